@@ -1,0 +1,95 @@
+package watchdog
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/internal/plain"
+)
+
+const emailAction = "email"
+
+var (
+	builtins = []string{"stat", "save", "kill", emailAction}
+	// Where io-watchdog's packages and administrators put their scripts.
+	systemSearch = []string{"/etc/io-watchdog/scripts", "/usr/share/io-watchdog/scripts"}
+)
+
+// action is what a name stands for: a command, or else a built-in action.
+type action struct {
+	command   string // for the shell
+	builtin   string
+	recipient string // of email; empty is the user
+}
+
+func isBuiltin(name string) bool {
+	return slices.Contains(builtins, strings.ToLower(name))
+}
+
+// resolve lets a definition replace a built-in action, but not a script that
+// merely has its name: a search through /usr/bin finds both stat and kill.
+func (c Config) resolve(name string) (action, error) {
+	if command, defined := c.Commands[strings.ToLower(name)]; defined {
+		return action{command: command}, nil
+	}
+	if isBuiltin(name) {
+		return action{builtin: strings.ToLower(name)}, nil
+	}
+	if kind, recipient, _ := strings.Cut(name, ":"); strings.EqualFold(kind, emailAction) {
+		return action{builtin: emailAction, recipient: recipient}, checkRecipient(recipient)
+	}
+	script, err := c.findScript(name)
+	return action{command: plain.Command(script)}, err
+}
+
+func (c Config) findScript(name string) (string, error) {
+	var unusable string
+	for _, path := range c.candidates(name) {
+		if isExecutable(path) {
+			return filepath.Abs(path)
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && unusable == "" {
+			unusable = path
+		}
+	}
+	switch {
+	case unusable != "":
+		return "", fmt.Errorf("the script of action %q is not executable; run: %s", name, plain.Text(plain.Command("chmod", "+x", unusable)))
+	case strings.Contains(name, "/"):
+		return "", fmt.Errorf("there is no script %q; correct the action's path", name)
+	default:
+		return "", fmt.Errorf(`unknown action %q; use %s or a script's path, or add "action NAME = COMMAND" or "search DIR" to the configuration`,
+			name, strings.Join(builtins, ", "))
+	}
+}
+
+// candidates lists the paths that may hold a script, exact spellings first.
+func (c Config) candidates(name string) []string {
+	var exact, otherCase []string
+	if strings.Contains(name, "/") {
+		if exact = append(exact, expandHome(name)); filepath.IsAbs(exact[0]) {
+			return exact
+		}
+	}
+	for _, directory := range slices.Concat(c.Search, systemSearch) {
+		exact = append(exact, filepath.Join(directory, name))
+		// Sites list directories that exist on only some machines.
+		entries, _ := os.ReadDir(directory)
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name(), name) {
+				otherCase = append(otherCase, filepath.Join(directory, entry.Name()))
+			}
+		}
+	}
+	return append(exact, otherCase...)
+}
+
+func isExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
+}
