@@ -1,0 +1,144 @@
+package stat
+
+import (
+	"cmp"
+	"iter"
+	"path/filepath"
+	"slices"
+
+	"unhang/internal/rankset"
+)
+
+// Options say what to merge, and what counts as the same place.
+type Options struct {
+	ByFunction bool        // merge all lines of a function; the default is by line
+	AllThreads bool        // the default is the main thread and those that run program code
+	Ranks      rankset.Set // empty for all
+}
+
+// place is a path from the root of a trie, shared by all the stacks that pass through it.
+type place struct {
+	step
+	id       int // index in trie.places
+	parent   *place
+	children map[step]*place
+	program  *place // the innermost program frame on the path, else the root
+}
+
+// trie maps stacks to places. Most ranks share a few stacks, so each distinct one is
+// presented only once.
+type trie struct {
+	opts   Options
+	root   *place
+	places []*place // parents before their children
+	seen   map[uint64][]seenStack
+}
+
+type seenStack struct {
+	frames []Frame
+	from   *place
+	leaf   *place
+}
+
+func newTrie(opts Options) *trie {
+	root := &place{}
+	root.program = root
+	return &trie{opts: opts, root: root, places: []*place{root}, seen: map[uint64][]seenStack{}}
+}
+
+func (t *trie) child(parent *place, s step) *place {
+	key := s
+	key.Inlined = false
+	key.Module = filepath.Base(s.Module) // a staged library has another path on each node
+	if t.opts.ByFunction {
+		key.File = ""
+	}
+	if known := parent.children[key]; known != nil {
+		return known
+	}
+	p := &place{step: s, id: len(t.places), parent: parent, program: parent.program}
+	if s.isProgram() {
+		p.program = p
+	}
+	if parent.children == nil {
+		parent.children = map[step]*place{}
+	}
+	parent.children[key] = p
+	t.places = append(t.places, p)
+	return p
+}
+
+func (t *trie) leaf(from *place, frames []Frame) *place {
+	const prime = 1099511628211
+	var hash uint64
+	for i := range frames {
+		hash = (hash ^ frames[i].Offset ^ uint64(frames[i].Line)<<32 ^ uint64(len(frames[i].Function))<<52) * prime
+	}
+	for _, seen := range t.seen[hash] {
+		if seen.from == from && slices.Equal(seen.frames, frames) {
+			return seen.leaf
+		}
+	}
+	leaf := from
+	for _, s := range present(frames, t.opts.ByFunction) {
+		leaf = t.child(leaf, s)
+	}
+	t.seen[hash] = append(t.seen[hash], seenStack{frames, from, leaf})
+	return leaf
+}
+
+// leaves returns where each of a sample's chosen threads ends; at least one place.
+func (t *trie) leaves(sample *Sample) []*place {
+	from := t.root
+	if sample.Problem != "" {
+		from = t.child(from, step{Frame: Frame{Function: sample.Problem, Kind: System}, problem: true})
+	}
+	var leaves []*place
+	for _, thread := range sample.Threads {
+		leaf := t.leaf(from, thread.Frames)
+		if leaf != from && (thread.Main || t.opts.AllThreads || leaf.program != t.root) {
+			leaves = append(leaves, leaf)
+		}
+	}
+	if len(leaves) == 0 {
+		return []*place{from}
+	}
+	return leaves
+}
+
+// outward yields p and its ancestors, without the root.
+func (p *place) outward() iter.Seq[*place] {
+	return func(yield func(*place) bool) {
+		for at := p; at.parent != nil && yield(at); at = at.parent {
+		}
+	}
+}
+
+// histories yields the chosen ranks in ascending order, each with its samples, oldest first.
+func histories(rounds [][]Sample, ranks rankset.Set) iter.Seq2[int, []*Sample] {
+	return func(yield func(int, []*Sample) bool) {
+		type numbered struct {
+			rank, round int
+			sample      *Sample
+		}
+		var all []numbered
+		for round, samples := range rounds {
+			for i := range samples {
+				if rank := samples[i].Rank; ranks.Empty() || ranks.Contains(rank) {
+					all = append(all, numbered{rank, round, &samples[i]})
+				}
+			}
+		}
+		slices.SortFunc(all, func(a, b numbered) int { return cmp.Or(a.rank-b.rank, a.round-b.round) })
+		var history []*Sample
+		for i, entry := range all {
+			history = append(history, entry.sample)
+			if i+1 == len(all) || all[i+1].rank != entry.rank {
+				if !yield(entry.rank, history) {
+					return
+				}
+				history = nil
+			}
+		}
+	}
+}
