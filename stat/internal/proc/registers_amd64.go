@@ -1,0 +1,20 @@
+package proc
+
+import (
+	"golang.org/x/sys/unix"
+
+	"unhang/stat/internal/unwind"
+)
+
+var arch = unwind.AMD64
+
+func readRegisters(id int) (Registers, error) {
+	var r unix.PtraceRegs
+	err := readRegisterSet(id, unix.NT_PRSTATUS, &r)
+	registers := Registers{Registers: unwind.NewRegisters(arch, r.Rip, r.Rsp), ThreadPointer: r.Fs_base}
+	inDWARFOrder := []uint64{r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15}
+	for number, value := range inDWARFOrder {
+		registers.Set(uint64(number), value)
+	}
+	return registers, err
+}

@@ -1,0 +1,27 @@
+package proc
+
+import (
+	"golang.org/x/sys/unix"
+
+	"unhang/stat/internal/unwind"
+)
+
+var arch = unwind.ARM64
+
+func readRegisters(id int) (Registers, error) {
+	var r unix.PtraceRegs
+	if err := readRegisterSet(id, unix.NT_PRSTATUS, &r); err != nil {
+		return Registers{}, err
+	}
+	registers := Registers{Registers: unwind.NewRegisters(arch, r.Pc, r.Sp)}
+	for number, value := range r.Regs {
+		registers.Set(uint64(number), value)
+	}
+	// Only processors with pointer authentication have this set.
+	var masks struct{ _, instruction uint64 }
+	if readRegisterSet(id, unix.NT_ARM_PAC_MASK, &masks) == nil {
+		registers.SignatureBits = masks.instruction
+	}
+	err := readRegisterSet(id, unix.NT_ARM_TLS, &registers.ThreadPointer)
+	return registers, err
+}

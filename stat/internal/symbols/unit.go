@@ -1,0 +1,172 @@
+package symbols
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// unit is a parsed compile unit. It does not change afterwards.
+type unit struct {
+	index     *dwarfIndex
+	data      *dwarf.Data
+	directory string
+	fortran   bool
+	files     []*dwarf.LineFile
+	lines     spans[sourceLine]
+	functions spans[*scope]
+}
+
+type sourceLine struct {
+	file *dwarf.LineFile
+	line int
+}
+
+// scope is the code of a function, or of one inlined call.
+type scope struct {
+	entry   *dwarf.Entry
+	ranges  [][2]uint64
+	inlined []*scope
+}
+
+func (s *scope) covers(address uint64) bool {
+	return slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
+}
+
+// The values of DW_AT_language for Fortran 77, 90, 95, 2003, 2008 and 2018.
+var fortranLanguages = []int64{0x07, 0x08, 0x0e, 0x22, 0x23, 0x2d}
+
+func parseUnit(index *dwarfIndex, data *dwarf.Data, root *dwarf.Entry) *unit {
+	language, _ := root.Val(dwarf.AttrLanguage).(int64)
+	u := &unit{index: index, data: data, directory: index.text(root, dwarf.AttrCompDir), fortran: slices.Contains(fortranLanguages, language)}
+	u.readLines(root)
+	u.readScopes(root)
+	return u
+}
+
+func (u *unit) readLines(root *dwarf.Entry) {
+	// Given the directory, debug/dwarf would prefix it to some paths and not to others.
+	bare := *root
+	bare.Field = slices.DeleteFunc(slices.Clone(root.Field), func(f dwarf.Field) bool { return f.Attr == dwarf.AttrCompDir })
+	reader, err := u.data.LineReader(&bare)
+	if reader == nil || err != nil {
+		return
+	}
+	previous, discarded := dwarf.LineEntry{EndSequence: true}, false
+	for entry := previous; reader.Next(&entry) == nil; previous = entry {
+		if previous.EndSequence {
+			discarded = entry.Address == 0
+		} else if !discarded {
+			u.lines.add(previous.Address, entry.Address, sourceLine{previous.File, previous.Line})
+		}
+	}
+	u.lines.sort()
+	u.files = reader.Files()
+}
+
+func (u *unit) readScopes(root *dwarf.Entry) {
+	defer u.functions.sort()
+	reader := u.data.Reader()
+	reader.Seek(root.Offset)
+	var open []*scope // for each entry that is being read, the scope that it lies in
+	for {
+		entry, err := reader.Next()
+		if entry == nil || err != nil {
+			return
+		}
+		var current *scope
+		if len(open) > 0 {
+			current = open[len(open)-1]
+		}
+		switch entry.Tag {
+		case 0:
+			open = open[:max(len(open)-1, 0)]
+		case dwarf.TagSubprogram:
+			current = u.newScope(entry)
+			for _, r := range current.ranges {
+				u.functions.add(r[0], r[1], current)
+			}
+		case dwarf.TagInlinedSubroutine:
+			if caller := current; caller != nil {
+				current = u.newScope(entry)
+				caller.inlined = append(caller.inlined, current)
+			}
+		}
+		if entry.Children {
+			open = append(open, current)
+		}
+		if len(open) == 0 {
+			return
+		}
+	}
+}
+
+func (u *unit) newScope(entry *dwarf.Entry) *scope {
+	ranges, _ := u.data.Ranges(entry)
+	return &scope{entry: entry, ranges: ranges}
+}
+
+func (u *unit) locate(address uint64) []Location {
+	var locations []Location
+	var function string
+	for current, _ := u.functions.find(address); current != nil; {
+		function = u.functionName(current.entry)
+		inner := slices.IndexFunc(current.inlined, func(s *scope) bool { return s.covers(address) })
+		if inner < 0 {
+			break
+		}
+		current = current.inlined[inner]
+		locations = append(locations, u.location(function, u.callSite(current.entry)))
+	}
+	line, _ := u.lines.find(address)
+	return append(locations, u.location(function, line))
+}
+
+func (u *unit) callSite(inlined *dwarf.Entry) sourceLine {
+	file, ok := inlined.Val(dwarf.AttrCallFile).(int64)
+	if !ok || file < 0 || file >= int64(len(u.files)) {
+		return sourceLine{}
+	}
+	line, _ := inlined.Val(dwarf.AttrCallLine).(int64)
+	return sourceLine{u.files[file], int(line)}
+}
+
+func (u *unit) location(function string, at sourceLine) Location {
+	if at.file == nil {
+		return Location{Function: function}
+	}
+	path := filepath.Clean(at.file.Name)
+	// A relative directory, as distributions use, may be part of the path already.
+	if !filepath.IsAbs(path) && !strings.HasPrefix(path, filepath.Clean(u.directory)+"/") {
+		path = filepath.Join(u.directory, path)
+	}
+	return Location{function, path, at.line}
+}
+
+// functionName follows an entry to its abstract origin and its declaration, which hold the names.
+func (u *unit) functionName(entry *dwarf.Entry) string {
+	const attrMIPSLinkageName, maxHops = dwarf.Attr(0x2007), 8
+	index, data := u.index, u.data
+	var name, linkage string
+	for hop := 0; entry != nil && hop < maxHops; hop++ {
+		name = cmp.Or(name, index.text(entry, dwarf.AttrName))
+		linkage = cmp.Or(linkage, index.text(entry, dwarf.AttrLinkageName), index.text(entry, attrMIPSLinkageName))
+		next := cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification))
+		if next == nil {
+			break
+		}
+		offset, _ := next.Val.(dwarf.Offset)
+		if alternate, ok := next.Val.(int64); ok && next.Class == dwarf.ClassReferenceAlt {
+			index = index.supplement()
+			data, offset = index.whole(), dwarf.Offset(alternate)
+		}
+		entry = entryAt(data, offset)
+	}
+	// "program main" must stay apart from the main that the compiler writes to call it.
+	if strings.HasPrefix(linkage, "_Z") || moduleProcedure.MatchString(linkage) || linkage == fortranMain && name == "main" {
+		return readable(linkage)
+	}
+	return name
+}

@@ -1,0 +1,54 @@
+package unwind
+
+// registerCount covers the general registers of both architectures, by DWARF number.
+const registerCount = 32
+
+// Arch is a processor's calling convention. Registers go by their DWARF numbers.
+type Arch struct {
+	stackPointer, framePointer uint64
+	linkRegister               uint64 // zero if calls push the return address
+	signatureBits              uint64 // of a return address, unless the kernel says otherwise
+}
+
+// The supported architectures.
+var (
+	AMD64 = &Arch{stackPointer: 7, framePointer: 6}
+	ARM64 = &Arch{stackPointer: 31, framePointer: 29, linkRegister: 30, signatureBits: 0xffff << 48}
+)
+
+// Registers is a thread's state in one frame. Some registers may be unknown.
+type Registers struct {
+	PC uint64
+	// SignatureBits are the bits of a return address that pointer authentication uses.
+	SignatureBits uint64
+
+	arch   *Arch
+	values [registerCount]uint64
+	known  uint32
+}
+
+// NewRegisters returns a state of which only the program counter and the stack pointer are known.
+func NewRegisters(arch *Arch, pc, sp uint64) Registers {
+	r := Registers{PC: pc, SignatureBits: arch.signatureBits, arch: arch}
+	r.Set(arch.stackPointer, sp)
+	return r
+}
+
+// Set gives a value to the register with a DWARF number below 32.
+func (r *Registers) Set(register, value uint64) {
+	r.values[register] = value
+	r.known |= 1 << register
+}
+
+func (r *Registers) get(register uint64) (uint64, bool) {
+	if r.known&(1<<register) == 0 {
+		return 0, false
+	}
+	return r.values[register], true
+}
+
+func (r *Registers) forget(register uint64) { r.known &^= 1 << register }
+
+func (r *Registers) sp() uint64 { return r.values[r.arch.stackPointer] }
+
+func (r *Registers) returnTo(address uint64) { r.PC = address &^ r.SignatureBits }

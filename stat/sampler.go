@@ -1,0 +1,162 @@
+package stat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"syscall"
+
+	"unhang/stat/internal/proc"
+	"unhang/stat/internal/symbols"
+	"unhang/stat/internal/unwind"
+)
+
+// Sampler takes stack samples on this node. It indexes each binary once, and only as far
+// as it needs to. It is safe for concurrent use.
+type Sampler struct {
+	modules sync.Map // moduleKey to func() *module
+}
+
+// NewSampler returns a sampler that has indexed nothing yet.
+func NewSampler() *Sampler { return &Sampler{} }
+
+// Problems name no process, so that ranks with the same one share a node of the tree.
+const (
+	problemGone     = "the process has exited"
+	problemZombie   = "the process has exited, and its parent has not collected it yet"
+	problemTraced   = "another debugger is attached: detach it and sample again"
+	problemRefused  = "ptrace was refused: run as the job's user, with kernel.yama.ptrace_scope=0, or in a container with CAP_SYS_PTRACE"
+	problemDiskWait = "in uninterruptible sleep: check the file systems and devices that it uses"
+	problemNoStop   = "the process did not stop in time: check the node's load and sample again"
+	problemCanceled = "sampling was canceled"
+)
+
+// Sampling mostly waits for a target to be scheduled, so this is well above the number of cores.
+const concurrentTargets = 32
+
+// tracing holds a lock for each process, by its id modulo the size, because a process can
+// have only one tracer, even if two samplers want it.
+var tracing [1024]sync.Mutex
+
+// Sample returns one sample for each target, in their order.
+//
+// The kernel shows a traced child's stops to every thread of its tracer. So a caller must
+// not be waiting for a child of its own, as in exec.Cmd.Wait, while it samples that child.
+func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
+	samples := make([]Sample, len(targets))
+	slots := make(chan struct{}, concurrentTargets)
+	var running sync.WaitGroup
+	for i, target := range targets {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			threads, err := s.sampleProcess(ctx, target.PID)
+			samples[i] = Sample{Rank: target.Rank, PID: target.PID, Threads: threads, Problem: describe(err, threads)}
+		})
+	}
+	running.Wait()
+	return samples
+}
+
+// Resolve returns the frames at a return address, outermost first; at least one.
+// The address is an ELF address of the module: the runtime address minus the load bias.
+func (s *Sampler) Resolve(module string, address uint64) []Frame {
+	m := s.moduleFromFile(module, module)
+	if m == nil {
+		m = newModule(module, nil)
+	}
+	return slices.Clone(m.frames(address, false))
+}
+
+var errZombie = errors.New("zombie")
+
+func describe(err error, threads []Stack) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, errZombie):
+		return problemZombie
+	case errors.Is(err, proc.ErrTraced):
+		return problemTraced
+	case errors.Is(err, proc.ErrRefused), errors.Is(err, fs.ErrPermission):
+		return problemRefused
+	case errors.Is(err, proc.ErrNoStop) && threads[0].State == string(proc.DiskWait):
+		return problemDiskWait
+	case errors.Is(err, proc.ErrNoStop):
+		return problemNoStop
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return problemCanceled
+	case errors.Is(err, proc.ErrGone), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESRCH):
+		return problemGone
+	}
+	return "cannot read the process: " + cmp.Or(errors.Unwrap(err), err).Error()
+}
+
+// capture is what must be read of a thread while it stands still.
+type capture struct {
+	native []unwind.Frame
+}
+
+func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
+	space, threads, captures, err := s.captureProcess(ctx, pid)
+	var stacks []Stack
+	for i, thread := range threads {
+		stacks = append(stacks, Stack{
+			Thread: thread.ID, Name: thread.Name, Main: thread.ID == pid, State: string(thread.State),
+			Frames: space.symbolize(captures[i]),
+		})
+	}
+	if space != nil {
+		space.Close()
+	}
+	return stacks, err
+}
+
+// captureProcess fails if the main thread, or the first that is left, could not be stopped.
+func (s *Sampler) captureProcess(ctx context.Context, pid int) (*addressSpace, []proc.Thread, []capture, error) {
+	lock := &tracing[uint(pid)%uint(len(tracing))]
+	lock.Lock()
+	defer lock.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, nil, nil, err
+	}
+	threads := proc.Threads(pid)
+	if len(threads) == 0 {
+		return nil, nil, nil, proc.ErrGone
+	}
+	threads = slices.DeleteFunc(threads, func(t proc.Thread) bool { return t.State == proc.Zombie })
+	if len(threads) == 0 {
+		return nil, nil, nil, errZombie
+	}
+	space, err := s.openSpace(threads[0].ID)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	captures := make([]capture, len(threads))
+	visit := func(i int, registers proc.Registers) {
+		space.Forget()
+		symbols.Guard(func() { captures[i].native = unwind.Walk(space, registers.Registers) })
+	}
+	errs := proc.Visit(ctx, pid, threads, visit)
+	for i, err := range errs {
+		if err == nil {
+			continue
+		}
+		if registers, blocked := proc.BlockedRegisters(threads[i].ID); blocked && registers.PC != 0 {
+			visit(i, registers)
+		}
+	}
+	return space, threads, captures, errs[0]
+}
+
+func (a *addressSpace) symbolize(c capture) []Frame {
+	var frames []Frame
+	for _, physical := range slices.Backward(c.native) {
+		frames = append(frames, a.frames(physical)...)
+	}
+	refineKinds(frames)
+	return frames
+}

@@ -1,0 +1,109 @@
+package stat
+
+import (
+	"strings"
+
+	"unhang/stat/internal/proc"
+	"unhang/stat/internal/unwind"
+)
+
+// addressSpace is the memory of one process, with the binaries in it.
+type addressSpace struct {
+	*proc.Memory
+	sampler *Sampler
+	thread  int // any that is alive
+	maps    proc.Maps
+	loaded  map[*proc.Mapping]loadedModule
+}
+
+type loadedModule struct {
+	*module        // nil for generated code
+	bias    uint64 // runtime address minus ELF address
+}
+
+func (s *Sampler) openSpace(thread int) (*addressSpace, error) {
+	maps, err := proc.ReadMaps(thread)
+	if err != nil {
+		return nil, err
+	}
+	memory, err := proc.OpenMemory(thread)
+	if err != nil {
+		return nil, err
+	}
+	return &addressSpace{memory, s, thread, maps, map[*proc.Mapping]loadedModule{}}, nil
+}
+
+// Code implements unwind.Space.
+func (a *addressSpace) Code(pc uint64) (table *unwind.Table, address uint64, executable bool) {
+	loaded, executable := a.moduleAt(pc)
+	if loaded.module == nil || loaded.file == nil {
+		return nil, 0, executable
+	}
+	return loaded.file.Frames, pc - loaded.bias, true
+}
+
+func (a *addressSpace) moduleAt(pc uint64) (loaded loadedModule, executable bool) {
+	mapping := a.maps.Find(pc)
+	if mapping == nil || !mapping.Executable {
+		return loadedModule{}, false
+	}
+	loaded, known := a.loaded[mapping]
+	if !known {
+		loaded = loadedModule{a.load(mapping), mapping.Start - mapping.Offset}
+		if loaded.module != nil && loaded.file != nil {
+			if address, ok := loaded.file.CodeAddress(mapping.Offset, mapping.End-mapping.Start); ok {
+				loaded.bias = mapping.Start - address
+			}
+		}
+		a.loaded[mapping] = loaded
+	}
+	return loaded, true
+}
+
+func (a *addressSpace) load(mapping *proc.Mapping) *module {
+	if strings.HasPrefix(mapping.Path, "/") {
+		for _, source := range mapping.Files(a.thread) {
+			if m := a.sampler.moduleFromFile(mapping.Path, source); m != nil {
+				return m
+			}
+		}
+	} else if mapping.Path != "[vdso]" {
+		return nil
+	}
+	return a.sampler.cachedModule(moduleKey{path: mapping.Path, inode: mapping.Inode}, func() *module {
+		return newModule(mapping.Path, a.copyImage(mapping))
+	})
+}
+
+// copyImage rebuilds from memory as much as is mapped of a binary that has no file.
+func (a *addressSpace) copyImage(of *proc.Mapping) []byte {
+	const maxSize = 1 << 30
+	var image []byte
+	for _, m := range a.maps {
+		end := m.Offset + m.End - m.Start
+		if m.Path != of.Path || m.Inode != of.Inode || end > maxSize || end <= uint64(len(image)) {
+			continue
+		}
+		// Segments can share a page of the file, and the later, writable one may have changed it.
+		start := max(m.Offset, uint64(len(image)))
+		part := make([]byte, end-start)
+		if a.Read(part, m.Start+start-m.Offset) {
+			image = append(append(image, make([]byte, start-uint64(len(image)))...), part...)
+		}
+	}
+	return image
+}
+
+// frames gives the frames, outermost first, that a physical frame stands for.
+func (a *addressSpace) frames(physical unwind.Frame) []Frame {
+	loaded, executable := a.moduleAt(physical.PC)
+	switch {
+	case physical.Signal:
+		return []Frame{{Function: signalFunction, Kind: System}}
+	case !executable:
+		return []Frame{{Offset: physical.PC, Kind: System}} // the fault is its caller's
+	case loaded.module == nil:
+		return []Frame{{Offset: physical.PC}}
+	}
+	return loaded.frames(physical.PC-loaded.bias, physical.Exact)
+}
