@@ -26,8 +26,11 @@ const (
 	asMoves
 )
 
-// At Fast, moves are used if at most one completion in this many has one.
-const fewMoves = 8
+const (
+	// At Fast, moves are used if at most one completion in this many has one.
+	fewMoves   = 8
+	sampleSize = 1024
+)
 
 // pollCoder holds the buffers for one block.
 type pollCoder struct {
@@ -89,14 +92,15 @@ func (c *pollCoder) split(polls []Poll) {
 }
 
 func (c *pollCoder) appendIndices(dst []byte, polls []Poll) []byte {
-	if !c.postings.number(polls, c.indices) {
-		return c.appendAsColumn(dst)
-	}
-	c.moves = c.mover.appendMoves(c.moves[:0], c.postings.order)
 	if c.packer.effort != Best {
-		if len(c.moves)*fewMoves <= len(c.indices) {
+		// Finding moves is slowest where they help least, so a sample goes first.
+		promising := len(polls) < 4*sampleSize || c.findFewMoves(polls[len(polls)/2:][:sampleSize])
+		if promising && c.findFewMoves(polls) {
 			return c.appendAsMoves(dst)
 		}
+		return c.appendAsColumn(dst)
+	}
+	if !c.findMoves(polls) {
 		return c.appendAsColumn(dst)
 	}
 	start := len(dst)
@@ -107,6 +111,19 @@ func (c *pollCoder) appendIndices(dst []byte, polls []Poll) []byte {
 		return append(dst[:start], dst[middle:]...)
 	}
 	return dst[:middle]
+}
+
+// findMoves reports false if polls cannot be coded as moves.
+func (c *pollCoder) findMoves(polls []Poll) bool {
+	if !c.postings.number(polls) {
+		return false
+	}
+	c.moves = c.mover.appendMoves(c.moves[:0], c.postings.order)
+	return true
+}
+
+func (c *pollCoder) findFewMoves(polls []Poll) bool {
+	return c.findMoves(polls) && len(c.moves)*fewMoves <= len(c.postings.order)-len(c.postings.slots)
 }
 
 func (c *pollCoder) appendAsColumn(dst []byte) []byte {

@@ -21,27 +21,13 @@ const slotLimit = MaxBlock
 
 // number fills slots and order from the indices of polls. It reports false if
 // they have no such form: the order within a call is implied, so it must ascend.
-func (p *postings) number(polls []Poll, indices []int64) bool {
-	if len(indices) == 0 {
+func (p *postings) number(polls []Poll) bool {
+	count := p.listSlots(polls)
+	if count == 0 {
 		return false
 	}
-	highest := slices.Max(indices)
-	if highest >= slotLimit {
-		return false
-	}
-	const unused = -1
-	pending, slots := resize(p.pending, int(highest)+1), p.slots[:0]
-	for slot := range pending {
-		pending[slot] = unused
-	}
-	for _, slot := range indices {
-		if pending[slot] == unused {
-			pending[slot] = int32(len(slots))
-			slots = append(slots, slot)
-		}
-	}
-	order := resize(p.order, len(indices)+len(slots))
-	p.pending, p.slots, p.order = pending, slots, order
+	p.order = resize(p.order, count+len(p.slots))
+	pending, slots, order := p.pending, p.slots, p.order
 
 	done, groupStart := 0, 0
 	for i, poll := range polls {
@@ -64,6 +50,32 @@ func (p *postings) number(polls []Poll, indices []int64) bool {
 	}
 	slices.Sort(order[done:])
 	return true
+}
+
+// listSlots fills slots and their first postings. It returns the number of
+// completions, or 0 if a slot is beyond slotLimit.
+func (p *postings) listSlots(polls []Poll) (count int) {
+	const unused = -1
+	pending, slots := p.pending[:0], p.slots[:0]
+	for _, poll := range polls {
+		slot := int(poll.Index)
+		if slot < 0 {
+			continue
+		}
+		if slot >= slotLimit {
+			return 0
+		}
+		for slot >= len(pending) {
+			pending = append(pending, unused)
+		}
+		if pending[slot] == unused {
+			pending[slot] = int32(len(slots))
+			slots = append(slots, int64(slot))
+		}
+		count++
+	}
+	p.pending, p.slots = pending, slots
+	return count
 }
 
 // resolve is the inverse of number. It appends to indices one slot for each
