@@ -74,9 +74,9 @@ func (f Frame) Site() string {
 	return ""
 }
 
-// Name is the function, else "module+0x1a2b".
+// Name is the function, else "module+0x1a2b". It is empty for the zero frame of a tree's root.
 func (f Frame) Name() string {
-	if f.Function != "" {
+	if f.Function != "" || f == (Frame{}) {
 		return f.Function
 	}
 	return f.address()

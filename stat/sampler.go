@@ -37,9 +37,15 @@ const (
 // Sampling mostly waits for a target to be scheduled, so this is well above the number of cores.
 const concurrentTargets = 32
 
-// tracing holds a lock for each process, by its id modulo the size, because a process can
-// have only one tracer, even if two samplers want it.
-var tracing [1024]sync.Mutex
+// processLocks maps a process id to its *sync.Mutex. A process can have only one tracer,
+// even if two samplers want it.
+var processLocks sync.Map
+
+func lockProcess(pid int) (unlock func()) {
+	lock, _ := processLocks.LoadOrStore(pid, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	return sync.OnceFunc(lock.(*sync.Mutex).Unlock)
+}
 
 // Sample returns one sample for each target, in their order.
 //
@@ -95,50 +101,49 @@ func describe(err error, threads []Stack) string {
 	return "cannot read the process: " + cmp.Or(errors.Unwrap(err), err).Error()
 }
 
-// capture is what must be read of a thread while it stands still.
-type capture struct {
-	native []unwind.Frame
-}
-
 func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
-	space, threads, captures, err := s.captureProcess(ctx, pid)
-	var stacks []Stack
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	unlock := lockProcess(pid)
+	defer unlock()
+	threads := proc.Threads(pid)
+	if len(threads) == 0 {
+		return nil, proc.ErrGone
+	}
+	threads = slices.DeleteFunc(threads, func(t proc.Thread) bool { return t.State == proc.Zombie })
+	if len(threads) == 0 {
+		return nil, errZombie
+	}
+	space, err := s.openSpace(threads[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	defer space.Close()
+
+	captures, err := space.captureThreads(ctx, pid, threads)
+	unlock()
+	stacks := make([]Stack, len(threads))
 	for i, thread := range threads {
-		stacks = append(stacks, Stack{
+		stacks[i] = Stack{
 			Thread: thread.ID, Name: thread.Name, Main: thread.ID == pid, State: string(thread.State),
 			Frames: space.symbolize(captures[i]),
-		})
-	}
-	if space != nil {
-		space.Close()
+		}
 	}
 	return stacks, err
 }
 
-// captureProcess fails if the main thread, or the first that is left, could not be stopped.
-func (s *Sampler) captureProcess(ctx context.Context, pid int) (*addressSpace, []proc.Thread, []capture, error) {
-	lock := &tracing[uint(pid)%uint(len(tracing))]
-	lock.Lock()
-	defer lock.Unlock()
-	if err := ctx.Err(); err != nil {
-		return nil, nil, nil, err
-	}
-	threads := proc.Threads(pid)
-	if len(threads) == 0 {
-		return nil, nil, nil, proc.ErrGone
-	}
-	threads = slices.DeleteFunc(threads, func(t proc.Thread) bool { return t.State == proc.Zombie })
-	if len(threads) == 0 {
-		return nil, nil, nil, errZombie
-	}
-	space, err := s.openSpace(threads[0].ID)
-	if err != nil {
-		return nil, nil, nil, err
-	}
+// captureThreads returns an error if the first thread could not be stopped. Other threads
+// may come and go.
+func (a *addressSpace) captureThreads(ctx context.Context, pid int, threads []proc.Thread) ([]capture, error) {
+	interpreter := a.findPython()
 	captures := make([]capture, len(threads))
 	visit := func(i int, registers proc.Registers) {
-		space.Forget()
-		symbols.Guard(func() { captures[i].native = unwind.Walk(space, registers.Registers) })
+		a.Forget()
+		symbols.Guard(func() { captures[i].native = unwind.Walk(a, registers.Registers) })
+		if interpreter != nil && registers.ThreadPointer != 0 {
+			captures[i].python = interpreter.Stack(registers.ThreadPointer)
+		}
 	}
 	errs := proc.Visit(ctx, pid, threads, visit)
 	for i, err := range errs {
@@ -149,14 +154,5 @@ func (s *Sampler) captureProcess(ctx context.Context, pid int) (*addressSpace, [
 			visit(i, registers)
 		}
 	}
-	return space, threads, captures, errs[0]
-}
-
-func (a *addressSpace) symbolize(c capture) []Frame {
-	var frames []Frame
-	for _, physical := range slices.Backward(c.native) {
-		frames = append(frames, a.frames(physical)...)
-	}
-	refineKinds(frames)
-	return frames
+	return captures, errs[0]
 }

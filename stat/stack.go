@@ -1,0 +1,104 @@
+package stat
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"unhang/stat/internal/python"
+	"unhang/stat/internal/unwind"
+)
+
+// capture is what must be read of a thread while it stands still. Both are innermost first.
+type capture struct {
+	native []unwind.Frame
+	python []python.Activation
+}
+
+// Of a deep recursion, a stack keeps its two ends.
+const framesAtEachEnd = 128
+
+// symbolize names the frames of a capture, outermost first.
+func (a *addressSpace) symbolize(c capture) []Frame {
+	pythonFrames := a.placePython(c)
+	var frames []Frame
+	for i, physical := range slices.Backward(c.native) {
+		if loaded, _ := a.moduleAt(physical.PC); len(c.python) == 0 || loaded.module == nil || !loaded.interpreter {
+			frames = append(frames, a.frames(physical)...)
+		}
+		for _, f := range slices.Backward(pythonFrames[i]) {
+			frames = append(frames, Frame{Function: f.Function, File: f.File, Line: f.Line, Kind: pythonKind(f.File)})
+		}
+		if len(frames) > 16*framesAtEachEnd {
+			frames = elide(frames)
+		}
+	}
+	frames = elide(frames)
+	refineKinds(frames)
+	return frames
+}
+
+func elide(frames []Frame) []Frame {
+	if len(frames) <= 2*framesAtEachEnd+1 {
+		return frames
+	}
+	return slices.Replace(frames, framesAtEachEnd, len(frames)-framesAtEachEnd, Frame{Function: gapFunction, Kind: System})
+}
+
+// placePython returns the Python frames, innermost first, that each native frame runs.
+func (a *addressSpace) placePython(c capture) map[int][]python.Frame {
+	placed := map[int][]python.Frame{}
+	next, host := 0, len(c.native)-1
+	for _, activation := range c.python {
+		// One whose native frame is not found stays with its callee, which keeps the order.
+		for i := next; i < len(c.native); i++ {
+			if a.hosts(c.native[i:], activation) {
+				host = i
+				break
+			}
+		}
+		next = host + 1
+		placed[host] = append(placed[host], activation.Frames...)
+	}
+	return placed
+}
+
+// hosts reports whether the first of the native frames is the activation's.
+func (a *addressSpace) hosts(native []unwind.Frame, activation python.Activation) bool {
+	if activation.StackAddress == 0 {
+		return a.frames(native[0])[0].Function == python.EvalFunction
+	}
+	return len(native) > 1 && !native[0].Signal && native[0].SP <= activation.StackAddress && activation.StackAddress < native[1].SP
+}
+
+func (a *addressSpace) findPython() *python.Interpreter {
+	for _, mapping := range a.maps {
+		if !mapping.Executable || !interpreterName.MatchString(filepath.Base(mapping.Path)) {
+			continue
+		}
+		loaded, _ := a.moduleAt(mapping.Start)
+		if loaded.module == nil || loaded.file == nil {
+			continue
+		}
+		found := python.Find(a, func(name string) (uint64, bool) {
+			address, ok := loaded.file.Exported(name)
+			return address + loaded.bias, ok
+		})
+		if found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+var standardLibrary = regexp.MustCompile(`^<frozen |/lib(64)?/python3\.\d+t?/`)
+
+// pythonKind counts the standard library as system code, like libc. So is the part of
+// mpi4py that is written in Python, which runs the program under "python -m mpi4py".
+func pythonKind(file string) Kind {
+	if standardLibrary.MatchString(file) && !strings.Contains(file, "-packages/") || strings.Contains(file, "-packages/mpi4py/") {
+		return System
+	}
+	return Program
+}
