@@ -15,6 +15,7 @@ import (
 func run(t testing.TB, command string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(command, args...)
+	cmd.Env = append(cmd.Environ(), "DEBUGINFOD_URLS=") // or eu-stack goes to the network
 	var errors strings.Builder
 	cmd.Stderr = &errors
 	output, err := cmd.Output()

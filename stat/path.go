@@ -24,6 +24,9 @@ func callName(f Frame) (string, bool) {
 	if f.Kind != MPI && f.Kind != Shim {
 		return "", false
 	}
+	if f.Function == "ompi_mpi_finalize" {
+		return "MPI_Finalize", true // which jumps there, and so is not on the stack
+	}
 	match := mpiEntryPoint.FindStringSubmatch(f.Function)
 	// MPIR_ is MPICH's prefix for its internals; pmpir_ is that of its mpi_f08 binding.
 	if match == nil || strings.HasPrefix(f.Function, "MPIR_") {

@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   if (argc > 2) handle_on_own_stack(SIGSEGV);
   if (!strcmp(how, "pause")) middle(argc * 40);                       /* here: middle */
-  if (!strcmp(how, "recurse")) recurse(50000);                        /* here: recurse */
+  if (!strcmp(how, "recurse")) recurse(50000);
   if (!strcmp(how, "null")) call_null();                              /* here: call_null */
   if (!strcmp(how, "fault")) fault(NULL);                             /* here: call_fault */
   if (!strcmp(how, "recv")) sink = MPI_Recv();                        /* here: recv */
@@ -91,6 +91,6 @@ int main(int argc, char **argv) {
   if (!strcmp(how, "orphan")) pthread_create(&thread, NULL, worker, NULL), pthread_exit(NULL);
   if (!strcmp(how, "thread")) pthread_create(&thread, NULL, worker, NULL), pthread_join(thread, NULL); /* here: join */
   /* A parent sleeps uninterruptibly until its vfork child ends, here at the end of the input. */
-  if (!strcmp(how, "vfork") && vfork() == 0) _exit(read(0, &now, 1)); /* here: vfork */
+  if (!strcmp(how, "vfork") && vfork() == 0) _exit(read(0, &now, 1));
   return 7;
 }

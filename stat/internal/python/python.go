@@ -45,6 +45,7 @@ type Interpreter struct {
 	minor   int
 	runtime uint64
 	codes   map[uint64]code
+	steps   int // along pointers, for the current stack
 }
 
 type code struct {
@@ -86,16 +87,20 @@ func (p *Interpreter) uint(address, size uint64) uint64 {
 
 func (p *Interpreter) word(address uint64) uint64 { return p.uint(address, 8) }
 
+// follow reports whether to go on to the next member of a list, which may run in a circle.
+func (p *Interpreter) follow(pointer uint64) bool {
+	p.steps++
+	return pointer != 0 && p.steps < maxSteps
+}
+
 // Stack returns the activations, innermost first, of the thread with the given thread pointer.
 func (p *Interpreter) Stack(threadPointer uint64) []Activation {
 	// Python knows a thread by its pthread_t. That is the thread pointer on x86-64, and
 	// lies just below it on arm64. Unlike a thread id, it is the same in every namespace.
 	const maxDescriptorSize = 4096
-	steps := 0
-	for state := p.word(p.runtime + p.firstInterpreter); state != 0 && steps < maxSteps; state = p.word(state + p.nextInterpreter) {
-		steps++
-		for thread := p.word(state + p.firstThread); thread != 0 && steps < maxSteps; thread = p.word(thread + p.nextThread) {
-			steps++
+	p.steps = 0
+	for state := p.word(p.runtime + p.firstInterpreter); p.follow(state); state = p.word(state + p.nextInterpreter) {
+		for thread := p.word(state + p.firstThread); p.follow(thread); thread = p.word(thread + p.nextThread) {
 			if threadPointer-p.word(thread+p.threadID) >= maxDescriptorSize {
 				continue
 			}
@@ -120,7 +125,7 @@ func (p *Interpreter) activations(top uint64) []Activation {
 }
 
 func (p *Interpreter) oneForEachFrame(frame uint64) (stack []Activation) {
-	for ; frame != 0 && len(stack) < maxSteps; frame = p.word(frame + p.caller) {
+	for ; p.follow(frame); frame = p.word(frame + p.caller) {
 		stack = append(stack, Activation{Frames: p.appendFrame(nil, frame)})
 	}
 	return stack
@@ -130,12 +135,11 @@ func (p *Interpreter) oneForEachFrame(frame uint64) (stack []Activation) {
 func (p *Interpreter) byCFrames(cframe uint64) (stack []Activation) {
 	const currentFrame, previous = 8, 16
 	frame := p.word(cframe + currentFrame)
-	for steps := 0; frame != 0 && steps < maxSteps; steps++ {
+	for p.follow(frame) {
 		activation := Activation{StackAddress: cframe}
 		cframe = p.word(cframe + previous)
-		for end := p.word(cframe + currentFrame); frame != end && frame != 0 && steps < maxSteps; steps++ {
+		for end := p.word(cframe + currentFrame); frame != end && p.follow(frame); frame = p.word(frame + p.caller) {
 			activation.Frames = p.appendFrame(activation.Frames, frame)
-			frame = p.word(frame + p.caller)
 		}
 		stack = append(stack, activation)
 	}
@@ -146,7 +150,7 @@ func (p *Interpreter) byCFrames(cframe uint64) (stack []Activation) {
 func (p *Interpreter) byEntryFrames(frame uint64) (stack []Activation) {
 	const firstDummyOwner = 3
 	var frames []Frame
-	for steps := 0; frame != 0 && steps < maxSteps; frame, steps = p.word(frame+p.caller), steps+1 {
+	for ; p.follow(frame); frame = p.word(frame + p.caller) {
 		if p.uint(frame+p.owner, 1) < firstDummyOwner {
 			frames = p.appendFrame(frames, frame)
 		} else if len(frames) > 0 {

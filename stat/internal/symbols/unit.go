@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"unhang/stat/internal/cursor"
 )
 
 // unit is a parsed compile unit. It does not change afterwards.
@@ -46,7 +48,43 @@ func parseUnit(index *dwarfIndex, data *dwarf.Data, root *dwarf.Entry) *unit {
 	return u
 }
 
+// hasSaneCounts checks the numbers of directories and files in a DWARF 5 line table.
+// debug/dwarf allocates for whatever they say, and no program recovers from that.
+func hasSaneCounts(lineSection []byte, offset uint64) bool {
+	const formString, formStrp, formLineStrp = 0x08, 0x0e, 0x1f
+	c, offsetSize := cursor.At(lineSection, offset).Record()
+	if version := c.Uint(2); version < 5 {
+		return !c.Failed()
+	}
+	c.Bytes(2 + offsetSize + 5) // up to the first special opcode
+	c.Bytes(c.Uint(1) - 1)      // lengths of the standard opcodes
+	readForms := func() (forms []uint64) {
+		for range c.Uint(1) {
+			c.ULEB() // what the field means
+			forms = append(forms, c.ULEB())
+		}
+		return forms
+	}
+	forms := readForms()
+	if len(forms) != 1 || !slices.Contains([]uint64{formString, formStrp, formLineStrp}, forms[0]) {
+		return false // a directory is just a path
+	}
+	for directories := c.ULEB(); directories > 0 && !c.Failed(); directories-- {
+		if forms[0] == formString {
+			c.CString()
+		} else {
+			c.Bytes(offsetSize)
+		}
+	}
+	readForms()
+	c.Bytes(c.ULEB()) // each file takes at least a byte
+	return !c.Failed()
+}
+
 func (u *unit) readLines(root *dwarf.Entry) {
+	if offset, _ := root.Val(dwarf.AttrStmtList).(int64); !hasSaneCounts(u.index.sections["line"], uint64(offset)) {
+		return
+	}
 	// Given the directory, debug/dwarf would prefix it to some paths and not to others.
 	bare := *root
 	bare.Field = slices.DeleteFunc(slices.Clone(root.Field), func(f dwarf.Field) bool { return f.Attr == dwarf.AttrCompDir })
