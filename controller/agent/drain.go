@@ -1,0 +1,219 @@
+package agent
+
+import (
+	"bytes"
+	"time"
+	"unsafe"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/internal/order"
+	"unhang/rempi"
+)
+
+// recorder turns one rank's ring into journal blocks and order. This is the
+// agent's hot path: on a full node, its time is taken from a rank.
+type recorder struct {
+	tail, droppedAt uint64
+
+	block      journal.Block
+	folded     int // events of the block that the tracker has seen
+	operations uint64
+	lastTime   int64
+
+	// symbols parallels block.Shapes. Programs loop, so a symbol's successor is mostly the same as last time.
+	symbols  []symbol
+	byShape  map[rempi.Shape]uint16
+	previous uint16
+
+	choiceThread   *order.Thread
+	choiceIdentity uint32
+	data           []byte
+	earlyWarnings  []string
+}
+
+type symbol struct {
+	words         shapeWords
+	next          uint16
+	begins, calls bool
+	fingerprint   uint32
+	thread        *order.Thread
+}
+
+// shapeWords is a rempi.Shape in a form that compares without a function call.
+type shapeWords struct{ a, b, c, d, e uint64 }
+
+func wordsOf(shape *rempi.Shape) *shapeWords { return (*shapeWords)(unsafe.Pointer(shape)) }
+
+func (w *shapeWords) equals(other *shapeWords) bool {
+	return (w.a^other.a)|(w.b^other.b)|(w.c^other.c)|(w.d^other.d)|(w.e^other.e) == 0
+}
+
+func (r *rank) startBlock() {
+	r.block = journal.Block{Operations: r.operations, Shapes: r.block.Shapes[:0], Sequence: r.block.Sequence[:0], Times: r.block.Times[:0]}
+	r.symbols, r.byShape, r.previous, r.folded = r.symbols[:0], map[rempi.Shape]uint16{}, 0, 0
+}
+
+// drain empties the ring and returns how many events it held.
+func (r *rank) drain() uint64 {
+	head := r.shared.Head.Load()
+	count := head - r.tail
+	if count == 0 || count > rempi.RingEvents { // a wild write of the program's can hit the ring
+		return 0
+	}
+	if r.job != nil && r.job.closed {
+		r.tail = head
+	}
+	now := r.agent.clock.read()
+	for ; r.tail < head; r.tail++ {
+		event := &r.shared.Ring[r.tail%rempi.RingEvents]
+		if event.Kind >= rempi.EventChoice {
+			r.takeNote(event, now)
+			continue
+		}
+		if len(r.block.Sequence) == journal.MaxEvents {
+			r.finishBlock()
+		}
+		var current uint16
+		if int(r.previous) < len(r.symbols) {
+			current = r.symbols[r.previous].next
+		}
+		if int(current) >= len(r.symbols) || !r.symbols[current].words.equals(wordsOf(&event.Shape)) {
+			current = r.symbolFor(&event.Shape)
+		}
+		r.previous, r.lastTime = current, max(r.lastTime, now.at(event.Ticks))
+		r.block.Sequence, r.block.Times = append(r.block.Sequence, current), append(r.block.Times, r.lastTime)
+		s := &r.symbols[current]
+		if s.begins {
+			r.operations++
+		}
+		if s.calls {
+			s.thread.Called(s.fingerprint)
+		}
+		if event.Posting != 0 {
+			r.notePosting(event, s)
+		}
+	}
+	r.shared.Tail.Store(r.tail)
+	r.fold()
+	return count
+}
+
+func (r *rank) symbolFor(raw *rempi.Shape) uint16 {
+	index, found := r.byShape[*raw]
+	if !found {
+		shape := r.translate(raw)
+		index = uint16(len(r.symbols))
+		r.byShape[*raw] = index
+		r.block.Shapes = append(r.block.Shapes, shape)
+		r.symbols = append(r.symbols, symbol{
+			words: *wordsOf(raw), begins: shape.Begins(), calls: shape.Kind == journal.Enter,
+			fingerprint: uint32(fingerprint(&shape)), thread: r.order.Thread(shape.Thread),
+		})
+	}
+	r.symbols[r.previous].next = index
+	return index
+}
+
+// translate replaces the rank's own numbers by those that all ranks share.
+func (r *rank) translate(raw *rempi.Shape) journal.Shape {
+	comm := r.comms[raw.Comm]
+	return journal.Shape{
+		Kind: journal.Kind(raw.Kind), Flags: journal.Flags(raw.Flags), Call: mpi.Call(raw.Call), Thread: raw.Thread,
+		Site: r.sites[raw.Site], Comm: comm.id, Peer: comm.worldRank(raw.Peer), Tag: raw.Tag, Bytes: raw.Bytes, Back: raw.Back,
+	}
+}
+
+// notePosting opens a receive's entry in the order, or settles it.
+func (r *rank) notePosting(event *rempi.Event, s *symbol) {
+	flags := journal.Flags(event.Flags)
+	source, tag := int32(order.AsPosted), int32(order.AsPosted)
+	if s.begins {
+		if event.Undecided != 0 {
+			source = order.Never
+		}
+		s.thread.Add(order.Matches, order.Choice{A: source, B: tag})
+		return
+	}
+	if flags&journal.AnySource != 0 {
+		source = max(event.Peer, source)
+	}
+	if flags&journal.AnyTag != 0 {
+		tag = max(event.Tag, tag)
+	}
+	if flags&journal.Cancelled != 0 {
+		source = order.Cancelled
+	}
+	poster := s.thread
+	if event.Poster != event.Thread {
+		poster = r.order.Thread(event.Poster)
+	}
+	poster.Settle(event.Posting, source, tag)
+}
+
+// takeNote handles the events that do not go into the journal.
+func (r *rank) takeNote(event *rempi.Event, now reading) {
+	switch event.Kind {
+	case rempi.EventChoice:
+		if r.choiceThread == nil || r.choiceIdentity != event.Thread {
+			r.choiceThread, r.choiceIdentity = r.order.Thread(event.Thread), event.Thread
+		}
+		if event.Call < rempi.Lanes {
+			r.choiceThread.Add(order.Lane(event.Call), order.Choice{Value: event.Bytes, A: event.Peer, B: event.Tag})
+		}
+		return
+	case rempi.EventData:
+		r.data = append(r.data, event.Data()...)
+		return
+	case rempi.EventSite:
+		file, function, _ := bytes.Cut(r.data, []byte{0})
+		r.sites[event.Site] = r.agent.sites.add(string(file), string(function), uint64(event.Bytes), int(event.Tag))
+		if r.job != nil {
+			r.job.addSite(r.sites[event.Site])
+		}
+	case rempi.EventWarning:
+		r.warn(event, string(r.data))
+	default:
+		if r.job != nil {
+			r.takeJobNote(event, now)
+		}
+	}
+	r.data = r.data[:0]
+}
+
+func (r *rank) takeJobNote(event *rempi.Event, now reading) {
+	switch event.Kind {
+	case rempi.EventComm:
+		r.defineComm(event, r.data)
+	case rempi.EventWaiting:
+		r.fold()
+		shape := r.translate(&event.Shape)
+		shape.Kind = journal.Enter
+		r.job.tracker.Report(r.number, journal.Event{Shape: shape, Time: time.Duration(now.at(event.Ticks)) * time.Microsecond})
+	case rempi.EventAwaits:
+		r.fold() // another thread may have begun operations since
+		r.job.tracker.Awaits(r.number, event.Thread, event.Back)
+	}
+}
+
+// fold passes the events that are new to the tracker and, in replay, to the verifier.
+func (r *rank) fold() {
+	if r.job == nil || r.folded == len(r.block.Sequence) {
+		return
+	}
+	before := r.job.tracker.Counts(r.number)
+	if r.verifier != nil {
+		r.verifier.compare(&r.block, r.folded, before)
+	}
+	r.job.tracker.Fold(r.number, &r.block, r.folded)
+	r.folded = len(r.block.Sequence)
+	r.agent.progress += r.job.tracker.Counts(r.number).Progress - before.Progress
+}
+
+func (r *rank) finishBlock() {
+	r.fold()
+	if r.job != nil && len(r.block.Sequence) > 0 {
+		r.agent.store(func() error { return r.job.writer.AppendBlock(r.number, &r.block) })
+	}
+	r.startBlock()
+}

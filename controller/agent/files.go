@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"unhang/session"
+)
+
+// fileNote is what a process says just before it opens a file.
+type fileNote struct {
+	access               rune // r reads, w writes, u may do either
+	relative             bool
+	time, size, modified int64
+	path                 string
+}
+
+func parseFileNote(text string) (note fileNote, ok bool) {
+	const fields = 6
+	parts := strings.SplitN(text, " ", fields)
+	if _, err := fmt.Sscanf(text, "%c %t %d %d %d", &note.access, &note.relative, &note.time, &note.size, &note.modified); err != nil || len(parts) < fields {
+		return note, false
+	}
+	note.path = filepath.Clean(parts[fields-1])
+	return note, true
+}
+
+// fileTable collects the files that the job uses.
+type fileTable struct {
+	started time.Time
+	growth  atomic.Uint64
+
+	mutex   sync.Mutex
+	files   map[string]*trackedFile
+	latest  []string // opened for writing
+	changed bool
+}
+
+type trackedFile struct {
+	first                  fileNote
+	written, updated, code bool
+}
+
+func newFileTable(started time.Time) *fileTable {
+	return &fileTable{started: started, files: map[string]*trackedFile{}}
+}
+
+func (t *fileTable) add(note fileNote) {
+	const watchedOutputs = 32
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	file := t.files[note.path]
+	if file == nil {
+		file = &trackedFile{first: note}
+		t.files[note.path] = file
+	}
+	// Notes from several processes arrive in any order.
+	if note.time < file.first.time {
+		file.first = note
+	}
+	file.written, file.updated = file.written || note.access == 'w', file.updated || note.access == 'u'
+	file.code = file.code || note.access == 'x' || isCode(note.path)
+	if (note.access == 'w' || note.access == 'u') && !slices.Contains(t.latest, note.path) {
+		t.latest = append(t.latest[max(0, len(t.latest)-watchedOutputs):], note.path)
+	}
+	t.changed = true
+}
+
+func (t *fileTable) addProgram(path string) { t.add(fileNote{access: 'x', path: path}) }
+
+func isCode(path string) bool {
+	return slices.Contains([]string{".py", ".pyc", ".so"}, filepath.Ext(path))
+}
+
+// list returns the files, and whether that is news. At the end it looks at which were really written.
+func (t *fileTable) list(atEnd bool) (files []session.FileUse, changed bool) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if changed, t.changed = t.changed, false; !changed && !atEnd {
+		return nil, false
+	}
+	for _, path := range slices.Sorted(maps.Keys(t.files)) {
+		file := t.files[path]
+		first := file.first
+		use := session.FileUse{Path: path, Relative: first.relative, Output: file.written || file.updated, Code: file.code && !file.written}
+		// One that is younger than the job was made by it, in a way that the shim does not see.
+		if use.Input = (first.access == 'r' || first.access == 'u') && first.modified < t.started.UnixNano() && !use.Code; use.Input {
+			use.Size, use.Modified = first.size, first.modified
+		}
+		// Fortran opens its input for reading and writing.
+		if atEnd && !file.written && use.Input && !use.Changed() {
+			use.Output = false
+		}
+		if use.Input || use.Output || use.Code && first.size >= 0 {
+			files = append(files, use)
+		}
+	}
+	return files, true
+}
+
+// watchGrowth counts writing to a file as progress. It has a goroutine of its own, since a file system may stall.
+func (t *fileTable) watchGrowth() {
+	const every = 200 * time.Millisecond
+	var last int64
+	for range time.Tick(every) {
+		t.mutex.Lock()
+		paths := slices.Clone(t.latest)
+		t.mutex.Unlock()
+		var sum int64
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				sum += info.Size() + info.ModTime().UnixNano()
+			}
+		}
+		if sum != last {
+			last = sum
+			t.growth.Add(1)
+		}
+	}
+}

@@ -1,0 +1,214 @@
+package agent
+
+import (
+	"slices"
+	"time"
+
+	"unhang/internal/journal"
+	"unhang/internal/order"
+	"unhang/internal/process"
+	"unhang/rempi"
+	"unhang/session"
+)
+
+// launch is what a process's surroundings say about it before it has called MPI.
+type launch struct {
+	program, key string
+	rank         int
+	numbered     bool
+}
+
+func launchOf(p process.Process) launch {
+	l := launch{program: p.Program(), key: p.LaunchKey()}
+	l.rank, l.numbered = p.LaunchedAs()
+	return l
+}
+
+// rank is a process that has attached. It has a job and a number only once it has initialized MPI.
+type rank struct {
+	agent   *agent
+	process process.Process
+	launch  launch
+	library string
+	memory  *rempi.Memory
+	shared  *rempi.Shared
+
+	job    *job
+	number int
+
+	recorder
+	order     order.Writer
+	sites     map[uint32]session.SiteID
+	comms     map[uint32]localComm
+	commsMade map[uint64]uint64
+
+	feeder   *feeder
+	verifier *verifier
+
+	writes      uint64
+	failedPolls [rempi.ThreadSlots]uint64
+	wasStopped  bool
+	mourned     bool
+	removed     bool
+}
+
+func (a *agent) attach(p process.Process, l launch) (*rank, error) {
+	memory, shared, err := rempi.NewShared(a.replay != nil)
+	if err != nil {
+		return nil, err
+	}
+	r := &rank{
+		agent: a, process: p, launch: l, memory: memory, shared: shared,
+		sites: map[uint32]session.SiteID{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
+	}
+	r.startBlock()
+	shared.Tracer = uint32(a.Tracer)
+	if a.Checksums {
+		shared.Checksums = 1
+	}
+	if a.replay != nil {
+		r.feeder = &feeder{}
+		r.feeder.assign(a.replay.guess(a, l), l.rank)
+		r.feeder.expectMainThread(r)
+	}
+	a.ranks = append(a.ranks, r)
+	return r, nil
+}
+
+func (r *rank) recording() bool { return r.job != nil && !r.job.closed }
+
+// watch notices what the rank says outside its ring.
+func (r *rank) watch() {
+	a := r.agent
+	r.shared.Heartbeat.Add(1)
+	if !r.recording() {
+		if r.shared.Dying.Load() != 0 {
+			r.shared.Sampled.Store(1)
+		}
+		return
+	}
+	if writes := r.shared.Writes.Load(); writes != r.writes && (a.Writers.Empty() || a.Writers.Contains(r.number)) {
+		r.writes, a.writes = writes, a.writes+1
+	}
+	for slot := range r.usedSlots() {
+		if polls := r.shared.Slots[slot].FailedPolls.Load(); polls != r.failedPolls[slot] {
+			r.failedPolls[slot] = polls
+			r.job.tracker.Polled(r.number, r.shared.Slots[slot].Identity.Load(), a.clock.now())
+		}
+	}
+	if stopped := r.stopped(); stopped != r.wasStopped {
+		r.wasStopped = stopped
+		a.announce()
+	}
+	if r.shared.GaveUp.Load() != 0 {
+		r.job.warn("recording fell more than five seconds behind and was cut short; the job ran on without it")
+	}
+	if r.shared.Dying.Load() != 0 && !r.mourned {
+		r.mourned = true
+		r.job.sampleBeforeDeath(r)
+	}
+}
+
+func (r *rank) usedSlots() int {
+	used := 0
+	for used < rempi.ThreadSlots && r.shared.Slots[used].Generation.Load() != 0 {
+		used++
+	}
+	return used
+}
+
+func (r *rank) stopped() bool {
+	stopAt := r.shared.StopAt.Load()
+	return stopAt != 0 && r.shared.Stopped.Load() >= stopAt
+}
+
+func (r *rank) steer(steering Steering) {
+	if !r.recording() {
+		return
+	}
+	if stopAt, moved := steering.StopAt[r.number]; moved {
+		r.shared.StopAt.Store(stopAt)
+		r.wasStopped = false
+	}
+	r.shared.Hurry.Store(asWord(steering.Hurry))
+	r.shared.Unhold.Or(asWord(steering.Unhold))
+	r.shared.WakeStopped()
+}
+
+func asWord(flag bool) uint32 {
+	if flag {
+		return 1
+	}
+	return 0
+}
+
+// describeProcess brings the job's view of the process up to date.
+func (r *rank) describeProcess() {
+	p := &r.job.processes[r.number]
+	p.Recorded, p.Threads = r.shared.GaveUp.Load() == 0, int(r.shared.Threads.Load())
+	if exited := r.shared.Exited.Load(); exited != 0 {
+		p.Exited, p.ExitStatus = true, int(exited&0xff)
+	}
+	switch dying := r.shared.Dying.Load(); dying {
+	case rempi.DyingOfExit:
+	case rempi.DyingOfAbort:
+		p.Aborted = true
+	default:
+		p.Signal = int(dying)
+	}
+}
+
+func (r *rank) gone(at time.Duration) {
+	if r.removed {
+		return
+	}
+	r.drain()
+	j := r.job
+	if r.recording() {
+		r.describeProcess()
+		j.processes[r.number].Gone, j.processes[r.number].GoneAt = true, at
+		r.flush()
+	}
+	r.remove()
+	if j != nil && !slices.ContainsFunc(j.ranks, func(other *rank) bool { return other != nil && !other.removed }) {
+		j.close(session.Running)
+	}
+}
+
+func (r *rank) remove() {
+	r.removed = true
+	r.agent.ranks = slices.DeleteFunc(r.agent.ranks, func(other *rank) bool { return other == r })
+	r.memory.Close()
+	r.shared, r.memory, r.feeder, r.recorder, r.order = nil, nil, nil, recorder{}, order.Writer{}
+}
+
+// dropIfNoRank keeps a long-lived Python process that never calls MPI from filling memory with its clock readings.
+func (r *rank) dropIfNoRank() {
+	const mostBeforeInit = 1 << 20
+	if r.job == nil && r.tail-r.droppedAt > mostBeforeInit {
+		r.droppedAt = r.tail
+		r.order.Drop(order.Clocks, order.Random)
+	}
+}
+
+// flush writes all that the rank has collected.
+func (r *rank) flush() {
+	a := r.agent
+	r.finishBlock()
+	a.chunks = a.orderEncoder.Flush(a.chunks[:0], r.number, &r.order)
+	if len(a.chunks) > 0 {
+		a.store(func() error { return r.job.writer.AppendOrder(a.chunks) })
+	}
+}
+
+func (r *rank) warn(event *rempi.Event, text string) {
+	switch {
+	case journal.Flags(event.Flags)&journal.Failed != 0 && r.verifier != nil:
+		r.fold()
+		r.verifier.leftRecord(event.Thread, text)
+	case r.job != nil:
+		r.job.warn(text)
+	default:
+		r.earlyWarnings = append(r.earlyWarnings, text)
+	}
+}

@@ -1,0 +1,255 @@
+package agent
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/internal/order"
+	"unhang/session"
+)
+
+// fingerprint is equal for events that a faithful replay must repeat, and 0 for those that depend on timing.
+// Sites are left out, so that a rebuilt program replays.
+func fingerprint(shape *journal.Shape) uint64 {
+	comm, bytes := shape.Comm, shape.Bytes
+	switch kind := shape.Call.Kind(); {
+	case !shape.Begins() && !shape.Receives() && shape.Kind != journal.Sum:
+		return 0
+	case kind == mpi.WaitsForAll || kind == mpi.Local:
+		comm = 0 // sends that complete at once share a handle, so theirs is a guess
+	case shape.Begins() && (kind == mpi.Receive || kind == mpi.MatchedReceive):
+		bytes = 0 // only the room in the buffer
+	}
+	hash := uint64(0)
+	for _, word := range [...]uint64{uint64(shape.Kind)<<16 | uint64(shape.Call), uint64(comm), uint64(uint32(shape.Peer))<<32 | uint64(uint32(shape.Tag)), uint64(bytes)} {
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15
+		hash ^= hash >> 32
+	}
+	return hash | 1
+}
+
+// verifier compares a rank's replay with its record: event by event where there is a journal, else by the order's checks.
+type verifier struct {
+	replay        *replay
+	record        *record
+	rank          *rank
+	recordedCalls uint64
+	threads       map[uint32]*verifiedThread
+
+	nextBlock func() (*journal.Block, error, bool) // nil without a journal
+	skipTo    uint64                               // the first operation that the journal has
+	synced    [2]bool                              // whether the record, and the replay, have got there
+	reached   time.Duration                        // the recorded time of the latest event that was repeated
+	prints    []uint64                             // of the shapes of the replay's current block
+}
+
+type verifiedThread struct {
+	expected []expectation
+	checks   []order.Choice
+	check    order.Check
+	checked  uint64 // calls that are known to agree
+	lastSite session.SiteID
+}
+
+type expectation struct {
+	print uint64
+	shape *journal.Shape
+	time  time.Duration
+}
+
+func newVerifier(p *replay, rec *record, r *rank) *verifier {
+	v := &verifier{replay: p, record: rec, rank: r, threads: map[uint32]*verifiedThread{}}
+	callers := 0
+	for _, identity := range rec.order.Threads(r.number) {
+		checks, err := rec.order.All(r.number, identity, order.Checks)
+		if p.checkRead(err); len(checks) > 0 {
+			v.thread(identity).checks = checks
+			v.recordedCalls += uint64(checks[len(checks)-1].Value)
+			callers++
+		}
+	}
+	start, err := rec.job.Start()
+	if p.checkRead(err); err != nil || rec.job.HasJournal() != nil {
+		return v
+	}
+	// Threads number their operations differently in each run, so the start of a tail cannot be found again.
+	if v.skipTo = start.Ranks[r.number].Operations + 1; v.skipTo == 1 || callers == 1 {
+		v.nextBlock, _ = iter.Pull2(rec.job.Blocks(r.number))
+	}
+	return v
+}
+
+func (v *verifier) thread(identity uint32) *verifiedThread {
+	if v.threads[identity] == nil {
+		v.threads[identity] = &verifiedThread{}
+	}
+	return v.threads[identity]
+}
+
+// load reads the next recorded block, and reports whether there was one.
+func (v *verifier) load() bool {
+	if v.nextBlock == nil {
+		return false
+	}
+	block, err, more := v.nextBlock()
+	if v.replay.checkRead(err); !more || err != nil {
+		v.nextBlock = nil
+		return false
+	}
+	shapes := slices.Clone(block.Shapes)
+	prints, threads := make([]uint64, len(shapes)), make([]*verifiedThread, len(shapes))
+	for i := range shapes {
+		prints[i], threads[i] = fingerprint(&shapes[i]), v.thread(shapes[i].Thread)
+	}
+	for _, thread := range v.threads {
+		if len(thread.expected) == 0 && len(v.threads) == 1 {
+			thread.expected = make([]expectation, 0, len(block.Sequence))
+		}
+	}
+	for i, symbol := range block.Sequence {
+		if v.synced[0] = v.synced[0] || shapes[symbol].Begins(); v.synced[0] && prints[symbol] != 0 {
+			threads[symbol].expected = append(threads[symbol].expected, expectation{prints[symbol], &shapes[symbol], time.Duration(block.Times[i]) * time.Microsecond})
+		}
+	}
+	return true
+}
+
+func (v *verifier) peek(thread *verifiedThread) (expectation, bool) {
+	for len(thread.expected) == 0 {
+		if !v.load() {
+			return expectation{}, false
+		}
+	}
+	return thread.expected[0], true
+}
+
+// compare takes the block's events from index from on. counts are the rank's before them.
+func (v *verifier) compare(block *journal.Block, from int, counts journal.Counts) {
+	if from == 0 {
+		v.prints = v.prints[:0]
+	}
+	for i := len(v.prints); i < len(block.Shapes); i++ {
+		v.prints = append(v.prints, fingerprint(&block.Shapes[i]))
+	}
+	var thread *verifiedThread
+	var identity uint32
+	for _, symbol := range block.Sequence[from:] {
+		print, shape := v.prints[symbol], &block.Shapes[symbol]
+		if print == 0 || v.replay.left != nil {
+			continue
+		}
+		if thread == nil || identity != shape.Thread {
+			thread, identity = v.thread(shape.Thread), shape.Thread
+		}
+		if shape.Begins() {
+			counts.Operations++
+			thread.lastSite = shape.Site
+			v.synced[1] = v.synced[1] || v.skipTo != 0 && counts.Operations >= v.skipTo
+		}
+		if v.synced[1] {
+			v.compareEvent(thread, shape, print, counts.Receives)
+		}
+		if shape.Kind == journal.Enter {
+			v.compareCheck(thread, uint32(print), counts.Receives)
+		}
+		if shape.Kind == journal.Done {
+			counts.Receives++
+		}
+	}
+}
+
+func (v *verifier) compareEvent(thread *verifiedThread, shape *journal.Shape, print, receives uint64) {
+	next, found := v.peek(thread)
+	if !found {
+		return // past the end of its record, a thread is free
+	}
+	if next.print == print {
+		thread.expected, v.reached = thread.expected[1:], max(v.reached, next.time)
+		return
+	}
+	live := session.Definitions{Sites: v.rank.job.sites, Comms: v.rank.job.comms}
+	expected, happened := v.describe(next.shape), "the program called "+live.Describe(*shape)
+	switch {
+	case shape.Kind == journal.Sum && next.shape.Kind == journal.Sum:
+		expected = fmt.Sprintf("the recorded contents in its message to %s with tag %d", session.PeerName(shape.Peer), shape.Tag)
+		happened = fmt.Sprintf("the contents differ (checksum %08x, recorded %08x)", shape.Bytes, next.shape.Bytes)
+	case shape.Kind == journal.Done:
+		happened = "it got " + describeMessage(shape)
+	}
+	v.leave(thread, receives, expected, happened)
+}
+
+func (v *verifier) compareCheck(thread *verifiedThread, print uint32, receives uint64) {
+	thread.check.Add(print)
+	if len(thread.checks) == 0 || uint64(thread.checks[0].Value) != thread.check.Calls {
+		return
+	}
+	if uint32(thread.checks[0].A) != thread.check.Hash {
+		v.leave(thread, receives, "the recorded calls",
+			fmt.Sprintf("one of its calls %d to %d differs; the record has no journal for them that could say which", thread.checked+1, thread.check.Calls))
+	}
+	thread.checks, thread.checked = thread.checks[1:], thread.check.Calls
+}
+
+func describeMessage(shape *journal.Shape) string {
+	return fmt.Sprintf("a message of %s from %s with tag %d", session.Size(shape.Bytes), session.PeerName(shape.Peer), shape.Tag)
+}
+
+// describe puts a recorded event into words.
+func (v *verifier) describe(shape *journal.Shape) string {
+	if shape.Kind == journal.Done {
+		return describeMessage(shape)
+	}
+	recorded, _ := v.record.job.Definitions() // without them there is only less to say
+	text := recorded.Describe(*shape)
+	if site := recorded.Sites[shape.Site].String(); site != "" {
+		text += " (recorded at " + site + ")"
+	}
+	return text
+}
+
+func (v *verifier) leave(thread *verifiedThread, receives uint64, expected, happened string) {
+	v.replay.leave(departure{session.Divergence{Rank: v.rank.number, Receive: receives + 1, Expected: expected, Happened: happened}, thread.lastSite})
+	v.rank.agent.announce()
+}
+
+// leftRecord takes the shim's word that it could not do as the record says.
+func (v *verifier) leftRecord(identity uint32, how string) {
+	thread, expected := v.thread(identity), "the recorded completion"
+	if next, found := v.peek(thread); found && v.synced[1] {
+		expected = v.describe(next.shape)
+	}
+	v.leave(thread, v.rank.job.tracker.Counts(v.rank.number).Receives, expected, how)
+}
+
+// earliest returns the first recorded event that has not been repeated.
+func (v *verifier) earliest() (first expectation, known bool) {
+	for more := v.synced[1]; more; more = !known && v.load() {
+		for _, thread := range v.threads {
+			if len(thread.expected) > 0 && (!known || thread.expected[0].time < first.time) {
+				first, known = thread.expected[0], true
+			}
+		}
+	}
+	return first, known
+}
+
+func (v *verifier) recordLeft(counts journal.Counts) bool {
+	_, known := v.earliest()
+	return known || counts.Calls < v.recordedCalls
+}
+
+// departureAtRest describes a rank that does nothing more, though its record goes on.
+func (v *verifier) departureAtRest(happened string) departure {
+	counts := v.rank.job.tracker.Counts(v.rank.number)
+	d := departure{session.Divergence{Rank: v.rank.number, Receive: counts.Receives + 1, Happened: happened}, v.thread(0).lastSite}
+	d.Expected = fmt.Sprintf("%d calls, of which it made %d", v.recordedCalls, counts.Calls)
+	if next, known := v.earliest(); known {
+		d.Expected, d.site = v.describe(next.shape), v.thread(next.shape.Thread).lastSite
+	}
+	return d
+}

@@ -1,0 +1,111 @@
+package journal
+
+import (
+	"maps"
+	"slices"
+
+	"unhang/internal/mpi"
+)
+
+const (
+	// A root can run this far ahead of the slowest member before its entries are only counted.
+	mostOpenRounds    = 1 << 15
+	keptDisagreements = 4
+)
+
+var lastCalls = []mpi.Call{mpi.Named("File_close"), mpi.Named("Win_free"), mpi.Named("Comm_disconnect")}
+
+func (t *Tracker) enterCollective(rank int32, shape Shape) {
+	comm := t.comm(shape.Comm)
+	if comm == nil {
+		return
+	}
+	series := t.series[shape.Comm]
+	if series == nil {
+		series = &Series{Comm: shape.Comm}
+		t.series[shape.Comm] = series
+	}
+	if series.Entered == nil {
+		series.Entered = map[int32]uint64{}
+	}
+	series.Entered[rank]++
+	number := series.Entered[rank]
+	if number <= series.Closed || number > series.Closed+mostOpenRounds {
+		return
+	}
+	for uint64(len(series.Open)) < number-series.Closed {
+		series.Open = append(series.Open, Round{Number: series.Closed + uint64(len(series.Open)) + 1})
+	}
+	round := &series.Open[number-series.Closed-1]
+	if entered := round.add(rank, shape); number > series.Closed+1 || !series.allEntered(comm, number, entered) {
+		return
+	}
+	if round.Agrees(len(comm.Remote) > 0) {
+		series.Agreed = *round
+	} else {
+		if len(series.Disagreements) == keptDisagreements {
+			series.Disagreements = slices.Delete(series.Disagreements, 1, 2)
+		}
+		series.Disagreements = append(series.Disagreements, Disagreement{*round, series.Agreed})
+	}
+	series.Open, series.Closed = series.Open[1:], number
+	if slices.Contains(lastCalls, shape.Call) && series.settled() {
+		delete(t.series, shape.Comm)
+	}
+}
+
+// add returns how many ranks the round has now.
+func (r *Round) add(rank int32, shape Shape) (entered int) {
+	shape.Kind, shape.Thread, shape.Back, shape.Flags = Enter, 0, 0, 0
+	i := slices.IndexFunc(r.Entries, func(entry Entry) bool { return entry.Shape == shape })
+	if i < 0 {
+		i, r.Entries = len(r.Entries), append(r.Entries, Entry{Shape: shape})
+	}
+	r.Entries[i].Ranks = append(r.Entries[i].Ranks, rank)
+	for _, entry := range r.Entries {
+		entered += len(entry.Ranks)
+	}
+	return entered
+}
+
+func (s *Series) allEntered(comm *Comm, number uint64, listed int) bool {
+	if listed == len(comm.Members)+len(comm.Remote) {
+		return true
+	}
+	// The round lacks the ranks that were too far ahead, so the counts decide.
+	for _, group := range [][]int32{comm.Members, comm.Remote} {
+		for _, rank := range slices.Backward(group) {
+			if rank >= 0 && s.Entered[rank] < number {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *Series) settled() bool { return len(s.Open)+len(s.Disagreements) == 0 }
+
+// free forgets a series once all members have freed its communicator, so that short-lived ones do not add up.
+func (t *Tracker) free(id CommID) {
+	series, comm := t.series[id], t.comm(id)
+	if series == nil || comm == nil {
+		return
+	}
+	if series.Freed++; series.Freed >= len(comm.Members)+len(comm.Remote) && series.settled() {
+		delete(t.series, id)
+	}
+}
+
+// clone shares only what no longer changes.
+func (s *Series) clone(openRounds int) Series {
+	copied := *s
+	copied.Entered, copied.Disagreements, copied.Open = maps.Clone(s.Entered), slices.Clone(s.Disagreements), nil
+	for _, round := range s.Open[:min(len(s.Open), openRounds)] {
+		round.Entries = slices.Clone(round.Entries)
+		for i := range round.Entries {
+			round.Entries[i].Ranks = slices.Clone(round.Entries[i].Ranks)
+		}
+		copied.Open = append(copied.Open, round)
+	}
+	return copied
+}

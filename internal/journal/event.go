@@ -1,0 +1,128 @@
+// Package journal holds a rank's MPI calls as events, codes them in blocks,
+// and folds them into the state of a job.
+package journal
+
+import (
+	"time"
+
+	"unhang/internal/mpi"
+)
+
+// Kind says what an event reports.
+type Kind uint8
+
+// Enter and Post each begin an operation. Operations are numbered from 1 per rank.
+const (
+	Enter Kind = iota // the program made a call
+	Post              // the current call began one more operation
+	Match             // a receive has its message, and has not completed
+	Done              // an operation completed
+	Leave             // the current call returned
+	Sum               // Bytes is the checksum of a send's payload
+)
+
+// Flags qualify an event.
+type Flags uint8
+
+// The flags.
+const (
+	Returns   Flags = 1 << iota // the current call returned with this event
+	AnySource                   // posted with MPI_ANY_SOURCE
+	AnyTag                      // posted with MPI_ANY_TAG
+	Takes                       // the first event that shows which message the operation took
+	Cancelled                   // withdrawn in time
+	Failed                      // MPI reported an error and did nothing
+	Exclusive                   // of a lock
+	Idle                        // no progress: a request that was freed, a lock, or a repeated read
+	Wildcard  = AnySource | AnyTag
+)
+
+// The peers that are no world rank, and the tag that is none.
+const (
+	PeerAny     = -1
+	PeerNone    = -2
+	PeerOutside = -3 // a process of another job
+	TagAny      = -1
+)
+
+// SiteID identifies a place in the program from which MPI is called.
+type SiteID uint64
+
+// CommID identifies a communicator, window or file, alike on all ranks and in every run.
+type CommID uint64
+
+// World is MPI_COMM_WORLD. Zero is no communicator.
+const World CommID = 1
+
+// Shape is an event without its time. A program repeats few shapes many times.
+type Shape struct {
+	Kind  Kind     `json:"-"`
+	Flags Flags    `json:"flags,omitempty"`
+	Call  mpi.Call `json:"call"`
+	// Thread is 0 for the main thread, and for another the same in every run.
+	Thread uint32 `json:"thread,omitempty"`
+	Site   SiteID `json:"site,omitempty"` // of Enter and Post only
+	Comm   CommID `json:"comm,omitempty"`
+	// Peer is a world rank. In Match and Done of a receive, it and Tag and Bytes are the message's.
+	Peer  int32 `json:"peer"`
+	Tag   int32 `json:"tag,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
+	// Back, unless 0, says how many operations ago the one that the event is about began; 1 is the latest.
+	Back uint64 `json:"back,omitempty"`
+}
+
+// Has reports whether any of the flags is set.
+func (s *Shape) Has(flags Flags) bool { return s.Flags&flags != 0 }
+
+// Begins reports whether the event takes the next operation number.
+func (s *Shape) Begins() bool { return s.Kind <= Post }
+
+// Opens reports whether the event begins an operation that a Done will end.
+func (s *Shape) Opens() bool {
+	switch s.Call.Kind() {
+	case mpi.Local, mpi.Start, mpi.End, mpi.Compound, mpi.WaitsForAll, mpi.WaitsForAny:
+		return false
+	case mpi.Synchronize:
+		return s.Begins() && !s.Call.Is(mpi.Polls)
+	}
+	return s.Begins() && !s.Has(Failed)
+}
+
+// Sends reports whether the event puts a message on its way.
+func (s *Shape) Sends() bool { return s.Opens() && s.Call.Kind() == mpi.Send && s.Peer != PeerNone }
+
+// Receives reports whether the event completes a receive. Those are what stepping counts.
+func (s *Shape) Receives() bool {
+	kind := s.Call.Kind()
+	return s.Kind == Done && (kind == mpi.Receive || kind == mpi.MatchedReceive) && s.Peer != PeerNone && !s.Has(Cancelled|Failed|Idle)
+}
+
+// Progresses reports whether the event shows completed communication or file access.
+func (s *Shape) Progresses() bool {
+	switch s.Call.Kind() {
+	case mpi.Send, mpi.Receive, mpi.MatchedReceive:
+		return s.Kind == Done && s.Peer != PeerNone && !s.Has(Cancelled|Failed|Idle)
+	case mpi.Collective, mpi.OneSided, mpi.FileAccess:
+		return s.Kind == Done && !s.Has(Failed|Idle)
+	case mpi.Start, mpi.End:
+		return true
+	}
+	return false
+}
+
+// Event is one entry of a rank's journal.
+type Event struct {
+	Shape
+	// Operation is the number of the operation that the event begins, or else of the latest.
+	Operation uint64 `json:"operation"`
+	// Time is since the session began, to the microsecond.
+	Time time.Duration `json:"time"`
+}
+
+// About returns the number of the earlier operation that the event concerns, or 0.
+func (e *Event) About() uint64 {
+	if e.Back == 0 || e.Back > e.Operation {
+		return 0
+	}
+	return e.Operation - e.Back + 1
+}

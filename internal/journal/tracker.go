@@ -1,0 +1,336 @@
+package journal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"unhang/internal/mpi"
+)
+
+const recentCalls = 12
+
+// Tracker folds the events of all ranks of a job into its State.
+type Tracker struct {
+	ranks    []trackedRank
+	channels map[Channel]*Backlog
+	series   map[CommID]*Series
+	comm     func(CommID) *Comm
+	open     []int32 // scratch: for each operation begun in this fold, its event while it is pending
+}
+
+type trackedRank struct {
+	RankState // but for Pending and Threads
+	pending   map[uint64]Event
+	threads   map[uint32]*Activity
+	roles     []shapeRole // of the current block's shapes
+	used      []uint16
+}
+
+// shapeRole is what the tracker has worked out once about a shape.
+type shapeRole struct {
+	begins, opens, ends bool
+	rare                bool // needs more than counting
+	thread              *Activity
+	count               uint32
+	last                int32
+	lastOperation       uint64
+}
+
+// NewTracker starts from a state, which may be empty but for the length of Ranks. comm may return nil.
+func NewTracker(from State, comm func(CommID) *Comm) *Tracker {
+	t := &Tracker{ranks: make([]trackedRank, len(from.Ranks)), channels: map[Channel]*Backlog{}, series: map[CommID]*Series{}, comm: comm}
+	for i, state := range from.Ranks {
+		r := &t.ranks[i]
+		*r = trackedRank{RankState: state, pending: map[uint64]Event{}, threads: map[uint32]*Activity{}}
+		r.Recent, r.Locks = slices.Clone(r.Recent), slices.Clone(r.Locks)
+		for _, event := range state.Pending {
+			r.pending[event.Operation] = event
+		}
+		for _, thread := range state.Threads {
+			r.thread(thread.Thread).Inside = slices.Clone(thread.Inside)
+		}
+	}
+	for _, backlog := range from.Channels {
+		t.channels[backlog.Channel] = &backlog
+	}
+	for _, series := range from.Collectives {
+		copied := series.clone(len(series.Open))
+		t.series[series.Comm] = &copied
+	}
+	return t
+}
+
+func (r *trackedRank) thread(identity uint32) *Activity {
+	if r.threads[identity] == nil {
+		r.threads[identity] = &Activity{Thread: identity}
+	}
+	return r.threads[identity]
+}
+
+// Fold takes in a block's events from index from on. A growing block may be folded piece by piece.
+func (t *Tracker) Fold(rank int, block *Block, from int) {
+	r := &t.ranks[rank]
+	if from == 0 {
+		r.roles, r.Operations = r.roles[:0], block.Operations
+		maps.DeleteFunc(r.threads, func(_ uint32, a *Activity) bool { return len(a.Inside)+len(a.Reports) == 0 })
+	}
+	for i := len(r.roles); i < len(block.Shapes); i++ {
+		r.roles = append(r.roles, r.roleOf(&block.Shapes[i]))
+	}
+	first, open := r.Operations+1, t.open[:0]
+	for i := from; i < len(block.Sequence); i++ {
+		symbol := block.Sequence[i]
+		role := &r.roles[symbol]
+		if role.begins {
+			r.Operations++
+			open = append(open, -1)
+			if role.opens {
+				open[len(open)-1] = int32(i)
+			}
+		} else if role.ends {
+			if back := block.Shapes[symbol].Back; back-1 < uint64(len(open)) {
+				open[uint64(len(open))-back] = -1
+			} else {
+				delete(r.pending, r.Operations-back+1)
+			}
+		}
+		if role.count == 0 {
+			r.used = append(r.used, symbol)
+		}
+		role.count++
+		role.last, role.lastOperation = int32(i), r.Operations
+		if role.rare {
+			t.foldRare(rank, block, i, open)
+		}
+	}
+	for k, i := range open {
+		if i >= 0 {
+			r.pending[first+uint64(k)] = block.event(int(i), first+uint64(k))
+		}
+	}
+	t.open = open
+	r.followCalls(block, from)
+	t.tally(rank, block)
+}
+
+func (r *trackedRank) roleOf(shape *Shape) shapeRole {
+	kind := shape.Call.Kind()
+	return shapeRole{
+		begins: shape.Begins(), opens: shape.Opens(), ends: shape.Kind == Done, thread: r.thread(shape.Thread),
+		rare: shape.Kind == Match || kind == mpi.Collective && shape.Opens() || shape.Kind == Done && (kind == mpi.Lock || kind == mpi.Unlock || kind == mpi.Local) ||
+			kind == mpi.End || kind == mpi.Start,
+	}
+}
+
+func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
+	r := &t.ranks[rank]
+	event := block.event(i, r.Operations)
+	switch kind := event.Call.Kind(); {
+	case event.Kind == Match:
+		receive, found := r.pending[event.About()]
+		if k := uint64(len(open)) - event.Back; k < uint64(len(open)) && open[k] >= 0 {
+			receive, found, open[k] = block.event(int(open[k]), event.About()), true, -1
+		}
+		if found {
+			receive.Flags, receive.Peer, receive.Tag, receive.Bytes = receive.Flags|event.Flags, event.Peer, event.Tag, event.Bytes
+			r.pending[receive.Operation] = receive
+		}
+	case kind == mpi.Collective:
+		t.enterCollective(int32(rank), event.Shape)
+	case kind == mpi.Lock && !event.Has(Failed):
+		for back := i - 1; back >= 0 && event.Site == 0; back-- {
+			if entry := &block.Shapes[block.Sequence[back]]; entry.Thread == event.Thread && entry.Kind == Enter {
+				event.Site = entry.Site
+			}
+		}
+		if inside := r.thread(event.Thread).Inside; event.Site == 0 && len(inside) > 0 {
+			event.Site = inside[len(inside)-1].Site
+		}
+		r.Locks = append(r.Locks, event)
+	case kind == mpi.Unlock:
+		r.Locks = slices.DeleteFunc(r.Locks, func(lock Event) bool { return lock.Comm == event.Comm && lock.Peer == event.Peer })
+	case kind == mpi.End || kind == mpi.Start:
+		r.Finalized = kind == mpi.End && event.Kind == Leave
+	case kind == mpi.Local:
+		t.free(event.Comm)
+	}
+}
+
+// followCalls updates which call each thread is in, and the last calls. Walking
+// backwards, it makes events only of the few entries that are still of interest.
+func (r *trackedRank) followCalls(block *Block, from int) {
+	type progress struct {
+		returns int
+		inside  []Event
+	}
+	threads := map[*Activity]*progress{}
+	var recent []Event
+	var thread *Activity
+	var walk *progress
+	operation := r.Operations
+	for i := len(block.Sequence) - 1; i >= from; i-- {
+		shape, role := &block.Shapes[block.Sequence[i]], &r.roles[block.Sequence[i]]
+		if role.thread != thread {
+			if thread = role.thread; threads[thread] == nil {
+				threads[thread] = &progress{}
+			}
+			walk = threads[thread]
+		}
+		walk.returns += int(shape.Flags & Returns)
+		if shape.Kind == Enter {
+			if walk.returns > 0 {
+				walk.returns--
+			} else {
+				walk.inside = append(walk.inside, block.event(i, operation))
+			}
+			if len(recent) < recentCalls {
+				recent = append(recent, block.event(i, operation))
+			}
+		}
+		if role.begins {
+			operation--
+		}
+	}
+	for thread, walk := range threads {
+		slices.Reverse(walk.inside)
+		thread.Inside = append(thread.Inside[:max(0, len(thread.Inside)-walk.returns)], walk.inside...)
+	}
+	slices.Reverse(recent)
+	r.Recent = append(r.Recent, recent...)
+	r.Recent = slices.Delete(r.Recent, 0, max(0, len(r.Recent)-recentCalls))
+}
+
+// tally does once per shape what would otherwise be done once per event.
+func (t *Tracker) tally(rank int, block *Block) {
+	r := &t.ranks[rank]
+	for _, symbol := range r.used {
+		shape, role := &block.Shapes[symbol], &r.roles[symbol]
+		count := uint64(role.count)
+		role.count = 0
+		if shape.Kind == Enter {
+			r.Calls += count
+		}
+		if shape.Kind == Enter || shape.Has(Returns) {
+			role.thread.Reports = nil
+		}
+		if shape.Progresses() {
+			r.Progress += count
+		}
+		if shape.Receives() {
+			r.Receives += count
+		}
+		outgoing := Channel{shape.Comm, int32(rank), shape.Peer, shape.Tag}
+		switch {
+		case shape.Sends():
+			r.Messages += count
+			r.BytesSent += count * uint64(shape.Bytes)
+			t.adjust(outgoing, int64(count), block.event(int(role.last), role.lastOperation))
+		case shape.Kind == Done && shape.Call.Kind() == mpi.Send && shape.Has(Failed|Cancelled):
+			t.adjust(outgoing, -int64(count), Event{})
+		case shape.Has(Takes):
+			t.adjust(Channel{shape.Comm, shape.Peer, int32(rank), shape.Tag}, -int64(count), Event{})
+		}
+	}
+	r.used = r.used[:0]
+}
+
+func (t *Tracker) adjust(channel Channel, change int64, send Event) {
+	if channel.From < 0 || channel.To < 0 {
+		return
+	}
+	backlog := t.channels[channel]
+	if backlog == nil {
+		backlog = &Backlog{Channel: channel}
+		t.channels[channel] = backlog
+	}
+	if send.Operation > backlog.Last.Operation {
+		backlog.Last = send
+	}
+	if backlog.Count += change; backlog.Count == 0 {
+		delete(t.channels, channel)
+	}
+}
+
+// Report notes what a thread says it waits for. The rank's earlier events must have been folded.
+func (t *Tracker) Report(rank int, waiting Event) {
+	thread := t.ranks[rank].thread(waiting.Thread)
+	if !waiting.Has(Returns) {
+		thread.Reports = nil
+	}
+	thread.Reports, thread.PolledAt = append(thread.Reports, Report{Event: waiting}), waiting.Time
+}
+
+// Awaits adds an operation to the thread's latest report.
+func (t *Tracker) Awaits(rank int, thread uint32, back uint64) {
+	r := &t.ranks[rank]
+	if reports := r.thread(thread).Reports; len(reports) > 0 {
+		last := &reports[len(reports)-1]
+		last.Awaits = append(last.Awaits, r.Operations-back+1)
+	}
+}
+
+// Polled notes that a poll of the thread has failed since the last look.
+func (t *Tracker) Polled(rank int, thread uint32, now time.Duration) {
+	if activity := t.ranks[rank].threads[thread]; activity != nil {
+		activity.PolledAt = now
+	}
+}
+
+// Counts returns a rank's totals so far.
+func (t *Tracker) Counts(rank int) Counts { return t.ranks[rank].Counts }
+
+// Rank returns a copy of one rank's state. Unless whole, it has only the pending operations that a thread waits for.
+func (t *Tracker) Rank(rank int, whole bool) RankState {
+	r := &t.ranks[rank]
+	state := RankState{Counts: r.Counts, Finalized: r.Finalized, Recent: slices.Clone(r.Recent), Locks: slices.Clone(r.Locks)}
+	wanted := map[uint64]bool{}
+	for _, identity := range slices.Sorted(maps.Keys(r.threads)) {
+		thread := *r.threads[identity]
+		if len(thread.Inside)+len(thread.Reports) == 0 {
+			continue
+		}
+		thread.Inside, thread.Reports = slices.Clone(thread.Inside), slices.Clone(thread.Reports)
+		state.Threads = append(state.Threads, thread)
+		for _, call := range thread.Inside {
+			// The two after a call are the halves of an exchange.
+			wanted[call.About()], wanted[call.Operation], wanted[call.Operation+1], wanted[call.Operation+2] = true, true, true, true
+		}
+		for _, report := range thread.Reports {
+			for _, operation := range report.Awaits {
+				wanted[operation] = true
+			}
+		}
+	}
+	if whole {
+		state.Pending = slices.Collect(maps.Values(r.pending))
+	} else {
+		for operation := range wanted {
+			if event, found := r.pending[operation]; found {
+				state.Pending = append(state.Pending, event)
+			}
+		}
+	}
+	slices.SortFunc(state.Pending, func(a, b Event) int { return cmp.Compare(a.Operation, b.Operation) })
+	return state
+}
+
+// State returns a copy of everything.
+func (t *Tracker) State() State {
+	const openRounds = 16
+	var state State
+	for rank := range t.ranks {
+		state.Ranks = append(state.Ranks, t.Rank(rank, true))
+	}
+	for _, backlog := range t.channels {
+		state.Channels = append(state.Channels, *backlog)
+	}
+	slices.SortFunc(state.Channels, func(a, b Backlog) int {
+		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.From, b.From), cmp.Compare(a.Comm, b.Comm), cmp.Compare(a.Tag, b.Tag))
+	})
+	for _, comm := range slices.Sorted(maps.Keys(t.series)) {
+		state.Collectives = append(state.Collectives, t.series[comm].clone(openRounds))
+	}
+	return state
+}

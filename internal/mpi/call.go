@@ -1,0 +1,140 @@
+// Package mpi is the one table of the MPI calls that unhang knows. The shim's
+// wrappers are generated from it, and journals name calls by their place in it.
+package mpi
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Call is a place in the table. The zero value is no call.
+type Call uint16
+
+// Kind says what a call does.
+type Kind uint8
+
+// The kinds of call.
+const (
+	Local          Kind = iota // waits for no other rank
+	Start                      // MPI_Init and its relatives
+	End                        // MPI_Finalize and MPI_Session_finalize
+	Send                       // Peer is the destination
+	Receive                    // Peer is the source
+	Probe                      // sees a message and leaves it
+	MatchedProbe               // takes a message for a later MatchedReceive
+	MatchedReceive             // refers to its probe
+	Compound                   // posts sends and receives as operations of their own
+	WaitsForAll                // completes every request that it is given
+	WaitsForAny                // completes one or some of them
+	Collective                 // Peer is the root, if it has one
+	OneSided                   // Peer is the target
+	Lock                       // Peer is the target, or none for all
+	Unlock                     // likewise
+	Synchronize                // other one-sided synchronization
+	FileAccess                 // independent MPI-IO
+)
+
+// Flow says whose entry into a collective a rank needs before it can leave.
+type Flow uint8
+
+// The flows of collectives.
+const (
+	NoFlow   Flow = iota // MPI promises no order
+	Everyone             // each rank needs all others
+	FromRoot             // each rank needs the root
+	ToRoot               // the root needs all others
+	Prefix               // each rank needs those before it
+)
+
+// Trait is a set of properties of a call.
+type Trait uint8
+
+// The traits.
+const (
+	Nonblocking Trait = 1 << iota // it returns a request
+	Polls                         // it may fail, and is journaled only when it succeeds
+	Synchronous                   // a send that cannot complete before its receive is posted
+	Buffered                      // a send that completes without one
+	SameSize                      // a collective for which all ranks must name the same number of bytes
+	Persistent                    // it makes a persistent request
+)
+
+// Definition is one row of the table.
+type Definition struct {
+	Name   string // without "MPI_"
+	Kind   Kind
+	Traits Trait
+	Flow   Flow
+	// Parameters names the C arguments in order; "_" is one that the wrapper only passes on.
+	Parameters string
+	// Twin is the nonblocking call that does the same, for sends and for persistent calls.
+	Twin string
+}
+
+// HasLargeCountForm reports whether MPI 4 also has the call with 64-bit counts, as Name_c.
+func (d *Definition) HasLargeCountForm() bool {
+	name := strings.ToLower(d.Name)
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
+	}
+	if strings.Contains(d.Parameters, "partitions") || d.Name == "Win_create_dynamic" {
+		return false
+	}
+	return strings.Contains(d.Parameters, "count") || has("gather", "scatter", "alltoall", "win_create", "win_allocate", "buffer_detach")
+}
+
+var byName = func() map[string]Call {
+	calls := make(map[string]Call, len(table))
+	for call, definition := range table {
+		calls[definition.Name] = Call(call)
+	}
+	return calls
+}()
+
+// Named returns the call with this name, such as "Recv", or zero.
+func Named(name string) Call { return byName[strings.TrimPrefix(name, "MPI_")] }
+
+// Calls yields every call in the table.
+func Calls() iter.Seq[Call] {
+	return func(yield func(Call) bool) {
+		for call := Call(1); int(call) < len(table) && yield(call); call++ {
+		}
+	}
+}
+
+// Definition returns the call's row, which is empty for a call of a later release.
+func (c Call) Definition() *Definition {
+	if int(c) >= len(table) {
+		c = 0
+	}
+	return &table[c]
+}
+
+// Kind returns what the call does.
+func (c Call) Kind() Kind { return c.Definition().Kind }
+
+// Is reports whether the call has the trait.
+func (c Call) Is(trait Trait) bool { return c.Definition().Traits&trait != 0 }
+
+func (c Call) String() string {
+	if c.Definition().Name == "" {
+		return fmt.Sprintf("MPI call %d", c)
+	}
+	return "MPI_" + c.Definition().Name
+}
+
+// MarshalText makes a call its name in JSON.
+func (c Call) MarshalText() ([]byte, error) {
+	if c == 0 {
+		return nil, nil
+	}
+	return []byte(c.String()), nil
+}
+
+// UnmarshalText is the inverse of MarshalText.
+func (c *Call) UnmarshalText(text []byte) error {
+	*c = Named(string(text))
+	return nil
+}

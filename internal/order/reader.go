@@ -1,0 +1,138 @@
+package order
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+
+	"unhang/cdc"
+	"unhang/internal/chunk"
+)
+
+// Reader gives access to the order of all ranks of a job. It is not safe for concurrent use.
+type Reader struct {
+	file    *chunk.File
+	chunks  map[chunk.Key][]chunk.Entry
+	threads map[uint32][]uint32
+	coder   coder
+}
+
+// NewReader indexes a file of chunks.
+func NewReader(file *chunk.File) *Reader {
+	r := &Reader{file: file, chunks: map[chunk.Key][]chunk.Entry{}, threads: map[uint32][]uint32{}}
+	for _, entry := range file.Entries {
+		r.chunks[entry.Key] = append(r.chunks[entry.Key], entry)
+		r.threads[entry.Rank] = append(r.threads[entry.Rank], entry.Thread)
+	}
+	for rank, threads := range r.threads {
+		slices.Sort(threads)
+		r.threads[rank] = slices.Clone(slices.Compact(threads))
+	}
+	return r
+}
+
+// Threads returns the identities of a rank's threads.
+func (r *Reader) Threads(rank int) []uint32 { return r.threads[uint32(rank)] }
+
+// Cursor reads one lane from its start.
+type Cursor struct {
+	reader  *Reader
+	key     chunk.Key
+	chunks  []chunk.Entry
+	late    []Choice
+	read    int64
+	choices []Choice
+}
+
+// Cursor returns a cursor on a thread's lane.
+func (r *Reader) Cursor(rank int, thread uint32, lane Lane) *Cursor {
+	key := chunk.Key{Kind: uint32(lane), Rank: uint32(rank), Thread: thread}
+	return &Cursor{reader: r, key: key, chunks: r.chunks[key]}
+}
+
+// Next returns the next choices, which are valid until the following call, or io.EOF.
+func (c *Cursor) Next() ([]Choice, error) {
+	if len(c.chunks) == 0 {
+		return nil, io.EOF
+	}
+	lane := Lane(c.key.Kind)
+	payload, err := c.reader.file.Read(c.chunks[0])
+	if err == nil && lane == Matches && c.read == 0 {
+		c.late, err = c.reader.All(int(c.key.Rank), c.key.Thread, Late)
+		slices.SortFunc(c.late, func(a, b Choice) int { return cmp.Compare(a.Value, b.Value) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.choices, err = c.reader.coder.decode(c.choices[:0], lane, payload); err != nil {
+		return nil, err
+	}
+	for ; len(c.late) > 0 && c.late[0].Value <= c.read+int64(len(c.choices)); c.late = c.late[1:] {
+		if late := c.late[0]; late.Value > c.read {
+			c.choices[late.Value-c.read-1] = Choice{A: late.A, B: late.B}
+		}
+	}
+	c.chunks, c.read = c.chunks[1:], c.read+int64(len(c.choices))
+	return c.choices, nil
+}
+
+// Each calls visit with a lane's choices, a chunk at a time.
+func (r *Reader) Each(rank int, thread uint32, lane Lane, visit func([]Choice)) error {
+	for cursor := r.Cursor(rank, thread, lane); len(cursor.chunks) > 0; {
+		choices, err := cursor.Next()
+		if err != nil {
+			return err
+		}
+		visit(choices)
+	}
+	return nil
+}
+
+// All returns a whole lane.
+func (r *Reader) All(rank int, thread uint32, lane Lane) (all []Choice, err error) {
+	err = r.Each(rank, thread, lane, func(choices []Choice) { all = append(all, choices...) })
+	return all, err
+}
+
+// Compact writes the order again in as few chunks as possible, and compresses them harder.
+func (r *Reader) Compact(w io.Writer) error {
+	var encoder Encoder
+	for _, rank := range slices.Sorted(maps.Keys(r.threads)) {
+		for _, thread := range r.threads[rank] {
+			for lane := range lanes {
+				if err := r.compactLane(w, &encoder, chunk.Key{Kind: uint32(lane), Rank: rank, Thread: thread}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Reader) compactLane(w io.Writer, encoder *Encoder, key chunk.Key) error {
+	if Lane(key.Kind) == Late {
+		return nil // reading Matches has applied it
+	}
+	// A replay holds one decoded chunk per lane and rank.
+	const chunkChoices = 1 << 17
+	var pending []Choice
+	var writeErr error
+	flush := func(count int) {
+		if writeErr == nil {
+			_, writeErr = w.Write(encoder.appendLane(nil, key, pending[:count], cdc.Best))
+		}
+		pending = slices.Delete(pending, 0, count)
+	}
+	err := r.Each(int(key.Rank), key.Thread, Lane(key.Kind), func(choices []Choice) {
+		for pending = append(pending, choices...); len(pending) > chunkChoices; {
+			flush(chunkChoices)
+		}
+	})
+	if n := len(pending); Lane(key.Kind) == Checks && n > 0 {
+		last := pending[n-1]
+		pending = append(slices.DeleteFunc(pending[:n-1], func(check Choice) bool { return check.Value%CheckEvery != 0 }), last)
+	}
+	flush(len(pending))
+	return cmp.Or(err, writeErr)
+}

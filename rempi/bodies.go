@@ -1,0 +1,264 @@
+package rempi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"unhang/internal/mpi"
+)
+
+const payload = "PAYLOAD(buffer, count, type)"
+
+// body returns the statements of a wrapper. They only connect its arguments to
+// the functions in shim/wrappers, and REAL stands for the call itself.
+func (w wrapper) body() []string {
+	lines := w.statements()
+	for i := range lines {
+		lines[i] = strings.ReplaceAll(lines[i], "REAL", w.real())
+	}
+	return lines
+}
+
+func (w wrapper) statements() []string {
+	switch w.Name {
+	case "Init", "Init_thread":
+		return []string{"enter_call(call, 0, 0, 0);", "return initialized(call, REAL);"}
+	case "Session_init":
+		return []string{"enter_call(call, 0, 0, 0);", "return opened_session(REAL);"}
+	case "Finalize":
+		return []string{"return finalize(call);"}
+	case "Session_finalize":
+		return []string{"return close_session(call, session);"}
+	case "Abort":
+		return []string{"return abort_job(call, scope, code);"}
+	case "Start":
+		return []string{"return start(call, 1, request);"}
+	case "Startall":
+		return []string{"return start(call, n, requests);"}
+	case "Cancel":
+		return []string{"return cancel(call, request);"}
+	case "Request_free":
+		return []string{"return free_request(call, request);"}
+	case "Win_lock":
+		return []string{"return lock_window(call, mode, peer, assertion, window);"}
+	case "Parrived", "Win_test":
+		return w.flagPoll()
+	}
+	switch w.Kind {
+	case mpi.Send:
+		return w.send()
+	case mpi.Receive, mpi.Probe, mpi.MatchedProbe, mpi.MatchedReceive:
+		return w.receive()
+	case mpi.Compound:
+		return w.exchange()
+	case mpi.WaitsForAll, mpi.WaitsForAny:
+		return w.completion()
+	}
+	if w.is(mpi.Persistent) && w.Kind == mpi.Local {
+		return w.persistentMessage()
+	}
+	return w.journaled()
+}
+
+// either returns the first of the names that the call has, or else the last.
+func (w wrapper) either(names ...string) string {
+	return names[slices.IndexFunc(names, func(name string) bool { return w.has(name) || name == names[len(names)-1] })]
+}
+
+func (w wrapper) send() []string {
+	operation := "struct operation send = point_to_point(call, ROLE_SEND, " + payload + ", peer, tag, comm);"
+	if w.is(mpi.Nonblocking) {
+		return []string{operation, "before_send(call, &send);", "return started_send(call, &send, REAL, request);"}
+	}
+	return []string{
+		operation,
+		"MPI_Request request;",
+		"if (!begin_blocking_send(call, &send)) return finish(call, &send, REAL, NULL, FLAG_RETURNS);",
+		fmt.Sprintf("return finish_polled_send(call, &send, real.%s%s(buffer, count, type, peer, tag, comm, &request), &request);", w.Twin, w.suffix),
+	}
+}
+
+func (w wrapper) receive() []string {
+	matched := "struct operation receive = matched_receive(call, " + payload + ", *message);"
+	operation := "struct operation receive = point_to_point(call, ROLE_RECEIVE, " + payload + ", peer, tag, comm);"
+	switch w.Name {
+	case "Recv":
+		return []string{operation, "return receive_blocking(call, &receive, EVENT_ENTER, peer, tag, comm, status);"}
+	case "Irecv":
+		return []string{operation, "return receive_nonblocking(call, &receive, EVENT_ENTER, peer, tag, comm, request);"}
+	case "Mrecv":
+		return []string{matched, "OWN_STATUS(status);", "enter_blocking(call, &receive);", "return finish(call, &receive, REAL, status, FLAG_RETURNS);"}
+	case "Imrecv":
+		return []string{matched, "int error = REAL;", "if (rank.replaying && !error) keep_type(&receive.payload);", "return started_plain(call, &receive, error, request, false);"}
+	}
+	if w.is(mpi.Polls) {
+		return []string{"return probe_nonblocking(call, peer, tag, comm, flag, " + w.either("message", "NULL") + ", status);"}
+	}
+	return []string{"return probe_blocking(call, peer, tag, comm, " + w.either("message", "NULL") + ", status);"}
+}
+
+func (w wrapper) exchange() []string {
+	in := payload
+	if w.has("in") {
+		in = "PAYLOAD(in, in_count, in_type)"
+	}
+	exchange := fmt.Sprintf("(struct exchange){%s, %s, peer, tag, source, in_tag, comm}", payload, in)
+	if w.is(mpi.Nonblocking) {
+		return []string{"return exchange_nonblocking(call, " + exchange + ", request);"}
+	}
+	return []string{fmt.Sprintf("return exchange_blocking(call, %s, %t, status);", exchange, !w.has("in"))}
+}
+
+func (w wrapper) completion() []string {
+	shape, handles := "ALL", "(MPI_Request *)requests"
+	switch {
+	case w.has("request"):
+		shape, handles = "ONE", "request"
+	case w.has("handle"):
+		shape, handles = "ONE", "&handle"
+	case w.has("index"):
+		shape = "ANY"
+	case w.has("indices"):
+		shape = "SOME"
+	}
+	manner := map[byte]string{'W': "WAITS", 'T': "TESTS", 'R': "PEEKS"}[w.Name[0]]
+	return []string{fmt.Sprintf("return complete(call, %s, %s, %s, %s, %s, %s, %s, status);",
+		shape, manner, w.either("n", "1"), handles, w.either("flag", "NULL"), w.either("finished", "NULL"), w.either("index", "indices", "NULL"))}
+}
+
+func (w wrapper) flagPoll() []string {
+	return []string{
+		"enum verdict verdict = poll_verdict(false);",
+		"int error = MPI_SUCCESS;",
+		"*flag = 0;",
+		"if (verdict != MUST_FAIL) do error = REAL; while (verdict == MUST_SUCCEED && !error && !*flag);",
+		"flag_polled(call, " + w.comm() + ", verdict, error || *flag);",
+		"return error;",
+	}
+}
+
+func (w wrapper) persistentMessage() []string {
+	role, size := "ROLE_SEND", payload
+	if w.Twin == "Irecv" {
+		role = "ROLE_RECEIVE"
+	}
+	if w.has("partitions") {
+		size = "PAYLOAD(buffer, count * partitions, type)"
+	}
+	return []string{
+		fmt.Sprintf("struct operation operation = point_to_point(call, %s, %s, peer, tag, comm);", role, size),
+		fmt.Sprintf("operation.no_status = %t;", w.has("partitions")),
+		"enter_call(call, operation.comm, 0, 0);",
+		"return made_persistent(operation, CALL_" + w.Twin + ", comm, REAL, request);",
+	}
+}
+
+// comm is the number of the communicator, window or file that the call runs on.
+func (w wrapper) comm() string {
+	switch {
+	case w.has("group") && w.has("comm"):
+		return "is_member(group) ? define_groups(call, group, MPI_GROUP_NULL, comm_number(call, comm), tag) : 0"
+	case w.has("group"):
+		return "is_member(group) ? define_groups(call, group, " + w.either("remote", "MPI_GROUP_NULL") + ", 0, tag_of_text(text)) : 0"
+	case w.has("comm"):
+		return "comm_number(call, comm)"
+	case w.has("freed"):
+		return "lookup(&comms, KEY(*freed))"
+	case w.has("window"):
+		return "find_window(window)->comm"
+	case w.has("freed_window"):
+		return "find_window(*freed_window)->comm"
+	case w.has("file"):
+		return "lookup(&files, KEY(file))"
+	case w.has("closed"):
+		return "lookup(&files, KEY(*closed))"
+	}
+	return "0"
+}
+
+func (w wrapper) size() string {
+	size := "size_of(" + w.either("count", "1") + ", type)"
+	switch {
+	case !w.has("type"):
+		return "0"
+	case w.has("leaf_count"):
+		size = "(is_root(comm, root) ? " + size + " : size_of(leaf_count, leaf_type))"
+	}
+	if w.has("comm") {
+		// Between two groups, sizes may differ and some arguments mean nothing.
+		return "is_inter(comm) ? 0 : " + size
+	}
+	return size
+}
+
+// journaled is the body of every call that replay leaves as it is, but for the order of atomics.
+func (w wrapper) journaled() []string {
+	lines := append(w.before(), fmt.Sprintf("struct operation operation = plain_operation(call, %s, %s, %s);", w.comm(), w.either("peer", "root", "-1"), w.size()))
+	if !w.is(mpi.Nonblocking) {
+		lines = append(lines, "enter_blocking(call, &operation);")
+	}
+	lines = append(lines, w.making()...)
+	flags := "FLAG_RETURNS"
+	switch {
+	case w.is(mpi.Nonblocking):
+		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file")))
+	case w.has("result") || w.Name == "Get":
+		flags += " | idle_if_repeated(call, window, peer, offset, " + w.either("result", "NULL") + ", operation.bytes)"
+	case w.Kind != mpi.Collective && w.Kind != mpi.OneSided && w.Kind != mpi.FileAccess:
+		flags += " | FLAG_IDLE"
+	}
+	return append(lines, "return finish(call, &operation, error, NULL, "+flags+");")
+}
+
+func (w wrapper) before() []string {
+	switch {
+	case w.has("outside"):
+		return []string{`unhang_warn("the program spawns or connects to another job; replay does not control the order of that job's messages");`}
+	case w.Kind == mpi.FileAccess && strings.HasSuffix(w.Name, "_shared"):
+		return []string{`unhang_warn("the program uses a shared file pointer; replay cannot control which rank moves it first");`}
+	case w.has("name"):
+		return []string{"if (!may_touch_file(name, " + w.either("mode", "MPI_MODE_WRONLY") + ")) return MPI_ERR_ACCESS;"}
+	}
+	return nil
+}
+
+// making makes the call, leaves its result in error, and keeps the tables of handles true.
+func (w wrapper) making() []string {
+	const call = "int error = REAL;"
+	switch {
+	case strings.Contains(strings.ToLower(w.Name), "accumulate") || w.has("result"):
+		return []string{
+			fmt.Sprintf("struct turnstile *turnstile = begin_atomic(call, window, peer, %t, operation.bytes);", w.has("result")),
+			"int error = end_atomic(turnstile, REAL, window, peer);",
+		}
+	case w.Kind == mpi.Lock:
+		return []string{"int error = count_locks(window, 1, REAL);"}
+	case w.Kind == mpi.Unlock:
+		return []string{"int error = count_locks(window, -1, REAL);"}
+	case w.is(mpi.Persistent):
+		// Its starts match each other, in whatever order they are made among other collectives.
+		return []string{call, "struct operation each = operation;", `if (!error) each.comm = derive_comm(call, operation.comm, "");`,
+			"made_persistent(each, CALL_" + w.Twin + ", comm, error, request);"}
+	case w.has("duplicate"):
+		return []string{call, `if (!error) remember(&comms, KEY(*duplicate), derive_comm(call, operation.comm, ""));`}
+	case w.has("group"):
+		return []string{call, "if (!error && *made != MPI_COMM_NULL) remember(&comms, KEY(*made), operation.comm);"}
+	case w.has("made"):
+		return []string{call, "if (!error) define_comm(call, *made, operation.comm, 0);"}
+	case w.has("joined"), w.has("outside"):
+		// Each side has another parent, so the members alone must identify it.
+		return []string{call, "if (!error) define_comm(call, *" + w.either("joined", "outside") + ", 0, 0);"}
+	case w.has("made_window"):
+		return []string{call, "if (!error) made_a_window(call, operation.comm, comm, *made_window);"}
+	case w.has("opened"):
+		return []string{call, "if (!error) remember(&files, KEY(*opened), derive_comm(call, operation.comm, name));"}
+	case w.has("freed"):
+		return []string{"int error = free_comm(freed, real." + w.Name + ");"}
+	case w.has("freed_window"):
+		return []string{"forget_window(*freed_window);", call}
+	case w.has("closed"):
+		return []string{"remember(&files, KEY(*closed), 0);", call}
+	}
+	return []string{call}
+}

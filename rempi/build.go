@@ -1,0 +1,182 @@
+// Package rempi holds the shim that runs inside each rank: its C source, the
+// generator of its wrappers, its build, and the Go side of its shared memory.
+package rempi
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/internal/mpi"
+)
+
+//go:embed shim
+var source embed.FS
+
+// The generator is part of what a cached library was built from.
+//
+//go:embed generate.go bodies.go build.go
+var generator embed.FS
+
+// Builder compiles the shim's libraries and keeps them for later runs.
+type Builder struct {
+	Cache string   // a directory that only the user can write
+	MPICC string   // the compiler to use for wrappers; if empty, one is searched for
+	Flags []string // added to every compilation
+	// OnBuild, if set, is told when something has to be compiled, which takes seconds.
+	OnBuild func(what string)
+}
+
+const buildLimit = 5 * time.Minute
+
+var commonFlags = []string{"-std=gnu11", "-O2", "-g1", "-fPIC", "-fvisibility=hidden", "-fexceptions", "-fno-optimize-sibling-calls", "-fno-delete-null-pointer-checks", "-Wno-nonnull-compare"}
+
+var sourceHash = sync.OnceValue(func() []byte {
+	hash := sha256.New()
+	for _, files := range []embed.FS{source, generator} {
+		_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+			text, _ := files.ReadFile(name)
+			hash.Write(text)
+			return nil
+		})
+	}
+	for call := range mpi.Calls() {
+		fmt.Fprint(hash, *call.Definition())
+	}
+	return hash.Sum(nil)
+})
+
+// Preload returns the library for LD_PRELOAD. It needs a C compiler and no MPI.
+func (b Builder) Preload() (string, error) {
+	return b.cached("libunhang", "", func(dir, output string) error {
+		if err := os.WriteFile(filepath.Join(dir, "entry_points.h"), []byte(entryPoints()), 0o600); err != nil {
+			return err
+		}
+		return b.compilePlain(dir, "preload", output)
+	})
+}
+
+// WriteCounter returns the library that counts the program's writes. It is preloaded after Preload's.
+func (b Builder) WriteCounter() (string, error) {
+	return b.cached("libunhang-writes", "", func(dir, output string) error { return b.compilePlain(dir, "writes", output) })
+}
+
+func (b Builder) compilePlain(dir, part, output string) error {
+	cc, err := b.plainCompiler()
+	if err != nil {
+		return err
+	}
+	if err := writeUnit(dir, part, ""); err != nil {
+		return err
+	}
+	_, err = cc.run(dir, slices.Concat(commonFlags, b.Flags, []string{"-I.", "-shared", "unit.c", "-o", output, "-ldl", "-pthread"})...)
+	return err
+}
+
+// writeUnit writes unit.c, which includes every C file of one part.
+func writeUnit(dir, part, generated string) error {
+	files, err := fs.Glob(source, "shim/"+part+"/*.c")
+	if err != nil {
+		return err
+	}
+	var unit strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&unit, "#include %q\n", path.Clean(file))
+	}
+	return os.WriteFile(filepath.Join(dir, "unit.c"), []byte(unit.String()+generated), 0o600)
+}
+
+// cached returns the library for this identity, building it first if need be.
+// Several processes may ask at once; one builds and the others wait.
+func (b Builder) cached(name, identity string, build func(dir, output string) error) (string, error) {
+	// A cluster's home directories are shared by machines of several kinds.
+	libc, _ := os.ReadFile("/etc/os-release")
+	key := sha256.Sum256(fmt.Append(nil, sourceHash(), runtime.GOARCH, libc, b.Flags, identity))
+	library := filepath.Join(b.Cache, fmt.Sprintf("%s-%x.so", name, key[:8]))
+	if isUsable(library) {
+		return library, nil
+	}
+	lock, err := os.OpenFile(filepath.Join(b.Cache, name+".lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	// Some shared file systems have no locks; the rename below keeps that safe.
+	_ = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
+	if isUsable(library) {
+		return library, nil
+	}
+	if b.OnBuild != nil {
+		b.OnBuild(name)
+	}
+	dir, err := os.MkdirTemp(b.Cache, "build-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, source); err != nil {
+		return "", err
+	}
+	if err := build(dir, "built.so"); err != nil {
+		return "", err
+	}
+	return library, os.Rename(filepath.Join(dir, "built.so"), library)
+}
+
+func isUsable(library string) bool {
+	info, err := os.Stat(library)
+	return err == nil && info.Size() > 0
+}
+
+// compiler is a command line that compiles C.
+type compiler struct {
+	command []string
+	env     []string
+}
+
+func (c compiler) run(dir string, arguments ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), buildLimit)
+	defer cancel()
+	command := exec.CommandContext(ctx, c.command[0], slices.Concat(c.command[1:], arguments)...)
+	command.Dir = dir
+	command.Env = append(os.Environ(), c.env...)
+	output, err := command.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("%s failed: %s", c.command[0], firstErrors(string(failed.Stderr)))
+	}
+	return string(output), err
+}
+
+func firstErrors(diagnostics string) string {
+	lines := strings.Split(strings.TrimSpace(diagnostics), "\n")
+	if first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") }); first > 0 {
+		lines = lines[first:]
+	}
+	return strings.Join(lines[:min(len(lines), 6)], "\n")
+}
+
+// ErrNoCompiler means that nothing can be recorded on this machine as it is.
+var ErrNoCompiler = errors.New("no C compiler (gcc, cc or clang) is on PATH; install one or load its module")
+
+func (b Builder) plainCompiler() (compiler, error) {
+	for _, name := range []string{"gcc", "cc", "clang", b.MPICC} {
+		if found, err := exec.LookPath(name); err == nil {
+			return compiler{command: []string{found}}, nil
+		}
+	}
+	return compiler{}, ErrNoCompiler
+}

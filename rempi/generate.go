@@ -1,0 +1,167 @@
+package rempi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"unhang/internal/mpi"
+)
+
+// largeCount is the suffix of MPI 4's calls with 64-bit counts.
+const largeCount = "_c"
+
+// wrapper is one C function to generate.
+type wrapper struct {
+	*mpi.Definition
+	suffix string
+	types  []string
+	names  []string
+}
+
+func (w wrapper) symbol() string       { return w.Name + w.suffix }
+func (w wrapper) has(name string) bool { return slices.Contains(w.names, name) }
+func (w wrapper) is(t mpi.Trait) bool  { return w.Traits&t != 0 }
+
+// real is the call that the program meant to make.
+func (w wrapper) real() string {
+	return fmt.Sprintf("real.%s(%s)", w.symbol(), strings.Join(w.names, ", "))
+}
+
+// entryPoints writes the header that lists every name the preloaded library exports.
+func entryPoints() string {
+	var text strings.Builder
+	text.WriteString("#define ENTRY_POINTS(X)")
+	for index, name := range exportedNames() {
+		fmt.Fprintf(&text, " \\\n  X(%d, %s)", index, name)
+	}
+	return text.String() + "\n"
+}
+
+func exportedNames() []string {
+	var names []string
+	for call := range mpi.Calls() {
+		for _, suffix := range suffixes(call) {
+			names = append(names, call.Definition().Name+suffix)
+		}
+	}
+	return names
+}
+
+func suffixes(call mpi.Call) []string {
+	if call.Definition().HasLargeCountForm() {
+		return []string{"", largeCount}
+	}
+	return []string{""}
+}
+
+// wrappersFor returns the calls that both the header and the library have.
+func wrappersFor(declared map[string][]string, defined func(symbol string) bool) []wrapper {
+	var wrappers []wrapper
+	for call := range mpi.Calls() {
+		for _, suffix := range suffixes(call) {
+			w := wrapper{Definition: call.Definition(), suffix: suffix, names: strings.Fields(call.Definition().Parameters)}
+			types, found := declared[w.symbol()]
+			if !found || len(types) != len(w.names) || !defined("PMPI_"+w.symbol()) {
+				continue
+			}
+			w.types = types
+			for i, name := range w.names {
+				if name == "_" {
+					w.names[i] = fmt.Sprint("argument", i)
+				}
+			}
+			wrappers = append(wrappers, w)
+		}
+	}
+	return wrappers
+}
+
+func callsHeader(wrappers []wrapper) string {
+	var text strings.Builder
+	text.WriteString("enum {\n")
+	for call := range mpi.Calls() {
+		fmt.Fprintf(&text, "  CALL_%s = %d,\n", call.Definition().Name, call)
+	}
+	text.WriteString("};\n#define EACH_CALL(X)")
+	for _, w := range wrappers {
+		fmt.Fprintf(&text, " \\\n  X(%s)", w.symbol())
+	}
+	text.WriteString("\n#define POINTER_TO(name) __typeof__(PMPI_##name) *name;\nstatic struct { EACH_CALL(POINTER_TO) } real;\n")
+	for _, w := range wrappers {
+		fmt.Fprintf(&text, "#define HAVE_%s\n", w.symbol())
+	}
+	return text.String()
+}
+
+const wrapperTemplate = `
+static %sint unhang_MPI_%s(%s) {
+  struct call this_call;
+  if (%s || !begin_call(&this_call, CALL_%s, CALLER)) return %s;
+  __attribute__((cleanup(end_call))) struct call *call = &this_call;
+  %s
+}
+`
+
+const wrapperLookup = `
+EXPORT void *unhang_wrapper(const char *name) {
+#define LIST(name) {"PMPI_" #name, unhang_MPI_##name},
+  static const struct { const char *name; void *wrapper; } wrappers[] = {EACH_CALL(LIST)};
+  for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++)
+    if (!strcmp(name, wrappers[i].name)) return wrappers[i].wrapper;
+  return NULL;
+}
+`
+
+func wrapperSource(wrappers []wrapper) string {
+	var text strings.Builder
+	for _, w := range wrappers {
+		parameters := []string{"void"}
+		if len(w.names) > 0 {
+			parameters = make([]string, len(w.names))
+		}
+		for i, name := range w.names {
+			parameters[i] = w.types[i] + " " + name
+		}
+		signature := strings.Join(parameters, ", ")
+		switch w.Name {
+		case "Wtime":
+			text.WriteString("\nstatic double unhang_MPI_Wtime(void) { return read_wtime(CALLER); }\n")
+		case "Comm_create_errhandler":
+			fmt.Fprintf(&text, "\nstatic int unhang_MPI_%s(%s) {\n  mpi.user_handlers = true;\n  return %s;\n}\n", w.Name, signature, w.real())
+		default:
+			fmt.Fprintf(&text, wrapperTemplate, w.attributes(), w.symbol(), signature, w.unfit(), w.Name, w.real(), strings.Join(w.body(), "\n  "))
+		}
+	}
+	return text.String() + wrapperLookup
+}
+
+// unfit is the condition under which MPI gets the call untouched, and reports the mistake in its own way.
+func (w wrapper) unfit() string {
+	conditions := []string{"!mpi.users"}
+	if w.Kind == mpi.Start {
+		return "false"
+	}
+	for _, name := range w.names {
+		switch name {
+		case "comm":
+			conditions = append(conditions, "!comm", "comm == MPI_COMM_NULL")
+		case "request", "flag", "index", "finished", "message", "made", "duplicate", "joined", "outside", "freed", "freed_window", "closed":
+			conditions = append(conditions, "!"+name)
+		case "requests", "indices":
+			conditions = append(conditions, fmt.Sprintf("n < 0 || (n && !%s)", name))
+		}
+	}
+	if strings.HasSuffix(w.Name, "_replace") || w.Name == "Isendrecv" {
+		conditions = append(conditions, "!can_copy(PAYLOAD(buffer, count, type))")
+	}
+	return strings.Join(conditions, " || ")
+}
+
+// attributes spares the compiler the hundreds of calls that are slow anyway: the user waits for this build.
+func (w wrapper) attributes() string {
+	if w.suffix == "" && w.Kind >= mpi.Send && w.Kind <= mpi.WaitsForAny {
+		return ""
+	}
+	return "UNOPTIMIZED "
+}

@@ -1,0 +1,189 @@
+package rempi
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The sizes and layout of shim/shared.h, which says who writes each field.
+const (
+	sharedVersion = 1
+	RingEvents    = 1 << 15
+	ThreadSlots   = 128
+	Lanes         = 6
+	laneChoices   = 1 << 14
+	previews      = 64
+	previewBytes  = 128
+	turnstiles    = 4096
+	dataOffset    = 8
+	dataBytes     = 56
+)
+
+// What Shared.Dying holds when the cause is no signal.
+const (
+	DyingOfExit  = 254 // the program exits without MPI_Finalize
+	DyingOfAbort = 255
+)
+
+// The kinds of event that never reach the journal. Those below them are the journal's own.
+const (
+	EventChoice = iota + 6
+	EventWaiting
+	EventAwaits
+	EventSite
+	EventComm
+	EventWarning
+	EventData
+)
+
+// Shape is the part of an event that repeats.
+type Shape struct {
+	Kind, Flags        uint8
+	Call               uint16
+	Site, Comm, Thread uint32
+	Peer, Tag          int32
+	Bytes              int64
+	Back               uint64
+}
+
+// Event is one entry of a rank's ring.
+type Event struct {
+	Shape
+	Ticks             uint64
+	Posting           uint64
+	Poster, Undecided uint32
+}
+
+// Data returns the bytes that an EventData carries.
+func (e *Event) Data() []byte {
+	return (*[dataOffset + dataBytes]byte)(unsafe.Pointer(e))[dataOffset:][:min(e.Call, dataBytes)]
+}
+
+// Choice is one entry of a lane.
+type Choice struct {
+	Value int64
+	A, B  int32
+}
+
+// Lane is the queue through which one thread gets one kind of recorded choice.
+type Lane struct {
+	Head    atomic.Uint64
+	Closed  atomic.Uint32
+	_       [52]byte
+	Tail    atomic.Uint64
+	_       [56]byte
+	Choices [laneChoices]Choice
+}
+
+// ThreadSlot is the status of one thread.
+type ThreadSlot struct {
+	Identity, Generation, Served, Taken atomic.Uint32
+	FailedPolls, Replayed               atomic.Uint64
+	_                                   [32]byte
+}
+
+// Preview is the start of a received message.
+type Preview struct {
+	Receive             atomic.Uint64
+	Length, ElementSize uint32
+	Element             [48]byte
+	Data                [previewBytes]byte
+}
+
+// Shared is the memory that a rank shares with its agent.
+type Shared struct {
+	Version, Replaying, Checksums, Tracer uint32
+	RecordedCalls, RecordedTurns          atomic.Uint64
+	StopAt                                atomic.Uint64
+	Wake, Hurry, Unhold, Sampled          atomic.Uint32
+	_                                     [8]byte
+	Tail, Heartbeat                       atomic.Uint64
+	_                                     [48]byte
+
+	Head                                 atomic.Uint64
+	_                                    [56]byte
+	Stopped, Writes                      atomic.Uint64
+	Dying, Threads, GaveUp, Held, Exited atomic.Uint32
+	_                                    [28]byte
+
+	Slots    [ThreadSlots]ThreadSlot
+	Previews [previews]Preview
+	Ring     [RingEvents]Event
+}
+
+// Turnstile orders the locks and atomics that are aimed at one rank.
+type Turnstile struct{ Next, Serving, Recorded uint64 }
+
+// Memory is a mapping that has no name, so that nothing of it outlives its users.
+type Memory struct {
+	File  *os.File
+	bytes []byte
+}
+
+func newMemory(size uintptr) (*Memory, error) {
+	descriptor, err := unix.MemfdCreate("unhang", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("creating shared memory: %w", err)
+	}
+	memory := &Memory{File: os.NewFile(uintptr(descriptor), "shared memory")}
+	if err = memory.File.Truncate(int64(size)); err == nil {
+		memory.bytes, err = unix.Mmap(descriptor, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		memory.File.Close()
+		return nil, fmt.Errorf("creating shared memory: %w", err)
+	}
+	return memory, nil
+}
+
+// Close unmaps the memory. The rank's own mapping stays valid.
+func (m *Memory) Close() {
+	m.File.Close()
+	_ = unix.Munmap(m.bytes)
+}
+
+// NewShared makes the memory for one rank. Only in replay does it have lanes.
+func NewShared(replaying bool) (*Memory, *Shared, error) {
+	size := unsafe.Sizeof(Shared{})
+	if replaying {
+		size += ThreadSlots * Lanes * unsafe.Sizeof(Lane{})
+	}
+	memory, err := newMemory(size)
+	if err != nil {
+		return nil, nil, err
+	}
+	shared := (*Shared)(unsafe.Pointer(&memory.bytes[0]))
+	shared.Version = sharedVersion
+	if replaying {
+		shared.Replaying = 1
+	}
+	return memory, shared, nil
+}
+
+// NewTurnstiles makes the memory that all ranks of a job share.
+func NewTurnstiles() (*Memory, []Turnstile, error) {
+	memory, err := newMemory(turnstiles * unsafe.Sizeof(Turnstile{}))
+	if err != nil {
+		return nil, nil, err
+	}
+	return memory, unsafe.Slice((*Turnstile)(unsafe.Pointer(&memory.bytes[0])), turnstiles), nil
+}
+
+// Lanes returns the lanes of a slot, in memory that was made for a replay.
+func (m *Memory) Lanes(slot int) *[Lanes]Lane {
+	return (*[Lanes]Lane)(unsafe.Pointer(&m.bytes[unsafe.Sizeof(Shared{})+uintptr(slot)*unsafe.Sizeof([Lanes]Lane{})]))
+}
+
+// WakeStopped makes a stopped rank read StopAt and Hurry again.
+func (s *Shared) WakeStopped() {
+	const futexWake = 1
+	s.Wake.Add(1)
+	_, _, _ = unix.Syscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.Wake)), futexWake, ThreadSlots)
+}
+
+// Ticks reads the counter that the shim stamps events with.
+func Ticks() uint64

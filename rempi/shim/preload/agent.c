@@ -1,0 +1,122 @@
+/* Requests to the node's agent. Each is one packet on a connection of its own,
+ * so the program never meets a descriptor of ours. */
+#include "preload.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+struct rank_state unhang_rank;
+__thread struct thread unhang_thread;
+
+static int connect_to_agent(int seconds) {
+  const char *name = getenv("UNHANG_AGENT");
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  if (!name || strlen(name) >= sizeof address.sun_path - 1) return -1;
+  strcpy(address.sun_path + 1, name); /* an abstract name leaves no file behind */
+  int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (connection < 0) return -1;
+  struct timeval patience = {.tv_sec = seconds};
+  setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  struct ucred peer;
+  socklen_t size = sizeof peer, length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
+  if (!TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)) &&
+      !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid())
+    return connection;
+  close(connection);
+  return -1;
+}
+
+static bool read_reply(int connection, char *reply, size_t size, int *descriptor) {
+  union {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(sizeof(int))];
+  } control;
+  struct iovec text = {reply, size - 1};
+  struct msghdr message = {.msg_iov = &text, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = descriptor ? sizeof control : 0};
+  ssize_t length = TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC));
+  if (length <= 0) return false;
+  reply[length] = 0;
+  if (!descriptor) return true;
+  if (!CMSG_FIRSTHDR(&message)) return false;
+  memcpy(descriptor, CMSG_DATA(&control.header), sizeof *descriptor);
+  return true;
+}
+
+/* Without a reply buffer it does not wait. */
+static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...) {
+  static bool unresponsive; /* a frozen agent costs the job one wait, not one per request */
+  char request[PATH_MAX + 128];
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(request, sizeof request, format, arguments);
+  va_end(arguments);
+  if (unresponsive || length >= (int)sizeof request) return false;
+  errno = 0;
+  int connection = connect_to_agent(seconds);
+  bool answered = connection >= 0 && TEMP_FAILURE_RETRY(send(connection, request, length, MSG_NOSIGNAL)) == length &&
+                  (!reply || read_reply(connection, reply, size, descriptor));
+  if (!answered && errno == EAGAIN) unresponsive = true;
+  if (connection >= 0) close(connection);
+  return answered;
+}
+
+static void *map_and_close(int descriptor) {
+  off_t size = lseek(descriptor, 0, SEEK_END);
+  void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  close(descriptor);
+  return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void stop_recording(void) { rank.recording = rank.replaying = false; }
+
+static void leave_parent(void) {
+  stop_recording();
+  rank.shared = NULL;
+  rank.lock = 0;
+}
+
+static void note_exit(int status, void *unused) {
+  (void)unused;
+  if (!rank.shared) return;
+  flush_counts();
+  store(rank.shared->exited, 256 + (status & 255));
+  if (rank.needed) unhang_await_sample(DYING_EXIT);
+}
+
+/* Gets this process its shared memory. It needs no MPI, since clocks are read before MPI_Init. */
+bool unhang_attach(void) {
+  static int busy;
+  static pid_t tried_by;
+  spin_lock(&busy);
+  if (tried_by != getpid()) {
+    tried_by = getpid();
+    char reply[8];
+    int descriptor;
+    struct shared *shared = ask_agent(reply, sizeof reply, &descriptor, 5, "attach") ? map_and_close(descriptor) : NULL;
+    if (shared && shared->version == SHARED_VERSION) {
+      rank.shared = shared;
+      rank.head = rank.room = 0;
+      rank.callers = (struct map){0};
+      self.slot = NULL;
+      rank.replaying = shared->replaying;
+      /* Before MPI_Init, which may widen this for its own copies between ranks. */
+      prctl(PR_SET_PTRACER, (unsigned long)shared->tracer, 0, 0, 0);
+      pthread_atfork(NULL, NULL, leave_parent);
+      on_exit(note_exit, NULL);
+      store(rank.recording, true);
+    }
+  }
+  store(busy, 0);
+  return rank.recording;
+}
+
+struct turnstile *unhang_join(int world_rank, int size, int many_threads) {
+  char reply[8];
+  int descriptor;
+  struct turnstile *turnstiles = NULL;
+  if (ask_agent(reply, sizeof reply, &descriptor, 30, "join %d %d %d", world_rank, size, many_threads)) turnstiles = map_and_close(descriptor);
+  if (!turnstiles) stop_recording();
+  return turnstiles;
+}

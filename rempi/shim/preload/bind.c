@@ -1,0 +1,117 @@
+/* Every MPI name that this library exports is a jump through a slot. The first
+ * call finds the MPI that the process has really loaded, and has the agent
+ * build wrappers for it. A jump does not care about argument types, so where
+ * that fails the slot leads straight to MPI and the job runs unharmed. */
+#include "preload.h"
+
+#include "entry_points.h" /* generated: ENTRY_POINTS(X) calls X(index, name without MPI_) */
+
+#define NAME_OF(index, name) "PMPI_" #name,
+static const char *const entry_names[] = {ENTRY_POINTS(NAME_OF)};
+enum { ENTRY_COUNT = sizeof entry_names / sizeof *entry_names };
+
+#define HIDDEN __attribute__((visibility("hidden"), used))
+extern __attribute__((visibility("hidden"))) char unhang_first_call[];
+/* Two per call: MPI_X, then PMPI_X. */
+HIDDEN void *unhang_slots[2 * ENTRY_COUNT] = {[0 ... 2 * ENTRY_COUNT - 1] = unhang_first_call};
+
+#if defined(__x86_64__)
+#define JUMP(slot) "lea unhang_slots+8*(" slot ")(%rip),%r11; jmp *(%r11)\n"
+#define FIRST_CALL                                                                                     \
+  "push %rdi; push %rsi; push %rdx; push %rcx; push %r8; push %r9; push %rax; .cfi_adjust_cfa_offset 56\n" \
+  "mov %r11,%rdi; call unhang_bind; mov %rax,%r11\n"                                                   \
+  "pop %rax; pop %r9; pop %r8; pop %rcx; pop %rdx; pop %rsi; pop %rdi; .cfi_adjust_cfa_offset -56; jmp *%r11\n"
+#elif defined(__aarch64__)
+#define JUMP(slot) "adrp x16,unhang_slots+8*(" slot "); add x16,x16,:lo12:unhang_slots+8*(" slot "); ldr x17,[x16]; br x17\n"
+#define FIRST_CALL                                                                                    \
+  "stp x29,x30,[sp,-80]!; .cfi_adjust_cfa_offset 80; .cfi_offset 30,-72\n"                            \
+  "stp x0,x1,[sp,16]; stp x2,x3,[sp,32]; stp x4,x5,[sp,48]; stp x6,x7,[sp,64]\n"                      \
+  "mov x0,x16; bl unhang_bind; mov x17,x0\n"                                                          \
+  "ldp x0,x1,[sp,16]; ldp x2,x3,[sp,32]; ldp x4,x5,[sp,48]; ldp x6,x7,[sp,64]; ldp x29,x30,[sp],80\n" \
+  ".cfi_adjust_cfa_offset -80; .cfi_restore 30; br x17\n"
+#else
+#error "unhang records on x86-64 and arm64 only"
+#endif
+
+#define FUNCTION(name, body) \
+  __asm__(".pushsection .text; .p2align 4; .globl " name "; .type " name ",%function\n" name ": .cfi_startproc\n" body ".cfi_endproc; .size " name ",.-" name "; .popsection");
+#define TRAMPOLINES(index, name) FUNCTION("MPI_" #name, JUMP("2*" #index)) FUNCTION("PMPI_" #name, JUMP("2*" #index "+1"))
+FUNCTION("unhang_first_call", ".hidden unhang_first_call\n" FIRST_CALL)
+ENTRY_POINTS(TRAMPOLINES)
+
+static bool same_module(void *one, void *other) {
+  struct module a, b;
+  return find_module(one, &a) && find_module(other, &b) && a.bias == b.bias;
+}
+
+struct nth_module {
+  int skip;
+  const char *path;
+};
+
+static int pick_module(struct dl_phdr_info *info, size_t size, void *data) {
+  (void)size;
+  struct nth_module *nth = data;
+  nth->path = info->dlpi_name;
+  return nth->skip-- == 0;
+}
+
+/* Python loads MPI into a scope of its own, where RTLD_NEXT does not look. */
+static void *find_definition(const char *name) {
+  void *found = dlsym(RTLD_NEXT, name);
+  for (int i = 1; !found; i++) {
+    struct nth_module nth = {.skip = i};
+    if (!dl_iterate_phdr(pick_module, &nth)) break;
+    void *handle = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle) continue;
+    found = dlsym(handle, name);
+    if (found && same_module(found, unhang_slots)) found = NULL;
+    dlclose(handle);
+  }
+  dlerror();
+  return found;
+}
+
+static void *(*find_wrapper)(const char *name);
+
+static void load_wrappers(void) {
+  struct module mpi;
+  char library[PATH_MAX], wrappers[PATH_MAX];
+  void *landmark = find_definition("PMPI_Comm_rank");
+  if (!landmark || !find_module(landmark, &mpi) || !realpath(mpi.path, library) || !unhang_attach()) return;
+  if (!ask_agent(wrappers, sizeof wrappers, NULL, 600, "wrappers %s", library)) return;
+  void *handle = dlopen(wrappers, RTLD_LAZY | RTLD_LOCAL);
+  void (*prepare)(void *) = handle ? dlsym(handle, "unhang_prepare") : NULL;
+  if (!prepare) {
+    ask_agent(NULL, 0, NULL, 5, "unloadable %s", dlerror());
+    return;
+  }
+  prepare(dlopen(mpi.path, RTLD_LAZY | RTLD_NOLOAD));
+  find_wrapper = dlsym(handle, "unhang_wrapper");
+}
+
+static int missing_call(void) {
+  fputs("unhang: the program called an MPI function that its MPI library lacks\n", stderr);
+  return 1;
+}
+
+HIDDEN void *unhang_bind(void **slot) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static __thread bool binding;
+  int saved = errno, index = slot - unhang_slots;
+  self.depth++;
+  const char *profiling_name = entry_names[index / 2];
+  void *next = find_definition(profiling_name + (index % 2 == 0)), *inner = find_definition(profiling_name), *target = next;
+  if (next && !binding) {
+    binding = true;
+    if (inner) pthread_once(&once, load_wrappers);
+    binding = false;
+    /* Another tool that defines MPI_X keeps its calls, and reaches us through PMPI_X. */
+    if (inner && !same_module(next, inner)) treat_as_binding(next);
+    else if (find_wrapper && find_wrapper(profiling_name)) target = find_wrapper(profiling_name);
+    store(*slot, target);
+  }
+  self.depth--;
+  errno = saved;
+  return target ? target : (void *)missing_call;
+}

@@ -1,0 +1,134 @@
+/* Records the program's clock readings, and repeats them in replay. */
+#include "preload.h"
+
+#include <sys/time.h>
+
+enum {
+  CLOCK_BITS = 5, /* of a choice's b; the repeats before the reading stand above them */
+  NO_CLOCK = (1 << CLOCK_BITS) - 1,
+  MOST_REPEATS = (1 << 26) - 1,
+  BURST = 4096,
+  READINGS_PER_CALL = 8,
+  SPIN_GAP = 100000,
+  COARSEST = 10000000,
+};
+
+/* Whether a value that the system gave to caller is one to record. If so, self.depth is raised. */
+static bool begin_value(void *caller) {
+  static enum { UNTRIED, CANDIDATE, BYSTANDER } process;
+  if (self.depth || self.foreign || (process != UNTRIED && !rank.recording)) return false;
+  int saved = errno;
+  self.depth++;
+  enum origin origin = unhang_origin(caller);
+  bool programs = origin == FROM_PROGRAM || origin == FROM_BINDING;
+  if (programs && process == UNTRIED) process = may_become_rank() && unhang_attach() ? CANDIDATE : BYSTANDER;
+  bool wanted = programs && rank.recording && (self.slot || unhang_take_slot());
+  self.depth -= !wanted;
+  errno = saved;
+  return wanted;
+}
+
+/* A repeated reading moves by a nanosecond where the clock can show that, so that no interval is zero. */
+static int64_t repeat_reading(int clock) {
+  self.clocks.repeats++;
+  return self.clocks.last[clock] += clock < CLOCK_OF_GETTIMEOFDAY || clock == CLOCK_OF_WTIME;
+}
+
+static int64_t fresh_reading(int clock, int64_t value) {
+  record_choice(LANE_CLOCKS, (struct choice){value, self.calls, self.clocks.repeats << CLOCK_BITS | clock});
+  self.clocks.repeats = 0;
+  return clock == NO_CLOCK ? 0 : (self.clocks.last[clock] = value);
+}
+
+/* A program that spins on a clock would fill the disk. Once it has used up its
+ * exact readings, the clock advances in steps of 1/64 of the spin so far. */
+static bool spins(int clock) {
+  struct clocks *clocks = &self.clocks;
+  if (self.calls != clocks->funded_calls) {
+    uint64_t budget = clocks->budget + READINGS_PER_CALL * (self.calls - clocks->funded_calls);
+    clocks->budget = budget < BURST ? budget : BURST;
+    clocks->funded_calls = self.calls;
+  }
+  if (clocks->budget) {
+    clocks->budget--;
+    clocks->dry_since = 0;
+    return false;
+  }
+  int64_t now = unhang_now(), gap = now - clocks->read_at;
+  if (!clocks->read_at) clocks->budget = BURST;
+  if (!clocks->dry_since) clocks->dry_since = now;
+  clocks->read_at = now;
+  int64_t step = (now - clocks->dry_since) / 64;
+  if (gap < SPIN_GAP && now - clocks->last_at[clock] < (step < COARSEST ? step : COARSEST) && clocks->repeats < MOST_REPEATS) return true;
+  clocks->last_at[clock] = now;
+  return false;
+}
+
+static int64_t live_reading(int clock, int64_t real) {
+  return spins(clock) ? repeat_reading(clock) : fresh_reading(clock, real + self.clocks.shift[clock]);
+}
+
+/* Readings are tied to the MPI calls around them, so one that was added for
+ * printing, or that a runtime left out, disturbs nothing after the next call. */
+static int64_t replayed_reading(int clock, int64_t real) {
+  const struct choice *due = unhang_peek_at(LANE_CLOCKS, self.calls), *next = due ? due : unhang_peek(LANE_CLOCKS);
+  int64_t value;
+  if (next && self.clocks.repeats < (uint32_t)next->b >> CLOCK_BITS && self.clocks.last[clock]) {
+    value = repeat_reading(clock);
+  } else if (due && (due->b & NO_CLOCK) == clock) {
+    value = fresh_reading(clock, due->value);
+    consume(LANE_CLOCKS);
+  } else {
+    return live_reading(clock, real);
+  }
+  self.clocks.shift[clock] = value - real;
+  store(self.slot->replayed, self.slot->replayed + 1);
+  return value;
+}
+
+int64_t unhang_reading(int clock, int64_t real, void *caller) {
+  if (!begin_value(caller)) return real;
+  int saved = errno;
+  int64_t value = rank.replaying ? replayed_reading(clock, real) : live_reading(clock, real);
+  errno = saved;
+  self.depth--;
+  return value;
+}
+
+/* Failed polls and repeated readings are otherwise recorded with the choice that ends them. */
+static void flush_counts(void) {
+  if (!rank.recording || !self.slot) return;
+  if (self.clocks.repeats) fresh_reading(NO_CLOCK, 0);
+  if (self.failures) record_choice(LANE_POLLS, (struct choice){self.failures, POLL_NO_COMPLETION, 0});
+  self.failures = 0;
+}
+
+EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
+  int result = NEXT(clock_gettime)(clock, time);
+  if (!result && clock >= 0 && clock < CLOCK_OF_GETTIMEOFDAY) *time = to_timespec(unhang_reading(clock, nanoseconds(time), CALLER));
+  return result;
+}
+
+EXPORT int timespec_get(struct timespec *time, int base) {
+  int result = NEXT(timespec_get)(time, base);
+  if (result == TIME_UTC) *time = to_timespec(unhang_reading(CLOCK_REALTIME, nanoseconds(time), CALLER));
+  return result;
+}
+
+/* Under another name, because the type of zone differs between versions of the C library. */
+EXPORT int wrapped_gettimeofday(struct timeval *time, void *zone) __asm__("gettimeofday");
+int wrapped_gettimeofday(struct timeval *time, void *zone) {
+  int result = NEXT(gettimeofday)(time, zone);
+  if (result || !time) return result;
+  int64_t microseconds = unhang_reading(CLOCK_OF_GETTIMEOFDAY, (int64_t)time->tv_sec * 1000000 + time->tv_usec, CALLER);
+  *time = (struct timeval){microseconds / 1000000, microseconds % 1000000};
+  return 0;
+}
+
+EXPORT time_t time(time_t *copy) {
+  time_t now = unhang_reading(CLOCK_OF_TIME, NEXT(time)(NULL), CALLER);
+  if (copy) *copy = now;
+  return now;
+}
+
+EXPORT clock_t clock(void) { return unhang_reading(CLOCK_OF_CLOCK, NEXT(clock)(), CALLER); }

@@ -1,0 +1,121 @@
+/* Tells the agent which files the job reads and writes, so that a replay can
+ * warn before it overwrites one. This holds for the job's scripts too. */
+#include "preload.h"
+
+static const char *const system_directories[] = {"/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/var/cache/", "/var/lib/", NULL};
+static const char *const launchers[] = {"mpirun", "mpiexec", "orte", "prte", "hydra_", "srun", NULL};
+
+static bool first_time(const char *path, char access) {
+  static struct map seen;
+  uint64_t hash = access;
+  for (; *path; path++) hash = mix(hash, *path);
+  lock();
+  bool first = !map_get(&seen, hash) && map_put(&seen, hash, 1);
+  unlock();
+  return first;
+}
+
+static bool absolute_path(int directory, const char *path, char *absolute) {
+  ssize_t length = 0;
+  if (path[0] != '/') {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", directory);
+    length = readlink(directory == AT_FDCWD ? "/proc/self/cwd" : link, absolute, PATH_MAX - 2);
+    if (length < 0) return false;
+    absolute[length++] = '/';
+  }
+  return snprintf(absolute + length, PATH_MAX - length, "%s", path) < PATH_MAX - length;
+}
+
+/* Call it before the file is touched. Returns false if a replay must not write there. */
+bool unhang_note_file(int directory, const char *path, int flags) {
+  char absolute[PATH_MAX], reply[8];
+  if (!path || (flags & (O_DIRECTORY | O_PATH)) || !absolute_path(directory, path, absolute)) return true;
+  char access = (flags & O_ACCMODE) == O_RDONLY ? 'r' : (flags & O_ACCMODE) == O_RDWR && !(flags & O_TRUNC) ? 'u' : 'w';
+  if (!strcmp(absolute, "/dev/urandom") || !strcmp(absolute, "/dev/random"))
+    unhang_warn("the program opened /dev/urandom or /dev/random; replay does not repeat what it read there");
+  if (access == 'r' ? starts_with_any(absolute, system_directories) : !strncmp(absolute, "/dev/", 5) || !strncmp(absolute, "/proc/", 6)) return true;
+  if (strstr(absolute, "/site-packages/") || strstr(absolute, "/__pycache__/") || strstr(absolute, "/lib/python")) return true;
+  bool guarded = access != 'r' && getenv("UNHANG_GUARD");
+  if (!guarded && !first_time(absolute, access)) return true;
+  struct stat status;
+  if (stat(absolute, &status)) status = (struct stat){.st_mode = S_IFREG, .st_size = -1};
+  if (!S_ISREG(status.st_mode)) return true;
+  bool answered = ask_agent(guarded ? reply : NULL, sizeof reply, NULL, 5, "file %c %d %lld %lld %lld %s", access, path[0] != '/',
+                            (long long)unhang_now(), (long long)status.st_size, (long long)nanoseconds(&status.st_mtim), absolute);
+  return !guarded || !answered || strcmp(reply, "no");
+}
+
+static bool allowed(void *caller, int directory, const char *path, int flags) {
+  if (self.depth || self.foreign) return true;
+  int saved = errno;
+  self.depth++;
+  enum origin origin = unhang_origin(caller);
+  bool yes = origin == FROM_MPI || origin == FROM_RUNTIME || starts_with_any(base_name(program_path()), launchers) ||
+             unhang_note_file(directory, path, flags);
+  self.depth--;
+  errno = yes ? saved : EACCES;
+  return yes;
+}
+
+static int flags_of(const char *mode) {
+  return (strchr(mode, '+') ? O_RDWR : mode[0] == 'r' ? O_RDONLY : O_WRONLY) | (mode[0] == 'w' ? O_TRUNC : 0);
+}
+
+#define CREATION_MODE                                            \
+  ({                                                             \
+    mode_t mode = 0;                                             \
+    if ((flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE) { \
+      va_list rest;                                              \
+      va_start(rest, flags);                                     \
+      mode = va_arg(rest, mode_t);                               \
+      va_end(rest);                                              \
+    }                                                            \
+    mode;                                                        \
+  })
+
+#define OPENERS(bits)                                                                                                      \
+  EXPORT int open##bits(const char *path, int flags, ...) {                                                                \
+    return allowed(CALLER, AT_FDCWD, path, flags) ? NEXT(open##bits)(path, flags, CREATION_MODE) : -1;                     \
+  }                                                                                                                        \
+  EXPORT int openat##bits(int directory, const char *path, int flags, ...) {                                               \
+    return allowed(CALLER, directory, path, flags) ? NEXT(openat##bits)(directory, path, flags, CREATION_MODE) : -1;       \
+  }                                                                                                                        \
+  EXPORT int __open##bits##_2(const char *path, int flags) {                                                               \
+    return allowed(CALLER, AT_FDCWD, path, flags) ? NEXT(__open##bits##_2)(path, flags) : -1;                              \
+  }                                                                                                                        \
+  EXPORT int creat##bits(const char *path, mode_t mode) {                                                                  \
+    return allowed(CALLER, AT_FDCWD, path, O_WRONLY) ? NEXT(creat##bits)(path, mode) : -1;                                 \
+  }                                                                                                                        \
+  EXPORT int truncate##bits(const char *path, off_t length) {                                                              \
+    return allowed(CALLER, AT_FDCWD, path, O_WRONLY) ? NEXT(truncate##bits)(path, length) : -1;                            \
+  }                                                                                                                        \
+  EXPORT FILE *fopen##bits(const char *path, const char *mode) {                                                           \
+    return allowed(CALLER, AT_FDCWD, path, flags_of(mode)) ? NEXT(fopen##bits)(path, mode) : NULL;                         \
+  }                                                                                                                        \
+  EXPORT FILE *freopen##bits(const char *path, const char *mode, FILE *stream) {                                           \
+    return allowed(CALLER, AT_FDCWD, path, flags_of(mode)) ? NEXT(freopen##bits)(path, mode, stream) : NULL;               \
+  }
+
+OPENERS()
+OPENERS(64)
+
+#define MAY_REPLACE(directory, path) allowed(CALLER, directory, path, O_WRONLY)
+
+EXPORT int rename(const char *from, const char *to) {
+  return MAY_REPLACE(AT_FDCWD, from) && MAY_REPLACE(AT_FDCWD, to) ? NEXT(rename)(from, to) : -1;
+}
+
+EXPORT int renameat(int from_directory, const char *from, int to_directory, const char *to) {
+  return MAY_REPLACE(from_directory, from) && MAY_REPLACE(to_directory, to) ? NEXT(renameat)(from_directory, from, to_directory, to) : -1;
+}
+
+#if __GLIBC_PREREQ(2, 28)
+EXPORT int renameat2(int from_directory, const char *from, int to_directory, const char *to, unsigned flags) {
+  return MAY_REPLACE(from_directory, from) && MAY_REPLACE(to_directory, to) ? NEXT(renameat2)(from_directory, from, to_directory, to, flags) : -1;
+}
+#endif
+
+EXPORT int unlink(const char *path) { return MAY_REPLACE(AT_FDCWD, path) ? NEXT(unlink)(path) : -1; }
+EXPORT int unlinkat(int directory, const char *path, int flags) { return MAY_REPLACE(directory, path) ? NEXT(unlinkat)(directory, path, flags) : -1; }
+EXPORT int remove(const char *path) { return MAY_REPLACE(AT_FDCWD, path) ? NEXT(remove)(path) : -1; }

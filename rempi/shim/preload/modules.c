@@ -1,0 +1,93 @@
+/* Tells the program's code from MPI's, a language binding's and a runtime's. */
+#include "preload.h"
+
+#include <sys/auxv.h>
+
+static const char *const binding_libraries[] = {
+    "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpi_java", "libmpi_f", "libmpichfort", "libmpichf90", "libmpichcxx",
+    "libmpifort",   "libmpicxx",     "libfmpich",  "libboost_mpi", NULL};
+
+static const char *const mpi_libraries[] = {
+    "libmpi.",  "libmpi_",  "libmpich", "libopen-pal", "libopen-rte", "libprrte",  "mca_",      "libmca_",  "libpmi",
+    "libucp.",  "libucs.",  "libuct",   "libucm",      "libucc",      "libfabric", "libpsm",    "libhcoll", "libibverbs",
+    "librdmacm", "libhwloc", "libevent_", "libslurm",  "libmunge",    "libunhang", NULL};
+
+/* Their clock readings and random bytes never reach the program, vary in number, or are keys. */
+static const char *const runtime_libraries[] = {
+    "libgomp",   "libomp",    "libiomp",     "libnvomp",    "libcuda",   "libnv",     "libnccl",  "libcublas", "libamdhip",
+    "libhsa",    "librocm",   "librccl",     "libze_",      "libOpenCL", "libtbb",    "libssl",   "libcrypto", "libgnutls",
+    "libgcrypt", "libsodium", "libjemalloc", "libtcmalloc", "libmimalloc", "libasan", "libtsan",  "libc.so",   "ld-linux",
+    NULL};
+
+static uintptr_t tool_bias; /* a profiling library between the program and MPI */
+
+static const char *base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes) {
+  for (; *prefixes; prefixes++)
+    if (!strncmp(text, *prefixes, strlen(*prefixes))) return true;
+  return false;
+}
+
+static const char *program_path(void) {
+  static char path[PATH_MAX];
+  if (!path[0] && readlink("/proc/self/exe", path, sizeof path - 1) < 0) return (const char *)getauxval(AT_EXECFN);
+  return path;
+}
+
+struct search {
+  uintptr_t address;
+  struct module *module;
+};
+
+static int holds_address(struct dl_phdr_info *info, size_t size, void *data) {
+  (void)size;
+  struct search *search = data;
+  for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+    if (segment->p_type != PT_LOAD || search->address - info->dlpi_addr - segment->p_vaddr >= segment->p_memsz) continue;
+    *search->module = (struct module){info->dlpi_name, info->dlpi_addr};
+    return 1;
+  }
+  return 0;
+}
+
+/* The program itself has the empty path. */
+static bool find_module(void *address, struct module *module) {
+  return dl_iterate_phdr(holds_address, &(struct search){(uintptr_t)address, module});
+}
+
+static void treat_as_binding(void *address) {
+  struct module module;
+  if (find_module(address, &module)) tool_bias = module.bias;
+}
+
+static enum origin classify(void *address) {
+  struct module module;
+  if (!find_module(address, &module) || !module.path[0]) return FROM_PROGRAM;
+  const char *name = base_name(module.path);
+  if (module.bias == tool_bias || starts_with_any(name, binding_libraries) || strstr(module.path, "/mpi4py/MPI.")) return FROM_BINDING;
+  if (starts_with_any(name, mpi_libraries)) return FROM_MPI;
+  return starts_with_any(name, runtime_libraries) ? FROM_RUNTIME : FROM_PROGRAM;
+}
+
+enum origin unhang_origin(void *caller) {
+  uint64_t known = known_caller(caller);
+  if (known) return known & ((1 << ORIGIN_BITS) - 1);
+  enum origin origin = classify(caller);
+  lock();
+  if (!map_get(&rank.callers, (uintptr_t)caller)) map_put(&rank.callers, (uintptr_t)caller, origin);
+  unlock();
+  return origin;
+}
+
+static int is_mpi_or_python(struct dl_phdr_info *info, size_t size, void *data) {
+  (void)size, (void)data;
+  static const char *const names[] = {"libmpi", "libpython", "python", NULL};
+  return starts_with_any(base_name(info->dlpi_name[0] ? info->dlpi_name : program_path()), names);
+}
+
+/* Shells and launchers are preloaded too, and have no business with the record. */
+static bool may_become_rank(void) { return dl_iterate_phdr(is_mpi_or_python, NULL); }

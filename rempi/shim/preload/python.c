@@ -1,0 +1,86 @@
+/* Finds the Python line behind a call from mpi4py. It uses only functions that
+ * every CPython since 3.9 exports, so it needs no header. */
+#include "preload.h"
+
+#define PYTHON_FUNCTIONS(X)                             \
+  X(int, Py_IsInitialized, void)                        \
+  X(void *, PyGILState_GetThisThreadState, void)        \
+  X(int, PyGILState_Ensure, void)                       \
+  X(void, PyGILState_Release, int)                      \
+  X(void *, PyEval_GetFrame, void)                      \
+  X(void *, PyFrame_GetBack, void *)                    \
+  X(void *, PyFrame_GetCode, void *)                    \
+  X(int, PyFrame_GetLineNumber, void *)                 \
+  X(void *, PyObject_GetAttrString, void *, const char *) \
+  X(const char *, PyUnicode_AsUTF8, void *)             \
+  X(void, PyErr_Fetch, void **, void **, void **)       \
+  X(void, PyErr_Restore, void *, void *, void *)        \
+  X(void, Py_IncRef, void *)                            \
+  X(void, Py_DecRef, void *)
+
+#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__);
+static struct { PYTHON_FUNCTIONS(DECLARE) } python;
+
+static bool python_runs(void) {
+  static enum { UNTRIED, FOUND, MISSING } api;
+  if (load(api) == UNTRIED) {
+    bool found = true;
+#define FIND(result, name, ...) found = found && (python.name = dlsym(RTLD_DEFAULT, #name));
+    PYTHON_FUNCTIONS(FIND)
+    store(api, found ? FOUND : MISSING);
+  }
+  return api == FOUND && python.Py_IsInitialized() && python.PyGILState_GetThisThreadState();
+}
+
+/* The text lives as long as the code object. */
+static const char *text_of(void *code, const char *attribute) {
+  void *string = python.PyObject_GetAttrString(code, attribute);
+  const char *text = string ? python.PyUnicode_AsUTF8(string) : NULL;
+  python.Py_DecRef(string);
+  return text ? text : "?";
+}
+
+enum { INSIDE_MPI4PY = UINT32_MAX };
+
+static uint32_t site_of_frame(void *frame) {
+  static struct map sites;
+  void *code = python.PyFrame_GetCode(frame);
+  int line = python.PyFrame_GetLineNumber(frame);
+  uint64_t key = mix((uintptr_t)code, (uint64_t)line << 48);
+  lock();
+  uint32_t site = map_get(&sites, key);
+  unlock();
+  if (site) {
+    python.Py_DecRef(code);
+    return site;
+  }
+  /* The reference to code is kept, so that no other object gets its address. */
+  void *type, *value, *traceback;
+  python.PyErr_Fetch(&type, &value, &traceback);
+  char absolute[PATH_MAX];
+  const char *file = text_of(code, "co_filename");
+  if (realpath(file, absolute)) file = absolute;
+  site = strstr(file, "/mpi4py/") ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, line);
+  python.PyErr_Restore(type, value, traceback);
+  lock();
+  map_put(&sites, key, site);
+  unlock();
+  return site;
+}
+
+/* Returns 0 when no Python code of the program's is running. */
+static uint32_t python_site(void) {
+  if (!python_runs()) return 0;
+  int state = python.PyGILState_Ensure();
+  uint32_t site = 0;
+  void *frame = python.PyEval_GetFrame();
+  python.Py_IncRef(frame);
+  while (frame && (site = site_of_frame(frame)) == INSIDE_MPI4PY) {
+    void *caller = python.PyFrame_GetBack(frame);
+    python.Py_DecRef(frame);
+    frame = caller;
+  }
+  python.Py_DecRef(frame);
+  python.PyGILState_Release(state);
+  return site == INSIDE_MPI4PY ? 0 : site;
+}

@@ -1,0 +1,79 @@
+/* The slow paths of the two queues: events to the agent, choices from it. */
+#include "preload.h"
+
+enum { AGENT_PATIENCE_SECONDS = 5, PAUSE_MICROSECONDS = 100 };
+
+struct patience {
+  uint64_t heartbeat;
+  int64_t waited, last;
+};
+
+/* Waits a moment. Once the agent has stood still for too long, the rank runs on without it. */
+static bool agent_lives(struct patience *patience) {
+  int saved = errno;
+  unhang_sleep(PAUSE_MICROSECONDS);
+  int64_t now = unhang_now(), step = now - patience->last;
+  errno = saved;
+  uint64_t heartbeat = load(rank.shared->heartbeat);
+  /* A long step means that this rank was suspended, and perhaps the agent with it. */
+  if (heartbeat != patience->heartbeat) patience->waited = 0;
+  else if (step < NS) patience->waited += step;
+  patience->heartbeat = heartbeat;
+  patience->last = now;
+  if (patience->waited < (int64_t)AGENT_PATIENCE_SECONDS * NS) return true;
+  store(rank.shared->gave_up, 1);
+  stop_recording();
+  return false;
+}
+
+bool unhang_wait_for_room(void) {
+  struct patience patience = {0};
+  while (rank.recording) {
+    rank.room = load(rank.shared->tail) + RING_EVENTS;
+    if (rank.head != rank.room) return true;
+    agent_lives(&patience);
+  }
+  return false;
+}
+
+void unhang_emit_with_data(struct event event, const void *data, size_t length) {
+  lock();
+  for (size_t at = 0; at < length; at += DATA_BYTES) {
+    struct event part = {.kind = EVENT_DATA, .call = length - at < DATA_BYTES ? length - at : DATA_BYTES};
+    memcpy((char *)&part + DATA_OFFSET, (const char *)data + at, part.call);
+    emit_locked(part);
+  }
+  emit_locked(event);
+  unlock();
+}
+
+/* Puts a string constant among the session's warnings, once. */
+void unhang_warn(const char *text) {
+  static struct map given;
+  lock();
+  bool fresh = !map_get(&given, (uintptr_t)text) && map_put(&given, (uintptr_t)text, 1);
+  unlock();
+  if (fresh && rank.recording) unhang_emit_with_data((struct event){.kind = EVENT_WARNING}, text, strlen(text));
+}
+
+/* The thread's next recorded choice, or NULL when the record has no more. */
+const struct choice *unhang_peek(enum lane_kind kind) {
+  struct patience patience = {0};
+  while (rank.replaying) {
+    struct lane *lane = own_lane(kind);
+    if (load(self.slot->served) == self.slot->generation) {
+      bool closed = load(lane->closed);
+      if (lane->tail < load(lane->head)) return &lane->choices[lane->tail % LANE_CHOICES];
+      if (closed) break;
+    }
+    agent_lives(&patience);
+  }
+  return NULL;
+}
+
+/* For lanes whose choices say after how many calls they were made: skips those that this run had no use for. */
+const struct choice *unhang_peek_at(enum lane_kind kind, uint64_t calls) {
+  const struct choice *choice;
+  while ((choice = unhang_peek(kind)) && (int32_t)((uint32_t)choice->a - (uint32_t)calls) < 0) consume(kind);
+  return choice && (uint32_t)choice->a == (uint32_t)calls ? choice : NULL;
+}

@@ -1,0 +1,88 @@
+/* Gives each of the program's threads an identity that is the same in every
+ * run: its parent's, and how many children that parent had started before. */
+#include "preload.h"
+
+struct birth {
+  void *(*start)(void *);
+  void *argument;
+  uint32_t identity;
+  bool foreign;
+};
+
+static uint32_t other_threads;
+
+static void count_threads(int change) {
+  lock();
+  other_threads += change;
+  if (rank.shared) store(rank.shared->threads, 1 + other_threads);
+  unlock();
+}
+
+static pthread_key_t at_thread_end;
+
+static void end_thread(void *unused) {
+  (void)unused;
+  self.depth++;
+  flush_counts();
+  if (self.slot && rank.shared) store(self.slot->taken, 0);
+  self.slot = NULL;
+  self.foreign = true;
+  count_threads(-1);
+}
+
+static void create_key(void) { pthread_key_create(&at_thread_end, end_thread); }
+
+static void *start_thread(void *boxed) {
+  struct birth birth = *(struct birth *)boxed;
+  self.foreign = birth.foreign;
+  self.identity = birth.identity;
+  self.named = true;
+  free(boxed);
+  if (!birth.foreign) pthread_setspecific(at_thread_end, &self);
+  return birth.start(birth.argument);
+}
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, create_key);
+  struct birth *birth = malloc(sizeof *birth);
+  if (!birth) return EAGAIN;
+  bool foreign = self.depth++ || self.foreign || unhang_origin(CALLER) == FROM_MPI;
+  *birth = (struct birth){start, argument, .foreign = foreign};
+  if (!foreign) {
+    /* Until now this was the only thread, and it holds no lock, so locking can begin here. */
+    rank.threaded = true;
+    birth->identity = (uint32_t)mix(mix(1, self.identity), ++self.children) | 1;
+    count_threads(1);
+  }
+  int error = NEXT(pthread_create)(thread, attributes, start_thread, birth);
+  if (error) free(birth);
+  if (error && !foreign) count_threads(-1);
+  self.depth--;
+  return error;
+}
+
+bool unhang_take_slot(void) {
+  static uint32_t strangers;
+  if (!self.named && raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0) != getpid()) {
+    /* Not started through pthread_create, so only the order of arrival can name it. */
+    rank.threaded = true;
+    self.identity = 2 * __atomic_add_fetch(&strangers, 1, __ATOMIC_RELAXED);
+    count_threads(1);
+  }
+  self.named = true;
+  count_threads(0);
+  lock();
+  for (struct thread_slot *slot = rank.shared->slots; !self.slot && slot < rank.shared->slots + THREAD_SLOTS; slot++) {
+    if (load(slot->taken)) continue;
+    slot->taken = 1;
+    slot->identity = self.identity;
+    store(slot->generation, slot->generation + 1);
+    self.slot = slot;
+  }
+  unlock();
+  if (self.slot) return true;
+  self.foreign = true;
+  unhang_warn("more than 128 threads of one rank used MPI or a clock at once; the others are not recorded, so a replay may differ");
+  return false;
+}

@@ -1,0 +1,146 @@
+/* What the preloaded library offers to the MPI wrappers, which it loads once
+ * it knows the rank's MPI. Nothing here depends on mpi.h. */
+#pragma once
+#define _GNU_SOURCE
+#undef _FORTIFY_SOURCE /* its inline versions collide with our wrappers */
+#include <dlfcn.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "map.h"
+#include "shared.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define HOT static inline
+#define CALLER __builtin_return_address(0)
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define load(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define store(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+/* The definition that ours hides. */
+#define NEXT(name)                                                 \
+  ({                                                               \
+    static __typeof__(name) *next;                                 \
+    if (unlikely(!next)) next = unhang_next_definition(#name);     \
+    next;                                                          \
+  })
+
+enum { CLOCK_OF_GETTIMEOFDAY = 12, CLOCK_OF_TIME, CLOCK_OF_WTIME, CLOCK_OF_CLOCK, CLOCKS };
+
+struct clocks {
+  int64_t last[CLOCKS], last_at[CLOCKS];
+  int64_t shift[CLOCKS]; /* replayed minus real */
+  int64_t read_at, dry_since;
+  uint64_t funded_calls;
+  uint32_t budget, repeats;
+};
+
+struct thread {
+  int depth;    /* inside the shim or MPI */
+  bool foreign; /* MPI's own, or one for which no slot was left */
+  bool named;   /* identity is set */
+  uint16_t inside;
+  uint32_t identity, children;
+  struct thread_slot *slot;
+  uint64_t calls, postings;
+  uint64_t failures; /* polls that failed since one succeeded */
+  /* The polls that have failed since the last call in the journal. */
+  struct {
+    uint64_t after_call, count, since, described[16];
+    int described_count;
+  } streak;
+  int gate_depth;
+  struct clocks clocks;
+};
+
+struct rank_state {
+  struct shared *shared;
+  bool recording, replaying, threaded;
+  bool needed; /* between the start of MPI and its end */
+  int lock;
+  uint64_t head, room; /* the ring has space up to room */
+  struct map callers;
+};
+
+extern EXPORT struct rank_state unhang_rank;
+extern EXPORT __thread struct thread unhang_thread __attribute__((tls_model("initial-exec")));
+#define self unhang_thread
+#define rank unhang_rank
+
+/* What a return address belongs to. */
+enum origin { FROM_PROGRAM = 1, FROM_MPI, FROM_BINDING, FROM_RUNTIME };
+enum { ORIGIN_BITS = 3 };
+
+EXPORT void *unhang_next_definition(const char *name);
+EXPORT bool unhang_attach(void);
+EXPORT struct turnstile *unhang_join(int world_rank, int size, int many_threads);
+EXPORT bool unhang_take_slot(void);
+EXPORT bool unhang_wait_for_room(void);
+EXPORT void unhang_emit_with_data(struct event event, const void *data, size_t length);
+EXPORT void unhang_warn(const char *text);
+EXPORT const struct choice *unhang_peek(enum lane_kind lane);
+EXPORT const struct choice *unhang_peek_at(enum lane_kind lane, uint64_t calls);
+EXPORT enum origin unhang_origin(void *caller);
+EXPORT uint32_t unhang_site(void *caller);
+EXPORT int64_t unhang_reading(int clock, int64_t real, void *caller);
+EXPORT bool unhang_note_file(int directory, const char *path, int flags);
+EXPORT void unhang_catch_crashes(void);
+EXPORT void unhang_await_sample(uint32_t cause);
+EXPORT void unhang_sleep(long microseconds);
+EXPORT int64_t unhang_now(void);
+
+HOT void spin_lock(int *lock) {
+  while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) sched_yield();
+}
+
+/* Guards the ring and every table. Never held across a call into MPI or the loader. */
+HOT void lock(void) {
+  if (unlikely(rank.threaded)) spin_lock(&rank.lock);
+}
+
+HOT void unlock(void) { store(rank.lock, 0); }
+
+HOT uint64_t ticks(void) {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  uint64_t now;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(now));
+  return now;
+#endif
+}
+
+HOT __attribute__((always_inline)) void emit_locked(struct event event) {
+  if (unlikely(rank.head == rank.room) && !unhang_wait_for_room()) return;
+  rank.shared->ring[rank.head % RING_EVENTS] = event;
+  store(rank.shared->head, ++rank.head);
+  /* The agent read these lines last, so the first write to each would stall. */
+  __builtin_prefetch(&rank.shared->ring[(rank.head + 8) % RING_EVENTS], 1);
+}
+
+HOT void record_choice(enum lane_kind lane, struct choice choice) {
+  lock();
+  emit_locked((struct event){.kind = EVENT_CHOICE, .call = lane, .thread = self.identity, .bytes = choice.value, .peer = choice.a, .tag = choice.b});
+  unlock();
+}
+
+HOT struct lane *own_lane(enum lane_kind lane) { return &rank.shared->lanes[self.slot - rank.shared->slots][lane]; }
+
+/* Moves past the choice that a peek returned. */
+HOT void consume(enum lane_kind lane) { store(own_lane(lane)->tail, own_lane(lane)->tail + 1); }
+
+/* The origin, and above it the site's number if it has one; 0 for an address not seen before. */
+HOT uint64_t known_caller(void *caller) {
+  lock();
+  uint64_t known = map_get(&rank.callers, (uintptr_t)caller);
+  unlock();
+  return known;
+}

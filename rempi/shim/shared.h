@@ -1,0 +1,138 @@
+/* The memory that one rank shares with its agent. Each field names its only
+ * writer. rempi/memory.go mirrors this file, and a test compares the two. */
+#pragma once
+#include <stdint.h>
+
+enum {
+  SHARED_VERSION = 1,
+  RING_EVENTS = 1 << 15,
+  THREAD_SLOTS = 128,
+  LANE_CHOICES = 1 << 14,
+  PREVIEWS = 64,
+  PREVIEW_BYTES = 128,
+  TURNSTILES = 4096,
+};
+
+/* The kinds up to EVENT_SUM go into the journal; see internal/journal. */
+enum event_kind {
+  EVENT_ENTER,
+  EVENT_POST,
+  EVENT_MATCH,
+  EVENT_DONE,
+  EVENT_LEAVE,
+  EVENT_SUM,
+  EVENT_CHOICE,  /* call: the lane; bytes, peer, tag: the choice */
+  EVENT_WAITING, /* the thread's call, or a poll that keeps failing, waits for what follows */
+  EVENT_AWAITS,  /* back: one such operation */
+  EVENT_SITE,    /* site: its number; bytes: address, or 0 with tag: line. Data: file [NUL function] */
+  EVENT_COMM,    /* comm: its number; bytes: its parent's; peer: how many members are local, or -1 for
+                    the parent's members. Data: world ranks, local ones first; with -1, a file name */
+  EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
+  EVENT_DATA,    /* the next `call` bytes of data for the following event, from byte 8 on */
+};
+
+enum event_flag {
+  FLAG_RETURNS = 1,
+  FLAG_ANY_SOURCE = 2,
+  FLAG_ANY_TAG = 4,
+  FLAG_TAKES = 8,
+  FLAG_CANCELLED = 16,
+  FLAG_FAILED = 32,
+  FLAG_EXCLUSIVE = 64,
+  FLAG_IDLE = 128,
+};
+
+enum { PEER_ANY = -1, PEER_NONE = -2, TAG_ANY = -1 };
+enum { DATA_OFFSET = 8, DATA_BYTES = 56 };
+
+struct event {
+  uint8_t kind, flags;
+  uint16_t call;
+  uint32_t site, comm, thread;
+  int32_t peer, tag;
+  int64_t bytes;
+  uint64_t back; /* how many operations ago the one that this is about began; 1 is the latest */
+  /* The agent finds repeats by the fields above, so those that never repeat come last. */
+  uint64_t ticks;
+  uint64_t posting; /* from 1: the poster's entry in LANE_MATCHES that this opens or settles */
+  uint32_t poster;
+  uint32_t undecided; /* the entry holds the receive back unless a later event settles it */
+};
+
+enum lane_kind { LANE_POLLS, LANE_MATCHES, LANE_CLOCKS, LANE_RANDOM, LANE_TURNS, LANE_ATOMICS, LANES };
+
+enum { POLL_WHOLE = -1, POLL_NO_COMPLETION = -2 };
+enum { MATCH_AS_POSTED = -1, MATCH_NEVER = -2, MATCH_CANCELLED = -3 };
+
+/* What the fields mean depends on the lane; see internal/order. */
+struct choice {
+  int64_t value;
+  int32_t a, b;
+};
+
+struct lane {
+  uint64_t head;   /* agent */
+  uint32_t closed; /* agent: head is final */
+  uint8_t apart[52];
+  uint64_t tail; /* rank */
+  uint8_t apart_too[56];
+  struct choice choices[LANE_CHOICES];
+};
+
+struct thread_slot {
+  uint32_t identity;     /* rank */
+  uint32_t generation;   /* rank: raised when a thread takes the slot */
+  uint32_t served;       /* agent: the generation that the lanes are fed for */
+  uint32_t taken;        /* rank */
+  uint64_t failed_polls; /* rank */
+  uint64_t replayed;     /* rank: failed polls and clock readings that came from the record */
+  uint8_t apart[32];
+};
+
+/* The start of a received message. All of it is the rank's. */
+struct preview {
+  uint64_t receive;
+  uint32_t length, element_size;
+  char element[48]; /* the name of a predefined datatype */
+  uint8_t data[PREVIEW_BYTES];
+};
+
+struct shared {
+  /* agent, before the rank runs on */
+  uint32_t version, replaying, checksums, tracer;
+  uint64_t recorded_calls, recorded_turns;
+  /* agent */
+  uint64_t stop_at; /* stop in the call that completes this receive; 0 never stops */
+  uint32_t wake;    /* futex: raised after stop_at or hurry changed */
+  uint32_t hurry;   /* other ranks are on their way, and may need this one's progress */
+  uint32_t unhold;  /* post the receives that are held back */
+  uint32_t sampled; /* the dying rank may go */
+  uint8_t apart[8];
+  uint64_t tail, heartbeat;
+  uint8_t apart_from_head[48];
+
+  /* rank */
+  uint64_t head;
+  uint8_t apart_from_status[56];
+  uint64_t stopped; /* the last receive of the call that is stopped; 0 while running */
+  uint64_t writes;
+  uint32_t dying;   /* a fatal signal, or one of DYING_* */
+  uint32_t threads; /* the program's living threads */
+  uint32_t gave_up; /* the agent made no progress, so events are missing from here on */
+  uint32_t held;    /* receives held back whose match the record does not know */
+  uint32_t exited;  /* 256 + the status passed to exit */
+  uint8_t apart_from_slots[28];
+
+  struct thread_slot slots[THREAD_SLOTS];
+  struct preview previews[PREVIEWS];
+  struct event ring[RING_EVENTS];
+  struct lane lanes[][LANES]; /* one row per slot, in replay only */
+};
+
+enum { DYING_EXIT = 254, DYING_ABORT = 255 };
+
+/* Shared by all ranks of a job, and written by whichever holds the turn. */
+struct turnstile {
+  uint64_t next, serving;
+  uint64_t recorded; /* agent: how many turns the record has */
+};

@@ -1,0 +1,124 @@
+/* One-sided calls. Locks and atomics aimed at one rank pass its turnstile one
+ * at a time, which gives them an order that can be recorded and enforced. */
+#include "wrappers.h"
+
+struct window {
+  uint32_t comm;
+  int locks;
+  int size, members[];
+};
+
+static struct map windows;
+
+static struct window *find_window(MPI_Win handle) {
+  static struct window unknown;
+  struct window *window = (struct window *)lookup(&windows, KEY(handle));
+  return window ? window : &unknown;
+}
+
+static void made_a_window(struct call *call, uint32_t parent, MPI_Comm comm, MPI_Win handle) {
+  int size;
+  PMPI_Comm_size(comm, &size);
+  struct window *window = malloc(sizeof *window + 2 * sizeof(int) * size);
+  if (!window) return;
+  *window = (struct window){.comm = derive_comm(call, parent, ""), .size = size};
+  MPI_Group group;
+  int *counting = window->members + size;
+  for (int i = 0; i < size; i++) counting[i] = i;
+  PMPI_Comm_group(comm, &group);
+  PMPI_Group_translate_ranks(group, size, counting, mpi.world, window->members);
+  PMPI_Group_free(&group);
+  remember(&windows, KEY(handle), (uintptr_t)window);
+}
+
+static void forget_window(MPI_Win handle) {
+  free((void *)lookup(&windows, KEY(handle)));
+  remember(&windows, KEY(handle), 0);
+}
+
+static struct turnstile *turnstile_of(const struct window *window, int target) {
+  if (!mpi.turnstiles || target < 0 || target >= window->size || window->members[target] < 0) return NULL;
+  return &mpi.turnstiles[window->members[target] % TURNSTILES];
+}
+
+/* While recording, the job must never hang because a rank died or stalled with the turn. */
+static void await_ticket(struct turnstile *turnstile, uint64_t ticket, MPI_Win handle, int target) {
+  enum { PATIENCE_SECONDS = 10 };
+  int64_t deadline = 0;
+  for (unsigned spins = 1; load(turnstile->serving) < ticket && rank.recording; spins++) {
+    if (rank.replaying) {
+      drive_progress();
+      continue;
+    }
+    real.Win_flush(target, handle);
+    poll_library();
+    sched_yield();
+    if (spins == 1024) deadline = unhang_now() + PATIENCE_SECONDS * 1000000000L;
+    if (!deadline || unhang_now() < deadline) continue;
+    unhang_warn("a one-sided operation stalled, so the order of locks and atomics is not recorded from there on");
+    mpi.turnstiles = NULL;
+    break;
+  }
+}
+
+static void take_ticket(struct call *call, struct turnstile *turnstile, MPI_Win handle, int target) {
+  const struct choice *recorded = rank.replaying ? unhang_peek_at(LANE_ATOMICS, call->earlier_calls) : NULL;
+  uint64_t ticket = recorded ? (uint64_t)recorded->value : __atomic_fetch_add(&turnstile->next, 1, __ATOMIC_RELAXED);
+  if (recorded) consume(LANE_ATOMICS);
+  record_choice(LANE_ATOMICS, (struct choice){ticket, call->earlier_calls, turnstile - mpi.turnstiles});
+  await_ticket(turnstile, ticket, handle, target);
+}
+
+static void pass(struct turnstile *turnstile) { __atomic_add_fetch(&turnstile->serving, 1, __ATOMIC_RELEASE); }
+
+/* Returns the turnstile that end_atomic must pass, if any. */
+static struct turnstile *begin_atomic(struct call *call, MPI_Win handle, int target, bool fetches, int64_t bytes) {
+  enum { LARGEST_LOCK_WORD = 16 };
+  struct window *window = find_window(handle);
+  if (fetches && !window->locks) unhang_warn("the program uses one-sided atomics between fences; replay cannot control their order");
+  struct turnstile *turnstile = window->locks && (fetches || bytes <= LARGEST_LOCK_WORD) ? turnstile_of(window, target) : NULL;
+  if (!turnstile) return NULL;
+  /* A library may take its lock only now, and that must not happen while others wait for this turn. */
+  real.Win_flush(target, handle);
+  take_ticket(call, turnstile, handle, target);
+  return turnstile;
+}
+
+static int end_atomic(struct turnstile *turnstile, int error, MPI_Win handle, int target) {
+  if (turnstile && !error) real.Win_flush(target, handle);
+  if (turnstile) pass(turnstile);
+  return error;
+}
+
+/* Reading the same place again, and where that can be seen getting the same value, is a failed poll. */
+static uint8_t idle_if_repeated(struct call *call, MPI_Win handle, int target, MPI_Aint offset, const void *result, int64_t bytes) {
+  static __thread uint64_t last;
+  uint64_t value[2] = {0};
+  if (result && bytes <= (int64_t)sizeof value) copy_if_readable(value, result, bytes);
+  uint64_t signature = mix(mix(mix(mix(mix(call->name, KEY(handle)), target), offset), value[0]), value[1]), previous = last;
+  last = signature;
+  return signature == previous ? FLAG_IDLE : 0;
+}
+
+static int lock_window(struct call *call, int type, int target, int assertion, MPI_Win handle) {
+  struct window *window = find_window(handle);
+  struct turnstile *turnstile = turnstile_of(window, target);
+  struct operation locking = plain_operation(call, window->comm, target, 0);
+  locking.flags = type == MPI_LOCK_EXCLUSIVE ? FLAG_EXCLUSIVE : 0;
+  enter_blocking(call, &locking);
+  bool recorded = turnstile && rank.replaying && unhang_peek_at(LANE_ATOMICS, call->earlier_calls);
+  if (recorded) take_ticket(call, turnstile, handle, target);
+  /* A rank that never got the lock in the record must not jump the queue now. */
+  else if (turnstile && rank.replaying) await_ticket(turnstile, turnstile->recorded, handle, target);
+  int error = real.Win_lock(type, target, assertion, handle);
+  if (!error) __atomic_add_fetch(&window->locks, 1, __ATOMIC_RELAXED);
+  if (turnstile && !error) real.Win_flush(target, handle);
+  if (turnstile && !error && !recorded) take_ticket(call, turnstile, handle, target);
+  if (turnstile && (!error || recorded)) pass(turnstile);
+  return finish(call, &locking, error, NULL, FLAG_RETURNS | FLAG_IDLE);
+}
+
+static int count_locks(MPI_Win handle, int change, int error) {
+  if (!error) __atomic_add_fetch(&find_window(handle)->locks, change, __ATOMIC_RELAXED);
+  return error;
+}

@@ -1,0 +1,102 @@
+/* MPI's start and end, by MPI_Init or by sessions. */
+#include "wrappers.h"
+
+static void join_job(MPI_Group world) {
+  int world_rank, size;
+  mpi.world = world;
+  PMPI_Group_rank(world, &world_rank);
+  PMPI_Group_size(world, &size);
+  mpi.turnstiles = unhang_join(world_rank, size, mpi.many_threads);
+  rank.needed = true;
+  unhang_catch_crashes();
+}
+
+static int initialized(struct call *call, int error) {
+  if (error) return error;
+  int level;
+  MPI_Group world;
+  PMPI_Query_thread(&level);
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  mpi.many_threads = level == MPI_THREAD_MULTIPLE;
+  if (mpi.users++) mpi.world = world;
+  else join_job(world);
+  mpi.private_comm = MPI_COMM_SELF;
+  remember(&comms, KEY(MPI_COMM_WORLD), define_groups(call, world, MPI_GROUP_NULL, 0, 0));
+  define_comm(call, MPI_COMM_SELF, 0, 1);
+  return error;
+}
+
+static void before_end(void) {
+  rank.needed = false;
+  look_at_wildcards();
+  collect_parcels(true);
+  for (struct request *request = mpi.oldest_watched; request; request = request->next)
+    if (request->abandoned && request->handle != MPI_REQUEST_NULL) free_handles(request);
+  mpi.oldest_watched = mpi.newest_watched = NULL;
+}
+
+static int finalize(struct call *call) {
+  enter_call(call, 0, 0, 0);
+  before_end();
+  int error = real.Finalize();
+  mpi.users--;
+  mpi.private_comm = MPI_COMM_NULL;
+  return error;
+}
+
+static int abort_job(struct call *call, MPI_Comm comm, int status) {
+  begin_operation(call, &(struct operation){.name = call->name, .peer = PEER_NONE, .tag = status}, EVENT_ENTER, 0);
+  unhang_await_sample(DYING_ABORT);
+  return real.Abort(comm, status);
+}
+
+#ifdef HAVE_Session_init
+/* A session of the shim's own keeps the world's group valid, whichever of the program's ends first. */
+static MPI_Session own_session;
+static MPI_Group own_world;
+static MPI_Comm own_comm;
+static int program_sessions;
+
+static int opened_session(int error) {
+  if (error || program_sessions++) return error;
+  if (mpi.users++) return error;
+  MPI_Group alone;
+  real.Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &own_session);
+  PMPI_Group_from_session_pset(own_session, "mpi://WORLD", &own_world);
+  PMPI_Group_from_session_pset(own_session, "mpi://SELF", &alone);
+  real.Comm_create_from_group(alone, "unhang", MPI_INFO_NULL, MPI_ERRORS_RETURN, &own_comm);
+  PMPI_Group_free(&alone);
+  mpi.private_comm = own_comm;
+  mpi.many_threads = true; /* each session has a level of its own */
+  join_job(own_world);
+  return error;
+}
+
+static int close_session(struct call *call, MPI_Session *session) {
+  enter_call(call, 0, 0, 0);
+  if (program_sessions == 1 && mpi.users == 1) before_end();
+  int error = real.Session_finalize(session);
+  if (error || --program_sessions) return error;
+  mpi.users--;
+  if (!own_session) return error;
+  if (mpi.private_comm == own_comm) mpi.private_comm = MPI_COMM_NULL;
+  real.Comm_free(&own_comm);
+  PMPI_Group_free(&own_world);
+  real.Session_finalize(&own_session);
+  own_session = 0;
+  return error;
+}
+#endif
+
+static double read_wtime(void *caller) {
+  self.depth++;
+  double seconds = real.Wtime();
+  self.depth--;
+  return rank.recording ? unhang_reading(CLOCK_OF_WTIME, (int64_t)(seconds * 1e9 + 0.5), caller) / 1e9 : seconds;
+}
+
+EXPORT void unhang_prepare(void *library) {
+  mpi.private_comm = MPI_COMM_NULL;
+#define RESOLVE(name) real.name = dlsym(library, "PMPI_" #name);
+  EACH_CALL(RESOLVE)
+}

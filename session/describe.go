@@ -1,0 +1,82 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+)
+
+// Describe puts an operation into words, such as "MPI_Recv from any rank, tag 7". It leaves out the site.
+func (d Definitions) Describe(operation Shape) string {
+	text := operation.Call.String()
+	sized := false
+	switch operation.Call.Kind() {
+	case mpi.Send:
+		text += " to " + PeerName(operation.Peer) + ", " + tagName(operation.Tag)
+		sized = true
+	case mpi.Receive, mpi.Probe, mpi.MatchedProbe, mpi.MatchedReceive:
+		text += " from " + PeerName(operation.Peer) + ", " + tagName(operation.Tag)
+		sized = operation.Kind != journal.Enter && operation.Kind != journal.Post || operation.Has(journal.Takes)
+	case mpi.Collective:
+		if operation.Peer >= 0 {
+			text += fmt.Sprintf(" with root %d", operation.Peer)
+		}
+		sized = operation.Bytes > 0
+	case mpi.OneSided, mpi.Lock, mpi.Unlock, mpi.Synchronize:
+		if operation.Peer >= 0 {
+			text += " at " + PeerName(operation.Peer)
+		}
+	}
+	if sized {
+		text += ", " + Size(operation.Bytes)
+	}
+	if operation.Comm != 0 && operation.Comm != journal.World {
+		text += " on " + d.CommName(operation.Comm)
+	}
+	return text
+}
+
+// PeerName puts a peer into words.
+func PeerName(peer int32) string {
+	switch peer {
+	case journal.PeerAny:
+		return "any rank"
+	case journal.PeerNone:
+		return "MPI_PROC_NULL"
+	case journal.PeerOutside:
+		return "another job"
+	}
+	return fmt.Sprint("rank ", peer)
+}
+
+func tagName(tag int32) string {
+	if tag == journal.TagAny {
+		return "any tag"
+	}
+	return fmt.Sprint("tag ", tag)
+}
+
+// Size puts a number of bytes into words. Below 10,000 it is exact.
+func Size(bytes int64) string {
+	if bytes == 1 {
+		return "1 byte"
+	}
+	if bytes < 10000 {
+		return fmt.Sprint(bytes, " bytes")
+	}
+	value, units := float64(bytes)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
+	for ; value >= 1024 && len(units) > 1; units = units[1:] {
+		value /= 1024
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
+}
+
+// SignalName puts a signal into words, such as "SIGSEGV".
+func SignalName(signal int) string {
+	return cmp.Or(unix.SignalName(unix.Signal(signal)), fmt.Sprint("signal ", signal))
+}

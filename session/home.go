@@ -1,0 +1,140 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"unhang/internal/process"
+)
+
+// Owner is the process that writes a session, and whose it is.
+type Owner struct {
+	Host    string `json:"host"`
+	User    int    `json:"user"`
+	PID     int    `json:"pid"`
+	Started uint64 `json:"started"`
+}
+
+// ThisProcess returns the owner for a session that this process writes.
+func ThisProcess() Owner {
+	host, _ := os.Hostname()
+	self, _ := process.Find(os.Getpid())
+	return Owner{host, os.Getuid(), self.PID, self.Started}
+}
+
+// alive assumes so for a process on another host.
+func (o Owner) alive() bool {
+	host, _ := os.Hostname()
+	return host != o.Host || process.Process{PID: o.PID, Started: o.Started}.Alive()
+}
+
+// Home is the directory that lists the user's sessions: $UNHANG_HOME, else unhang under the user's state directory.
+func Home() string {
+	if home := os.Getenv("UNHANG_HOME"); home != "" {
+		return home
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "unhang")
+	}
+	home, _ := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "unhang")
+}
+
+// NewName returns a name for a session of this program that starts now.
+func NewName(program string) string {
+	name := strings.Map(func(r rune) rune {
+		if r <= ' ' || r == 0x7f {
+			return '_'
+		}
+		return r
+	}, filepath.Base(program))
+	return fmt.Sprintf("%s-%.40s", time.Now().Format("20060102-150405"), name)
+}
+
+// CreateIn creates a session under parent, named name or, if that is taken, name with a number.
+func CreateIn(parent, name string, manifest Manifest) (Dir, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	path, err := claim(parent, name, func(path string) error { return os.Mkdir(path, 0o700) })
+	if err != nil {
+		return "", err
+	}
+	return Create(path, manifest)
+}
+
+func claim(parent, name string, create func(path string) error) (string, error) {
+	for n := 1; ; n++ {
+		path := filepath.Join(parent, name)
+		if n > 1 {
+			path += fmt.Sprint("-", n)
+		}
+		if err := create(path); !errors.Is(err, os.ErrExist) {
+			return path, err
+		}
+	}
+}
+
+// Register lists a session that lies elsewhere among the user's, under this name.
+func Register(dir Dir, name string) error {
+	if err := os.MkdirAll(Home(), 0o700); err != nil {
+		return err
+	}
+	_, err := claim(Home(), name, func(path string) error { return os.Symlink(string(dir), path) })
+	return err
+}
+
+// Summary is a line in the list of sessions.
+type Summary struct {
+	Name string // in Home
+	Path string
+	Manifest
+	Ranks int // of the last job
+}
+
+// List returns the user's sessions that still open, the latest first.
+func List() []Summary {
+	entries, _ := os.ReadDir(Home())
+	var list []Summary
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(entries) {
+		path := filepath.Join(Home(), entry.Name())
+		if target, err := os.Readlink(path); err == nil {
+			path = target
+		}
+		s, err := Open(path)
+		if err != nil {
+			continue
+		}
+		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest}
+		if len(s.Jobs) > 0 {
+			summary.Ranks = s.Jobs[len(s.Jobs)-1].Ranks
+		}
+		if s.Close(); !seen[path] {
+			seen[path], list = true, append(list, summary)
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Summary) int { return b.Started.Compare(a.Started) })
+	return list
+}
+
+// Find returns the path for what a user typed: a path, a name from List, or nothing for the latest session.
+func Find(name string) (string, error) {
+	if name == "" {
+		if list := List(); len(list) > 0 {
+			return list[0].Path, nil
+		}
+		return "", errors.New("there is no session yet; record one with `unhang run -- mpirun ...`, or try `unhang demo`")
+	}
+	if _, err := os.Lstat(name); err != nil && !strings.Contains(name, "/") {
+		if listed, err := filepath.EvalSymlinks(filepath.Join(Home(), name)); err == nil {
+			return listed, nil
+		}
+	}
+	return name, nil
+}

@@ -1,0 +1,173 @@
+package session
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/internal/chunk"
+)
+
+// SaveOptions say what goes into a saved file.
+type SaveOptions struct {
+	// OrderOnly keeps what replay needs, and leaves out journal, source lines and output.
+	OrderOnly bool
+	Overwrite bool
+	// View, if not nil, replaces the stored place of the user.
+	View json.RawMessage
+}
+
+// savedOutput is how much of the end of the job's output a saved file keeps.
+const savedOutput = 4 << 20
+
+// Save packs the session into one file. The file appears whole or not at all.
+// If it exists and Overwrite is not set, the error is fs.ErrExist.
+func (s *Session) Save(target string, options SaveOptions) error {
+	if _, err := os.Lstat(target); err == nil && !options.Overwrite {
+		return fmt.Errorf("%s: %w", target, fs.ErrExist)
+	}
+	file, err := os.CreateTemp(filepath.Dir(target), ".unhang-partial-")
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), errors.Unwrap(err))
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	archive := zip.NewWriter(file)
+	if err := (packer{s, archive, options}).pack(); err != nil {
+		return err
+	}
+	if err := errors.Join(archive.Close(), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if !options.Overwrite {
+		// Some shared file systems lack this call, and then the check above must do.
+		if err := unix.Renameat2(unix.AT_FDCWD, file.Name(), unix.AT_FDCWD, target, unix.RENAME_NOREPLACE); err == nil || errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return os.Rename(file.Name(), target)
+}
+
+type packer struct {
+	session *Session
+	archive *zip.Writer
+	SaveOptions
+}
+
+func (p packer) pack() error {
+	manifest := p.session.Manifest
+	manifest.OrderOnly = manifest.OrderOnly || p.OrderOnly
+	if p.View == nil {
+		p.View = p.session.View()
+	}
+	err := errors.Join(p.document(manifestFile, manifest), p.copy(filesFile, zip.Deflate), p.copy(inputFile, zip.Store))
+	if !p.OrderOnly {
+		err = errors.Join(err, p.copy(sourcesFile, zip.Deflate), p.document(viewFile, p.View), p.output())
+	}
+	for _, job := range p.session.Jobs {
+		if err == nil {
+			err = p.job(job)
+		}
+	}
+	return err
+}
+
+func (p packer) job(job *Job) error {
+	moment, err := job.Moment()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), moment)); err != nil {
+		return err
+	}
+	// The order of a live job goes first, so that the journal covers all of it, and the definitions all of that.
+	if err := p.order(job); err != nil {
+		return err
+	}
+	names, err := job.segmentNames()
+	for _, name := range names {
+		if err == nil && !p.OrderOnly {
+			err = p.copyChunks(name)
+		}
+	}
+	return errors.Join(err, p.copyChunks(path.Join(job.dir, definitionsFile)))
+}
+
+func (p packer) order(job *Job) error {
+	reader, err := job.Order()
+	if err != nil {
+		return err
+	}
+	w, err := p.create(path.Join(job.dir, orderFile), zip.Store)
+	if err != nil {
+		return err
+	}
+	return reader.Compact(w)
+}
+
+// Files of chunks are stored as they are, so that a reader can seek in them.
+func (p packer) create(name string, method uint16) (io.Writer, error) {
+	return p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
+}
+
+func (p packer) document(name string, value any) error {
+	w, err := p.create(name, zip.Deflate)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(value)
+}
+
+func (p packer) copy(name string, method uint16) error {
+	file, err := p.session.storage.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w, err := p.create(name, method)
+	if err == nil {
+		_, err = io.Copy(w, file)
+	}
+	return err
+}
+
+// copyChunks checks each chunk on the way, and leaves out one that is half written.
+func (p packer) copyChunks(name string) error {
+	file, err := p.session.storage.chunks(name)
+	if err != nil {
+		return err
+	}
+	w, err := p.create(name, zip.Store)
+	for _, entry := range file.Entries {
+		var payload []byte
+		if err == nil {
+			payload, err = file.Read(entry)
+		}
+		if err == nil {
+			_, err = w.Write(chunk.Append(nil, entry.Key, payload))
+		}
+	}
+	return err
+}
+
+func (p packer) output() error {
+	w, err := p.create(outputFile, zip.Store)
+	if err != nil {
+		return err
+	}
+	return p.session.OutputTail(savedOutput, func(stream Stream, data []byte) error {
+		_, err := w.Write(chunk.Append(nil, chunk.Key{Kind: uint32(stream)}, data))
+		return err
+	})
+}

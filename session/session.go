@@ -1,0 +1,110 @@
+package session
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// Session is an opened session. Of one that is still being written, it shows what was there at the time.
+type Session struct {
+	Path string
+	Manifest
+	Jobs []*Job
+
+	storage *storage
+	sources func() Sources
+}
+
+// Open opens a session directory or a saved file. It reads only the manifest and the list of jobs.
+func Open(path string) (*Session, error) {
+	s, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return s, nil
+}
+
+func open(path string) (_ *Session, err error) {
+	s := &Session{}
+	if s.Path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	if s.storage, err = openStorage(path); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	var version struct{ Format int }
+	if err := s.storage.readJSON(manifestFile, &version); errors.Is(err, fs.ErrNotExist) || err == nil && version.Format < 1 {
+		return nil, errForeign
+	} else if version.Format > Format {
+		return nil, fmt.Errorf("has format %d, and this unhang reads up to %d; use a newer unhang", version.Format, Format)
+	}
+	if err := s.storage.readJSON(manifestFile, &s.Manifest); err != nil {
+		return nil, fmt.Errorf("cannot be opened: %w", err)
+	}
+	if s.Outcome == Running && (s.storage.archive != nil || !s.Owner.alive()) {
+		s.Outcome = Interrupted
+	}
+	s.sources = sync.OnceValue(func() (sources Sources) {
+		_ = s.storage.readOptional(sourcesFile, &sources) // without them the source pane stays empty
+		return sources
+	})
+	for number := 1; ; number++ {
+		job, err := openJob(s, number)
+		if errors.Is(err, fs.ErrNotExist) {
+			return s, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot be opened: %w", err)
+		}
+		s.Jobs = append(s.Jobs, job)
+	}
+}
+
+// Close releases the session's files.
+func (s *Session) Close() { s.storage.close() }
+
+// Job returns the job with this number, from 1. With 0 it returns the one that failed, else the last.
+func (s *Session) Job(number int) (*Job, error) {
+	switch {
+	case len(s.Jobs) == 0:
+		return nil, fmt.Errorf("%s holds no MPI job: nothing that it ran called MPI_Init", s.Path)
+	case number < 0 || number > len(s.Jobs):
+		return nil, fmt.Errorf("%s has no job %d; its jobs are numbered 1 to %d", s.Path, number, len(s.Jobs))
+	case number > 0:
+		return s.Jobs[number-1], nil
+	}
+	if len(s.Jobs) > 1 {
+		for _, failure := range []Outcome{Hung, Stopped, Crashed} {
+			if i := slices.IndexFunc(s.Jobs, func(job *Job) bool { return job.Outcome() == failure }); i >= 0 {
+				return s.Jobs[i], nil
+			}
+		}
+	}
+	return s.Jobs[len(s.Jobs)-1], nil
+}
+
+// Files lists the user's files that the jobs and their scripts opened.
+func (s *Session) Files() (files []FileUse, err error) {
+	err = s.storage.readOptional(filesFile, &files)
+	return files, err
+}
+
+// Input returns what the job was given on its standard input.
+func (s *Session) Input() (*io.SectionReader, error) { return s.storage.section(inputFile) }
+
+// View returns the user's place, as the TUI stored it, or nil.
+func (s *Session) View() (view json.RawMessage) {
+	_ = s.storage.readOptional(viewFile, &view) // a place that is lost only means starting at the top
+	return view
+}

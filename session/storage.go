@@ -1,0 +1,170 @@
+package session
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"unhang/internal/chunk"
+)
+
+// The files of a session, and of each directory under jobs/.
+const (
+	manifestFile    = "manifest.json"
+	filesFile       = "files.json"
+	sourcesFile     = "sources.json"
+	viewFile        = "view.json"
+	outputFile      = "output"
+	inputFile       = "input"
+	jobFile         = "job.json"
+	momentFile      = "moment.json"
+	definitionsFile = "definitions"
+	orderFile       = "order"
+	journalPrefix   = "journal."
+)
+
+// maxDocument is the most that a JSON file of a session may inflate to.
+const maxDocument = 1 << 30
+
+// storage is a session's directory or saved file. Nothing is ever unpacked.
+type storage struct {
+	fs.FS
+	archive *os.File // nil for a directory
+	stored  map[string]*zip.File
+
+	mutex  sync.Mutex
+	opened []io.Closer
+}
+
+var errForeign = errors.New("is not an unhang session; name a session directory or a file written by `unhang save` (see `unhang list`)")
+
+func openStorage(path string) (*storage, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("does not exist; `unhang list` shows the sessions there are")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
+	}
+	if info.IsDir() {
+		root, err := os.OpenRoot(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
+		}
+		return &storage{FS: root.FS(), opened: []io.Closer{root}}, nil
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errForeign
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
+	}
+	archive, err := zip.NewReader(file, info.Size())
+	if err != nil {
+		defer file.Close()
+		start := make([]byte, 64)
+		if _, _ = file.ReadAt(start, 0); strings.HasPrefix(string(start), "PK") && strings.Contains(string(start), manifestFile) {
+			return nil, errors.New("is cut short or damaged; copy or save it again")
+		}
+		return nil, errForeign
+	}
+	s := &storage{FS: archive, archive: file, stored: map[string]*zip.File{}, opened: []io.Closer{file}}
+	for _, entry := range archive.File {
+		s.stored[entry.Name] = entry
+	}
+	return s, nil
+}
+
+func (s *storage) close() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, closer := range s.opened {
+		closer.Close()
+	}
+	s.opened = nil
+}
+
+// section gives random access to a file as it is now. A missing one is empty.
+func (s *storage) section(name string) (*io.SectionReader, error) {
+	if entry := s.stored[name]; entry != nil {
+		offset, err := entry.DataOffset()
+		if err != nil || entry.Method != zip.Store {
+			return nil, fmt.Errorf("%w: %s was repacked or altered", chunk.ErrDamaged, name)
+		}
+		return io.NewSectionReader(s.archive, offset, int64(entry.CompressedSize64)), nil
+	}
+	file, err := s.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return io.NewSectionReader(strings.NewReader(""), 0, 0), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.opened = append(s.opened, file)
+	info, err := file.Stat()
+	reader, ok := file.(io.ReaderAt)
+	if err != nil || !ok {
+		return nil, fmt.Errorf("%w: %s is no file", chunk.ErrDamaged, name)
+	}
+	return io.NewSectionReader(reader, 0, info.Size()), nil
+}
+
+func (s *storage) chunks(name string) (*chunk.File, error) {
+	section, err := s.section(name)
+	if err != nil {
+		return nil, err
+	}
+	return chunk.Open(section, section.Size()), nil
+}
+
+func (s *storage) readJSON(name string, value any) error {
+	file, err := s.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxDocument))
+	if err == nil {
+		err = json.Unmarshal(text, value)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %s: %w", chunk.ErrDamaged, name, err)
+	}
+	return nil
+}
+
+// readOptional leaves value as it is if there is no such file.
+func (s *storage) readOptional(name string, value any) error {
+	if err := s.readJSON(name, value); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// writeJSON replaces a file in one step, so that a reader never sees half of it.
+func writeJSON(path string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(append(text, '\n'))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
