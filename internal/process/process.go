@@ -48,16 +48,24 @@ func (p Process) Signal(signal syscall.Signal) {
 	}
 }
 
-// Descendants returns the living processes below pid, parents first.
-func Descendants(pid int) []Process {
+// All returns every living process.
+func All() (all []Process) {
 	entries, _ := os.ReadDir("/proc")
-	children := map[int][]Process{}
 	for _, entry := range entries {
 		if id, err := strconv.Atoi(entry.Name()); err == nil {
 			if p, found := Find(id); found && p.State != 'Z' {
-				children[p.Parent] = append(children[p.Parent], p)
+				all = append(all, p)
 			}
 		}
+	}
+	return all
+}
+
+// Descendants returns the living processes below pid, parents first.
+func Descendants(pid int) []Process {
+	children := map[int][]Process{}
+	for _, p := range All() {
+		children[p.Parent] = append(children[p.Parent], p)
 	}
 	found := children[pid]
 	for i := 0; i < len(found); i++ {
