@@ -199,6 +199,9 @@ func (w wrapper) journaled() []string {
 		lines = append(lines, "enter_blocking(call, &operation);")
 	}
 	lines = append(lines, w.making()...)
+	if w.has("file") && strings.Contains(w.Name, "write") {
+		lines = append(lines, "count_file_write();")
+	}
 	flags := "FLAG_RETURNS"
 	switch {
 	case w.is(mpi.Nonblocking):

@@ -56,16 +56,24 @@ func NewName(program string) string {
 	return fmt.Sprintf("%s-%.40s", time.Now().Format("20060102-150405"), name)
 }
 
-// CreateIn creates a session under parent, named name or, if that is taken, name with a number.
-func CreateIn(parent, name string, manifest Manifest) (Dir, error) {
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
+// CreateListed creates a session that List will show under name, or if that is
+// taken, under name with a number. It lies at path, or if that is empty, in Home.
+func CreateListed(path, name string, manifest Manifest) (Dir, error) {
+	err := os.MkdirAll(Home(), 0o700)
+	if path == "" {
+		if err == nil {
+			path, err = claim(Home(), name, func(path string) error { return os.Mkdir(path, 0o700) })
+		}
+		if err != nil {
+			return "", fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+		}
+		return Create(path, manifest)
 	}
-	path, err := claim(parent, name, func(path string) error { return os.Mkdir(path, 0o700) })
-	if err != nil {
-		return "", err
+	dir, err := Create(path, manifest)
+	if err == nil {
+		_, _ = claim(Home(), name, func(link string) error { return os.Symlink(string(dir), link) }) // at worst it is not listed
 	}
-	return Create(path, manifest)
+	return dir, err
 }
 
 func claim(parent, name string, create func(path string) error) (string, error) {
@@ -78,15 +86,6 @@ func claim(parent, name string, create func(path string) error) (string, error) 
 			return path, err
 		}
 	}
-}
-
-// Register lists a session that lies elsewhere among the user's, under this name.
-func Register(dir Dir, name string) error {
-	if err := os.MkdirAll(Home(), 0o700); err != nil {
-		return err
-	}
-	_, err := claim(Home(), name, func(path string) error { return os.Symlink(string(dir), path) })
-	return err
 }
 
 // Summary is a line in the list of sessions.

@@ -16,8 +16,8 @@ const (
 	largestSource = 8 << 20
 )
 
-// Add copies from disk the lines around the program's frames. A file that cannot be read is left out.
-func (s Sources) Add(frames []stat.Frame) {
+// add copies from disk the lines around the program's frames. A file that cannot be read is left out.
+func (s Sources) add(frames []stat.Frame) {
 	wanted := map[string][]int{}
 	for _, frame := range frames {
 		if frame.Kind == stat.Program && frame.Line > 0 && !slices.Contains(wanted[frame.File], frame.Line) {

@@ -10,6 +10,7 @@ import (
 	"unhang/cdc"
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
+	"unhang/stat"
 )
 
 // Dir is the directory of a session that is being written.
@@ -53,14 +54,33 @@ func (d Dir) WriteManifest(manifest Manifest) error {
 // WriteFiles replaces the list of the user's files.
 func (d Dir) WriteFiles(files []FileUse) error { return writeJSON(d.path(filesFile), files) }
 
-// WriteSources replaces the stored source lines.
-func (d Dir) WriteSources(sources Sources) error { return writeJSON(d.path(sourcesFile), sources) }
+// AddSources copies the source lines around these frames into the session.
+func (d Dir) AddSources(frames []stat.Frame) error {
+	sources := Sources{}
+	if text, err := os.ReadFile(d.path(sourcesFile)); err == nil {
+		_ = json.Unmarshal(text, &sources) // what cannot be read is copied anew
+	}
+	if sources.add(frames); len(sources) == 0 {
+		return nil
+	}
+	return writeJSON(d.path(sourcesFile), sources)
+}
 
 // WriteView stores the user's place.
 func (d Dir) WriteView(view json.RawMessage) error { return writeJSON(d.path(viewFile), view) }
 
-// CreateInput opens the file that keeps the job's standard input.
-func (d Dir) CreateInput() (*os.File, error) { return d.openLog(inputFile) }
+// AppendInput adds to the record of the job's standard input.
+func (d Dir) AppendInput(data []byte) error {
+	file, err := d.openLog(inputFile)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// CreateAgentLog opens the file that gets the agent's error output, which is empty unless the agent crashes.
+func (d Dir) CreateAgentLog() (*os.File, error) { return d.openLog("agent.log") }
 
 // JobWriter appends to the files of one job.
 type JobWriter struct {

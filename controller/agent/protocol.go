@@ -22,7 +22,9 @@ type Config struct {
 	JournalLimit int64
 	// Writers has the ranks whose writes count for the I/O timeout; empty is all.
 	Writers rankset.Set
-	Replay  *Replay
+	// AnyWriter makes every file that grows count too.
+	AnyWriter bool
+	Replay    *Replay
 }
 
 // Replay says what to replay.
@@ -91,10 +93,12 @@ type Status struct {
 	Ranks  []Rank
 	Active bool // some job's ranks are all past MPI_Init, and not all past MPI_Finalize
 	Busy   bool // the agent is compiling or sampling, and ranks wait for it
+	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
+	Unrecorded bool
 	// Progress and Writes only ever grow: with completed communication or
 	// growing files, and with the writes that the I/O timeout counts.
 	Progress, Writes uint64
-	Notices          []string // since the last status
+	Notices          []string // all so far
 	// Replaying is the recorded job that the current one repeats, or 0.
 	Replaying  int
 	Divergence *session.Divergence
@@ -121,6 +125,8 @@ type Sight struct {
 // Steering moves the stops of a replay.
 type Steering struct {
 	StopAt map[int]uint64
+	// Release removes all stops, also for ranks that have yet to report.
+	Release bool
 	// Hurry makes stopped ranks drive MPI's progress often, for the sake of those that move.
 	Hurry bool
 	// Unhold posts the receives that are held back.
@@ -140,6 +146,7 @@ type Summary struct {
 	Divergence *session.Divergence
 	Warnings   []string
 	Notices    []string
+	Refused    string
 	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
 	Unrecorded bool
 }

@@ -126,13 +126,24 @@ func (r *rank) steer(steering Steering) {
 	if !r.recording() {
 		return
 	}
-	if stopAt, moved := steering.StopAt[r.number]; moved {
+	if stopAt, moved := steering.StopAt[r.number]; moved || steering.Release {
 		r.shared.StopAt.Store(stopAt)
 		r.wasStopped = false
 	}
 	r.shared.Hurry.Store(asWord(steering.Hurry))
 	r.shared.Unhold.Or(asWord(steering.Unhold))
 	r.shared.WakeStopped()
+}
+
+// pause first puts the stop behind the rank, which ends its run wherever it is, and then names that place.
+func (r *rank) pause() uint64 {
+	if !r.stopped() {
+		r.shared.StopAt.Store(1)
+		r.drain()
+		r.shared.StopAt.Store(max(r.shared.Stopped.Load(), r.job.tracker.Counts(r.number).Receives+1))
+	}
+	r.steer(Steering{})
+	return r.shared.StopAt.Load()
 }
 
 func asWord(flag bool) uint32 {

@@ -54,9 +54,30 @@ func (s *Service) Steer(steering Steering, _ *struct{}) error {
 	a := s.agent
 	a.do(func() {
 		a.hurry = steering.Hurry
+		if steering.Release && a.replay != nil {
+			a.replay.StopIn = 0
+		}
 		for _, r := range a.ranks {
 			r.steer(steering)
 		}
+		a.announce()
+	})
+	return nil
+}
+
+// Pause stops each rank of the current job at its next receive, unless it is stopped. It returns the stops by rank.
+func (s *Service) Pause(_ struct{}, stops *[]uint64) error {
+	a := s.agent
+	a.do(func() {
+		j := a.runningJob()
+		if j == nil {
+			return
+		}
+		a.hurry, *stops = false, make([]uint64, len(j.ranks))
+		for _, r := range j.living() {
+			(*stops)[r.number] = r.pause()
+		}
+		a.announce()
 	})
 	return nil
 }
@@ -111,7 +132,7 @@ func (a *agent) end(outcome session.Outcome) (summary Summary) {
 		files, _ := a.files.list(true)
 		a.store(func() error { return a.Session.WriteFiles(files) })
 		summary.Jobs, summary.Warnings, summary.Notices, summary.Unrecorded = len(a.jobs), a.warnings, a.notices, a.unrecorded
-		summary.Divergence = a.divergence()
+		summary.Divergence, summary.Refused = a.divergence(), a.refused
 	})
 	a.storeSources()
 	return summary
@@ -181,8 +202,6 @@ func (a *agent) storeSources() {
 			frames = append(frames, j.sampledFrames...)
 		}
 	})
-	sources := session.Sources{}
-	if sources.Add(frames); len(sources) > 0 {
-		a.do(func() { a.store(func() error { return a.Session.WriteSources(sources) }) })
-	}
+	err := a.Session.AddSources(frames)
+	a.do(func() { a.store(func() error { return err }) })
 }

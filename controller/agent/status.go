@@ -16,9 +16,11 @@ func (a *agent) status() Status {
 	a.serveRanks()
 	status := Status{
 		Busy: a.busy > 0, Progress: a.progress + a.files.growth.Load(), Writes: a.writes,
-		Notices: a.notices, Refused: a.refused, Divergence: a.divergence(),
+		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded, Divergence: a.divergence(),
 	}
-	a.notices = nil
+	if a.AnyWriter {
+		status.Writes += a.files.growth.Load()
+	}
 	j := a.runningJob()
 	if j == nil && len(a.jobs) > 0 {
 		j = a.jobs[len(a.jobs)-1]

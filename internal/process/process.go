@@ -80,6 +80,12 @@ func (p Process) Program() string {
 	return strings.TrimSuffix(path, " (deleted)")
 }
 
+// Directory returns the process's working directory, or "".
+func (p Process) Directory() string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", p.PID))
+	return path
+}
+
 // Environment returns the variables that the process was started with.
 func (p Process) Environment() map[string]string {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID))
@@ -96,3 +102,6 @@ func (p Process) Arguments() []string {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
 	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
 }
+
+// Is reports whether both are the same process.
+func (p Process) Is(other Process) bool { return p.PID == other.PID && p.Started == other.Started }

@@ -43,6 +43,8 @@ static bool may_touch_file(const char *name, int mode) {
   return unhang_note_file(AT_FDCWD, name, mode & MPI_MODE_RDONLY ? O_RDONLY : mode & MPI_MODE_RDWR ? O_RDWR : O_WRONLY);
 }
 
+static void count_file_write(void) { __atomic_add_fetch(&rank.shared->writes, 1, __ATOMIC_RELAXED); }
+
 static int tag_of_text(const char *text) {
   uint64_t hash = 1;
   for (; text && *text; text++) hash = mix(hash, *text);

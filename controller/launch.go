@@ -1,0 +1,220 @@
+package controller
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"unhang/internal/process"
+)
+
+// launchedJob is the user's launch line, running.
+type launchedJob struct {
+	command *exec.Cmd
+	process process.Process
+	exited  chan struct{}
+	socket  string // in the environment of all that it starts, if it is recorded
+}
+
+var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun)`)
+
+func within(directory, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(directory, path)
+}
+
+func (r *Run) checkLaunch() (err error) {
+	o := &r.options
+	if len(o.Launch) == 0 {
+		return errors.New("there is nothing to run; put your launch line after --, as in `unhang run -- mpirun -n 4 ./app`")
+	}
+	if o.Directory, err = filepath.Abs(o.Directory); err != nil {
+		return err
+	}
+	name := o.Launch[0]
+	path := name
+	if strings.Contains(name, "/") {
+		path = within(o.Directory, name)
+	}
+	_, err = exec.LookPath(path)
+	switch {
+	case err == nil || errors.Is(err, exec.ErrDot):
+		return nil
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%s cannot be run; make it executable with chmod +x, or put its interpreter in front", name)
+	case launcherName.MatchString(name):
+		return fmt.Errorf("%s was not found, so there is no MPI on PATH; load your MPI module or install one (on Debian: apt install openmpi-bin libopenmpi-dev)", name)
+	}
+	return fmt.Errorf("%s was not found; check the name, and write ./%s for a program in this directory", name, filepath.Base(name))
+}
+
+// programOf guesses the user's program in a launch line, to name the session.
+func programOf(launch []string, directory string) string {
+	for _, word := range launch[1:] {
+		if info, err := os.Stat(within(directory, word)); err == nil && info.Mode().IsRegular() &&
+			(info.Mode()&0o111 != 0 && !strings.HasPrefix(filepath.Base(word), "python") || filepath.Ext(word) == ".py" || filepath.Ext(word) == ".sh") {
+			return word
+		}
+	}
+	return launch[0]
+}
+
+func (r *Run) launch(s shim) error {
+	command := exec.Command(r.options.Launch[0], r.options.Launch[1:]...)
+	if errors.Is(command.Err, exec.ErrDot) {
+		command.Err = nil
+	}
+	// Ctrl-C must reach unhang alone, which samples the job before it ends it.
+	command.Dir, command.Env, command.SysProcAttr = r.options.Directory, r.environment(s), &syscall.SysProcAttr{Setpgid: true}
+	stdout, stderr, err := r.captureOutput()
+	if err != nil {
+		return err
+	}
+	defer stdout.Close()
+	defer stderr.Close()
+	command.Stdout, command.Stderr = stdout, stderr
+	stdin, release, err := r.provideInput()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if stdin != nil {
+		command.Stdin = stdin
+	}
+	if err := command.Start(); errors.Is(err, syscall.ENOEXEC) {
+		return fmt.Errorf("%s is no program for this machine; if it is a script, give it a #! line or put its interpreter in front", r.options.Launch[0])
+	} else if err != nil {
+		return fmt.Errorf("%s cannot be started: %w", r.options.Launch[0], err)
+	}
+	job := &launchedJob{command: command, exited: make(chan struct{})}
+	job.process, _ = process.Find(command.Process.Pid)
+	if r.agent != nil {
+		job.socket = r.agent.socket
+	}
+	go func() {
+		job.process.Wait()
+		close(job.exited)
+	}()
+	r.job = job
+	return nil
+}
+
+// members finds the job's processes, also those whose parent has died.
+func (j *launchedJob) members() []process.Process {
+	members := process.Descendants(j.process.PID)
+	if j.process.Alive() {
+		members = append(members, j.process)
+	}
+	for _, p := range process.All() {
+		if j.socket != "" && p.Started >= j.process.Started && !slices.ContainsFunc(members, p.Is) && p.Environment()["UNHANG_AGENT"] == j.socket {
+			members = append(members, p)
+		}
+	}
+	return members
+}
+
+// kill lets launchers remove their files. Ranks that are known to be stuck get no time to react.
+func (j *launchedJob) kill(stuck bool) {
+	const grace, giveUp = 5 * time.Second, 15 * time.Second
+	members := j.members()
+	for _, p := range slices.Backward(members) {
+		p.Signal(syscall.SIGTERM)
+		p.Signal(syscall.SIGCONT)
+	}
+	for _, p := range members {
+		if _, isRank := p.LaunchedAs(); isRank && stuck && !p.Is(j.process) {
+			p.Signal(syscall.SIGKILL)
+		}
+	}
+	for start := time.Now(); len(members) > 0 && time.Since(start) < giveUp; time.Sleep(5 * time.Millisecond) {
+		if members = slices.DeleteFunc(members, func(p process.Process) bool { return !p.Alive() }); len(members) == 0 {
+			members = j.members() // a script may have started something meanwhile
+			for _, p := range members {
+				p.Signal(syscall.SIGKILL)
+			}
+		}
+		for _, p := range members {
+			if time.Since(start) > grace {
+				p.Signal(syscall.SIGKILL)
+			}
+		}
+	}
+}
+
+// wait returns the launcher's exit status, as a shell would give it.
+func (j *launchedJob) wait() int {
+	_ = j.command.Wait()
+	if status, ok := j.command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return j.command.ProcessState.ExitCode()
+}
+
+// explainMissingMPI says why a launch line ended without any rank having reported.
+func (r *Run) explainMissingMPI(status int) {
+	o := &r.options
+	for _, word := range o.Launch {
+		if linksMPIStatically(within(o.Directory, word)) {
+			r.warn(word + " is linked statically, so its MPI calls cannot be recorded; link it with the shared MPI library (without -static)")
+			return
+		}
+	}
+	if program := launchedProgram(o.Launch); status != 0 && program != "" {
+		_, notOnPath := exec.LookPath(program)
+		if _, err := os.Stat(within(o.Directory, program)); err != nil && notOnPath != nil {
+			r.fail(fmt.Errorf("the program %s was not found in %s; check its name, or build it first", program, o.Directory))
+			return
+		}
+	}
+	if status != 0 {
+		r.warn(fmt.Sprintf("the launch line failed with status %d before any process had called MPI_Init, so nothing was recorded; check that it works without unhang", status))
+		return
+	}
+	r.warn("no process called MPI_Init, so nothing was recorded; check that this is an MPI program, that it runs on this host, and that nothing in the launch line clears LD_PRELOAD")
+}
+
+// launchedProgram returns the program of a launch line that has no options but the simplest, else "".
+func launchedProgram(launch []string) string {
+	if !launcherName.MatchString(filepath.Base(launch[0])) {
+		return ""
+	}
+	for i := 1; i < len(launch); i++ {
+		switch word := launch[i]; {
+		case slices.Contains([]string{"-n", "-np", "--np", "-N", "--bind-to", "--map-by", "-x"}, word):
+			i++
+		case word == "--mca" || word == "-mca":
+			i += 2
+		case slices.Contains([]string{"--oversubscribe", "-oversubscribe", "--allow-run-as-root"}, word):
+		case strings.HasPrefix(word, "-"):
+			return ""
+		default:
+			return word
+		}
+	}
+	return ""
+}
+
+func linksMPIStatically(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	symbols, _ := file.Symbols()
+	libraries, _ := file.ImportedLibraries()
+	return len(libraries) == 0 || slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == "PMPI_Init" && s.Section != elf.SHN_UNDEF })
+}

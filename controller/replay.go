@@ -1,0 +1,151 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"unhang/controller/agent"
+	"unhang/session"
+	"unhang/watchdog"
+)
+
+// prepareReplay fills in the options that a replay takes from its record. Without a replay it returns nil.
+func (r *Run) prepareReplay() (*agent.Replay, error) {
+	o := &r.options
+	if o.Replay == nil {
+		return nil, nil
+	}
+	recorded := o.Replay.Session
+	job, err := recorded.Job(o.Replay.Job)
+	if err != nil {
+		return nil, err
+	}
+	config := &agent.Replay{Session: recorded.Path}
+	for _, each := range recorded.Jobs {
+		// A launch line of the user's that names a job starts with that job.
+		if each.Recorded && (len(o.Launch) == 0 || o.Replay.Job == 0 || each == job) {
+			config.Jobs = append(config.Jobs, each.Number)
+		}
+	}
+	if err := errors.Join(checkReplayable(job), checkPosition(job, o.Replay.Until)); err != nil {
+		return nil, err
+	}
+	if len(o.Launch) == 0 {
+		o.Launch = recorded.Launch
+	}
+	if config.Protected, err = r.prepareDirectory(); err != nil {
+		return nil, err
+	}
+	o.Timeout, o.Checksums = cmp.Or(o.Timeout, recorded.Timeout), recorded.Checksums
+	if _, err := os.Stat(recorded.MPICC); err == nil && o.MPICC == "" && !isForeign(recorded) {
+		o.MPICC = recorded.MPICC
+	}
+	for _, variable := range steeringVariables(recorded.Environment) {
+		name, _, _ := strings.Cut(variable, "=")
+		if _, set := os.LookupEnv(name); !set {
+			o.Env = append([]string{variable}, o.Env...)
+		}
+	}
+	for _, warning := range job.Warnings {
+		r.notify("in the record: " + warning)
+	}
+	r.steps = stepState{job: job, guarded: len(config.Protected) > 0, waiting: o.Replay.Until}
+	if o.Replay.Step || o.Replay.Until != nil {
+		config.StopIn, r.steps.stopAt = job.Number, slices.Repeat([]uint64{1}, job.Ranks)
+	}
+	if !o.Batch || o.Replay.Until != nil {
+		go r.loadHistory()
+	}
+	return config, nil
+}
+
+func checkReplayable(job *session.Job) error {
+	switch {
+	case !job.Recorded:
+		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
+	case !job.Missing.Empty():
+		return fmt.Errorf("the record lacks %s, so it cannot be replayed; record the job with all ranks on one host", job.Missing.Phrase())
+	}
+	return nil
+}
+
+func checkPosition(job *session.Job, position Position) error {
+	if len(position) == 0 {
+		return nil
+	}
+	moment, err := job.Moment()
+	if err != nil {
+		return err
+	}
+	for rank, n := range position {
+		if rank < 0 || rank >= job.Ranks {
+			return fmt.Errorf("there is no rank %d; the job has ranks 0 to %d", rank, job.Ranks-1)
+		}
+		// The last moment of a job that is still being recorded may be an old one.
+		if last := moment.State.Ranks[rank].Receives; n == 0 || n > last+1 && moment.Outcome != session.Running {
+			return fmt.Errorf("rank %d has no receive %d: it completed %d, numbered from 1; `unhang order --rank %d` lists them", rank, n, last, rank)
+		}
+	}
+	return nil
+}
+
+func (r *Run) recordLeft() bool {
+	return slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.RecordLeft })
+}
+
+// checkForStall finds a replay that stands still before the end of its record. That is a divergence, never the program's hang.
+func (r *Run) checkForStall() {
+	const least, slowdown, withoutJournal = 3 * time.Second, 10, 10 * time.Second
+	if r.anyStopped() || r.output.passing.Load() > 0 || r.agentIsLate() || r.status.Busy {
+		r.steps.excusedAt = time.Now()
+		return
+	}
+	still := min(time.Since(r.watch.activeAt), time.Since(r.steps.excusedAt), r.view.Verdict.Silence)
+	allWait := !slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Computing })
+	patience := least + slowdown*r.status.Gap
+	if r.status.Gap < 0 {
+		patience = withoutJournal
+	}
+	if !allWait {
+		patience = max(patience, r.options.Timeout)
+	}
+	switch holds := slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.Held }); {
+	case still < patience:
+	case !allWait && r.options.Timeout == 0:
+		if r.view.Verdict.State == watchdog.Unusual && !r.watch.warned {
+			r.sample(session.Running, fmt.Sprintf("the replay has been silent for %s before the end of its record; it runs on (--timeout would end it)", seconds(still)))
+		}
+	case holds && !r.steps.unheld:
+		r.warn("the record does not know what some wildcard receives matched, and the replay waits for them; they now run free, so it may differ")
+		r.steps.unheld, r.steps.excusedAt = true, time.Now()
+		r.steer(agent.Steering{Unhold: true})
+	default:
+		var divergence session.Divergence
+		if r.agent.call("Stalled", struct{}{}, &divergence) == nil {
+			r.diverge(&divergence)
+		}
+	}
+}
+
+func (r *Run) diverge(divergence *session.Divergence) {
+	if r.view.Phase == Diverged {
+		return
+	}
+	r.stopAtNextReceives()
+	r.view.Phase, r.view.Target, r.view.Divergence = Diverged, nil, divergence
+	if !r.options.Batch || !r.temporary {
+		r.sample(session.Stopped, "the replay has diverged")
+	}
+	if r.options.Batch {
+		r.endOnRequest()
+	}
+}
+
+func (r *Run) refuseOverwrite(path string) {
+	r.fail(fmt.Errorf("the replay tried to write %s, a result of the recorded run, and was stopped; allow that with --yes", path))
+}

@@ -1,0 +1,122 @@
+package controller
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/controller/agent"
+	"unhang/rempi"
+)
+
+// shim is what gets injected into the job. With an empty preload, nothing is.
+type shim struct {
+	rempi.Builder
+	preload string
+}
+
+// CacheDir returns the private directory for what unhang compiles.
+func CacheDir() (string, error) {
+	home, _ := os.UserCacheDir()
+	private := fmt.Sprint("unhang-", os.Geteuid())
+	for _, dir := range []string{os.Getenv("UNHANG_CACHE"), filepath.Join(home, "unhang"), filepath.Join(os.TempDir(), private), filepath.Join("/tmp", private)} {
+		// LD_PRELOAD has no way to quote a space or a colon.
+		if filepath.IsAbs(dir) && !strings.ContainsAny(dir, " :$") && os.MkdirAll(dir, 0o700) == nil && isOursToRun(dir) {
+			return dir, nil
+		}
+	}
+	return "", errors.New("no directory can hold the compiled shim; set UNHANG_CACHE to one of yours that allows programs and has no space or colon in its path")
+}
+
+func isOursToRun(dir string) bool {
+	var status unix.Stat_t
+	var filesystem unix.Statfs_t
+	return unix.Stat(dir, &status) == nil && int(status.Uid) == os.Geteuid() && status.Mode&0o002 == 0 &&
+		unix.Access(dir, unix.W_OK) == nil && unix.Statfs(dir, &filesystem) == nil && filesystem.Flags&unix.ST_NOEXEC == 0
+}
+
+// buildShim fails only for a replay, or for a compiler that the user named. A job can be watched without a shim.
+func (r *Run) buildShim() (s shim, err error) {
+	if named := r.options.MPICC; named != "" {
+		found, err := exec.LookPath(named)
+		if err != nil {
+			return s, fmt.Errorf("--mpicc %s is no program that can be run; give the mpicc of the job's MPI, or leave the flag out", named)
+		}
+		r.options.MPICC, _ = filepath.Abs(found)
+	}
+	s.MPICC, s.Flags = r.options.MPICC, strings.Fields(os.Getenv("UNHANG_CFLAGS"))
+	if s.Cache, err = CacheDir(); err == nil {
+		s.preload, err = s.Preload()
+	}
+	if err == nil && r.options.Watchdog.IOTimeout > 0 {
+		var counter string
+		counter, err = s.WriteCounter()
+		s.preload += ":" + counter
+	}
+	if err != nil && r.options.Replay != nil {
+		return s, fmt.Errorf("a replay needs the shim, which cannot be built: %w", err)
+	}
+	if err != nil {
+		s.preload, r.watch.unrecorded = "", fmt.Sprintf("there is no record, only the watchdog on output and stacks: %v", err)
+		r.notify(r.watch.unrecorded)
+	}
+	return s, nil
+}
+
+func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
+	o := &r.options
+	return agent.Config{
+		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Tracer: syscall.Getpid(),
+		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
+		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay,
+	}
+}
+
+func (r *Run) anyWriteCounts() bool {
+	return r.options.Watchdog.Ranks.Empty() && r.options.Watchdog.Target == ""
+}
+
+// environment is the job's. Later entries win.
+func (r *Run) environment(s shim) []string {
+	env := slices.Concat(os.Environ(), r.options.Env, []string{"PWD=" + r.options.Directory})
+	if s.preload == "" {
+		return env
+	}
+	after := func(name, ours string) string {
+		for _, variable := range slices.Backward(env) {
+			if theirs, found := strings.CutPrefix(variable, name+"="); found && theirs != "" {
+				return name + "=" + theirs + ":" + ours
+			}
+		}
+		return name + "=" + ours
+	}
+	// AddressSanitizer refuses to start behind another preloaded library unless told.
+	env = append(env, after("LD_PRELOAD", s.preload), after("ASAN_OPTIONS", "verify_asan_link_order=0"), "UNHANG_AGENT="+r.agent.socket)
+	if target := r.options.Watchdog.Target; target != "" {
+		env = append(env, "UNHANG_TARGET="+target)
+	}
+	if r.steps.guarded {
+		env = append(env, "UNHANG_GUARD=1")
+	}
+	return env
+}
+
+var (
+	steering = regexp.MustCompile(`^(OMP_\w+|OMPI_MCA_(btl|pml|mtl|osc|coll|io|mpi|rmaps|hwloc)\w*|OMPI_ALLOW_RUN_AS_ROOT\w*|PRTE_MCA_rmaps\w+|MPIR_CVAR_\w+|UCX_TLS|FI_PROVIDER|\w+_NUM_THREADS|LD_LIBRARY_PATH|PYTHONPATH|PYTHONHASHSEED)=`)
+	secret   = regexp.MustCompile(`(?i)^\w*(key|token|secret|password)\w*=`)
+)
+
+// steeringVariables picks what a replay needs. A session gets attached to bug reports, so it keeps nothing else.
+func steeringVariables(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !steering.MatchString(variable) || secret.MatchString(variable) })
+}

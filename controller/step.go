@@ -1,0 +1,353 @@
+package controller
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"unhang/controller/agent"
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/session"
+)
+
+// stepState is a replay's stops.
+type stepState struct {
+	job     *session.Job // the recorded one that is stepped in
+	guarded bool
+	// stopAt is where each rank is to stop; nil while the replay runs without stops.
+	stopAt    []uint64
+	history   *session.History // nil until loaded, and for a record without a journal
+	loaded    bool
+	past      *session.Past // all that the targets so far need
+	waiting   Position      // asked for before the job or the history was there
+	unheld    bool
+	movedAt   time.Time // when the stops last moved
+	arrivedAt time.Time
+	excusedAt time.Time // when standing still last had a reason
+}
+
+// BeforeEnd returns each rank's last receive.
+func BeforeEnd(h *session.History) Position {
+	position := Position{}
+	for rank := range h.Ranks {
+		if last := h.Ranks[rank].Receives(); last > 0 {
+			position[rank] = last
+		}
+	}
+	return position
+}
+
+func (r *Run) loadHistory() {
+	history, err := r.steps.job.History()
+	r.enqueue(func() {
+		if r.steps.loaded = true; err == nil {
+			r.steps.history, r.steps.past = history, history.NewPast()
+		}
+	})
+}
+
+// inSteppedJob is true once all ranks of that job have reported.
+func (r *Run) inSteppedJob() bool {
+	return r.status.Replaying == r.steps.job.Number && !slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.PID == 0 })
+}
+
+func (r *Run) steerable() bool {
+	return r.options.Replay != nil && r.view.Phase < Diverged && r.view.Phase != Hung
+}
+
+// followReplay runs after each status.
+func (r *Run) followReplay() {
+	s := &r.steps
+	switch {
+	case r.status.Refused != "":
+		r.refuseOverwrite(r.status.Refused)
+	case r.status.Unrecorded && r.status.Job == 0:
+		r.fail(fmt.Errorf("the job cannot be replayed, because %s", r.view.Notices[len(r.view.Notices)-1].Text))
+	case r.status.Divergence != nil:
+		r.diverge(r.status.Divergence)
+	case !r.steerable() || !r.inSteppedJob():
+	case s.waiting != nil:
+		r.runTo(s.waiting)
+	case r.view.Phase == Stepping && r.arrived():
+		r.rest()
+	case r.view.Phase == Stepping:
+		r.unblockTargets()
+	case r.view.Phase == Running && s.stopAt != nil && (r.anyStopped() || time.Since(r.watch.activeAt) > time.Second && r.recordLeft()):
+		r.rest()
+	}
+}
+
+func (r *Run) rest() {
+	s := &r.steps
+	if r.options.Batch {
+		// The stacks should show every rank where it comes to rest.
+		const settling, longest = 200 * time.Millisecond, 2 * time.Second
+		if s.arrivedAt.IsZero() {
+			s.arrivedAt = time.Now()
+		}
+		if time.Since(r.watch.activeAt) < settling && time.Since(s.arrivedAt) < longest {
+			return
+		}
+		r.ending = &ending{session.Stopped, 0, "the replay has stopped " + describePosition(r.options.Replay.Until)}
+		r.sample(session.Stopped, r.ending.cause)
+		return
+	}
+	r.view.Phase, r.view.Target = Stopped, nil
+	r.steer(agent.Steering{})
+}
+
+func describePosition(position Position) string {
+	if len(position) != 1 {
+		return "at the end of the record, at each rank's last receive"
+	}
+	rank := slices.Collect(maps.Keys(position))[0]
+	return fmt.Sprintf("at receive %d of rank %d", position[rank], rank)
+}
+
+func (r *Run) steer(steering agent.Steering) {
+	r.steps.movedAt, r.stale = time.Now(), true
+	_ = r.agent.call("Steer", steering, nil) // the next status reports an agent that has died
+}
+
+func (r *Run) runTo(position Position) {
+	s := &r.steps
+	if !r.steerable() {
+		return
+	}
+	r.view.Phase, r.view.Target = Stepping, maps.Clone(position)
+	if s.waiting = position; !s.loaded || !r.inSteppedJob() {
+		return
+	}
+	s.waiting = nil
+	moved := map[int]uint64{}
+	if s.stopAt == nil {
+		r.stopAtNextReceives()
+	}
+	for rank, n := range position {
+		if rank < 0 || rank >= len(s.stopAt) {
+			delete(r.view.Target, rank)
+			continue
+		}
+		s.raise(moved, rank, n)
+		if h := s.history; h != nil && n > h.Ranks[rank].Receives() {
+			s.past.Include(int32(rank), int32(len(h.Ranks[rank].Timeline)))
+		} else if h != nil {
+			s.past.IncludeReceive(rank, n)
+		}
+	}
+	s.raiseToPast(moved)
+	r.steer(agent.Steering{StopAt: moved, Hurry: true})
+}
+
+func (s *stepState) raise(moved map[int]uint64, rank int, n uint64) {
+	if n > s.stopAt[rank] {
+		s.stopAt[rank], moved[rank] = n, n
+	}
+}
+
+// raiseToPast lets each rank get as far as the targets need it.
+func (s *stepState) raiseToPast(moved map[int]uint64) {
+	if s.past == nil || !slices.ContainsFunc(s.past.Length, func(length int32) bool { return length > 0 }) {
+		return
+	}
+	for rank, length := range s.past.Length {
+		s.raise(moved, rank, s.history.Ranks[rank].ReceivesBefore(length-1)+1)
+	}
+}
+
+func (r *Run) stopAtNextReceives() {
+	s := &r.steps
+	// A rank that is moving may be past any number that this side knows.
+	_ = r.agent.call("Pause", struct{}{}, &s.stopAt)
+	if len(s.stopAt) != s.job.Ranks {
+		s.stopAt = make([]uint64, s.job.Ranks)
+	}
+	if s.history != nil {
+		s.past = s.history.NewPast()
+	}
+	r.stale = true
+}
+
+func (r *Run) resume() {
+	if !r.steerable() {
+		return
+	}
+	r.steps.stopAt, r.steps.waiting = nil, nil
+	r.view.Phase, r.view.Target = Running, nil
+	r.steer(agent.Steering{Release: true})
+}
+
+func (r *Run) pause() {
+	if !r.steerable() {
+		return
+	}
+	r.steps.waiting = nil
+	r.view.Phase, r.view.Target = Running, nil
+	if r.inSteppedJob() {
+		r.stopAtNextReceives()
+		r.view.Phase = Stopped
+	}
+}
+
+// arrived is true when every target is stopped, or will never receive again.
+func (r *Run) arrived() bool {
+	if len(r.view.Target) == 0 {
+		return !r.recordLeft() || r.anyStopped()
+	}
+	return len(r.lateTargets()) == 0
+}
+
+func (r *Run) lateTargets() (late []int) {
+	for rank := range r.view.Target {
+		status := r.status.Ranks[rank]
+		if status.Phase == agent.Stopped || status.Phase >= agent.Finalized {
+			continue
+		}
+		// Past its record a rank has no receive to come to. It has arrived once it waits.
+		if status.RecordLeft || status.Receives >= status.StopAt || time.Since(r.watch.stillSince[rank]) < 100*time.Millisecond {
+			late = append(late, rank)
+		}
+	}
+	return late
+}
+
+// unblockTargets releases ranks that the targets turn out to wait for, though
+// MPI does not say that they must: the receiver of a large message, or the members of a collective.
+func (r *Run) unblockTargets() {
+	const brief, long = 10 * time.Millisecond, time.Second
+	s := &r.steps
+	blockers, waits, anyRuns := r.blockers()
+	still := time.Since(s.movedAt)
+	for rank := range waits {
+		still = min(still, time.Since(r.watch.stillSince[rank]))
+	}
+	if still < brief || anyRuns && still < long {
+		return
+	}
+	if len(blockers) == 0 && !anyRuns && still >= 20*brief {
+		blockers = r.earliestStopped()
+	}
+	if len(blockers) == 0 {
+		return
+	}
+	moved := map[int]uint64{}
+	if s.history != nil {
+		for rank, operations := range waits {
+			s.includePartnersOfSimilar(rank, operations)
+		}
+		s.raiseToPast(moved)
+	}
+	for _, rank := range blockers {
+		if len(moved) == 0 || s.history == nil {
+			s.raise(moved, rank, r.status.Ranks[rank].Receives+1)
+		}
+	}
+	r.steer(agent.Steering{StopAt: moved, Hurry: true})
+}
+
+// blockers follows the waits from the late targets. It returns the stopped ranks
+// at which they end, what each waiting rank waits for, and whether one on the way still runs.
+func (r *Run) blockers() (stopped []int, waits map[int][]session.Event, anyRuns bool) {
+	ranks := r.status.Ranks
+	waits = map[int][]session.Event{}
+	seen := make([]bool, len(ranks))
+	queue := r.lateTargets()
+	reachedAll := false
+	for ; len(queue) > 0; queue = queue[1:] {
+		rank := queue[0]
+		if seen[rank] {
+			continue
+		}
+		seen[rank] = true
+		switch phase := ranks[rank].Phase; {
+		case phase == agent.Stopped:
+			if _, isTarget := r.view.Target[rank]; !isTarget || len(r.view.Target) > 1 {
+				stopped = append(stopped, rank)
+			}
+		case phase.Waits():
+			waits[rank] = ranks[rank].For
+			known := len(ranks[rank].For) > 0
+			for _, operation := range ranks[rank].For {
+				if operation.Peer >= 0 && operation.Call.Kind() != mpi.Collective {
+					queue = append(queue, int(operation.Peer))
+				} else if operation.Call.Kind() == mpi.Collective {
+					queue = append(queue, r.steps.behindIn(operation.Comm, ranks)...)
+				} else {
+					known = false
+				}
+			}
+			// The record has let a wildcard's sender go already, but that one may be waiting itself.
+			for other := 0; !known && !reachedAll && other < len(ranks); other++ {
+				if ranks[other].Phase != agent.Stopped {
+					queue = append(queue, other)
+				}
+			}
+			reachedAll = reachedAll || !known
+		case phase == agent.Computing:
+			anyRuns = true
+		}
+	}
+	return stopped, waits, anyRuns
+}
+
+// behindIn returns the members of a communicator that are not waiting in one of its collectives.
+func (s *stepState) behindIn(id session.CommID, ranks []agent.Rank) (behind []int) {
+	definitions, _ := s.job.Definitions() // a replay has read them before
+	if comm := definitions.Comms[id]; comm != nil {
+		for _, member := range comm.All() {
+			if member >= 0 && !slices.ContainsFunc(ranks[member].For, func(e session.Event) bool { return e.Comm == id && e.Call.Kind() == mpi.Collective }) {
+				behind = append(behind, int(member))
+			}
+		}
+	}
+	return behind
+}
+
+// includePartnersOfSimilar learns from one wait: on the way to the target, every such operation
+// of this rank will wait too. It follows only what was true in the record, which cannot be circular.
+func (s *stepState) includePartnersOfSimilar(rank int, blocked []session.Event) {
+	h := s.history
+	for _, mark := range h.Ranks[rank].Timeline[:s.past.Length[rank]] {
+		operation := &h.Ranks[rank].Operations[mark.Index()]
+		posted := operation.Posted
+		if !mark.Completes() || !slices.ContainsFunc(blocked, func(e session.Event) bool {
+			return e.Call == posted.Call && e.Comm == posted.Comm && e.Peer == posted.Peer && e.Bytes <= posted.Bytes && !e.Has(journal.Wildcard)
+		}) {
+			continue
+		}
+		partners := []session.Ref{operation.Partner}
+		if comm := h.Comms[posted.Comm]; comm != nil && posted.Call.Kind() == mpi.Collective {
+			for _, member := range comm.All() {
+				partners = append(partners, h.Collective(member, posted.Comm, operation.Clock))
+			}
+		}
+		for _, partner := range partners {
+			if partner != session.None && h.At(partner).Began <= operation.Ended {
+				s.past.Include(partner.Rank, h.At(partner).Begin+1)
+			}
+		}
+	}
+}
+
+// earliestStopped is the last resort: the stopped rank that moved on first in the record.
+func (r *Run) earliestStopped() []int {
+	best, bestTime := -1, time.Duration(0)
+	for rank, status := range r.status.Ranks {
+		if status.Phase != agent.Stopped {
+			continue
+		}
+		when := time.Duration(status.Receives)
+		if h := r.steps.history; h != nil && h.Ranks[rank].Has(status.Receives) {
+			when = h.Receive(rank, status.Receives).Time
+		}
+		if best < 0 || when < bestTime {
+			best, bestTime = rank, when
+		}
+	}
+	if best < 0 {
+		return nil
+	}
+	return []int{best}
+}

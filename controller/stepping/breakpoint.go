@@ -1,0 +1,130 @@
+package stepping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"unhang/controller"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// Breakpoint picks the receives that meet all of its conditions. A zero field is no condition.
+type Breakpoint struct {
+	Ranks   rankset.Set `json:"ranks,omitzero"`
+	Receive uint64      `json:"receive,omitempty"`
+	Senders rankset.Set `json:"senders,omitzero"`
+	Tag     *int32      `json:"tag,omitempty"`
+	// Site is "file.c:42" or a function: that of the receive, its probe or its send.
+	Site string `json:"site,omitempty"`
+}
+
+// ParseReceive reads "3:17", rank 3's 17th receive.
+func ParseReceive(text string) (rank int, n uint64, err error) {
+	before, after, _ := strings.Cut(text, ":")
+	number, rankErr := strconv.ParseUint(before, 10, 31)
+	if n, err = strconv.ParseUint(after, 10, 64); rankErr != nil || err != nil || n == 0 {
+		return 0, 0, fmt.Errorf("%q is no receive; write RANK:N, such as 3:17, with N from 1", text)
+	}
+	return int(number), n, nil
+}
+
+// ParseBreakpoint reads conditions such as "rank=0-3 from=2 tag=7 site=app.c:42". "3:17" and "app.c:42" may stand alone.
+func ParseBreakpoint(text string) (b Breakpoint, err error) {
+	words := strings.Fields(text)
+	if len(words) == 0 {
+		return b, errors.New("a breakpoint needs a condition: RANK:N, rank=, n=, from=, tag= or site=")
+	}
+	for _, word := range words {
+		if err := b.set(word); err != nil {
+			return b, fmt.Errorf("cannot break on %q: %w", word, err)
+		}
+	}
+	return b, nil
+}
+
+func (b *Breakpoint) set(condition string) (err error) {
+	name, value, named := strings.Cut(condition, "=")
+	switch {
+	case !named && strings.Trim(condition, "0123456789:") == "":
+		var rank int
+		rank, b.Receive, err = ParseReceive(condition)
+		b.Ranks = rankset.Of(rank)
+	case !named:
+		b.Site = condition
+	case value == "":
+		err = errors.New("it lacks a value")
+	case name == "rank":
+		b.Ranks, err = rankset.Parse(value)
+	case name == "from":
+		b.Senders, err = rankset.Parse(value)
+	case name == "site":
+		b.Site = value
+	case name == "n":
+		if b.Receive, err = strconv.ParseUint(value, 10, 64); err != nil || b.Receive == 0 {
+			err = errors.New("receives are numbered from 1")
+		}
+	case name == "tag":
+		tag, parseErr := strconv.ParseUint(value, 10, 31)
+		if b.Tag = new(int32(tag)); parseErr != nil {
+			err = errors.New("a tag is a number from 0")
+		}
+	default:
+		err = errors.New("the conditions are rank=, n=, from=, tag= and site=")
+	}
+	return err
+}
+
+// String writes what ParseBreakpoint reads.
+func (b Breakpoint) String() string {
+	var words []string
+	add := func(set bool, name string, value any) {
+		if set {
+			words = append(words, fmt.Sprint(name, "=", value))
+		}
+	}
+	add(!b.Ranks.Empty(), "rank", b.Ranks)
+	add(b.Receive > 0, "n", b.Receive)
+	add(!b.Senders.Empty(), "from", b.Senders)
+	if b.Tag != nil {
+		add(true, "tag", *b.Tag)
+	}
+	add(b.Site != "", "site", b.Site)
+	return strings.Join(words, " ")
+}
+
+// Matcher returns a test for the receives that any of the breakpoints picks. It is not safe for concurrent use.
+func Matcher(h *session.History, breakpoints []Breakpoint) func(rank int, receive session.Receive) bool {
+	type question struct {
+		name string
+		site session.SiteID
+	}
+	answers := map[question]bool{}
+	isAt := func(name string, id session.SiteID) bool {
+		answer, known := answers[question{name, id}]
+		if !known {
+			site := h.Sites[id]
+			answer = site.Function == name || strings.HasSuffix(fmt.Sprint("/", site.File, ":", site.Line), "/"+strings.TrimPrefix(name, "/")) || site.String() == name
+			answers[question{name, id}] = answer
+		}
+		return answer
+	}
+	return func(rank int, r session.Receive) bool {
+		return slices.ContainsFunc(breakpoints, func(b Breakpoint) bool {
+			return (b.Ranks.Empty() || b.Ranks.Contains(rank)) && (b.Receive == 0 || b.Receive == r.N) &&
+				(b.Senders.Empty() || b.Senders.Contains(int(r.Source))) && (b.Tag == nil || *b.Tag == r.Tag) &&
+				(b.Site == "" || isAt(b.Site, r.Site) || isAt(b.Site, r.ProbeSite) || isAt(b.Site, r.SendSite))
+		})
+	}
+}
+
+// NextBreak finds the logically first coming receive that a breakpoint picks.
+func NextBreak(h *session.History, at controller.Position, breakpoints []Breakpoint) controller.Position {
+	if len(breakpoints) == 0 {
+		return nil
+	}
+	return position(first(h, byRank(h, at), everyRank(h), Matcher(h, breakpoints)))
+}

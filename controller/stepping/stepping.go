@@ -1,0 +1,108 @@
+// Package stepping works out where a step of a replay leads. Its functions
+// take the recorded History and the current position, and return a position to
+// run to. An empty one means that the record has nothing further.
+package stepping
+
+import (
+	"time"
+
+	"unhang/controller"
+	"unhang/controller/agent"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// Reached returns the receive at which a rank is stopped, or else its latest.
+func Reached(rank *agent.Rank) uint64 {
+	if rank.Phase == agent.Stopped {
+		return rank.StopAt
+	}
+	return rank.Receives
+}
+
+// Current returns the position of a replay. It leaves out ranks that have received nothing.
+func Current(ranks []agent.Rank) controller.Position {
+	at := controller.Position{}
+	for rank := range ranks {
+		if n := Reached(&ranks[rank]); n > 0 {
+			at[rank] = n
+		}
+	}
+	return at
+}
+
+// Ranks moves each rank of a set by count receives, and none beyond its last.
+func Ranks(h *session.History, at controller.Position, ranks rankset.Set, count uint64) controller.Position {
+	target := controller.Position{}
+	for rank := range ranks.Intersect(everyRank(h)).All() {
+		if last := h.Ranks[rank].Receives(); at[rank] < last {
+			target[rank] = at[rank] + min(count, last-at[rank])
+		}
+	}
+	return target
+}
+
+// Job takes the job's next count receives in logical order. It also returns the rank of the last one.
+func Job(h *session.History, at controller.Position, count uint64) (target controller.Position, last int) {
+	target, last = controller.Position{}, -1
+	reached := byRank(h, at)
+	for range count {
+		rank, n := first(h, reached, everyRank(h), func(int, session.Receive) bool { return true })
+		if n == 0 {
+			break
+		}
+		reached[rank], target[rank], last = n, n, rank
+	}
+	return target, last
+}
+
+// NextWildcard finds the logically first coming wildcard receive of some ranks; an empty set is all.
+func NextWildcard(h *session.History, at controller.Position, ranks rankset.Set) controller.Position {
+	if ranks.Empty() {
+		ranks = everyRank(h)
+	}
+	return position(first(h, byRank(h, at), ranks, func(_ int, receive session.Receive) bool { return receive.Wildcard }))
+}
+
+// Estimate returns how long the record took from one position to another. From none, it includes the launch.
+func Estimate(h *session.History, from, to controller.Position) time.Duration {
+	return max(0, timeOf(h, to)-timeOf(h, from))
+}
+
+// Progress returns which part of the receives between two positions the ranks have done.
+func Progress(from, to controller.Position, ranks []agent.Rank) float64 {
+	var done, total uint64
+	for rank, n := range to {
+		start := min(from[rank], n)
+		if total += n - start; rank >= 0 && rank < len(ranks) {
+			done += max(start, min(n, Reached(&ranks[rank]))) - start
+		}
+	}
+	return float64(done) / float64(max(total, 1))
+}
+
+func timeOf(h *session.History, at controller.Position) (latest time.Duration) {
+	for rank, n := range at {
+		if rank >= 0 && rank < len(h.Ranks) && h.Ranks[rank].Has(n) {
+			latest = max(latest, h.Receive(rank, n).Time)
+		}
+	}
+	return latest
+}
+
+func everyRank(h *session.History) rankset.Set { return rankset.Range(0, len(h.Ranks)-1) }
+
+func byRank(h *session.History, at controller.Position) []uint64 {
+	reached := make([]uint64, len(h.Ranks))
+	for rank := range reached {
+		reached[rank] = at[rank]
+	}
+	return reached
+}
+
+func position(rank int, n uint64) controller.Position {
+	if n == 0 {
+		return nil
+	}
+	return controller.Position{rank: n}
+}

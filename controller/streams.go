@@ -1,0 +1,208 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"unhang/session"
+)
+
+const (
+	keptLines    = 5000
+	keptOutput   = 256 << 20
+	keptInput    = 64 << 20
+	pipeCapacity = 64 << 10
+)
+
+// output passes the job's two streams on, and keeps their end.
+type output struct {
+	pipes   []*os.File
+	readers sync.WaitGroup
+	pieces  atomic.Uint64
+	passing atomic.Int32 // writes under way to whoever reads unhang's output
+	muted   atomic.Bool
+	closing atomic.Bool
+
+	mutex    sync.Mutex
+	stored   *session.OutputWriter
+	storeErr error
+	splitter session.Splitter
+	lines    []session.Line // only ever appended to or replaced, so snapshots can share it
+	count    uint64
+	shown    []session.Line
+	shownAt  uint64
+}
+
+// captureOutput returns the job's ends of the two pipes.
+func (r *Run) captureOutput() (stdout, stderr *os.File, err error) {
+	o := &output{}
+	o.stored, o.storeErr = r.dir.CreateOutput(keptOutput)
+	r.output = o
+	if stdout, err = o.pipe(session.Stdout, r.options.Stdout); err == nil {
+		stderr, err = o.pipe(session.Stderr, r.options.Stderr)
+	}
+	return stdout, stderr, err
+}
+
+func (o *output) pipe(stream session.Stream, to io.Writer) (*os.File, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	o.pipes = append(o.pipes, reader)
+	o.readers.Go(func() {
+		// If the user's reader goes away, the job learns of it as it would have.
+		defer reader.Close()
+		o.relay(stream, reader, to)
+	})
+	return writer, nil
+}
+
+func (o *output) relay(stream session.Stream, from *os.File, to io.Writer) {
+	// A daemon that the job left behind may keep the pipe open for ever.
+	const straggle = 200 * time.Millisecond
+	buffer := make([]byte, pipeCapacity)
+	var closedAt time.Time
+	for afterClosing := 0; afterClosing <= 16*pipeCapacity; {
+		n, err := from.Read(buffer)
+		if n > 0 && !o.muted.Load() && !o.take(stream, buffer[:n], to) {
+			return
+		}
+		if err != nil && (!errors.Is(err, os.ErrDeadlineExceeded) || !closedAt.IsZero()) {
+			return
+		}
+		if o.closing.Load() && (err != nil || !closedAt.IsZero()) {
+			closedAt, afterClosing = time.Now(), afterClosing+n+pipeCapacity/4
+			_ = from.SetReadDeadline(closedAt.Add(straggle))
+		}
+	}
+}
+
+func (o *output) take(stream session.Stream, data []byte, to io.Writer) bool {
+	o.mutex.Lock()
+	if o.storeErr == nil {
+		o.storeErr = o.stored.Append(stream, data)
+	}
+	o.splitter.Add(stream, data, func(line session.Line) {
+		if len(o.lines) == 2*keptLines {
+			o.lines = append(make([]session.Line, 0, 2*keptLines), o.lines[keptLines:]...)
+		}
+		o.lines, o.count = append(o.lines, line), o.count+1
+	})
+	o.pieces.Add(1)
+	o.mutex.Unlock()
+	if to == nil {
+		return true
+	}
+	o.passing.Add(1)
+	defer o.passing.Add(-1)
+	_, err := to.Write(data)
+	return err == nil
+}
+
+// tail returns the last lines, and how many there have been.
+func (o *output) tail() ([]session.Line, uint64) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	unfinished := o.splitter.Unfinished()
+	if pieces := o.pieces.Load(); pieces != o.shownAt {
+		o.shown, o.shownAt = append(slices.Clip(o.lines[max(0, len(o.lines)-keptLines):]), unfinished...), pieces
+	}
+	return o.shown, o.count + uint64(len(unfinished))
+}
+
+// mute drops what a launcher says about being killed.
+func (o *output) mute() { o.muted.Store(true) }
+
+// finish waits for what is left in the pipes.
+func (o *output) finish() error {
+	o.closing.Store(true)
+	for _, pipe := range o.pipes {
+		_ = pipe.SetReadDeadline(time.Now())
+	}
+	if o.muted.Load() && o.passing.Load() > 0 {
+		return nil // the user's reader is stuck, and they have asked to end
+	}
+	o.readers.Wait()
+	return errors.Join(o.storeErr, o.stored.Close())
+}
+
+// provideInput returns the job's standard input, and a function to call once the job has started.
+func (r *Run) provideInput() (stdin *os.File, release func(), err error) {
+	var source io.Reader
+	if replay := r.options.Replay; replay != nil {
+		if recorded, err := replay.Session.Input(); err == nil && recorded.Size() > 0 && recorded.Size() < keptInput {
+			source = recorded
+		}
+	}
+	own := r.options.Stdin
+	if source == nil && own == nil {
+		return nil, func() {}, nil
+	}
+	if source == nil {
+		info, err := own.Stat()
+		if _, notTerminal := unix.IoctlGetTermios(int(own.Fd()), unix.TCGETS); notTerminal == nil {
+			source = foregroundReader{own}
+		} else if err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0 {
+			source = own
+		} else {
+			// The job gets the file itself, so that it can seek in it.
+			if offset, err := own.Seek(0, io.SeekCurrent); err == nil && info.Mode().IsRegular() {
+				_, _ = io.Copy(r.inputCopy(), io.NewSectionReader(own, offset, keptInput))
+			}
+			return own, func() {}, nil
+		}
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() {
+		defer writer.Close()
+		_, _ = io.Copy(writer, io.TeeReader(source, r.inputCopy())) // the job need not read it all
+	}()
+	return reader, func() { reader.Close() }, nil
+}
+
+// inputCopy stores the start of the job's input. It never fails, so that the job gets its input whatever happens.
+func (r *Run) inputCopy() io.Writer {
+	room := keptInput
+	return writerFunc(func(data []byte) (int, error) {
+		if room == 0 {
+			return len(data), nil
+		}
+		kept := data[:min(len(data), room)]
+		room -= len(kept)
+		if err := r.dir.AppendInput(kept); err != nil || room == 0 {
+			room = 0
+			r.enqueue(func() {
+				r.warn(fmt.Sprintf("the job's standard input is not all recorded (the limit is %s); give it to the replay again", session.Size(keptInput)))
+			})
+		}
+		return len(data), nil
+	})
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+// foregroundReader reads a terminal only while that cannot suspend this process.
+type foregroundReader struct{ terminal *os.File }
+
+func (f foregroundReader) Read(buffer []byte) (int, error) {
+	for descriptor := int(f.terminal.Fd()); ; time.Sleep(200 * time.Millisecond) {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: unix.POLLIN}}, -1)
+		if group, err := unix.IoctlGetInt(descriptor, unix.TIOCGPGRP); err != nil || int32(group) == int32(unix.Getpgrp()) {
+			return f.terminal.Read(buffer)
+		}
+	}
+}
