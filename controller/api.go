@@ -6,6 +6,7 @@ package controller
 import (
 	"io"
 	"os"
+	"syscall"
 	"time"
 
 	"unhang/analysis/diagnosis"
@@ -18,7 +19,9 @@ import (
 type Options struct {
 	Launch    []string // in a replay, empty means the recorded one
 	Directory string   // to run in; empty is the current one. A replay has its own
-	Env       []string // added to the job's environment
+	// ReplayLaunch, if set, is the launch line that replays of this run use by default.
+	ReplayLaunch []string
+	Env          []string // added to the job's environment
 	// Output is the new session's directory. If empty, one is made among the user's
 	// sessions; for a replay, a temporary one that Close removes.
 	Output       string
@@ -140,6 +143,8 @@ type (
 	Continue struct{}
 	// Pause stops each rank at its next receive, and so cancels RunTo or Continue.
 	Pause struct{}
+	// Signal passes a signal on to the launcher.
+	Signal struct{ Number syscall.Signal }
 )
 
 func (End) isCommand()      {}
@@ -147,6 +152,7 @@ func (Sample) isCommand()   {}
 func (RunTo) isCommand()    {}
 func (Continue) isCommand() {}
 func (Pause) isCommand()    {}
+func (Signal) isCommand()   {}
 
 // The exit statuses that are unhang's own.
 const (

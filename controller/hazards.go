@@ -78,7 +78,7 @@ func moved(s *session.Session, file session.FileUse, dir string) string {
 // Hazards looks at the files that the recorded job used, as they are now.
 func Hazards(s *session.Session, replay Replay) (Risk, error) {
 	files, err := s.Files()
-	risk := Risk{Foreign: isForeign(s), command: plain.Command(slices.Concat(steeringVariables(s.Environment), s.Launch)...)}
+	risk := Risk{Foreign: isForeign(s), command: plain.Command(slices.Concat(steeringVariables(s.Environment), s.LaunchForReplay())...)}
 	home := replay.home(s)
 	dir := home
 	if replay.Workdir != "" {

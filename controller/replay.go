@@ -36,7 +36,7 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 		return nil, err
 	}
 	if len(o.Launch) == 0 {
-		o.Launch = recorded.Launch
+		o.Launch = recorded.LaunchForReplay()
 	}
 	if config.Protected, err = r.prepareDirectory(); err != nil {
 		return nil, err

@@ -95,7 +95,7 @@ func Start(options Options) (_ *Run, err error) {
 func (r *Run) createSession() (err error) {
 	o := &r.options
 	r.manifest = session.Manifest{
-		Launch: o.Launch, Directory: o.Directory, Environment: steeringVariables(slices.Concat(os.Environ(), o.Env)), Timeout: o.Timeout,
+		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory, Environment: steeringVariables(slices.Concat(os.Environ(), o.Env)), Timeout: o.Timeout,
 		Checksums: o.Checksums, MPICC: o.MPICC, Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(),
 	}
 	name := session.NewName(programOf(o.Launch, o.Directory))
@@ -142,6 +142,8 @@ func (r *Run) Do(command Command) {
 			r.resume()
 		case Pause:
 			r.pause()
+		case Signal:
+			r.job.process.Signal(command.Number)
 		}
 		r.view.Handled++
 	})

@@ -39,6 +39,21 @@ func BeforeEnd(h *session.History) Position {
 	return position
 }
 
+// LastReceives is BeforeEnd for a job whose history is not at hand.
+func LastReceives(job *session.Job) (Position, error) {
+	moment, err := job.Moment()
+	if err != nil {
+		return nil, err
+	}
+	position := Position{}
+	for rank, state := range moment.State.Ranks {
+		if state.Receives > 0 {
+			position[rank] = state.Receives
+		}
+	}
+	return position, nil
+}
+
 func (r *Run) loadHistory() {
 	history, err := r.steps.job.History()
 	r.enqueue(func() {

@@ -4,16 +4,12 @@ import (
 	"archive/zip"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-
-	"golang.org/x/sys/unix"
 
 	"unhang/internal/chunk"
+	"unhang/internal/newfile"
 )
 
 // SaveOptions say what goes into a saved file.
@@ -31,29 +27,10 @@ const savedOutput = 4 << 20
 // Save packs the session into one file. The file appears whole or not at all.
 // If it exists and Overwrite is not set, the error is fs.ErrExist.
 func (s *Session) Save(target string, options SaveOptions) error {
-	if _, err := os.Lstat(target); err == nil && !options.Overwrite {
-		return fmt.Errorf("%s: %w", target, fs.ErrExist)
-	}
-	file, err := os.CreateTemp(filepath.Dir(target), ".unhang-partial-")
-	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), errors.Unwrap(err))
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	archive := zip.NewWriter(file)
-	if err := (packer{s, archive, options}).pack(); err != nil {
-		return err
-	}
-	if err := errors.Join(archive.Close(), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if !options.Overwrite {
-		// Some shared file systems lack this call, and then the check above must do.
-		if err := unix.Renameat2(unix.AT_FDCWD, file.Name(), unix.AT_FDCWD, target, unix.RENAME_NOREPLACE); err == nil || errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return os.Rename(file.Name(), target)
+	return newfile.Write(target, options.Overwrite, func(w io.Writer) error {
+		archive := zip.NewWriter(w)
+		return errors.Join(packer{s, archive, options}.pack(), archive.Close())
+	})
 }
 
 type packer struct {

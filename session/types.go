@@ -43,9 +43,11 @@ const (
 
 // Manifest describes a session.
 type Manifest struct {
-	Format    int      `json:"format"`
-	Launch    []string `json:"launch"`
-	Directory string   `json:"directory"`
+	Format int      `json:"format"`
+	Launch []string `json:"launch"`
+	// ReplayLaunch, if set, takes the place of Launch in a replay.
+	ReplayLaunch []string `json:"replay_launch,omitempty"`
+	Directory    string   `json:"directory"`
 	// Environment has the few variables that steer MPI, threads and the search for libraries.
 	Environment []string      `json:"environment,omitempty"`
 	Timeout     time.Duration `json:"timeout,omitempty"`
@@ -63,6 +65,14 @@ type Manifest struct {
 	Divergence *Divergence `json:"divergence,omitempty"`
 	OrderOnly  bool        `json:"order_only,omitempty"`
 	Owner      Owner       `json:"owner"`
+}
+
+// LaunchForReplay returns the launch line that a replay uses unless it is given another.
+func (m *Manifest) LaunchForReplay() []string {
+	if len(m.ReplayLaunch) > 0 {
+		return m.ReplayLaunch
+	}
+	return m.Launch
 }
 
 // Divergence is where a replay left its record.

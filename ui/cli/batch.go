@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"unhang/analysis/diagnosis"
+	"unhang/controller"
+	"unhang/internal/plain"
+	"unhang/session"
+	"unhang/ui/report"
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func reportText(snapshot *controller.Snapshot) string {
+	sight := snapshot.Sight
+	var text strings.Builder
+	in := diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions}
+	report.OfMoment(snapshot.Launch, in, sight.Findings, sight.Cause).WriteText(&text)
+	return text.String()
+}
+
+// runBatch passes the job's streams through, and writes its own words to standard error.
+func runBatch(options controller.Options) error {
+	options.Batch, options.Stdout, options.Stderr = true, os.Stdout, os.Stderr
+	signals := make(chan os.Signal, 8)
+	// With SIGPIPE caught, a reader that goes away shows as a failed write, which the job then sees too.
+	for _, caught := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2} {
+		if !signal.Ignored(caught) || caught == syscall.SIGINT {
+			signal.Notify(signals, caught)
+		}
+	}
+	run, err := controller.Start(options)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	console := console{replaying: options.Replay != nil, keepsSession: options.Replay == nil || options.Output != ""}
+	var endedBy syscall.Signal
+	for {
+		select {
+		case caught := <-signals:
+			switch number := caught.(syscall.Signal); number {
+			case syscall.SIGPIPE:
+			case syscall.SIGUSR1, syscall.SIGUSR2: // schedulers ask for a checkpoint with these
+				run.Do(controller.Signal{Number: number})
+			default:
+				endedBy = number
+				run.Do(controller.End{})
+			}
+		case snapshot := <-run.Snapshots():
+			if console.follow(snapshot); snapshot.Phase != controller.Ended {
+				continue
+			}
+			if snapshot.Outcome == session.Interrupted && endedBy != 0 {
+				return exitStatus(128 + int(endedBy))
+			}
+			return exitWith(snapshot.ExitStatus, snapshot.Err)
+		}
+	}
+}
+
+// console prints what is new in each snapshot.
+type console struct {
+	replaying, keepsSession bool
+	notices                 int
+	sight                   *controller.Sight
+}
+
+func (c *console) follow(snapshot *controller.Snapshot) {
+	for ; c.notices < len(snapshot.Notices); c.notices++ {
+		say("%s", snapshot.Notices[c.notices].Text)
+	}
+	if snapshot.Sight != c.sight && snapshot.Divergence == nil {
+		c.sight = snapshot.Sight
+		os.Stderr.WriteString("\nunhang: " + reportText(snapshot) + "\n")
+	}
+	if snapshot.Phase != controller.Ended || snapshot.Err != nil {
+		return
+	}
+	if snapshot.Divergence != nil {
+		say("%s", snapshot.Divergence)
+	}
+	path := plain.Command(snapshot.Session)
+	switch {
+	case !c.keepsSession:
+	case snapshot.Job == 0 || c.replaying || snapshot.Outcome == session.Finished:
+		say("the session is in %s", path)
+	default:
+		say("the session is in %s; `unhang open` browses it, `unhang replay` runs it again, `unhang save` packs it", path)
+	}
+}

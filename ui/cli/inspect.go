@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"unhang/internal/plain"
+	"unhang/session"
+	"unhang/stat"
+	"unhang/ui/report"
+	"unhang/ui/tui"
+)
+
+func openCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "open [SESSION]",
+		Short:   "Browse a session, running nothing",
+		Example: "  unhang open hang.unhang",
+	}
+	job := jobFlag(command)
+	return onSession(command, func(s *session.Session) error { return browse(s, *job, false, false) })
+}
+
+// browse opens the TUI, or without a terminal prints the report.
+func browse(s *session.Session, job int, batch, asJSON bool) error {
+	if !batch && !asJSON && hasTerminal() {
+		return exitWith(tui.Run(tui.Start{Open: s, Job: job, Demo: defaultDemo}))
+	}
+	result, err := report.Of(s, job, report.Options{})
+	if err != nil {
+		return err
+	}
+	return show(result, asJSON)
+}
+
+func treeFlags(command *cobra.Command, options *stat.Options) {
+	command.Flags().BoolVar(&options.ByFunction, "by-function", false, "merge all lines of a function")
+	command.Flags().BoolVar(&options.AllThreads, "all-threads", false, "also show the threads of MPI and of runtimes")
+}
+
+func reportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "report [SESSION]",
+		Short:   "Print the outcome, the findings and the merged call tree",
+		Example: "  unhang report\n  unhang report hang.unhang --rank 3",
+	}
+	var options report.Options
+	job, asJSON := jobFlag(command), jsonFlag(command)
+	treeFlags(command, &options.Options)
+	command.Flags().BoolVar(&options.Internals, "internals", false, "also show the frames inside MPI and the system")
+	command.Flags().Var(ranksValue(&options.Queues), "rank", "show the queues and last calls of these ranks (default: the suspects)")
+	return onSession(command, func(s *session.Session) error {
+		result, err := report.Of(s, *job, options)
+		if err != nil {
+			return err
+		}
+		return show(result, *asJSON)
+	})
+}
+
+func orderCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "order [SESSION] --rank R",
+		Short:   "List a rank's receives in matching order",
+		Example: "  unhang order --rank 1",
+	}
+	number, asJSON := jobFlag(command), jsonFlag(command)
+	rank := command.Flags().Int("rank", 0, "the rank, in MPI_COMM_WORLD")
+	return onSession(command, func(s *session.Session) error {
+		job, err := s.Job(*number)
+		if err != nil {
+			return err
+		}
+		if *rank < 0 || *rank >= job.Ranks {
+			return fmt.Errorf("there is no rank %d; the job has ranks 0 to %d", *rank, job.Ranks-1)
+		}
+		history, err := job.History()
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return report.WriteOrderJSON(os.Stdout, history, *rank)
+		}
+		return report.WriteOrder(os.Stdout, history, *rank)
+	})
+}
+
+func listCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List your sessions, the latest first", Example: "  unhang list", Args: cobra.NoArgs}
+	asJSON := jsonFlag(command)
+	command.RunE = func(*cobra.Command, []string) error { return show(report.ListOf(session.List()), *asJSON) }
+	return command
+}
+
+func saveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "save [SESSION] -o FILE",
+		Short:   "Pack a session into one file",
+		Example: "  unhang save -o hang.unhang",
+	}
+	var options session.SaveOptions
+	target := command.Flags().StringP("output", "o", "", "the `file` to write (default: the session's name with .unhang, here)")
+	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines and output")
+	command.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "replace the file if it exists")
+	return onSession(command, func(s *session.Session) error {
+		if *target == "" {
+			*target = strings.TrimSuffix(filepath.Base(s.Path), ".unhang") + ".unhang"
+		}
+		if err := s.Save(*target, options); err != nil {
+			return explainExisting(*target, err)
+		}
+		contents := "launch line, standard input, file names, order, stacks"
+		if !options.OrderOnly && !s.OrderOnly {
+			contents += ", journal, source lines and the end of the output"
+		}
+		info, err := os.Stat(*target)
+		if err == nil {
+			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contents)
+		}
+		return err
+	})
+}
+
+func explainExisting(path string, err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists and was left as it is; choose another name, or add --force", path)
+	}
+	return err
+}

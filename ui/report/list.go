@@ -1,0 +1,51 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"unhang/internal/plain"
+	"unhang/session"
+)
+
+// List is the user's sessions, the latest first.
+type List struct {
+	Sessions []Listed `json:"sessions"`
+}
+
+// Listed is one session of a List.
+type Listed struct {
+	Name    string          `json:"name"`
+	Path    string          `json:"path"`
+	Started time.Time       `json:"started"`
+	Seconds float64         `json:"seconds"`
+	Outcome session.Outcome `json:"outcome"`
+	Ranks   int             `json:"ranks"`
+	Launch  []string        `json:"launch"`
+}
+
+// ListOf converts summaries.
+func ListOf(summaries []session.Summary) List {
+	list := List{[]Listed{}}
+	for _, s := range summaries {
+		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Ranks, s.Launch})
+	}
+	return list
+}
+
+// WriteText writes the list as a table.
+func (l List) WriteText(w io.Writer) {
+	if len(l.Sessions) == 0 {
+		fmt.Fprintln(w, "There is no session yet. Record one with `unhang run -- mpirun ...`, or try `unhang demo`.")
+		return
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "STARTED\tOUTCOME\tRANKS\tSESSION\tLAUNCH")
+	for _, s := range l.Sessions {
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", s.Started.Local().Format(time.DateTime), plain.Text(string(s.Outcome)), s.Ranks,
+			plain.Text(s.Path), plain.Text(plain.Command(s.Launch...)))
+	}
+	table.Flush()
+}

@@ -1,0 +1,158 @@
+// Package report puts sessions into words and JSON, for people and scripts without the TUI.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"unhang/analysis/diagnosis"
+	"unhang/internal/plain"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+)
+
+// Report is the outcome of one job, its findings and its merged call tree.
+type Report struct {
+	Outcome  session.Outcome     `json:"outcome"`
+	Cause    string              `json:"cause,omitempty"`
+	Launch   []string            `json:"launch"`
+	Job      int                 `json:"job"`
+	Jobs     int                 `json:"jobs"`
+	Ranks    int                 `json:"ranks"`
+	Warnings []string            `json:"warnings"`
+	Findings []diagnosis.Finding `json:"findings"`
+	Tree     *Node               `json:"tree"`
+	Classes  []stat.Class        `json:"classes"`
+	Queues   []Queues            `json:"queues,omitempty"`
+}
+
+// Options say how much to show.
+type Options struct {
+	stat.Options
+	Internals bool // the text has the frames inside MPI and the system too; JSON always does
+	// Queues has the ranks whose queues and last calls are shown. If empty, the first few suspects.
+	Queues rankset.Set
+}
+
+// Of reports on a stored job.
+func Of(s *session.Session, number int, options Options) (Report, error) {
+	report := Report{Outcome: s.Outcome, Cause: s.Cause, Launch: s.Launch, Jobs: len(s.Jobs), Warnings: slices.Clone(s.Warnings)}
+	if len(s.Jobs) == 0 && number == 0 {
+		report.describe(diagnosis.Input{Moment: &session.Moment{}}, nil, options)
+		return report, nil
+	}
+	job, err := s.Job(number)
+	if err != nil {
+		return report, err
+	}
+	var in diagnosis.Input
+	if in.Moment, err = job.Moment(); err != nil {
+		return report, err
+	}
+	if in.Definitions, err = job.Definitions(); err != nil {
+		return report, err
+	}
+	findings, err := diagnosis.OfJob(s, job)
+	report.Job, report.Outcome, report.Warnings = job.Number, job.Outcome(), append(report.Warnings, job.Warnings...)
+	if s.Divergence != nil {
+		report.Outcome = s.Outcome
+	} else if report.Outcome != s.Outcome {
+		report.Cause = ""
+	}
+	report.describe(in, findings, options)
+	return report, err
+}
+
+// OfMoment reports on a job that may still be running.
+func OfMoment(launch []string, in diagnosis.Input, findings []diagnosis.Finding, cause string) Report {
+	report := Report{Outcome: in.Moment.Outcome, Cause: cause, Launch: launch}
+	report.describe(in, findings, Options{})
+	return report
+}
+
+func (r *Report) describe(in diagnosis.Input, findings []diagnosis.Finding, options Options) {
+	const shownSuspects = 4
+	r.Ranks = len(in.Moment.Processes)
+	// Scripts get empty lists, never null.
+	r.Warnings, r.Findings = append([]string{}, r.Warnings...), append([]diagnosis.Finding{}, findings...)
+	r.Classes = append([]stat.Class{}, stat.Classes(in.Moment.Samples, options.Options)...)
+	r.Tree = nodeOf(stat.Merge(in.Moment.Samples, options.Options), options.Internals)
+	if r.Tree.Ranks.Empty() {
+		r.Tree.Ranks = rankset.Range(0, r.Ranks-1)
+	}
+	ranks := slices.Collect(options.Queues.Intersect(rankset.Range(0, r.Ranks-1)).All())
+	if options.Queues.Empty() && len(findings) > 0 && r.Outcome != session.Finished {
+		ranks = slices.Collect(findings[0].Suspects.All())
+		ranks = ranks[:min(len(ranks), shownSuspects)]
+	}
+	for _, rank := range ranks {
+		r.Queues = append(r.Queues, queuesOf(in, rank, !options.Queues.Empty()))
+	}
+}
+
+// WriteText writes the report for a person.
+func (r Report) WriteText(w io.Writer) {
+	fmt.Fprintf(w, "%s: %s\n", r.headline(), plain.Text(plain.Command(r.Launch...)))
+	if r.Cause != "" && (len(r.Findings) == 0 || r.Findings[0].Summary != r.Cause) {
+		fmt.Fprintln(w, sentence(plain.Text(r.Cause)))
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(w, "Warning:", plain.Lines(warning))
+	}
+	for i, finding := range r.Findings {
+		fmt.Fprintf(w, "\n%d. %s\n", i+1, plain.Text(finding.Summary))
+		for _, detail := range finding.Details {
+			fmt.Fprintln(w, "  ", strings.ReplaceAll(plain.Lines(detail), "\n", "\n   "))
+		}
+	}
+	if len(r.Findings) == 0 && r.Outcome == session.Finished && r.Ranks > 0 {
+		fmt.Fprintln(w, "Nothing wrong was found.")
+	}
+	if len(r.Tree.Children) > 0 {
+		fmt.Fprintln(w, "\nWhere the ranks are:")
+		r.Tree.writeChildren(w, "")
+		r.writeClasses(w)
+	}
+	for _, queues := range r.Queues {
+		queues.writeText(w)
+	}
+}
+
+func (r Report) headline() string {
+	verb := cmp.Or(map[session.Outcome]string{
+		session.Running: "is running", session.Stopped: "was stopped", session.Interrupted: "was interrupted",
+	}[r.Outcome], plain.Text(string(r.Outcome)))
+	subject := "The job"
+	if r.Jobs > 1 {
+		subject = fmt.Sprintf("Job %d of %d", r.Job, r.Jobs)
+	}
+	return fmt.Sprintf("%s %s (%s)", subject, verb, count(uint64(r.Ranks), "rank"))
+}
+
+func count(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func sentence(text string) string {
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}
+
+// writeClasses helps only where the tree is too wide to take in.
+func (r Report) writeClasses(w io.Writer) {
+	const fewRanks = 8
+	if r.Ranks <= fewRanks {
+		return
+	}
+	fmt.Fprintln(w, "\nRanks that behave alike:")
+	for _, class := range r.Classes {
+		where := cmp.Or(class.Problem, strings.TrimSpace(class.Call+" at "+class.Frame.Site()))
+		fmt.Fprintf(w, "  %s: %s; look at rank %d\n", class.Ranks.Phrase(), plain.Text(where), class.Representative)
+	}
+}
