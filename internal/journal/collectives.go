@@ -15,10 +15,11 @@ const (
 
 var lastCalls = []mpi.Call{mpi.Named("File_close"), mpi.Named("Win_free"), mpi.Named("Comm_disconnect")}
 
-func (t *Tracker) enterCollective(rank int32, shape Shape) {
+// enterCollective returns the number of the round.
+func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 	comm := t.comm(shape.Comm)
 	if comm == nil {
-		return
+		return 0
 	}
 	series := t.series[shape.Comm]
 	if series == nil {
@@ -29,16 +30,16 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) {
 		series.Entered = map[int32]uint64{}
 	}
 	series.Entered[rank]++
-	number := series.Entered[rank]
+	number = series.Entered[rank]
 	if number <= series.Closed || number > series.Closed+mostOpenRounds {
-		return
+		return number
 	}
 	for uint64(len(series.Open)) < number-series.Closed {
 		series.Open = append(series.Open, Round{Number: series.Closed + uint64(len(series.Open)) + 1})
 	}
 	round := &series.Open[number-series.Closed-1]
 	if entered := round.add(rank, shape); number > series.Closed+1 || !series.allEntered(comm, number, entered) {
-		return
+		return number
 	}
 	if round.Agrees(len(comm.Remote) > 0) {
 		series.Agreed = *round
@@ -52,6 +53,7 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) {
 	if slices.Contains(lastCalls, shape.Call) && series.settled() {
 		delete(t.series, shape.Comm)
 	}
+	return number
 }
 
 // add returns how many ranks the round has now.

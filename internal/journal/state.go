@@ -94,6 +94,10 @@ func (r *RankState) Waits(thread Activity) []Wait {
 
 func (r *RankState) awaitedBy(call Event, thread Activity) []uint64 {
 	switch kind := call.Call.Kind(); {
+	case kind == mpi.WaitsForAny && len(thread.Reports) > 0:
+		return slices.MaxFunc(thread.Reports, func(a, b Report) int { return len(a.Awaits) - len(b.Awaits) }).Awaits
+	case len(thread.Reports) > 1 && kind == mpi.WaitsForAll:
+		return thread.Reports[len(thread.Reports)-2].Awaits // the latest may be incomplete
 	case len(thread.Reports) > 0:
 		return thread.Reports[len(thread.Reports)-1].Awaits
 	case kind == mpi.WaitsForAll:

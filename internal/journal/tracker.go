@@ -90,7 +90,7 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 				open[len(open)-1] = int32(i)
 			}
 		} else if role.ends {
-			if back := block.Shapes[symbol].Back; back-1 < uint64(len(open)) {
+			if back := block.Shapes[symbol].Back; back-1 < uint64(len(open)) && open[uint64(len(open))-back] >= 0 {
 				open[uint64(len(open))-back] = -1
 			} else {
 				delete(r.pending, r.Operations-back+1)
@@ -138,7 +138,9 @@ func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
 			r.pending[receive.Operation] = receive
 		}
 	case kind == mpi.Collective:
-		t.enterCollective(int32(rank), event.Shape)
+		if event.Round = t.enterCollective(int32(rank), event.Shape); event.Call.Is(mpi.Nonblocking) {
+			r.pending[event.Operation], open[len(open)-1] = event, -1
+		}
 	case kind == mpi.Lock && !event.Has(Failed):
 		for back := i - 1; back >= 0 && event.Site == 0; back-- {
 			if entry := &block.Shapes[block.Sequence[back]]; entry.Thread == event.Thread && entry.Kind == Enter {
@@ -257,7 +259,8 @@ func (t *Tracker) adjust(channel Channel, change int64, send Event) {
 func (t *Tracker) Report(rank int, waiting Event) {
 	thread := t.ranks[rank].thread(waiting.Thread)
 	if !waiting.Has(Returns) {
-		thread.Reports = nil
+		// The one before stays, because a look may come before this one has all its operations.
+		thread.Reports = slices.DeleteFunc(thread.Reports[max(0, len(thread.Reports)-1):], func(r Report) bool { return r.Has(Returns) })
 	}
 	thread.Reports, thread.PolledAt = append(thread.Reports, Report{Event: waiting}), waiting.Time
 }
