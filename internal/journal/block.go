@@ -38,7 +38,7 @@ func (b *Block) Events() iter.Seq[Event] {
 }
 
 func (b *Block) event(i int, operation uint64) Event {
-	return Event{b.Shapes[b.Sequence[i]], operation, time.Duration(b.Times[i]) * time.Microsecond}
+	return Event{Shape: b.Shapes[b.Sequence[i]], Operation: operation, Time: time.Duration(b.Times[i]) * time.Microsecond}
 }
 
 // shapeColumns lists a shape's fields in their stored order.
