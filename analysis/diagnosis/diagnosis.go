@@ -3,6 +3,8 @@
 package diagnosis
 
 import (
+	"slices"
+
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -38,36 +40,67 @@ type Place struct {
 	Ranks rankset.Set
 }
 
-// Edge says that some ranks wait for others.
-type Edge struct {
-	From, To rankset.Set
-	Any      bool // one of To is enough
-	Label    string
-}
-
-// Queues is one rank's part in the job's communication.
-type Queues struct{ Doing, Pending, Unreceived, Recent []Item }
-
-// Item is one line of Queues.
-type Item struct {
-	Text string
-	Site stat.Frame
-}
+// The kinds of finding.
+const (
+	KindDeadlock           = "deadlock"
+	KindCollectiveMismatch = "collective-mismatch"
+	KindCollectiveMissing  = "collective-missing"
+	KindMessageMismatch    = "message-mismatch"
+	KindLockHeld           = "lock-held"
+	KindOutsideMPI         = "outside-mpi"
+	KindEarlyFinalize      = "early-finalize"
+	KindEarlyExit          = "early-exit"
+	KindAbort              = "abort"
+	KindCrash              = "crash"
+	KindKilled             = "killed"
+	KindStalled            = "stalled"
+	KindStacksDiffer       = "stacks-differ"
+	KindWaiting            = "waiting"
+	KindUnreceived         = "unreceived"
+	KindBuffering          = "buffering"
+	KindUnchecked          = "unchecked"
+	KindDivergence         = "divergence"
+)
 
 // Diagnose returns what is wrong, the likeliest cause first.
-func Diagnose(in Input) []Finding { return nil }
+func Diagnose(in Input) []Finding {
+	j := newJob(in)
+	j.judgeRanks()
+	switch j.Moment.Outcome {
+	case session.Finished:
+		return slices.Concat(j.mismatches(everyMismatch), j.skippedCollectives(), j.unreceivedMessages())
+	case session.Crashed:
+		// A library that notices a mismatch ends the rank, which makes the death a mere consequence.
+		return slices.Concat(j.mismatches(j.fatalMismatch), j.deaths(), j.mismatches(not(j.fatalMismatch)))
+	case session.Stopped:
+		return slices.Concat(j.deaths(), j.mismatches(everyMismatch))
+	case session.Hung:
+		return j.explainHang()
+	}
+	return j.describeLook()
+}
 
-// Deadlocked reports whether some ranks are proven to wait for ever.
-func Deadlocked(in Input) bool { return false }
+// Deadlocked reports whether some ranks have been in blocking calls for two
+// seconds, and nothing that can still move could ever release them.
+func Deadlocked(in Input) bool { return !newJob(in).deadlocked().Empty() }
 
-// WaitGraph returns who waits for whom.
-func WaitGraph(in Input) []Edge { return nil }
+func (j *job) explainHang() []Finding {
+	if !j.anyRecorded() {
+		return slices.Concat(j.deaths(), j.fromStacks())
+	}
+	findings := slices.Concat(j.deaths(), j.mismatches(j.blockingMismatch), j.deadEnds(), j.awaitedOutsiders())
+	if len(findings) == 0 {
+		findings = slices.Concat(j.stalls(), j.unawaitedOutsiders())
+	}
+	return append(findings, j.mismatches(not(j.blockingMismatch))...)
+}
 
-// QueuesOf returns what a rank is doing and what is under way for it.
-func QueuesOf(in Input, rank int) Queues { return Queues{} }
-
-// Quick diagnoses a stored job without reading its journal.
-func Quick(s *session.Session, job *session.Job) ([]Finding, error) { return nil, nil }
-
-// OfJob diagnoses a stored job.
-func OfJob(s *session.Session, job *session.Job) ([]Finding, error) { return Quick(s, job) }
+// describeLook is for a job that may be healthy: what is not proven is only waiting.
+func (j *job) describeLook() []Finding {
+	proven := slices.Concat(j.deaths(), j.mismatches(j.blockingMismatch), j.deadEnds(), j.mismatches(not(j.blockingMismatch)))
+	proven = slices.DeleteFunc(proven, func(f Finding) bool { return !f.Proven })
+	if len(proven) > 0 && !j.proven.Empty() {
+		return proven
+	}
+	return append(proven, j.whoWaits()...)
+}

@@ -1,0 +1,154 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"unhang/internal/mpi"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+)
+
+// killed reports whether a dead rank left no word of why.
+func (r *rank) killed() bool { return r.process.Signal == 0 && !r.process.Aborted && !r.process.Exited }
+
+// firstToDie leaves out the ranks that the launcher killed because another had died.
+func (j *job) firstToDie() rankset.Set {
+	all := j.each(j.ranksThatAre(dead))
+	diedAt := func(r *rank) time.Duration {
+		if r.process.Gone {
+			return r.process.GoneAt
+		}
+		return j.Moment.Time
+	}
+	slices.SortStableFunc(all, func(a, b *rank) int { return cmp.Compare(diedAt(a), diedAt(b)) })
+	own, killed := where(all, not((*rank).killed)), where(all, (*rank).killed)
+	switch outcome := j.Moment.Outcome; {
+	case len(killed) == 0 || outcome != session.Crashed && outcome != session.Hung:
+		return numbersOf(own)
+	case outcome == session.Hung:
+		return numbersOf(all)
+	case len(own) > 0 && (!all[0].killed() || len(killed) > 1):
+		return numbersOf(own)
+	}
+	// A library that finds an error ends the job in no certain order.
+	if truncating := where(killed, func(r *rank) bool { return j.truncation(r) != nil }); len(truncating) > 0 {
+		return numbersOf(truncating)
+	}
+	return numbersOf(killed[:1])
+}
+
+// death is how and where a rank ended. Ranks with equal ones make one finding.
+type death struct {
+	kind, how string
+	frame     stat.Frame
+}
+
+func (j *job) deaths() (findings []Finding) {
+	groups := groupBy(j.each(j.firstToDie()), j.deathOf)
+	// Once one rank has crashed, libraries make others exit.
+	slices.SortStableFunc(groups, func(a, b []*rank) int {
+		return cmp.Or(trueFirst(a[0].process.Signal != 0, b[0].process.Signal != 0), trueFirst(len(a[0].waits) == 0, len(b[0].waits) == 0))
+	})
+	for _, alike := range first(groups, mostFindings) {
+		findings = append(findings, j.explainDeath(alike))
+	}
+	return findings
+}
+
+func (j *job) deathOf(r *rank) death {
+	var frame stat.Frame
+	if len(r.samples) > 0 {
+		frame, _ = r.samples[len(r.samples)-1].Where()
+	}
+	inside := ""
+	if call := r.blockingCall(); call != nil {
+		if frame = cmp.Or(frame, j.site(call.Site)); call.Call != callAbort {
+			inside = " inside " + call.Call.String()
+		}
+	}
+	switch p := r.process; {
+	case p.Aborted:
+		call := r.lastCall()
+		return death{KindAbort, fmt.Sprint("called MPI_Abort with code ", call.Tag), cmp.Or(j.site(call.Site), frame)}
+	case p.Signal != 0:
+		return death{KindCrash, "died of " + session.SignalName(p.Signal) + inside, frame}
+	case p.Exited && inside != "":
+		return death{KindEarlyExit, fmt.Sprint("exited with status ", p.ExitStatus, inside), frame}
+	case p.Exited:
+		return death{KindEarlyExit, fmt.Sprint("exited with status ", p.ExitStatus, " without calling MPI_Finalize"), frame}
+	}
+	return death{KindKilled, "ended abruptly" + inside, frame}
+}
+
+// blockingCall returns a call that the rank is in, or nil.
+func (r *rank) blockingCall() *wait {
+	if i := slices.IndexFunc(r.waits, func(w *wait) bool { return !w.Polling }); i >= 0 {
+		return r.waits[i]
+	}
+	return nil
+}
+
+func (j *job) explainDeath(alike []*rank) Finding {
+	r, ranks := alike[0], numbersOf(alike)
+	end := j.deathOf(r)
+	d := j.newDraft(end.kind, ranks)
+	d.Proven = end.kind != KindKilled || j.Moment.Outcome == session.Hung
+	place := ""
+	if end.frame.Site() != "" {
+		place = "," + within(end.frame)
+	}
+	if failure := j.failureInOutput(); failure != nil {
+		place += ", after " + failure.describe()
+		d.place(failure.frame, ranks)
+	}
+	d.say("%s %s%s.", ranks.Phrase(), end.how, place)
+	d.place(end.frame, ranks)
+	if message := j.truncation(r); message != nil {
+		d.say("The message that rank %d sent with %s has %s, more than the receive has room for.", message.From, j.callAt(message.Last.Shape), session.Size(message.Last.Bytes))
+		d.place(j.site(message.Last.Site), j.setOf(message.From))
+	} else if end.kind == KindKilled {
+		d.say("It was the first to end, and was probably killed from outside, as happens when memory runs out.")
+		d.detail("Look for the out-of-memory killer in `dmesg` or the scheduler's log. _exit and fatal MPI errors also end a rank this way.")
+	}
+	if end.frame.Site() == "" {
+		d.addLastCall(r)
+	}
+	d.addStack(r)
+	d.addErrorOutput()
+	victims := needsOn(j.tellingNeeds(j.ranksThatAre(waiting)), ranks)
+	d.addWaits(victims)
+	d.placeNeeds(victims)
+	return d.Finding
+}
+
+// truncation returns the queue whose message is too large for a receive that the rank waits for, or nil.
+func (j *job) truncation(r *rank) *queue {
+	for _, n := range j.needsOf(r.alone.ranks) {
+		q := j.mail.served[operationID{r.number, n.operation.Operation}]
+		if q != nil && n.operation.Call.Kind() == mpi.Receive && q.Count == 1 && q.Last.Bytes > n.operation.Bytes {
+			return q
+		}
+	}
+	return nil
+}
+
+func (d *draft) addLastCall(r *rank) {
+	if call := r.lastCall(); call.Call != 0 {
+		d.detail("The last MPI call of rank %d was %s, begun %s earlier.", r.number, d.job.operationAt(call.Shape), duration(d.job.since(call.Time)))
+		d.place(d.job.site(call.Site), r.alone.ranks)
+	}
+}
+
+// addStack shows the thread whose innermost line the finding names.
+func (d *draft) addStack(r *rank) {
+	for _, a := range r.activities() {
+		if chain := callChain(a.stack); chain != "" && slices.Contains(d.Sites, a.frame.Site()) {
+			d.detail("Stack of rank %d: %s.", r.number, chain)
+			return
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package diagnosis
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"unhang/internal/journal"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// unreceivedMessages makes a finding of each line that sent messages in vain.
+func (j *job) unreceivedMessages() (findings []Finding) {
+	lost := where(j.mail.queues, func(q *queue) bool { return q.unreceived() && j.ranks[q.To].process.Recorded })
+	for _, alike := range first(groupBy(lost, func(q *queue) session.SiteID { return q.Last.Site }), mostFindings) {
+		senders := ranksOf(alike, func(q *queue) int { return int(q.From) })
+		receivers := ranksOf(alike, func(q *queue) int { return int(q.To) })
+		d := j.newDraft(KindUnreceived, senders.Union(receivers))
+		d.Proven = true
+		var total int64
+		for _, q := range alike {
+			total += q.left
+		}
+		d.say("%s never received %s that %s sent with %s.", receivers.Phrase(), count(total, "message"), senders.Phrase(), j.callAt(alike[0].Last.Shape))
+		d.place(j.site(alike[0].Last.Site), senders)
+		for _, q := range first(alike, mostLines) {
+			d.detail("%s.", j.describeQueue(q))
+		}
+		d.detail("The job finished because MPI buffered the data. With larger messages or another library it may hang.")
+		findings = append(findings, d.Finding)
+	}
+	return findings
+}
+
+func (j *job) describeQueue(q *queue) string {
+	text := fmt.Sprintf("%s from rank %d to rank %d, tag %d", count(q.left, "message"), q.From, q.To, q.Tag)
+	if q.left == 1 {
+		text += ", " + session.Size(q.Last.Bytes)
+	}
+	if q.Comm != journal.World {
+		text += " on " + j.Definitions.CommName(q.Comm)
+	}
+	return text
+}
+
+// skippedCollectives reports those that a finished job got through although some members never entered them.
+func (j *job) skippedCollectives() (findings []Finding) {
+	for _, series := range j.Moment.State.Collectives {
+		if len(series.Open) == 0 || j.gravestDisagreement(&series) != nil || len(findings) == mostFindings {
+			continue
+		}
+		r := j.round(roundID{series.Comm, series.Open[0].Number})
+		if r == nil || r.missing == nil || len(r.entries) == 0 || !j.among(r.missing.ranks, func(m *rank) bool { return !m.process.Recorded }).Empty() {
+			continue
+		}
+		entered := r.members.ranks.Minus(r.missing.ranks)
+		d := j.newDraft(KindCollectiveMissing, r.missing.ranks)
+		d.Proven = true
+		d.say("%s never entered %s, which %s called.", r.missing.ranks.Phrase(), j.operationAt(r.entries[0].Shape), entered.Phrase())
+		d.place(j.site(r.entries[0].Site), entered)
+		d.addLastAgreed(r)
+		d.detail("The job finished because the library did not wait. With more data or another library it may hang.")
+		findings = append(findings, d.Finding)
+	}
+	return findings
+}
+
+// bufferedSends makes a finding of each line whose sends would deadlock if MPI did not buffer them.
+func (j *job) bufferedSends(h *session.History) (findings []Finding) {
+	type line struct {
+		example bufferedCycle
+		ranks   map[int]bool
+		times   int64
+		largest int64
+	}
+	var lines []*line
+	bySite := map[session.SiteID]*line{}
+	cyclesWithoutBuffering(h, func(cycle bufferedCycle) {
+		site := h.At(cycle.sends[0]).Posted.Site
+		for _, send := range cycle.sends {
+			site = min(site, h.At(send).Posted.Site)
+		}
+		if bySite[site] == nil {
+			bySite[site] = &line{example: cycle, ranks: map[int]bool{}}
+			lines = append(lines, bySite[site])
+		}
+		l := bySite[site]
+		l.times++
+		for _, send := range cycle.sends {
+			l.ranks[int(send.Rank)], l.largest = true, max(l.largest, h.At(send).Posted.Bytes)
+		}
+	})
+	for _, l := range first(lines, mostFindings) {
+		d := j.newDraft(KindBuffering, rankset.Of(slices.Collect(maps.Keys(l.ranks))...))
+		d.say("%s got past %s only because MPI buffered the message (%s, at most %s).",
+			d.Suspects.Phrase(), j.callAt(*h.At(l.example.sends[0]).Posted), count(l.times, "time"), session.Size(l.largest))
+		d.say("With larger messages or another network, the job deadlocks there.")
+		for _, wait := range first(slices.Concat(l.example.sends, l.example.waits), mostPlaces) {
+			d.place(j.site(h.At(wait).Posted.Site), j.setOf(wait.Rank))
+		}
+		for _, wait := range first(l.example.waits, mostLines) {
+			d.detail("Rank %d would wait in %s.", wait.Rank, j.operationAt(*h.At(wait).Posted))
+		}
+		d.detail("Post the receive first with MPI_Irecv, or use MPI_Sendrecv.")
+		findings = append(findings, d.Finding)
+	}
+	return findings
+}

@@ -1,0 +1,206 @@
+package diagnosis
+
+import (
+	"slices"
+	"time"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+)
+
+var (
+	callFinalize = mpi.Named("Finalize")
+	callAbort    = mpi.Named("Abort")
+)
+
+// job is a moment, indexed for the questions that a diagnosis asks.
+type job struct {
+	Input
+	ranks  []*rank
+	mail   mail
+	series map[session.CommID]*journal.Series
+	locks  map[session.CommID]map[int32][]heldLock // by window and target
+
+	comms   map[session.CommID]*comm
+	rounds  map[roundID]*round
+	holders map[lockRequest]*holders
+
+	proven rankset.Set // the ranks that wait for ever; set by judgeRanks
+}
+
+// posture is a rank's part in a hang.
+type posture uint8
+
+const (
+	outside    posture = iota // it could move by itself, as far as MPI is concerned
+	waiting                   // in a call or a polling loop
+	finalizing                // in MPI_Finalize or past it
+	dead                      // ended or ending without MPI_Finalize
+)
+
+type rank struct {
+	session.RankState
+	number  int
+	process session.Process
+	samples []stat.Sample // oldest first
+	waits   []*wait       // of all threads; the end of any one lets the rank move
+	alone   *group
+	posture posture // set by judgeRanks
+}
+
+func newJob(in Input) *job {
+	if in.Moment == nil {
+		in.Moment = &session.Moment{}
+	}
+	j := &job{
+		Input: in, series: map[session.CommID]*journal.Series{},
+		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{},
+	}
+	j.addRanks()
+	for i := range in.Moment.State.Collectives {
+		series := &in.Moment.State.Collectives[i]
+		j.series[series.Comm] = series
+	}
+	j.matchMessages()
+	j.indexLocks()
+	for _, r := range j.ranks {
+		j.addWaits(r)
+	}
+	return j
+}
+
+func (j *job) addRanks() {
+	moment := j.Moment
+	size := max(len(moment.State.Ranks), len(moment.Processes))
+	for _, round := range moment.Samples {
+		size = max(size, len(round))
+	}
+	for number := range size {
+		r := &rank{number: number, alone: &group{ranks: rankset.Of(number)}}
+		if number < len(moment.Processes) {
+			r.process = moment.Processes[number]
+		}
+		if r.process.Recorded = r.process.Recorded && number < len(moment.State.Ranks); r.process.Recorded {
+			r.RankState = moment.State.Ranks[number]
+		}
+		j.ranks = append(j.ranks, r)
+	}
+	for _, round := range moment.Samples {
+		for _, sample := range round {
+			if r := j.rank(sample.Rank); r != nil {
+				r.samples = append(r.samples, sample)
+			}
+		}
+	}
+}
+
+// rank returns nil for a number that is no rank of the job.
+func (j *job) rank(number int) *rank {
+	if number < 0 || number >= len(j.ranks) {
+		return nil
+	}
+	return j.ranks[number]
+}
+
+func (j *job) ranksWhere(holds func(*rank) bool) rankset.Set { return numbersOf(where(j.ranks, holds)) }
+
+func (j *job) ranksThatAre(p posture) rankset.Set {
+	return j.ranksWhere(func(r *rank) bool { return r.posture == p })
+}
+
+// among returns those of some ranks for which something holds.
+func (j *job) among(ranks rankset.Set, holds func(*rank) bool) rankset.Set {
+	return numbersOf(where(j.each(ranks), holds))
+}
+
+// setOf leaves out what is no rank of the job.
+func (j *job) setOf(peers ...int32) rankset.Set {
+	numbers := make([]int, 0, len(peers))
+	for _, peer := range peers {
+		if j.rank(int(peer)) != nil {
+			numbers = append(numbers, int(peer))
+		}
+	}
+	return rankset.Of(numbers...)
+}
+
+func (j *job) anyRecorded() bool {
+	return slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.process.Recorded })
+}
+
+func (j *job) since(then time.Duration) time.Duration { return j.Moment.Time - then }
+
+// lastCall is zero for a rank that made none.
+func (r *rank) lastCall() session.Event {
+	if len(r.Recent) == 0 {
+		return session.Event{}
+	}
+	return r.Recent[len(r.Recent)-1]
+}
+
+// finalizeCall returns the call by which the rank left MPI for good. The end of a session is none, as another may follow.
+func (r *rank) finalizeCall() (session.Event, bool) {
+	for _, w := range r.waits {
+		if w.Call == callFinalize {
+			return w.Event, true
+		}
+	}
+	last := r.lastCall()
+	return last, r.Finalized && len(r.waits) == 0 && last.Call == callFinalize
+}
+
+// mayCallFromOtherThreads also believes what the rank has done, since programs ask for too low a level and get away with it.
+func (r *rank) mayCallFromOtherThreads() bool {
+	inside := 0
+	for _, thread := range r.Threads {
+		inside += min(1, len(thread.Inside))
+	}
+	shared := slices.ContainsFunc(r.Recent, func(call session.Event) bool { return call.Thread != 0 })
+	return (r.process.ManyThreads || shared) && r.process.Threads > inside
+}
+
+// judgeRanks weighs the stacks against the record, which a proof does without.
+func (j *job) judgeRanks() {
+	j.proven = j.deadlocked()
+	for _, r := range j.ranks {
+		r.posture = j.postureOf(r)
+	}
+	for _, n := range j.needsOf(j.ranksThatAre(waiting)) {
+		if n.reason == underWay {
+			n.likely = j.absentPartners(n)
+		}
+	}
+}
+
+func (j *job) postureOf(r *rank) posture {
+	// A call younger than this is part of a loop that still turns.
+	const settled = 300 * time.Millisecond
+	_, finalizes := r.finalizeCall()
+	switch p := r.process; {
+	case p.Signal != 0 || p.Aborted:
+		return dead
+	case j.proven.Contains(r.number):
+		return waiting
+	case finalizes, r.Finalized && p.Gone:
+		return finalizing
+	case p.Gone, p.Exited && p.Recorded && !r.Finalized && len(r.waits) == 0:
+		return dead
+	case !slices.ContainsFunc(r.waits, func(w *wait) bool { return w.Polling || j.since(w.Time) >= settled }), r.stackShowsAbsence():
+		return outside
+	}
+	return waiting
+}
+
+func (j *job) each(ranks rankset.Set) (found []*rank) {
+	for number := range ranks.All() {
+		found = append(found, j.ranks[number])
+	}
+	return found
+}
+
+func numbersOf(ranks []*rank) rankset.Set {
+	return ranksOf(ranks, func(r *rank) int { return r.number })
+}

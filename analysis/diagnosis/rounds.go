@@ -1,0 +1,205 @@
+package diagnosis
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// comm is a communicator, window or file. Its groups are nil if they reach into another job.
+type comm struct {
+	ranks                          rankset.Set // of both sides
+	local                          rankset.Set
+	inter                          bool
+	anyMember, anyLocal, anyRemote *group
+}
+
+// comm returns nil for one that is not known.
+func (j *job) comm(id session.CommID) *comm {
+	definition := j.Definitions.Comms[id]
+	if c, known := j.comms[id]; known || definition == nil {
+		return c
+	}
+	anyOf := func(members []int32) *group {
+		if ranks := j.setOf(members...); !ranks.Empty() && ranks.Len() == len(members) {
+			return &group{ranks, true}
+		}
+		return nil
+	}
+	j.comms[id] = &comm{
+		ranks: j.setOf(definition.All()...), local: j.setOf(definition.Members...), inter: len(definition.Remote) > 0,
+		anyMember: anyOf(definition.All()), anyLocal: anyOf(definition.Members), anyRemote: anyOf(definition.Remote),
+	}
+	return j.comms[id]
+}
+
+func (c *comm) anyPeerOf(rank int) *group {
+	if c.inter && c.local.Contains(rank) {
+		return c.anyRemote
+	}
+	return c.anyLocal
+}
+
+type roundID struct {
+	comm   session.CommID
+	number uint64
+}
+
+// round is one collective as all members of its communicator make it.
+type round struct {
+	roundID
+	members *comm
+	series  *journal.Series
+	entries []journal.Entry // empty if the state does not keep them
+	missing *group          // nil once all have entered
+	differs difference
+	// shifted is true if an earlier round disagreed, after which numbers may no longer say which calls belong together.
+	shifted bool
+	absent  func() *group // the members that have entered and not completed it, and are not in MPI
+}
+
+// difference is the gravest way in which the entries of a round disagree.
+type difference uint8
+
+const (
+	noDifference difference = iota
+	inSize
+	inRoot
+	inCall
+)
+
+func differenceIn(entries []journal.Entry, inter bool) (found difference) {
+	for _, entry := range entries {
+		switch first := entries[0]; {
+		case entry.Call != first.Call:
+			return inCall
+		case inter: // the two sides name roots and sizes differently
+		case entry.Peer != first.Peer:
+			found = inRoot
+		case entry.Call.Is(mpi.SameSize) && entry.Bytes != first.Bytes:
+			found = max(found, inSize)
+		}
+	}
+	return found
+}
+
+// keptRounds returns the rounds whose entries a series has and that may disagree, oldest first.
+func keptRounds(series *journal.Series) (rounds []journal.Round) {
+	for _, kept := range series.Disagreements {
+		rounds = append(rounds, kept.Round)
+	}
+	return append(rounds, series.Open...)
+}
+
+// roundOf returns the round of a rank's pending collective, or nil if that is not known.
+func (j *job) roundOf(rank int, collective session.Event) *round {
+	series := j.series[collective.Comm]
+	if series == nil {
+		return nil
+	}
+	if collective.Call.Is(mpi.Nonblocking) {
+		return j.round(roundID{collective.Comm, collective.Round})
+	}
+	return j.round(roundID{collective.Comm, series.Entered[int32(rank)]})
+}
+
+func (j *job) round(id roundID) *round {
+	members := j.comm(id.comm)
+	if r, known := j.rounds[id]; known || members == nil || id.number == 0 {
+		return r
+	}
+	r := &round{roundID: id, members: members, series: j.series[id.comm]}
+	j.rounds[id] = r
+	r.missing = allOf(j.among(members.ranks, func(member *rank) bool { return r.series.Entered[int32(member.number)] < id.number }))
+	for _, kept := range keptRounds(r.series) {
+		if differs := differenceIn(kept.Entries, members.inter); kept.Number == id.number {
+			r.entries, r.differs = kept.Entries, differs
+		} else if kept.Number < id.number && differs != noDifference {
+			r.shifted = true
+		}
+	}
+	r.absent = sync.OnceValue(func() *group {
+		return allOf(j.among(members.ranks, func(member *rank) bool { return member.isAbsent() && j.hasPending(member, r) }))
+	})
+	return r
+}
+
+func (j *job) hasPending(member *rank, r *round) bool {
+	return slices.ContainsFunc(member.Pending, func(operation session.Event) bool {
+		return operation.Comm == r.comm && operation.Call.Kind() == mpi.Collective && j.roundOf(member.number, operation) == r
+	})
+}
+
+func allOf(ranks rankset.Set) *group {
+	if ranks.Empty() {
+		return nil
+	}
+	return &group{ranks: ranks}
+}
+
+func (j *job) explainCollective(n *need) {
+	call := n.operation
+	r := j.roundOf(n.wait.rank, call)
+	if n.round = r; r == nil {
+		// A series is forgotten once all members have entered its last call.
+		if j.comm(call.Comm) != nil {
+			n.reason = underWay
+		}
+		return
+	}
+	switch {
+	case r.differs != noDifference:
+		n.reason, n.likely = disagreement, r.members.anyMember
+	case r.missing != nil:
+		n.reason, n.likely = notEntered, r.missing
+	case r.members.anyMember != nil:
+		n.reason = underWay
+		return
+	default:
+		return
+	}
+	if needed := j.guaranteedNeed(n); needed != nil {
+		if n.certain = needed; n.reason == notEntered {
+			n.likely = needed
+		}
+		return
+	}
+	// MPI promises nothing here. But once every member stands still, a call that has little to do is not merely slow.
+	if isQuick(call, r.members.inter) || r.differs >= inRoot && !r.shifted && !usesFile.MatchString(call.Call.String()) {
+		n.certain = r.members.anyMember
+	}
+}
+
+// guaranteedNeed returns the missing members without which the collective cannot have its result, or nil.
+func (j *job) guaranteedNeed(n *need) *group {
+	call, r := n.operation, n.round
+	if r.missing == nil || r.shifted || r.members.inter || call.Call.Is(mpi.SameSize) && call.Bytes == 0 {
+		return nil
+	}
+	switch flow := call.Call.Definition().Flow; {
+	case flow == mpi.Everyone, flow == mpi.ToRoot && int(call.Peer) == n.wait.rank:
+		return r.missing
+	case flow == mpi.FromRoot && r.missing.ranks.Contains(int(call.Peer)):
+		return j.ranks[call.Peer].alone
+	}
+	return nil
+}
+
+var (
+	usesFile  = regexp.MustCompile(`^MPI_File_`)
+	movesNone = regexp.MustCompile(`^MPI_(I?[Bb]arrier|Comm_(i?dup|split|create)|Intercomm_merge|Cart_|Graph_|Dist_graph_|Win_|File_open)`)
+)
+
+// isQuick reports whether a collective is known to move too little data to take seconds.
+func isQuick(call session.Event, inter bool) bool {
+	const little = 64 << 10
+	if call.Call.Is(mpi.SameSize) {
+		return !inter && call.Bytes <= little
+	}
+	return movesNone.MatchString(call.Call.String())
+}

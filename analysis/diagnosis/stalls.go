@@ -1,0 +1,74 @@
+package diagnosis
+
+import (
+	"slices"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/internal/rankset"
+)
+
+// stalls reports the calls that need nothing more from any rank and still do not return.
+func (j *job) stalls() []Finding {
+	needs := where(j.tellingNeeds(j.ranksThatAre(waiting)), func(n *need) bool { return n.likely == nil })
+	if len(needs) == 0 {
+		return nil
+	}
+	d := j.newDraft(KindStalled, waitersOf(needs))
+	all := func(holds func(*need) bool) bool { return !slices.ContainsFunc(needs, not(holds)) }
+	switch {
+	case all(func(n *need) bool { return usesFile.MatchString(n.operation.Call.String()) }):
+		d.say("%s, and no rank is missing. Suspect the file system.", j.clauses(needs, 2))
+	case all(func(n *need) bool { return n.reason == underWay }):
+		d.say("Everything matches, yet nothing moves: %s. Suspect the MPI library or the network.", j.clauses(needs, 2))
+		d.detail("Try another transport, such as `--mca btl self,tcp` for Open MPI or UCX_TLS=tcp. A very large transfer may only need a longer timeout.")
+		if slices.ContainsFunc(needs, func(n *need) bool {
+			return n.round != nil && !n.operation.Call.Is(mpi.SameSize) && !isQuick(n.operation, false)
+		}) {
+			d.detail("Counts that are given per rank are not recorded: check that senders and receivers agree on them.")
+		}
+	case slices.ContainsFunc(needs, j.reachesOtherJob):
+		d.say("%s, which depends on another job. Look at that one.", j.clauses(needs, 2))
+	default:
+		d.say("%s, and what is lacking there is not recorded.", j.clauses(needs, 2))
+	}
+	d.placeNeeds(needs)
+	d.addBystanders(d.Suspects)
+	return []Finding{d.Finding}
+}
+
+func (j *job) reachesOtherJob(n *need) bool {
+	c := j.comm(n.operation.Comm)
+	return n.operation.Peer == journal.PeerOutside || c != nil && c.anyMember == nil
+}
+
+// whoWaits says what ranks wait for, and blames none.
+func (j *job) whoWaits() []Finding {
+	d := j.newDraft(KindWaiting, rankset.Set{})
+	if !j.anyRecorded() {
+		d.describeStacks()
+		return d.ifSaid()
+	}
+	needs := j.tellingNeeds(j.ranksThatAre(waiting))
+	if len(needs) == 0 {
+		return nil
+	}
+	longest := slices.MinFunc(needs, func(a, b *need) int { return int(a.wait.Time - b.wait.Time) })
+	d.say("For up to %s, %s.", duration(j.since(longest.wait.Time)), j.clauses(needs, 2))
+	if awaited := j.outsiders(awaitedBy(needs).Intersect(j.ranksThatAre(outside))); len(awaited) > 0 {
+		cause := j.outsider(awaited[0])
+		d.say("%s", cause.Summary)
+		d.Sites, d.Places, d.Details = cause.Sites, cause.Places, cause.Details
+	}
+	d.placeNeeds(needs)
+	d.addWaits(needs)
+	d.addMisses(where(j.nearMisses(needs), func(m miss) bool { return m.flaw <= otherComm }))
+	return d.ifSaid()
+}
+
+func (d *draft) ifSaid() []Finding {
+	if d.Summary == "" {
+		return nil
+	}
+	return []Finding{d.Finding}
+}

@@ -1,0 +1,106 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+)
+
+const (
+	outputTail = 64 << 10
+	// A history takes about a hundred bytes of memory for each.
+	mostOperations = 20_000_000
+)
+
+// Quick diagnoses a stored job without reading its journal.
+func Quick(s *session.Session, job *session.Job) ([]Finding, error) {
+	in, err := inputOf(s, job)
+	if err != nil {
+		return nil, err
+	}
+	if s.Divergence != nil {
+		return append([]Finding{newJob(in).divergence(s.Divergence)}, Diagnose(in)...), nil
+	}
+	return Diagnose(in), nil
+}
+
+// OfJob is Quick, and for a job that finished also finds the sends that passed only through buffering.
+func OfJob(s *session.Session, job *session.Job) ([]Finding, error) {
+	findings, err := Quick(s, job)
+	if err != nil || job.Outcome() != session.Finished {
+		return findings, err
+	}
+	in, err := inputOf(s, job)
+	if err != nil {
+		return nil, err
+	}
+	j := newJob(in)
+	if !slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.Messages > 0 }) {
+		return findings, nil
+	}
+	if why := j.whyNoHistory(job); why != "" {
+		d := j.newDraft(KindUnchecked, rankset.Set{})
+		d.say("Sends were not checked for relying on buffering: %s.", why)
+		return append(findings, d.Finding), nil
+	}
+	history, err := job.History()
+	if err != nil {
+		return nil, err
+	}
+	return append(findings, j.bufferedSends(history)...), nil
+}
+
+func inputOf(s *session.Session, job *session.Job) (in Input, err error) {
+	stored, err := job.Moment()
+	if err != nil {
+		return in, err
+	}
+	moment := *stored
+	moment.Outcome, in.Moment = job.Outcome(), &moment
+	if in.Definitions, err = job.Definitions(); err != nil {
+		return in, err
+	}
+	in.Output, _ = s.Output(outputTail) // it only adds evidence, so a damaged copy must not cost the diagnosis
+	return in, nil
+}
+
+// whyNoHistory is empty if the job's history can be read.
+func (j *job) whyNoHistory(stored *session.Job) string {
+	if err := stored.HasJournal(); err != nil {
+		return err.Error()
+	}
+	var operations uint64
+	for _, r := range j.ranks {
+		operations += r.Operations
+	}
+	if operations > mostOperations {
+		return fmt.Sprintf("the job made more than %d million MPI calls, so check a shorter run", mostOperations/1_000_000)
+	}
+	return ""
+}
+
+func (j *job) divergence(divergence *session.Divergence) Finding {
+	d := j.newDraft(KindDivergence, j.setOf(int32(divergence.Rank)))
+	d.Proven = true
+	d.say("%s", divergence)
+	d.place(j.frameNamed(divergence.Site), d.Suspects)
+	d.detail("Something that is not recorded differs between the runs, such as the program, its input or a random seed.")
+	return d.Finding
+}
+
+// frameNamed finds the whole frame of a site such as "ring.c:12".
+func (j *job) frameNamed(site string) stat.Frame {
+	for _, known := range j.Definitions.Sites {
+		if known.String() == site {
+			return known.Frame
+		}
+	}
+	file, line, _ := strings.Cut(site, ":")
+	number, _ := strconv.Atoi(line)
+	return stat.Frame{File: file, Line: number}
+}

@@ -1,0 +1,158 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"unhang/internal/mpi"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+)
+
+func (j *job) site(id session.SiteID) stat.Frame { return j.Definitions.Sites[id].Frame }
+
+func at(frame stat.Frame) string {
+	if frame.Site() == "" {
+		return ""
+	}
+	return " at " + frame.Site()
+}
+
+func within(frame stat.Frame) string {
+	if frame.Function == "" {
+		return at(frame)
+	}
+	return " in " + frame.Function + at(frame)
+}
+
+func withSite(name string, frame stat.Frame) string {
+	if site := frame.Site(); site != "" && site != name {
+		return name + " (" + site + ")"
+	}
+	return name
+}
+
+func capital(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// pick chooses the word that goes with one rank or with several.
+func pick(ranks rankset.Set, one, several string) string {
+	if ranks.Len() == 1 {
+		return one
+	}
+	return several
+}
+
+// subject is such as "rank 3 waits".
+func subject(ranks rankset.Set, one, several string) string {
+	return ranks.Phrase() + " " + pick(ranks, one, several)
+}
+
+func count(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprint(n, " ", noun, "s")
+}
+
+func duration(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+// listed joins at most limit clauses.
+func listed(clauses []string, limit int) string {
+	if len(clauses) > limit {
+		clauses = append(clauses[:limit:limit], "and so on")
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// callAt is such as "MPI_Recv (ring.c:12)".
+func (j *job) callAt(call session.Shape) string {
+	return withSite(call.Call.String(), j.site(call.Site))
+}
+
+// operationAt is such as "MPI_Recv (ring.c:12) from rank 3, tag 0".
+func (j *job) operationAt(operation session.Shape) string {
+	if operation.Call.Kind() == mpi.Collective {
+		operation.Bytes = 0
+	}
+	return j.callAt(operation) + strings.TrimPrefix(j.Definitions.Describe(operation), operation.Call.String())
+}
+
+// party is needs of the same call from the same lines.
+type party []*need
+
+// partiesOf puts the largest first.
+func partiesOf(needs []*need) (parties []party) {
+	type key struct {
+		call, operation mpi.Call
+		waits, posted   session.SiteID
+		comm            session.CommID
+		reason          reason
+	}
+	for _, alike := range groupBy(needs, func(n *need) key {
+		return key{n.wait.Call, n.operation.Call, n.wait.Site, n.operation.Site, n.operation.Comm, n.reason}
+	}) {
+		parties = append(parties, alike)
+	}
+	slices.SortStableFunc(parties, func(a, b party) int { return cmp.Compare(len(b), len(a)) })
+	return parties
+}
+
+// waitsIn is what follows the verb, such as "in MPI_Wait (a.c:9) for MPI_Irecv (a.c:7) from rank 1, tag 0".
+func (j *job) waitsIn(p party) string {
+	first := p[0]
+	text := j.operationAt(first.operation.Shape)
+	if slices.ContainsFunc(p, func(n *need) bool {
+		return n.operation.Peer != first.operation.Peer || n.operation.Tag != first.operation.Tag
+	}) {
+		text = j.callAt(first.operation.Shape)
+	}
+	switch call := first.wait; {
+	case call.Call == first.operation.Call && call.Polling:
+		return text
+	case call.Call == first.operation.Call:
+		return "in " + text
+	case call.Call.Kind() == mpi.Compound:
+		return "in " + j.callAt(call.Shape) + " for its " + strings.Replace(text, j.callAt(first.operation.Shape), halfName(first.operation), 1)
+	case call.Polling:
+		return j.callAt(call.Shape) + " for " + text
+	}
+	return "in " + j.callAt(first.wait.Shape) + " for " + text
+}
+
+func halfName(operation session.Event) string {
+	if operation.Call.Kind() == mpi.Send {
+		return "send"
+	}
+	return "receive"
+}
+
+// clause is such as "ranks 0-2 wait in MPI_Barrier (a.c:9)".
+func (j *job) clause(p party) string {
+	if p[0].wait.Polling {
+		return subject(waitersOf(p), "polls ", "poll ") + j.waitsIn(p)
+	}
+	return subject(waitersOf(p), "waits ", "wait ") + j.waitsIn(p)
+}
+
+// clauses says what the largest few parties wait in.
+func (j *job) clauses(needs []*need, limit int) string {
+	var texts []string
+	for _, p := range first(partiesOf(needs), limit+1) {
+		texts = append(texts, j.clause(p))
+	}
+	return listed(texts, limit)
+}
