@@ -1,0 +1,110 @@
+package panes
+
+import (
+	"fmt"
+
+	"unhang/analysis/diagnosis"
+	"unhang/controller"
+	"unhang/ui/tui/draw"
+)
+
+// Findings says in plain words what is wrong, one finding at a time.
+type Findings struct {
+	Page
+	Tree *Tree // to jump to
+
+	sight         *controller.Sight
+	current, next int // a finding, and which of its places to jump to
+}
+
+// Name implements Pane.
+func (*Findings) Name() string { return "Finding" }
+
+func (f *Findings) finding(s *Scene) *diagnosis.Finding {
+	if s.Sight != f.sight {
+		f.sight, f.current, f.next, f.top = s.Sight, 0, 0, 0
+	}
+	if s.Sight == nil || len(s.Sight.Findings) == 0 {
+		return nil
+	}
+	return &s.Sight.Findings[f.current]
+}
+
+// Height implements Sizer.
+func (f *Findings) Height(s *Scene, width int) int { return len(f.lines(s, width)) }
+
+func (f *Findings) lines(s *Scene, width int) []draw.Line {
+	finding := f.finding(s)
+	switch {
+	case s.Sight == nil:
+		return message(Area{Width: width}, noSight(s)).Lines
+	case finding == nil:
+		return message(Area{Width: width}, "Nothing wrong was found. "+s.Sight.Cause).Lines
+	}
+	// A line of prose that spans a wide terminal is hard to read.
+	width = min(width, 160)
+	lines := draw.Text(draw.Strong, " "+finding.Summary).Wrap(width, 1)
+	for _, detail := range finding.Details {
+		lines = append(lines, draw.Text(draw.Faint, " · ").Add(draw.Plain, detail).Wrap(width, 3)...)
+	}
+	return lines
+}
+
+func noSight(s *Scene) string {
+	if s.Running() {
+		return "The job has not hung. Press u to sample its stacks now."
+	}
+	return "No stacks were sampled."
+}
+
+// Draw implements Pane.
+func (f *Findings) Draw(s *Scene, area Area) View {
+	view := f.Show(area, f.lines(s, area.Width))
+	if finding := f.finding(s); finding != nil {
+		which, kind := "", finding.Kind
+		if len(s.Sight.Findings) > 1 {
+			which = fmt.Sprintf("%d of %d", f.current+1, len(s.Sight.Findings))
+		}
+		if finding.Proven {
+			kind += ", proven"
+		}
+		if !finding.Suspects.Empty() {
+			kind += " · suspects: " + finding.Suspects.Brief(4)
+		}
+		view.Note = joinNotes(which, kind, view.Note)
+	}
+	return view
+}
+
+// Keys implements Keyed.
+func (f *Findings) Keys() []Key {
+	several := func(s *Scene) bool { return f.finding(s) != nil && len(s.Sight.Findings) > 1 }
+	turn := func(by int) func(*Scene) {
+		return func(s *Scene) {
+			f.current, f.next, f.top = (f.current+by+len(s.Sight.Findings))%len(s.Sight.Findings), 0, 0
+			f.reveal(s)
+		}
+	}
+	return []Key{
+		{
+			Keys: []string{"enter"}, Label: "enter", Hint: "show in tree", Help: "Jump to the finding's node; again for its next place",
+			When: func(s *Scene) bool { return f.finding(s) != nil },
+			Do:   func(s *Scene) { f.reveal(s); s.Request("pane tree") },
+		},
+		{Keys: []string{"right", "l"}, Label: "→ l", Hint: "next finding", Help: "Next finding", When: several, Do: turn(1)},
+		{Keys: []string{"left", "h"}, Label: "← h", Help: "Previous finding", When: several, Do: turn(-1)},
+	}
+}
+
+func (f *Findings) reveal(s *Scene) {
+	finding := f.finding(s)
+	f.Tree.reveal(s, placeOf(finding, f.next))
+	f.next++
+}
+
+func placeOf(finding *diagnosis.Finding, index int) diagnosis.Place {
+	if len(finding.Places) == 0 {
+		return diagnosis.Place{Ranks: finding.Suspects}
+	}
+	return finding.Places[index%len(finding.Places)]
+}

@@ -1,0 +1,98 @@
+package panes
+
+import (
+	"unhang/session"
+	"unhang/ui/payload"
+	"unhang/ui/tui/draw"
+)
+
+// Message tells all about the receive under the cursor.
+type Message struct{ Page }
+
+type alternativesOf struct {
+	history *session.History
+	rank    int
+	n       uint64
+}
+
+// Name implements Pane.
+func (*Message) Name() string { return "Receive" }
+
+// Height implements Sizer. It is fixed, so that the screen holds still from step to step.
+func (*Message) Height(*Scene, int) int { return 5 }
+
+// Draw implements Pane.
+func (m *Message) Draw(s *Scene, area Area) View {
+	h, whyNot := s.History()
+	if h == nil {
+		return message(area, whyNot)
+	}
+	rank, receive, found := s.message(h)
+	if !found {
+		return message(area, "This rank receives nothing. Select another with ← and →.")
+	}
+	var lines []draw.Line
+	add := func(label string, text draw.Line) {
+		lines = append(lines, draw.Join(draw.Textf(draw.Faint, " %-8s", label), text).Wrap(area.Width, 9)...)
+	}
+	site := func(id session.SiteID) draw.Line { return draw.Text(draw.Site, " "+h.Sites[id].String()) }
+	posted := draw.Join(draw.Text(draw.Plain, h.Describe(*h.At(receive.Operation).Posted)), site(receive.Site))
+	if receive.ProbeSite != 0 {
+		posted = draw.Join(posted.Add(draw.Faint, ", probed at"), site(receive.ProbeSite))
+	}
+	add("call", posted)
+	sent := draw.Text(draw.Ranks, session.PeerName(receive.Source))
+	if receive.Send != session.None {
+		sent = draw.Join(sent.Add(draw.Plain, ", "+h.At(receive.Send).Posted.Call.String()), site(receive.SendSite))
+	}
+	add("sent by", sent.Addf(draw.Plain, ", tag %d, %s", receive.Tag, session.Size(receive.Bytes)))
+	add("or else", alternatives(s, h, rank, receive))
+	add("payload", payloadOf(s, rank, receive))
+	if at := s.Bookmark(rank, receive.N); at >= 0 && s.Bookmarks[at].Note != "" {
+		add("note", draw.Text(draw.Strong, s.Bookmarks[at].Note))
+	}
+	view := m.Show(area, lines)
+	view.Note = joinNotes(receiveName(rank, receive.N), view.Note)
+	return view
+}
+
+func alternatives(s *Scene, h *session.History, rank int, receive session.Receive) draw.Line {
+	const mostShown = 8
+	if !receive.Wildcard {
+		return draw.Text(draw.Faint, "nothing: it names its sender")
+	}
+	sends, ready := Ask(s, alternativesOf{h, rank, receive.N}, func() []session.Ref { return h.Alternatives(rank, receive.N) })
+	if !ready {
+		return draw.Text(draw.Faint, "…")
+	}
+	if len(sends) == 0 {
+		return draw.Text(draw.Faint, "nothing: no other message could have matched")
+	}
+	line := draw.Text(draw.Warning, "a race:").Add(draw.Plain, " could have matched")
+	for i, send := range sends[:min(len(sends), mostShown)] {
+		if i > 0 {
+			line = line.Add(draw.Plain, ",")
+		}
+		line = line.Addf(draw.Ranks, " rank %d ", send.Rank).Add(draw.Site, h.Sites[h.At(send).Posted.Site].String())
+	}
+	if more := len(sends) - mostShown; more > 0 {
+		line = line.Addf(draw.Plain, " and %d more", more)
+	}
+	return line
+}
+
+func payloadOf(s *Scene, rank int, receive session.Receive) draw.Line {
+	if !s.StoppedAt(rank, receive.N) {
+		return draw.Text(draw.Faint, "shown when a replay stops here; enter runs to here")
+	}
+	preview := s.Ranks[rank].Payload
+	if preview == nil {
+		return draw.Text(draw.Faint, "could not be read")
+	}
+	kind, values := payload.Describe(preview.Element, preview.ElementSize, preview.Data)
+	line := draw.Text(draw.Literal, values)
+	if int64(len(preview.Data)) < receive.Bytes {
+		line = line.Add(draw.Faint, " …")
+	}
+	return draw.Join(draw.Text(draw.Faint, kind+" "), line)
+}

@@ -1,0 +1,78 @@
+package panes
+
+import (
+	"fmt"
+	"slices"
+
+	"unhang/analysis/diagnosis"
+	"unhang/controller"
+	"unhang/stat"
+	"unhang/ui/tui/draw"
+)
+
+// Queues shows what the selected rank waits for, what is under way for it, and its last calls.
+type Queues struct {
+	list
+	items []queueRow
+}
+
+type queueRow struct {
+	heading string
+	diagnosis.Item
+}
+
+type queuesOf struct {
+	sight *controller.Sight
+	rank  int
+}
+
+func inputOf(sight *controller.Sight) diagnosis.Input {
+	return diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions}
+}
+
+func (of queuesOf) rows() (rows []queueRow) {
+	add := func(heading string, items []diagnosis.Item) {
+		if len(items) == 0 {
+			items = []diagnosis.Item{{Text: "none"}}
+		}
+		for _, item := range items {
+			rows, heading = append(rows, queueRow{heading, item}), ""
+		}
+	}
+	queues := diagnosis.QueuesOf(inputOf(of.sight), of.rank)
+	recent := slices.Clone(queues.Recent)
+	slices.Reverse(recent)
+	add("now", queues.Doing)
+	add("pending", queues.Pending)
+	add("unreceived", queues.Unreceived)
+	add("last calls", recent)
+	return rows
+}
+
+// Name implements Pane.
+func (*Queues) Name() string { return "Queues" }
+
+// Draw implements Pane.
+func (q *Queues) Draw(s *Scene, area Area) View {
+	if s.Sight == nil || s.Sight.Moment == nil || s.Rank >= len(s.Sight.Moment.State.Ranks) {
+		q.items = nil
+		return message(area, noSight(s))
+	}
+	of := queuesOf{s.Sight, s.Rank}
+	if rows, ready := Ask(s, of, of.rows); ready {
+		q.items = rows
+	}
+	return View{Note: fmt.Sprintf("rank %d · [ ] for another", s.Rank), Lines: q.draw(area, len(q.items), func(index int) draw.Line {
+		row := q.items[index]
+		text, site := draw.Textf(draw.Faint, "%-11s", row.heading).Add(draw.Plain, row.Text), draw.Text(draw.Site, row.Site.Site())
+		return draw.Spread(text, site.Clip(area.Width/3), min(area.Width-1, max(80, text.Width()+site.Width()+2)))
+	})}
+}
+
+// Spot implements Pointer.
+func (q *Queues) Spot(*Scene) stat.Frame {
+	if q.cursor >= len(q.items) {
+		return stat.Frame{}
+	}
+	return q.items[q.cursor].Site
+}

@@ -1,0 +1,101 @@
+package panes
+
+import (
+	"fmt"
+
+	"unhang/session"
+	"unhang/stat"
+	"unhang/ui/tui/draw"
+	"unhang/ui/tui/source"
+)
+
+// Source shows the program around Scene.Spot.
+type Source struct {
+	spot           stat.Frame
+	offset, column int
+	shown          View // stays while the next is highlighted, so that the pane does not flicker
+}
+
+type sourceOf struct {
+	session *session.Session
+	file    string
+	line    int
+	live    bool
+}
+
+type excerpt struct {
+	first int
+	lines []draw.Line
+}
+
+// read prefers the session's copy, because the file may have been edited since. Only a
+// job that runs here vouches for a path: a session from elsewhere could name any file.
+func (of sourceOf) read() (e excerpt) {
+	var stored map[int]string
+	if of.session != nil {
+		stored = of.session.Sources()[of.file]
+	}
+	lines := stored
+	if of.live {
+		if onDisk := source.Read(of.file); onDisk != nil && (stored[of.line] == "" || includes(onDisk, stored)) {
+			lines = onDisk
+		}
+	}
+	e.first, e.lines = source.Around(of.file, lines, of.line)
+	return e
+}
+
+func includes(whole, part map[int]string) bool {
+	for number, text := range part {
+		if whole[number] != text {
+			return false
+		}
+	}
+	return true
+}
+
+// Name implements Pane.
+func (*Source) Name() string { return "Source" }
+
+// Draw implements Pane.
+func (p *Source) Draw(s *Scene, area Area) View {
+	if s.Spot != p.spot {
+		p.spot, p.offset = s.Spot, 0
+	}
+	if p.spot.Name() == "" {
+		return message(area, "No place in the program is selected.")
+	}
+	if p.spot.Line == 0 {
+		return message(area, p.spot.Name()+" has no line numbers. Compile with -g to see its source.")
+	}
+	of := sourceOf{file: p.spot.File, line: p.spot.Line, live: s.Live != nil}
+	if s.Record != nil {
+		of.session = s.Record.Session
+	}
+	text, ready := Ask(s, of, of.read)
+	if !ready {
+		return p.shown
+	}
+	if len(text.lines) == 0 {
+		return message(area, fmt.Sprintf("The session has no copy of %s:%d.", p.spot.File, p.spot.Line))
+	}
+	centred := p.spot.Line - text.first - area.Height/2
+	centred = max(0, min(centred, len(text.lines)-area.Height))
+	top := max(0, min(centred+p.offset, len(text.lines)-area.Height))
+	p.offset, p.shown = top-centred, View{Note: joinNotes(p.spot.Site(), p.spot.Function)}
+	digits := len(fmt.Sprint(text.first + len(text.lines)))
+	for index := top; index < min(len(text.lines), top+area.Height); index++ {
+		gutter, line := draw.Textf(draw.Faint, " %*d ", digits, text.first+index), text.lines[index].Cut(p.column, p.column+area.Width)
+		if text.first+index == p.spot.Line {
+			gutter = draw.Textf(draw.Match, "▶%*d", digits, p.spot.Line).Add(draw.Plain, " ")
+		}
+		p.shown.Lines = append(p.shown.Lines, draw.Join(gutter, line))
+	}
+	return p.shown
+}
+
+// Move implements Mover.
+func (p *Source) Move(_ *Scene, rows int) { p.offset += rows }
+
+// Keys implements Keyed.
+func (p *Source) Keys() []Key { return sidewaysKeys(&p.column) }
