@@ -77,6 +77,18 @@ func (s *Sampler) Resolve(module string, address uint64) []Frame {
 	return slices.Clone(m.frames(address, false))
 }
 
+// ResolveCall is Resolve for a return address that was seen on entry to a wanted function. An optimiser
+// turns a function's last call into a jump, so the address may be its caller's; the frames of that jump then follow.
+func (s *Sampler) ResolveCall(module string, address uint64, wanted func(function string) bool) []Frame {
+	frames := s.Resolve(module, address)
+	if m := s.moduleFromFile(module, module); m != nil && m.file != nil {
+		if jump, found := m.file.TailCall(address, wanted); found {
+			frames = append(frames, m.frames(jump, true)...)
+		}
+	}
+	return frames
+}
+
 var errZombie = errors.New("zombie")
 
 func describe(err error, threads []Stack) string {

@@ -120,7 +120,7 @@ func (r *rank) translate(raw *rempi.Shape) journal.Shape {
 	comm := r.comms[raw.Comm]
 	return journal.Shape{
 		Kind: journal.Kind(raw.Kind), Flags: journal.Flags(raw.Flags), Call: mpi.Call(raw.Call), Thread: raw.Thread,
-		Site: r.sites[raw.Site], Comm: comm.id, Peer: comm.worldRank(raw.Peer), Tag: raw.Tag, Bytes: raw.Bytes, Back: raw.Back,
+		Site: r.siteOf(raw), Comm: comm.id, Peer: comm.worldRank(raw.Peer), Tag: raw.Tag, Bytes: raw.Bytes, Back: raw.Back,
 	}
 }
 
@@ -167,10 +167,7 @@ func (r *rank) takeNote(event *rempi.Event, now reading) {
 		return
 	case rempi.EventSite:
 		file, function, _ := bytes.Cut(r.data, []byte{0})
-		r.sites[event.Site] = r.agent.sites.add(string(file), string(function), uint64(event.Bytes), int(event.Tag))
-		if r.job != nil {
-			r.job.addSite(r.sites[event.Site])
-		}
+		r.origins[event.Site] = newOrigin(string(file), string(function), uint64(event.Bytes), int(event.Tag))
 	case rempi.EventWarning:
 		r.warn(event, string(r.data))
 	default:

@@ -58,8 +58,10 @@ func (a *agent) join(r *rank, number, size int, manyThreads bool) error {
 		j.info.Programs, j.infoDirty = append(j.info.Programs, r.launch.program), true
 		a.files.addProgram(r.launch.program)
 	}
-	for _, site := range r.sites {
-		j.addSite(site)
+	for _, o := range r.origins {
+		for _, site := range o.sites {
+			j.addSite(site)
+		}
 	}
 	for _, text := range r.earlyWarnings {
 		j.warn(text)

@@ -38,7 +38,7 @@ type rank struct {
 
 	recorder
 	order     order.Writer
-	sites     map[uint32]session.SiteID
+	origins   map[uint32]*origin
 	comms     map[uint32]localComm
 	commsMade map[uint64]uint64
 
@@ -59,7 +59,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 	}
 	r := &rank{
 		agent: a, process: p, launch: l, memory: memory, shared: shared,
-		sites: map[uint32]session.SiteID{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
+		origins: map[uint32]*origin{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
 	}
 	r.startBlock()
 	shared.Tracer = uint32(a.Tracer)

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -21,7 +24,7 @@ type siteTable struct {
 	idle     sync.Cond
 	known    map[session.SiteID]bool
 	resolved map[session.SiteID]session.Site
-	queue    []session.Site
+	queue    []unresolvedSite
 	working  bool
 }
 
@@ -31,14 +34,55 @@ func newSiteTable(sampler *stat.Sampler) *siteTable {
 	return t
 }
 
-// add takes an address in a module, or with a line, a place in a script.
-func (t *siteTable) add(file, function string, address uint64, line int) session.SiteID {
-	hash := fnv.New64a()
-	fmt.Fprint(hash, file, "\x00", address, "\x00", line)
-	site := session.Site{ID: session.SiteID(hash.Sum64() | 1), Frame: stat.Frame{Module: file, Offset: address}}
+type unresolvedSite struct {
+	session.Site
+	call mpi.Call
+}
+
+// isCallee knows the names of the call in C and in Fortran.
+func (s unresolvedSite) isCallee(function string) bool {
+	name := strings.TrimRight(strings.ToLower(function), "_")
+	return strings.TrimSuffix(strings.TrimSuffix(name, "_f08"), "_c") == strings.ToLower(s.call.String())
+}
+
+// origin is where the shim saw calls come from: a return address in a module, or a line of a script.
+// Tail calls make several lines share one return address, so a site is an origin together with its call.
+type origin struct {
+	stat.Frame
+	sites  map[mpi.Call]session.SiteID
+	latest session.SiteID
+}
+
+func newOrigin(file, function string, address uint64, line int) *origin {
+	o := &origin{Frame: stat.Frame{Module: file, Offset: address}, sites: map[mpi.Call]session.SiteID{}}
 	if address == 0 {
-		site.Frame = stat.Frame{File: file, Function: function, Line: line}
+		o.Frame = stat.Frame{File: file, Function: function, Line: line}
 	}
+	return o
+}
+
+// siteOf returns the site of a call. An operation that a call posts has the site of that call.
+func (r *rank) siteOf(raw *rempi.Shape) session.SiteID {
+	o, call := r.origins[raw.Site], mpi.Call(raw.Call)
+	if o == nil {
+		return 0
+	}
+	if journal.Kind(raw.Kind) == journal.Post {
+		return o.latest
+	}
+	if o.latest = o.sites[call]; o.latest == 0 {
+		o.latest = r.agent.sites.add(o.Frame, call)
+		if o.sites[call] = o.latest; r.job != nil {
+			r.job.addSite(o.latest)
+		}
+	}
+	return o.latest
+}
+
+func (t *siteTable) add(frame stat.Frame, call mpi.Call) session.SiteID {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, frame.Module, frame.File, "\x00", frame.Offset, "\x00", frame.Line, "\x00", call)
+	site := unresolvedSite{session.Site{ID: session.SiteID(hash.Sum64() | 1), Frame: frame}, call}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if !t.known[site.ID] {
@@ -59,10 +103,10 @@ func (t *siteTable) resolve() {
 		t.queue = t.queue[1:]
 		if site.Module != "" {
 			t.mutex.Unlock()
-			site.Frame = programsFrame(t.sampler.Resolve(site.Module, site.Offset))
+			site.Frame = programsFrame(t.sampler.ResolveCall(site.Module, site.Offset, site.isCallee))
 			t.mutex.Lock()
 		}
-		t.resolved[site.ID] = site
+		t.resolved[site.ID] = site.Site
 	}
 	t.working = false
 	t.idle.Broadcast()

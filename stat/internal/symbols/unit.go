@@ -19,6 +19,7 @@ type unit struct {
 	files     []*dwarf.LineFile
 	lines     spans[sourceLine]
 	functions spans[*scope]
+	tailCalls []tailCall
 }
 
 type sourceLine struct {
@@ -28,9 +29,10 @@ type sourceLine struct {
 
 // scope is the code of a function, or of one inlined call.
 type scope struct {
-	entry   *dwarf.Entry
-	ranges  [][2]uint64
-	inlined []*scope
+	entry    *dwarf.Entry
+	ranges   [][2]uint64
+	inlined  []*scope
+	function *scope // the one that it lies in, or itself
 }
 
 func (s *scope) covers(address uint64) bool {
@@ -123,14 +125,17 @@ func (u *unit) readScopes(root *dwarf.Entry) {
 			open = open[:max(len(open)-1, 0)]
 		case dwarf.TagSubprogram:
 			current = u.newScope(entry)
+			current.function = current
 			for _, r := range current.ranges {
 				u.functions.add(r[0], r[1], current)
 			}
 		case dwarf.TagInlinedSubroutine:
 			if caller := current; caller != nil {
 				current = u.newScope(entry)
-				caller.inlined = append(caller.inlined, current)
+				current.function, caller.inlined = caller.function, append(caller.inlined, current)
 			}
+		case dwarf.TagCallSite, tagGNUCallSite:
+			u.addTailCall(entry, current)
 		}
 		if entry.Children {
 			open = append(open, current)
