@@ -169,8 +169,11 @@ func (a activity) phrase(one bool) string {
 func callChain(stack stat.Stack) string {
 	const mostFrames = 6
 	var names []string
+	var callee stat.Frame
 	for _, frame := range slices.Backward(stack.Frames) {
-		if frame.Kind == stat.Program && len(names) < mostFrames {
+		// A compiler may split a function and inline one part into the other.
+		split := callee.Inlined && callee.Function == frame.Function
+		if callee = frame; frame.Kind == stat.Program && !split && len(names) < mostFrames {
 			names = append(names, withSite(frame.Name(), frame))
 		}
 	}

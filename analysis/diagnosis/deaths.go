@@ -26,6 +26,10 @@ func (j *job) firstToDie() rankset.Set {
 	}
 	slices.SortStableFunc(all, func(a, b *rank) int { return cmp.Compare(diedAt(a), diedAt(b)) })
 	own, killed := where(all, not((*rank).killed)), where(all, (*rank).killed)
+	// A library that finds an error ends the job in no certain order.
+	if failed := where(all, j.endedByLibrary); len(failed) > 0 && !slices.ContainsFunc(all, func(r *rank) bool { return r.process.Signal != 0 || r.process.Aborted }) {
+		return numbersOf(failed)
+	}
 	switch outcome := j.Moment.Outcome; {
 	case len(killed) == 0 || outcome != session.Crashed && outcome != session.Hung:
 		return numbersOf(own)
@@ -34,11 +38,12 @@ func (j *job) firstToDie() rankset.Set {
 	case len(own) > 0 && (!all[0].killed() || len(killed) > 1):
 		return numbersOf(own)
 	}
-	// A library that finds an error ends the job in no certain order.
-	if truncating := where(killed, func(r *rank) bool { return j.truncation(r) != nil }); len(truncating) > 0 {
-		return numbersOf(truncating)
-	}
 	return numbersOf(killed[:1])
+}
+
+func (j *job) endedByLibrary(r *rank) bool {
+	_, reported := j.libraryErrors()[r.number]
+	return reported || j.truncation(r) != nil
 }
 
 // death is how and where a rank ended. Ranks with equal ones make one finding.
@@ -66,8 +71,9 @@ func (j *job) deathOf(r *rank) death {
 	}
 	inside := ""
 	if call := r.blockingCall(); call != nil {
-		if frame = cmp.Or(frame, j.site(call.Site)); call.Call != callAbort {
-			inside = " inside " + call.Call.String()
+		// The recorded site also knows a tail call, which the stack has lost.
+		if inside = " inside " + call.Call.String(); r.activity().doing <= inMPI {
+			frame = cmp.Or(j.site(call.Site), frame)
 		}
 	}
 	switch p := r.process; {
@@ -76,6 +82,8 @@ func (j *job) deathOf(r *rank) death {
 		return death{KindAbort, fmt.Sprint("called MPI_Abort with code ", call.Tag), cmp.Or(j.site(call.Site), frame)}
 	case p.Signal != 0:
 		return death{KindCrash, "died of " + session.SignalName(p.Signal) + inside, frame}
+	case j.endedByLibrary(r):
+		return death{KindMPIError, "failed with an MPI error" + inside, frame}
 	case p.Exited && inside != "":
 		return death{KindEarlyExit, fmt.Sprint("exited with status ", p.ExitStatus, inside), frame}
 	case p.Exited:
@@ -110,6 +118,8 @@ func (j *job) explainDeath(alike []*rank) Finding {
 	if message := j.truncation(r); message != nil {
 		d.say("The message that rank %d sent with %s has %s, more than the receive has room for.", message.From, j.callAt(message.Last.Shape), session.Size(message.Last.Bytes))
 		d.place(j.site(message.Last.Site), j.setOf(message.From))
+	} else if end.kind == KindMPIError {
+		d.say("The library says: %s", j.libraryErrors()[r.number])
 	} else if end.kind == KindKilled {
 		d.say("It was the first to end, and was probably killed from outside, as happens when memory runs out.")
 		d.detail("Look for the out-of-memory killer in `dmesg` or the scheduler's log. _exit and fatal MPI errors also end a rank this way.")

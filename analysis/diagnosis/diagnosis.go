@@ -51,6 +51,7 @@ const (
 	KindEarlyFinalize      = "early-finalize"
 	KindEarlyExit          = "early-exit"
 	KindAbort              = "abort"
+	KindMPIError           = "mpi-error"
 	KindCrash              = "crash"
 	KindKilled             = "killed"
 	KindStalled            = "stalled"

@@ -19,11 +19,12 @@ const (
 // draft is a finding while it is being written.
 type draft struct {
 	Finding
-	job *job
+	job  *job
+	told rankset.Set // the ranks whose waiting it has described
 }
 
 func (j *job) newDraft(kind string, suspects rankset.Set) *draft {
-	return &draft{Finding{Kind: kind, Suspects: suspects, Sites: []string{}}, j}
+	return &draft{Finding: Finding{Kind: kind, Suspects: suspects, Sites: []string{}}, job: j}
 }
 
 func (d *draft) say(format string, arguments ...any) {
@@ -68,8 +69,8 @@ func (d *draft) addWaits(needs []*need) {
 }
 
 // addBystanders tells of the waiting ranks that the finding has not named.
-func (d *draft) addBystanders(named rankset.Set) {
-	d.addWaits(d.job.tellingNeeds(d.job.ranksThatAre(waiting).Minus(named)))
+func (d *draft) addBystanders() {
+	d.addWaits(d.job.tellingNeeds(d.job.ranksThatAre(waiting).Minus(d.told)))
 }
 
 // addRaceHint is for ranks whose wildcard never gets its message: another wildcard may have taken the wrong one.

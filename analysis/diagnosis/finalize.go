@@ -18,7 +18,7 @@ func (j *job) earlyFinalize(needs []*need) []Finding {
 	failure, misses := j.failureInOutput(), j.nearMisses(needs)
 	var d *draft
 	if failure == nil && convincing(misses, needs) {
-		d = j.messageMismatch(misses, needs)
+		d = j.messageMismatch(misses)
 		d.detail("%s.", j.finalizerClause(awaited))
 	} else {
 		d = j.newDraft(KindEarlyFinalize, awaited)
@@ -33,6 +33,7 @@ func (j *job) earlyFinalize(needs []*need) []Finding {
 		d.say("%s%s.", j.finalizerClause(awaited), after)
 		d.say("%s still needed: %s.", pick(awaited, "It is", "They are"), j.clauses(needs, 2))
 		d.placeFinalizers(awaited)
+		d.told = waiters
 	}
 	d.Proven = j.isProven(waiters)
 	d.placeNeeds(needs)
@@ -43,7 +44,7 @@ func (j *job) earlyFinalize(needs []*need) []Finding {
 		d.addLastAgreed(collectives[0].round)
 	}
 	d.addErrorOutput()
-	d.addBystanders(waiters)
+	d.addBystanders()
 	d.addDoubt(waiters)
 	return []Finding{d.Finding}
 }

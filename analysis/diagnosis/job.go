@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"unhang/internal/journal"
@@ -11,10 +12,7 @@ import (
 	"unhang/stat"
 )
 
-var (
-	callFinalize = mpi.Named("Finalize")
-	callAbort    = mpi.Named("Abort")
-)
+var callFinalize = mpi.Named("Finalize")
 
 // job is a moment, indexed for the questions that a diagnosis asks.
 type job struct {
@@ -27,6 +25,8 @@ type job struct {
 	comms   map[session.CommID]*comm
 	rounds  map[roundID]*round
 	holders map[lockRequest]*holders
+
+	libraryErrors func() map[int]string
 
 	proven rankset.Set // the ranks that wait for ever; set by judgeRanks
 }
@@ -59,6 +59,7 @@ func newJob(in Input) *job {
 		Input: in, series: map[session.CommID]*journal.Series{},
 		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{},
 	}
+	j.libraryErrors = sync.OnceValue(j.findLibraryErrors)
 	j.addRanks()
 	for i := range in.Moment.State.Collectives {
 		series := &in.Moment.State.Collectives[i]

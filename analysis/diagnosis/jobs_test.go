@@ -14,6 +14,9 @@ const (
 	faults = "testdata/faults.c"
 )
 
+// Of several tail calls to one MPI function behind one pointer, none can be told from the others.
+var flags = map[string][]string{faults: {"-fno-optimize-sibling-calls"}}
+
 type report struct {
 	Outcome  string
 	Findings []diagnosis.Finding
@@ -116,7 +119,8 @@ var faultyCases = []struct {
 	{faults, "early_exit", byItself, expectation{diagnosis.KindEarlyExit, "2", "cannot open mesh.dat"}},
 	{faults, "aborts", byItself, expectation{diagnosis.KindAbort, "3", "code 7"}},
 	{faults, "killed", byItself, expectation{diagnosis.KindKilled, "1", "memory"}},
-	{faults, "truncated", byItself, expectation{diagnosis.KindKilled, "2", "100 bytes"}},
+	{faults, "truncated", byItself, expectation{diagnosis.KindMPIError, "2", "100 bytes"}},
+	{faults, "bad_rank", byItself, expectation{diagnosis.KindMPIError, "1", "nvalid rank"}},
 	{faults, "buffered", byItself, expectation{diagnosis.KindBuffering, "2-3", "buffered"}},
 	{faults, "unreceived", byItself, expectation{diagnosis.KindUnreceived, "1,3", "tag 4"}},
 }
@@ -124,7 +128,7 @@ var faultyCases = []struct {
 func TestFaultsAreNamed(t *testing.T) {
 	for _, library := range mpitest.Libraries() {
 		for _, c := range faultyCases {
-			program := library.Build(t, c.program)
+			program := library.Build(t, c.program, flags[c.program]...)
 			t.Run(library.Name+"/"+c.name, func(t *testing.T) {
 				inTurn(t)
 				r := run(t, c.timeout, library.Launch(4, program, c.name))

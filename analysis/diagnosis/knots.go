@@ -18,7 +18,7 @@ func (j *job) explainKnot(needs []*need) []Finding {
 	var d *draft
 	switch {
 	case convincing(misses, needs):
-		d = j.messageMismatch(misses, needs)
+		d = j.messageMismatch(misses)
 	case len(withReason(needs, lockHeld)) > 0:
 		d = j.lockKnot(needs)
 	case len(withReason(needs, notEntered)) > 0:
@@ -31,7 +31,7 @@ func (j *job) explainKnot(needs []*need) []Finding {
 	d.addMisses(misses)
 	d.addBufferingHint(needs)
 	d.addRaceHint(needs)
-	d.addBystanders(ranks)
+	d.addBystanders()
 	d.addDoubt(ranks)
 	return append(j.busyThreads(ranks), d.Finding)
 }
@@ -39,6 +39,7 @@ func (j *job) explainKnot(needs []*need) []Finding {
 func (j *job) cycle(needs []*need) *draft {
 	ranks := waitersOf(needs)
 	d := j.newDraft(KindDeadlock, ranks)
+	d.told = ranks
 	switch {
 	case !slices.ContainsFunc(needs, func(n *need) bool { return !n.likely.ranks.Equal(rankset.Of(n.wait.rank)) }):
 		d.say("%s, and only %s could complete that.", j.clauses(needs, 2), pick(ranks, "the same rank", "each rank itself"))
@@ -48,15 +49,15 @@ func (j *job) cycle(needs []*need) *draft {
 		d.say("%s wait for each other: %s.", ranks.Phrase(), j.clauses(needs, 2))
 	default:
 		var calls []string
-		for _, p := range first(partiesOf(needs), 4) {
-			calls = append(calls, strings.TrimPrefix(j.waitsIn(p), "in "))
+		for _, alike := range groupBy(needs, func(n *need) session.SiteID { return n.wait.Site }) {
+			calls = append(calls, j.callAt(alike[0].wait.Shape))
 		}
 		d.say("%s wait for each other in %s: %s.", ranks.Phrase(), listed(calls, 3), chain(needs))
 		for _, n := range first(needs, mostLines) {
 			d.detail("%s.", j.clause(party{n}))
 		}
 	}
-	if sends := withReason(needs, noReceive); len(sends) == len(needs) && sends[0].operation.Call.Kind() == mpi.Send && !sends[0].operation.Call.Is(mpi.Synchronous) {
+	if sends := where(needs, (*need).tooLargeToBuffer); len(sends) == len(needs) {
 		d.say("Each sends before it receives, which works only while MPI can buffer the message; %s is too much.", session.Size(sends[0].operation.Bytes))
 	}
 	return d
@@ -99,6 +100,7 @@ func (j *job) lockKnot(needs []*need) *draft {
 	} else {
 		d.say("%s each hold a lock that another rank needs, and cannot give it up: %s.", holding.Phrase(), j.clauses(own, 2))
 	}
+	d.told = holding.Union(waitersOf(wanted))
 	d.addLocks(needs)
 	return d
 }
@@ -129,8 +131,7 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 	d.placeNeeds(elsewhere)
 	d.placeNeeds(inside)
 	d.addLastAgreed(r)
-	named := waitersOf(elsewhere)
-	d.addWaits(where(needs, func(n *need) bool { return n.round != r && !named.Contains(n.wait.rank) }))
+	d.told = waitersOf(inside).Union(waitersOf(elsewhere))
 	return d
 }
 
@@ -148,13 +149,14 @@ func likelierIntended(a, b []*need) int {
 	return cmp.Or(trueFirst(skipped(a[0], b[0]), skipped(b[0], a[0])), cmp.Compare(share(b[0]), share(a[0])))
 }
 
+func (n *need) tooLargeToBuffer() bool {
+	return n.reason == noReceive && n.operation.Call.Kind() == mpi.Send && !n.operation.Call.Is(mpi.Synchronous)
+}
+
 func (d *draft) addBufferingHint(needs []*need) {
-	for _, n := range withReason(needs, noReceive) {
-		if send := n.operation; send.Call.Kind() == mpi.Send && !send.Call.Is(mpi.Synchronous) {
-			d.detail("%s waits for its receive because MPI does not buffer %s here; smaller runs may pass. Post the receive first with MPI_Irecv, or use MPI_Sendrecv.",
-				d.job.callAt(send.Shape), session.Size(send.Bytes))
-			return
-		}
+	if sends := where(needs, (*need).tooLargeToBuffer); len(sends) > 0 {
+		d.detail("Runs with smaller messages may get past %s. To be safe at any size, post the receive first with MPI_Irecv, or use MPI_Sendrecv.",
+			d.job.callAt(sends[0].operation.Shape))
 	}
 }
 

@@ -66,7 +66,7 @@ func (j *job) missesOf(n *need) (misses []miss) {
 	}
 	// A loop over senders leaves the messages of the later ones waiting.
 	inLoop := len(strangers) > 1 || slices.ContainsFunc(j.ranks[n.wait.rank].Recent, func(call session.Event) bool {
-		return call.Site == receive.Site && call.Peer != receive.Peer
+		return call.Site == receive.Site && call.Peer >= 0 && call.Peer != receive.Peer
 	})
 	for _, q := range strangers {
 		misses = append(misses, miss{n, q, otherSender, inLoop})
@@ -90,7 +90,7 @@ func convincing(misses []miss, needs []*need) bool {
 	return misses[0].flaw <= otherComm || !misses[len(misses)-1].innocent && len(misses) == len(withReason(needs, noMessage))
 }
 
-func (j *job) messageMismatch(misses []miss, needs []*need) *draft {
+func (j *job) messageMismatch(misses []miss) *draft {
 	best := misses[0]
 	alike := where(misses, func(m miss) bool { return m.flaw == best.flaw })
 	receivers := ranksOf(alike, func(m miss) int { return m.receive.wait.rank })
@@ -102,7 +102,7 @@ func (j *job) messageMismatch(misses []miss, needs []*need) *draft {
 	}
 	d.place(j.site(best.receive.operation.Site), receivers)
 	d.place(j.site(best.message.Last.Site), senders)
-	d.addWaits(where(needs, func(n *need) bool { return !receivers.Contains(n.wait.rank) }))
+	d.told = receivers
 	return d
 }
 

@@ -58,6 +58,28 @@ func (j *job) failureInOutput() (found *failure) {
 	return found
 }
 
+var (
+	openMPIReporter = regexp.MustCompile(`\*\*\* reported by process \[\d+,(\d+)\]`)
+	openMPIError    = regexp.MustCompile(`\*\*\* (MPI_ERR_.*)`)
+	mpichError      = regexp.MustCompile(`\(rank (\d+) in comm 0\): Fatal error in \w+: (.*?)(?:, error stack:)?$`)
+)
+
+// findLibraryErrors returns by rank what the default error handlers have printed.
+func (j *job) findLibraryErrors() map[int]string {
+	messages, reporter := map[int]string{}, -1
+	for _, line := range j.errorLines() {
+		if m := openMPIReporter.FindStringSubmatch(line); m != nil {
+			reporter, _ = strconv.Atoi(m[1])
+		} else if m := openMPIError.FindStringSubmatch(line); m != nil {
+			messages[reporter] = shortened(m[1]) + "."
+		} else if m := mpichError.FindStringSubmatch(line); m != nil {
+			rank, _ := strconv.Atoi(m[1])
+			messages[rank] = shortened(m[2]) + "."
+		}
+	}
+	return messages
+}
+
 func (j *job) errorLines() (lines []string) {
 	for _, line := range j.Output {
 		if line.Stream == session.Stderr && strings.Trim(line.Text, " \t-=*^~") != "" {
@@ -88,7 +110,7 @@ func (d *draft) addErrorOutput() {
 	inBanner := false
 	for _, line := range d.job.Output {
 		switch text := strings.TrimSpace(line.Text); {
-		case line.Stream != session.Stderr || text == "" || libraryTrace.MatchString(text):
+		case line.Stream != session.Stderr || strings.Trim(text, "^~") == "" || libraryTrace.MatchString(text):
 		case launcherBanner.MatchString(text):
 			inBanner = !inBanner
 		case !inBanner:

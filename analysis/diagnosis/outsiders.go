@@ -60,7 +60,8 @@ func (j *job) awaitedOutsiders() (findings []Finding) {
 			d.detail("The operations match, but MPI may need both sides to be in some call to move the data.")
 		}
 		d.addMisses(where(j.nearMisses(direct), func(m miss) bool { return m.flaw <= otherComm }))
-		d.addBystanders(waitersOf(direct))
+		d.told = waitersOf(direct)
+		d.addBystanders()
 		findings = append(findings, d.Finding)
 	}
 	return findings

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"slices"
 
 	"unhang/internal/journal"
@@ -33,7 +34,8 @@ func (j *job) stalls() []Finding {
 		d.say("%s, and what is lacking there is not recorded.", j.clauses(needs, 2))
 	}
 	d.placeNeeds(needs)
-	d.addBystanders(d.Suspects)
+	d.told = d.Suspects
+	d.addBystanders()
 	return []Finding{d.Finding}
 }
 
@@ -53,7 +55,7 @@ func (j *job) whoWaits() []Finding {
 	if len(needs) == 0 {
 		return nil
 	}
-	longest := slices.MinFunc(needs, func(a, b *need) int { return int(a.wait.Time - b.wait.Time) })
+	longest := slices.MinFunc(needs, func(a, b *need) int { return cmp.Compare(a.wait.Time, b.wait.Time) })
 	d.say("For up to %s, %s.", duration(j.since(longest.wait.Time)), j.clauses(needs, 2))
 	if awaited := j.outsiders(awaitedBy(needs).Intersect(j.ranksThatAre(outside))); len(awaited) > 0 {
 		cause := j.outsider(awaited[0])

@@ -13,7 +13,13 @@ import (
 	"unhang/stat"
 )
 
-func (j *job) site(id session.SiteID) stat.Frame { return j.Definitions.Sites[id].Frame }
+// site is zero for a call that a runtime made by itself, as Python does when it ends.
+func (j *job) site(id session.SiteID) stat.Frame {
+	if frame := j.Definitions.Sites[id].Frame; frame.Kind != stat.System {
+		return frame
+	}
+	return stat.Frame{}
+}
 
 func at(frame stat.Frame) string {
 	if frame.Site() == "" {

@@ -140,6 +140,10 @@ static void truncated(void) {
   if (rank == 2) MPI_Recv(big, 10, MPI_BYTE, 0, 0, WORLD, IGNORE); /* here: truncated */
 }
 
+static void bad_rank(void) {
+  if (rank == 1) MPI_Send(&x, 1, MPI_INT, 4, 0, WORLD); /* here: bad_rank */
+}
+
 static void buffered(void) {
   if (rank < 2) return;
   MPI_Send(&x, 1, MPI_INT, 5 - rank, 0, WORLD); /* here: buffered */
@@ -155,5 +159,5 @@ int main(int argc, char **argv) {
     CASE(sub_cycle), CASE(sub_skipped), CASE(inter_tag), CASE(halo), CASE(waitany), CASE(wrong_way), CASE(probe_comm),
     CASE(taken_earlier), CASE(poll_cycle), CASE(wrong_root), CASE(wrong_size), CASE(wrong_comm), CASE(held_lock),
     CASE(skipped_fence), CASE(own_mutex), CASE(chain_to_reader), CASE(stopped), CASE(thread_listens), CASE(thread_spins),
-    CASE(early_exit), CASE(aborts), CASE(killed), CASE(truncated), CASE(buffered), CASE(unreceived), {0}});
+    CASE(early_exit), CASE(aborts), CASE(killed), CASE(truncated), CASE(bad_rank), CASE(buffered), CASE(unreceived), {0}});
 }
