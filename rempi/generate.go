@@ -152,6 +152,12 @@ func (w wrapper) unfit() string {
 			conditions = append(conditions, fmt.Sprintf("n < 0 || (n && !%s)", name))
 		}
 	}
+	if w.Name == "Recv" || w.has("source") {
+		conditions = append(conditions, fmt.Sprintf("!is_plausible(%s, %s, %s)", w.either("in_count", "count"), w.either("in_type", "type"), w.either("in_tag", "tag")))
+	}
+	if w.has("source") {
+		conditions = append(conditions, "!is_source(source, comm)")
+	}
 	if strings.HasSuffix(w.Name, "_replace") || w.Name == "Isendrecv" {
 		conditions = append(conditions, "!can_copy(PAYLOAD(buffer, count, type))")
 	}

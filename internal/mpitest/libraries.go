@@ -47,6 +47,17 @@ func EachLibrary(t *testing.T, test func(t *testing.T, u *User, mpi Library)) {
 // Tool returns the library's version of a command such as "mpicc".
 func (l Library) Tool(name string) string { return fmt.Sprintf(l.command, name) }
 
+// Python returns an interpreter whose mpi4py uses this library, or "".
+func (l Library) Python() string {
+	switch {
+	case l.Name == OpenMPI.Name:
+		return "/usr/bin/python3"
+	case filepath.IsAbs(l.command):
+		return l.Tool("python")
+	}
+	return ""
+}
+
 // Launch returns a launch line for that many ranks. Each argument is a string or a []string.
 func (l Library) Launch(ranks int, arguments ...any) []string {
 	return Words(append([]any{l.Tool("mpirun"), l.launch, "-n", ranks}, arguments...)...)
@@ -73,7 +84,8 @@ func (l Library) Build(t testing.TB, name string, flags ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	key := sha256.Sum256(fmt.Append(text, source, flags, l.command))
+	header, _ := os.ReadFile(Source("observe.h"))
+	key := sha256.Sum256(fmt.Append(text, header, source, flags, l.command))
 	dir := filepath.Join(buildDir(), "programs", fmt.Sprintf("%s-%x", l.Name, key[:6]))
 	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	if _, err := os.Stat(program); err == nil {

@@ -80,7 +80,7 @@ static bool read_payload(const struct payload *payload, int64_t bytes, consumer 
     const char *from = (const char *)payload->buffer + first * extent;
     int64_t length = bytes - first * size < room ? bytes - first * size : room;
     readable = copy_if_readable(part, from + true_lower, plain ? length : 1);
-    if (readable && !plain) PMPI_Pack(from, (length + size - 1) / size, payload->type, part, room, &(int){0}, mpi.private_comm);
+    if (readable && !plain) PMPI_Pack(from, (length + size - 1) / size, payload->type, part, room, &(int){0}, mpi.alone);
     if (readable) consume_part(state, part, length);
   }
   free(part);

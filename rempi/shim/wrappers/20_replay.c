@@ -5,7 +5,7 @@
 
 static void poll_library(void) {
   int found;
-  if (mpi.private_comm != MPI_COMM_NULL) real.Iprobe(0, UNUSED_TAG, mpi.private_comm, &found, MPI_STATUS_IGNORE);
+  if (mpi.polled != MPI_COMM_NULL) real.Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, mpi.polled, &found, MPI_STATUS_IGNORE);
 }
 
 /* One round of any wait inside the shim. Peers may need this rank's library to move their data. */
@@ -82,7 +82,7 @@ static void release_held(void) {
 static int cancel_held(struct request *request) {
   stop_holding(request);
   request->replaced = true;
-  real.Irecv(NULL, 0, MPI_BYTE, 0, UNUSED_TAG, mpi.private_comm, &request->stand_in);
+  real.Irecv(NULL, 0, MPI_BYTE, 0, UNUSED_TAG, mpi.alone, &request->stand_in);
   return real.Cancel(&request->stand_in);
 }
 

@@ -30,6 +30,7 @@ static int free_comm(MPI_Comm *comm, int (*really)(MPI_Comm *)) {
   uint32_t number = lookup(&comms, KEY(handle));
   /* A receive that is held back can no longer be posted once its communicator is gone. */
   if (number) release_held_on(number);
+  if (handle == mpi.polled) mpi.polled = MPI_COMM_NULL;
   int error = really(comm);
   /* Destructors of its attributes may still have used it, and another thread may have its handle by now. */
   if (!error && comm_lives(handle, number)) remember(&comms, KEY(handle), 0);

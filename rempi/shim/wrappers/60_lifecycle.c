@@ -20,7 +20,8 @@ static int initialized(struct call *call, int error) {
   mpi.many_threads = level == MPI_THREAD_MULTIPLE;
   if (mpi.users++) mpi.world = world;
   else join_job(world);
-  mpi.private_comm = MPI_COMM_SELF;
+  mpi.alone = MPI_COMM_SELF;
+  mpi.polled = MPI_COMM_WORLD;
   remember(&comms, KEY(MPI_COMM_WORLD), define_groups(call, world, MPI_GROUP_NULL, 0, 0));
   define_comm(call, MPI_COMM_SELF, 0, 1);
   return error;
@@ -28,6 +29,7 @@ static int initialized(struct call *call, int error) {
 
 static void before_end(void) {
   rank.needed = false;
+  mpi.polled = MPI_COMM_NULL;
   look_at_wildcards();
   collect_parcels(true);
   for (struct request *request = mpi.oldest_watched; request; request = request->next)
@@ -40,7 +42,6 @@ static int finalize(struct call *call) {
   before_end();
   int error = real.Finalize();
   mpi.users--;
-  mpi.private_comm = MPI_COMM_NULL;
   return error;
 }
 
@@ -66,7 +67,7 @@ static int opened_session(int error) {
   PMPI_Group_from_session_pset(own_session, "mpi://SELF", &alone);
   real.Comm_create_from_group(alone, "unhang", MPI_INFO_NULL, MPI_ERRORS_RETURN, &own_comm);
   PMPI_Group_free(&alone);
-  mpi.private_comm = own_comm;
+  mpi.alone = own_comm;
   mpi.many_threads = true; /* each session has a level of its own */
   join_job(own_world);
   return error;
@@ -79,7 +80,6 @@ static int close_session(struct call *call, MPI_Session *session) {
   if (error || --program_sessions) return error;
   mpi.users--;
   if (!own_session) return error;
-  if (mpi.private_comm == own_comm) mpi.private_comm = MPI_COMM_NULL;
   real.Comm_free(&own_comm);
   PMPI_Group_free(&own_world);
   real.Session_finalize(&own_session);
@@ -96,7 +96,7 @@ static double read_wtime(void *caller) {
 }
 
 EXPORT void unhang_prepare(void *library) {
-  mpi.private_comm = MPI_COMM_NULL;
+  mpi.polled = MPI_COMM_NULL;
 #define RESOLVE(name) real.name = dlsym(library, "PMPI_" #name);
   EACH_CALL(RESOLVE)
 }

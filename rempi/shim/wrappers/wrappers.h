@@ -80,7 +80,8 @@ static struct {
   bool many_threads, user_handlers;
   uint64_t operations, calls, receives, turns;
   MPI_Group world;
-  MPI_Comm private_comm; /* in replay: where polling disturbs nothing */
+  MPI_Comm alone;   /* of this rank only */
+  MPI_Comm polled;  /* with other ranks: MPICH makes no progress for a probe on one without */
   struct turnstile *turnstiles;
   struct request *oldest_watched, *newest_watched, *first_held;
 } mpi;
