@@ -4,6 +4,7 @@
 package stepping
 
 import (
+	"math"
 	"time"
 
 	"unhang/controller"
@@ -32,10 +33,15 @@ func Current(ranks []agent.Rank) controller.Position {
 }
 
 // Ranks moves each rank of a set by count receives, and none beyond its last.
+// Without a history, for a record that has no journal, the last is not known.
 func Ranks(h *session.History, at controller.Position, ranks rankset.Set, count uint64) controller.Position {
 	target := controller.Position{}
-	for rank := range ranks.Intersect(everyRank(h)).All() {
-		if last := h.Ranks[rank].Receives(); at[rank] < last {
+	for rank := range ranks.All() {
+		last := uint64(math.MaxUint64)
+		if h != nil {
+			last = h.Ranks[rank].Receives()
+		}
+		if at[rank] < last {
 			target[rank] = at[rank] + min(count, last-at[rank])
 		}
 	}

@@ -1,12 +1,25 @@
-// Package tui is unhang's terminal interface.
+// Package tui is unhang's terminal interface. One model owns focus, layout and
+// the job; the panes that it arranges are in ui/tui/panes.
 package tui
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/internal/plain"
 	"unhang/session"
+	"unhang/ui/tui/draw"
+	"unhang/ui/tui/noquery"
 )
+
+func init() { noquery.Restore() }
 
 // Start says what the TUI begins with. With neither Run nor Open, it is the Sessions screen.
 type Start struct {
@@ -17,7 +30,58 @@ type Start struct {
 	Demo func() (controller.Options, error)
 }
 
+// framesPerSecond is Bubble Tea's most. A key waits for the next frame.
+const framesPerSecond = 120
+
 // Run owns the terminal until the user quits, and returns the last run's exit status.
+// Whatever ends it, the job has ended and the terminal is restored when it returns.
 func Run(start Start) (exitStatus int, err error) {
-	return controller.ExitFailed, errors.New("the terminal interface is not built yet; use --batch")
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	m := newModel(ctx, start, draw.NewTheme(os.Getenv))
+	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
+	m.jobs.send = program.Send
+
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case received := <-signals:
+				if received != syscall.SIGINT || !m.inDebugger.Load() { // Ctrl-C in gdb is gdb's
+					cancel()
+				}
+			case <-ctx.Done():
+			}
+		}
+		program.Quit()
+	}()
+
+	_, err = program.Run()
+	if ctx.Err() != nil {
+		err = nil // a terminal that has hung up cannot be read
+	}
+	last := m.jobs.shutDown()
+	m.leave()
+	if last != nil {
+		exitStatus, err = last.ExitStatus, cmp.Or(err, last.Err)
+	}
+	if err = cmp.Or(m.fatal, err); err != nil {
+		return controller.ExitFailed, err
+	}
+	return exitStatus, nil
+}
+
+// leave keeps the user's place, and says how to come back.
+func (m *model) leave() {
+	m.keepPlace()()
+	path := cmp.Or(m.sessionPath(), m.jobs.recorded)
+	if _, err := os.Stat(path); err != nil {
+		return
+	}
+	if m.savedTo != "" {
+		fmt.Fprintln(os.Stderr, "unhang: saved to", plain.Text(m.savedTo))
+	}
+	fmt.Fprintln(os.Stderr, "unhang: open the session again with:", plain.Text(plain.Command("unhang", "open", path)))
 }

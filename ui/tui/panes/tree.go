@@ -5,6 +5,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller"
+	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
 )
@@ -18,7 +19,7 @@ type Tree struct {
 }
 
 type treeOf struct {
-	sight  *controller.Sight
+	moment *session.Moment
 	filter string
 }
 
@@ -31,7 +32,7 @@ func (t *Tree) load(s *Scene) bool {
 		return false
 	}
 	samples, filter := s.Sight.Moment.Samples, s.Filter
-	merged, ready := Ask(s, treeOf{s.Sight, filter.String()}, func() *outline {
+	merged, ready := Ask(s, treeOf{s.Sight.Moment, filter.String()}, func() *outline {
 		return newOutline(stat.Merge(samples, stat.Options{Ranks: filter}))
 	})
 	if !ready || len(merged.rows) == 0 {
@@ -40,9 +41,10 @@ func (t *Tree) load(s *Scene) bool {
 	if merged != t.outline {
 		t.outline = merged
 		t.refold(s)
-		if _, known := merged.byKey[s.Node]; !known {
-			t.start(s)
-		}
+	}
+	if _, known := merged.byKey[s.Node]; !known {
+		s.Node = merged.rows[0].key
+		t.start(s)
 	}
 	return true
 }
@@ -135,7 +137,7 @@ func (t *Tree) Draw(s *Scene, area Area) View {
 		return draw.Spread(label.Cut(max(0, over), label.Width()), ranks, width).Mark(s.Search)
 	})
 	note := "sampled at " + Duration(s.Sight.Moment.Time)
-	if s.Replay && s.Sight != s.Live.Sight {
+	if s.Replay && s.Live.Sight == nil {
 		note = "as recorded; u samples the replay"
 	}
 	return View{Note: joinNotes(note, filterNote(s)), Lines: lines}

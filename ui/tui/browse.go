@@ -1,0 +1,206 @@
+package tui
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"unhang/analysis/diagnosis"
+	"unhang/controller"
+	"unhang/session"
+	"unhang/ui/tui/panes"
+)
+
+// shownOutput is how many bytes of a stored job's output are read.
+const shownOutput = 1 << 20
+
+// sessionPath returns where the record is that the TUI shows, or nothing.
+func (m *model) sessionPath() string {
+	switch s := &m.scene; {
+	case s.Live != nil && !s.Replay:
+		return s.Live.Session
+	case s.Record != nil:
+		return s.Record.Session.Path
+	}
+	return ""
+}
+
+func (m *model) setRecord(record *panes.Record) {
+	old := m.scene.Record
+	if m.scene.Record = record; old != nil && (record == nil || record.Session != old.Session) {
+		old.Session.Close()
+	}
+	m.scene.Work.Forget()
+}
+
+func recordOf(s *session.Session, job int) (record *panes.Record, err error) {
+	record = &panes.Record{Session: s}
+	if len(s.Jobs) > 0 || job > 0 {
+		record.Job, err = s.Job(job)
+	}
+	return record, err
+}
+
+func openRecord(path string, job int) (*panes.Record, error) {
+	s, err := session.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	record, err := recordOf(s, job)
+	if err != nil {
+		s.Close()
+	}
+	return record, err
+}
+
+// refreshRecord reads what the job that is being recorded has done so far.
+func (m *model) refreshRecord() {
+	live, run := m.scene.Live, m.run
+	if m.scene.Replay || run == nil || live.Session == "" {
+		return
+	}
+	m.background(func() change {
+		_ = run.Flush() // without the agent, what is on disk must do
+		record, err := openRecord(live.Session, live.Job)
+		return func() {
+			if err == nil && m.run == run {
+				if m.setRecord(record); live.Phase >= controller.Hung && live.Sight != nil {
+					m.completeFindings(record, live.Sight)
+				}
+			} else if err == nil {
+				record.Session.Close()
+			}
+		}
+	})
+}
+
+// browse shows a stored job, at the place that was saved with it.
+func (m *model) browse(s *session.Session, job int) error {
+	var place panes.Place
+	if json.Unmarshal(s.View(), &place) != nil || job != 0 && job != place.Job || place.Job > len(s.Jobs) || place.Job < 0 {
+		place = panes.Place{Job: job}
+	}
+	record, err := recordOf(s, place.Job)
+	if err != nil {
+		return err
+	}
+	m.reset(record)
+	m.outcome = s.Outcome
+	m.scene.Restore(place, m.scene.RankCount())
+	if !m.show(place.Screen) {
+		m.show(overviewScreen)
+		m.scene.Screen = ""
+	}
+	if len(place.Notes) > 0 {
+		m.say("Note: %s", place.Notes[len(place.Notes)-1])
+	} else if len(s.Jobs) > 1 {
+		m.say("This is job %d of %d; :job N shows another.", record.Job.Number, len(s.Jobs))
+	}
+	m.loadStored(record)
+	return nil
+}
+
+// loadStored reads a job's last moment. The findings that need the whole journal come later.
+func (m *model) loadStored(record *panes.Record) {
+	m.background(func() change {
+		status, sight, err := readStored(record)
+		outcome := record.Session.Outcome
+		if record.Job != nil {
+			outcome = record.Job.Outcome()
+		}
+		return func() {
+			s := &m.scene
+			if s.Record != record {
+				return
+			}
+			if m.complain(err); s.Live == nil {
+				s.Status, m.outcome = status, outcome
+			}
+			if sight == nil || s.Live != nil && s.Live.Sight != nil {
+				return
+			}
+			if s.Sight = sight; s.Screen == "" && len(sight.Moment.Samples) > 0 {
+				m.show(hangScreen)
+			}
+			m.completeFindings(record, sight)
+		}
+	})
+}
+
+func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
+	output, outputErr := record.Session.Output(shownOutput)
+	if record.Job == nil {
+		return panes.StatusOf(&controller.Snapshot{Output: output}), nil, outputErr
+	}
+	moment, momentErr := record.Job.Moment()
+	definitions, definitionsErr := record.Job.Definitions()
+	if err := errors.Join(momentErr, definitionsErr); err != nil {
+		return panes.Status{}, nil, err
+	}
+	findings, err := diagnosis.Quick(record.Session, record.Job)
+	sight := &controller.Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
+	return panes.StoredStatus(moment, definitions, output), sight, errors.Join(outputErr, err)
+}
+
+// completeFindings adds what only the journal shows, such as the race behind a hang.
+func (m *model) completeFindings(record *panes.Record, sight *controller.Sight) {
+	if record.Job == nil || len(sight.Findings) == 0 {
+		return
+	}
+	m.background(func() change {
+		findings, err := diagnosis.OfJob(record.Session, record.Job)
+		return func() {
+			if complete := *sight; err == nil && m.scene.Sight == sight {
+				complete.Findings = findings
+				m.scene.Sight = &complete
+			}
+		}
+	})
+}
+
+// switchTo ends the job, if the user agrees, and browses another session.
+func (m *model) switchTo(name string, then func()) error {
+	path, err := session.Find(name)
+	if err != nil {
+		return err
+	}
+	m.unlessAlive("Leave this job?", "end it", func() {
+		m.busy = "Opening the session"
+		m.rememberPosition()
+		keepPlace := m.keepPlace()
+		m.background(func() change {
+			keepPlace()
+			s, err := session.Open(path)
+			if err == nil {
+				m.jobs.stop()
+				if finished, err := session.Open(path); err == nil { // it may be the job that has just ended
+					s.Close()
+					s = finished
+				}
+			}
+			return func() {
+				if m.busy = ""; err == nil {
+					err = m.browse(s, 0)
+				}
+				if m.complain(err); err == nil && then != nil {
+					then()
+				}
+			}
+		})
+	})
+	return nil
+}
+
+func (m *model) open(name string) error { return m.switchTo(name, nil) }
+
+func (m *model) chooseJob(number string) error {
+	job, err := strconv.Atoi(number)
+	switch {
+	case err != nil || job < 1:
+		return fmt.Errorf("%q is no job; they are numbered from 1", number)
+	case m.scene.Running() || m.scene.Record == nil:
+		return errors.New("jobs can be chosen in a session that is not running")
+	}
+	return m.browse(m.scene.Record.Session, job)
+}

@@ -1,0 +1,220 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"unhang/controller"
+	"unhang/controller/stepping"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/ui/tui/panes"
+)
+
+// command is something that the `:` line takes. Most keys run one.
+type command struct {
+	name, arguments, help string
+	run                   func(m *model, arguments string) error
+}
+
+func (c command) usage() string { return strings.TrimSpace(c.name + " " + c.arguments) }
+
+func commands() []command {
+	return []command{
+		{"step", "[N] [rank SET|all]", "Step by N receives: the selected rank, each rank of a set, or the whole job in logical order", (*model).step},
+		{"wildcard", "[SET]", "Run to the next wildcard receive of any shown rank, or of a set", (*model).nextWildcard},
+		{"until", "[RANK:N|hang]", "Run to a receive, to the cursor, or to just before the hang; an earlier place takes a rerun", (*model).until},
+		{"continue", "", "Run to the next breakpoint, or without stops", (*model).resume},
+		{"back", "[N]", "Step the selected rank back by N receives, by a rerun", (*model).back},
+		{"pause", "", "Stop each rank at its next receive", (*model).pause},
+		{"break", "[CONDITION...]", "Set or remove a breakpoint: RANK:N, rank=SET, n=N, from=SET, tag=N, site=FILE:LINE", (*model).toggleBreakpoint},
+		{"clear", "", "Remove all breakpoints", func(m *model, _ string) error { m.scene.Breakpoints = nil; return nil }},
+		{"goto", "RANK[:N]", "Select a rank, or put the cursor on a receive", (*model).goTo},
+		{"send", "", "Jump from the receive under the cursor to its send, or back", (*model).jumpToSend},
+		{"filter", "[SET]", "Show only these ranks, such as 0-3,7; all without a set", (*model).filter},
+		{"mark", "", "Set or remove a bookmark on the receive under the cursor", (*model).toggleBookmark},
+		{"note", "TEXT", "Add a note: on the Replay screen to the receive, elsewhere to the session", (*model).note},
+		{"gdb", "", "Open gdb on the selected rank", (*model).debug},
+		{"sample", "", "Sample the stacks now", (*model).sample},
+		{"replay", "[SESSION]", "End the job, and replay it or another session", (*model).replay},
+		{"save", "[FILE]", "Save the session and your place in one file", (*model).save},
+		{"open", "SESSION", "Browse another session", (*model).open},
+		{"job", "N", "Browse another job of the session", (*model).chooseJob},
+		{"demo", "", "Run the demo", (*model).demo},
+		{"end", "", "End the job and stay", (*model).end},
+		{"screen", "NAME", "Go to overview, hang, replay or sessions", func(m *model, name string) error { return found(m.show(name), "screen", name) }},
+		{"pane", "NAME", "Go to a pane", func(m *model, name string) error { return found(m.focusNamed(name), "pane", name) }},
+		{"help", "", "Show keys and commands", func(m *model, _ string) error { m.help = &panes.Page{}; return nil }},
+		{"quit", "", "Quit", (*model).askToQuit},
+	}
+}
+
+func found(is bool, kind, name string) error {
+	if is {
+		return nil
+	}
+	return fmt.Errorf("there is no %s %q", kind, name)
+}
+
+// commandsNamed returns the commands that start so. As in vi, "w" saves.
+func commandsNamed(prefix string) []command {
+	if prefix == "w" {
+		prefix = "save"
+	}
+	return slices.DeleteFunc(commands(), func(c command) bool { return !strings.HasPrefix(c.name, prefix) })
+}
+
+// execute takes the first command that the name abbreviates.
+func (m *model) execute(line string) error {
+	name, arguments, _ := strings.Cut(strings.TrimSpace(line), " ")
+	matches := commandsNamed(name)
+	switch {
+	case name == "":
+		return nil
+	case len(matches) == 0:
+		return fmt.Errorf("there is no command %q; ? lists them", name)
+	case matches[0].arguments == "" && arguments != "":
+		return fmt.Errorf("%s takes no arguments", matches[0].name)
+	case m.busy != "" && !slices.Contains([]string{"screen", "pane", "help", "quit"}, matches[0].name):
+		return nil // the status line says what to wait for
+	}
+	return matches[0].run(m, strings.TrimSpace(arguments))
+}
+
+func (m *model) history() (*session.History, error) {
+	h, whyNot := m.scene.History()
+	if h == nil {
+		return nil, errors.New(whyNot)
+	}
+	return h, nil
+}
+
+// cursor returns the receive under the cursor.
+func (m *model) cursor() (rank int, n uint64, err error) {
+	h, err := m.history()
+	if err != nil {
+		return 0, 0, err
+	}
+	if rank, n = m.scene.Rank, m.scene.CursorReceive(h); n == 0 {
+		err = fmt.Errorf("rank %d receives nothing", rank)
+	}
+	return rank, n, err
+}
+
+// parseRanks returns the empty set for no text.
+func (m *model) parseRanks(text string) (rankset.Set, error) {
+	if text == "" {
+		return rankset.Set{}, nil
+	}
+	ranks, err := rankset.Parse(text)
+	if beyond := ranks.Minus(rankset.Range(0, m.scene.RankCount()-1)); err == nil && !beyond.Empty() {
+		err = m.checkRank(beyond.First())
+	}
+	return ranks, err
+}
+
+func (m *model) goTo(place string) error {
+	rank, err := strconv.Atoi(place)
+	var n uint64
+	if err != nil {
+		if rank, n, err = stepping.ParseReceive(place); err != nil {
+			return err
+		}
+	}
+	if err := m.checkRank(rank); err != nil {
+		return err
+	}
+	if m.scene.Point(rank, n); n > 0 {
+		m.focusNamed("order")
+	}
+	return nil
+}
+
+func (m *model) jumpToSend(string) error {
+	h, err := m.history()
+	if err == nil && !m.scene.JumpToSend(h) {
+		err = errors.New("the journal has no send for the cursor")
+	}
+	return err
+}
+
+func (m *model) filter(text string) error {
+	ranks, err := m.parseRanks(text)
+	if err == nil {
+		m.scene.SetFilter(ranks)
+	}
+	return err
+}
+
+func (m *model) toggleBreakpoint(conditions string) error {
+	if conditions == "" {
+		rank, n, err := m.cursor()
+		if err != nil {
+			return err
+		}
+		conditions = fmt.Sprintf("%d:%d", rank, n)
+	}
+	breakpoint, err := stepping.ParseBreakpoint(conditions)
+	if err != nil {
+		return err
+	}
+	s := &m.scene
+	if at := slices.IndexFunc(s.Breakpoints, func(other stepping.Breakpoint) bool { return other.String() == breakpoint.String() }); at >= 0 {
+		s.Breakpoints = slices.Delete(s.Breakpoints, at, at+1)
+		m.say("Removed the breakpoint %s.", breakpoint)
+		return nil
+	}
+	s.Breakpoints = append(s.Breakpoints, breakpoint)
+	m.say("Set the breakpoint %s; c runs to it.", breakpoint)
+	return nil
+}
+
+func (m *model) toggleBookmark(string) error {
+	rank, n, err := m.cursor()
+	if err != nil {
+		return err
+	}
+	s := &m.scene
+	if at := s.Bookmark(rank, n); at >= 0 {
+		s.Bookmarks = slices.Delete(s.Bookmarks, at, at+1)
+		m.say("Removed the bookmark at %d:%d.", rank, n)
+		return nil
+	}
+	s.Bookmarks = append(s.Bookmarks, panes.Bookmark{Rank: rank, Receive: n})
+	m.say("Set a bookmark at %d:%d; the Marks pane lists it.", rank, n)
+	return nil
+}
+
+func (m *model) note(text string) error {
+	s := &m.scene
+	if text == "" {
+		return errors.New("a note needs a text")
+	}
+	m.say("Noted; the Marks pane of the Replay screen lists it.")
+	if m.screen.name == replayScreen {
+		if rank, n, err := m.cursor(); err == nil {
+			if s.Bookmark(rank, n) < 0 {
+				s.Bookmarks = append(s.Bookmarks, panes.Bookmark{Rank: rank, Receive: n})
+			}
+			mark := &s.Bookmarks[s.Bookmark(rank, n)]
+			mark.Note = strings.TrimPrefix(mark.Note+"; "+text, "; ")
+			return nil
+		}
+	}
+	s.Notes = append(s.Notes, text)
+	return nil
+}
+
+var errNoJob = errors.New("no job is running; r replays the record")
+
+func (m *model) sample(string) error {
+	if !m.scene.Running() {
+		return errNoJob
+	}
+	m.send(controller.Sample{})
+	m.show(hangScreen)
+	return nil
+}

@@ -1,0 +1,106 @@
+package tui
+
+import (
+	"errors"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"unhang/controller"
+	"unhang/ui/tui/panes"
+)
+
+// record starts the job that prepare describes.
+func (m *model) record(prepare func() (controller.Options, error)) {
+	m.busy = "Starting the job"
+	keepPlace := m.keepPlace()
+	m.background(func() change {
+		keepPlace()
+		options, err := prepare()
+		if err == nil {
+			err = m.jobs.start(options, func(run *controller.Run) change {
+				return func() {
+					m.reset(nil)
+					m.rerun = settingsOf(options)
+					m.adopt(run, options.Launch)
+					m.show(overviewScreen)
+				}
+			})
+		}
+		return m.unlessStarted(err)
+	})
+}
+
+// unlessStarted returns what to do about an error from starting a job. That of the command line's job ends the TUI.
+func (m *model) unlessStarted(err error) change {
+	if err == nil {
+		return nil
+	}
+	return func() {
+		if m.busy = ""; m.start.Run != nil {
+			m.fatal = err
+		} else {
+			m.tell("The job could not be started", err.Error())
+		}
+	}
+}
+
+func (m *model) adopt(run *controller.Run, launch []string) {
+	m.run, m.busy, m.start.Run, m.steps = run, "", nil, stepState{}
+	s := &m.scene
+	s.Live, s.Status, s.Heartbeat = &controller.Snapshot{Launch: launch}, panes.Status{}, panes.Heartbeat{}
+}
+
+// reset forgets all about the last session, which no run may be using.
+func (m *model) reset(record *panes.Record) {
+	m.setRecord(record)
+	m.scene, m.views = panes.Scene{Record: record, Work: m.scene.Work}, newViews(m.sessions)
+	m.run, m.rerun, m.savedTo = nil, rerunSettings{}, ""
+}
+
+func (m *model) send(command controller.Command) {
+	m.steps.sent++
+	m.run.Do(command)
+}
+
+// unlessAlive goes on at once if no job would be ended by it, and else asks.
+func (m *model) unlessAlive(title, label string, do func()) {
+	if !m.scene.Running() {
+		do()
+		return
+	}
+	text := "The job is still alive, and this ends it. What it has recorded is kept."
+	if m.scene.Replay {
+		text = "The replay is still alive, and this ends it. The record is kept."
+	}
+	m.confirm(title, text, label, do)
+}
+
+func (m *model) demo(string) error {
+	if m.start.Demo == nil {
+		return errors.New("run `unhang demo` for the demo")
+	}
+	m.unlessAlive("Run the demo?", "end it and run the demo", func() { m.record(m.start.Demo) })
+	return nil
+}
+
+func (m *model) end(string) error {
+	if !m.scene.Running() {
+		return errNoJob
+	}
+	m.unlessAlive("End the job?", "end it", func() { m.send(controller.End{}) })
+	return nil
+}
+
+func (m *model) askToQuit(string) error {
+	m.unlessAlive("Quit?", "end it and quit", m.quit)
+	return nil
+}
+
+func (m *model) quit() {
+	m.question, m.prompt, m.busy = nil, nil, "Ending the job"
+	m.rememberPosition()
+	m.commands = append(m.commands, func() tea.Msg {
+		m.jobs.shutDown()
+		return tea.Quit()
+	})
+}

@@ -1,0 +1,95 @@
+package tui
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"unhang/controller/stepping"
+	"unhang/session"
+)
+
+const savedExtension = ".unhang"
+
+// rememberPosition puts a stopped replay's position into the place.
+func (m *model) rememberPosition() {
+	if s := &m.scene; m.steerable() && len(s.Ranks) > 0 {
+		s.Position = stepping.Current(s.Ranks)
+	} else if s.Replay {
+		s.Position = nil
+	}
+}
+
+func (m *model) view() json.RawMessage {
+	place := m.scene.Place
+	if record := m.scene.Record; record != nil && record.Job != nil {
+		place.Job = record.Job.Number
+	}
+	view, _ := json.Marshal(place) // a place is plain data
+	return view
+}
+
+// keepPlace returns a function that stores the current place, if the session is a directory.
+func (m *model) keepPlace() func() {
+	path := m.sessionPath()
+	if m.scene.Screen == overviewScreen && m.scene.Live != nil {
+		m.scene.Screen = "" // where a run starts is no choice of the user's
+	}
+	view := m.view()
+	return func() {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			_ = session.Dir(path).WriteView(view) // it may be someone else's
+		}
+	}
+}
+
+func expandHome(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+func (m *model) save(target string) error {
+	path := m.sessionPath()
+	if path == "" {
+		return errors.New("there is no session to save")
+	}
+	name := strings.TrimSuffix(filepath.Base(path), savedExtension) + savedExtension
+	m.saveTo(cmp.Or(expandHome(target), m.savedTo, name), false)
+	return nil
+}
+
+func (m *model) saveTo(target string, overwrite bool) {
+	m.rememberPosition()
+	path, run, keepPlace := m.sessionPath(), m.run, m.keepPlace()
+	options := session.SaveOptions{Overwrite: overwrite, View: m.view()}
+	m.say("Saving…")
+	m.background(func() change {
+		if keepPlace(); run != nil {
+			_ = run.Flush() // without the agent, what is on disk is all there is
+		}
+		s, err := session.Open(path)
+		if err == nil {
+			err = s.Save(target, options)
+			s.Close()
+		}
+		return func() {
+			switch m.said = nil; {
+			case errors.Is(err, fs.ErrExist):
+				m.confirm("Overwrite the file?", target+" exists. :save FILE saves under another name.", "overwrite", func() { m.saveTo(target, true) })
+			case err != nil:
+				m.complain(err)
+			default:
+				m.savedTo = target
+				m.say("Saved to %s", target)
+			}
+		}
+	})
+}
