@@ -7,10 +7,11 @@
 //  4. Zstandard removes the repetition that is left ([Compress]).
 //
 // [AppendPolls] and [AppendMatches] code what one rank knows while it runs.
+// [EncodeSenders] codes senders against Lamport order, once all sends are known.
 // [Measure] applies the stages to rows that carry Lamport clocks.
 //
-// Every function is safe for concurrent use. Encoders and decoders append to
-// dst, and a decoder that fails returns dst at its original length.
+// Every function is safe for concurrent use. Those that take a dst append to
+// it, and a decoder that fails returns dst at its original length.
 // docs/cdc.md gives the byte format.
 package cdc
 

@@ -249,7 +249,8 @@ func (j *Job) Order() (*order.Reader, error) {
 	if file.Rest > 0 && j.session.storage.archive != nil {
 		return nil, fmt.Errorf("%w: the order of job %d breaks off %d bytes before its end", chunk.ErrDamaged, j.Number, file.Rest)
 	}
-	return order.NewReader(file), nil
+	reader := order.NewReader(file)
+	return reader, j.rebuildSenders(reader)
 }
 
 // Sizes returns how many bytes the job's order and journal take as they are stored.

@@ -17,6 +17,9 @@ type SaveOptions struct {
 	// OrderOnly keeps what replay needs, and leaves out journal, source lines and output.
 	OrderOnly bool
 	Overwrite bool
+	Codec     Codec
+	// Notify, if not nil, is told where ClockDelta was asked for and not used.
+	Notify func(string)
 	// View, if not nil, replaces the stored place of the user.
 	View json.RawMessage
 }
@@ -58,6 +61,15 @@ func (p packer) pack() error {
 }
 
 func (p packer) job(job *Job) error {
+	// Moves fit only the journal that they were made from. A fresh Job opens that once, for both uses.
+	job, err := openJob(p.session, job.Number)
+	if err != nil {
+		return err
+	}
+	// The order of a live job goes first, so that the journal covers all of it, and the definitions all of that.
+	if err := p.order(job); err != nil {
+		return err
+	}
 	moment, err := job.Moment()
 	if err != nil {
 		return err
@@ -65,14 +77,10 @@ func (p packer) job(job *Job) error {
 	if err := errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), moment)); err != nil {
 		return err
 	}
-	// The order of a live job goes first, so that the journal covers all of it, and the definitions all of that.
-	if err := p.order(job); err != nil {
-		return err
-	}
-	names, err := job.segmentNames()
-	for _, name := range names {
+	segments, err := job.segments()
+	for i, segment := range segments {
 		if err == nil && !p.OrderOnly {
-			err = p.copyChunks(name)
+			err = p.writeChunks(path.Join(job.dir, segmentName(i)), segment)
 		}
 	}
 	return errors.Join(err, p.copyChunks(path.Join(job.dir, definitionsFile)))
@@ -83,11 +91,15 @@ func (p packer) order(job *Job) error {
 	if err != nil {
 		return err
 	}
+	deltas, err := p.deltas(job, reader)
+	if err != nil {
+		return err
+	}
 	w, err := p.create(path.Join(job.dir, orderFile), zip.Store)
 	if err != nil {
 		return err
 	}
-	return reader.Compact(w)
+	return reader.Compact(w, deltas)
 }
 
 // Files of chunks are stored as they are, so that a reader can seek in them.
@@ -119,12 +131,16 @@ func (p packer) copy(name string, method uint16) error {
 	return err
 }
 
-// copyChunks checks each chunk on the way, and leaves out one that is half written.
 func (p packer) copyChunks(name string) error {
 	file, err := p.session.storage.chunks(name)
 	if err != nil {
 		return err
 	}
+	return p.writeChunks(name, file)
+}
+
+// writeChunks checks each chunk on the way, and leaves out one that is half written.
+func (p packer) writeChunks(name string, file *chunk.File) error {
 	w, err := p.create(name, zip.Store)
 	for _, entry := range file.Entries {
 		var payload []byte

@@ -15,12 +15,14 @@ type Reader struct {
 	file    *chunk.File
 	chunks  map[chunk.Key][]chunk.Entry
 	threads map[uint32][]uint32
+	implied map[chunk.Key][]int32
 	coder   coder
+	encoder Encoder
 }
 
 // NewReader indexes a file of chunks.
 func NewReader(file *chunk.File) *Reader {
-	r := &Reader{file: file, chunks: map[chunk.Key][]chunk.Entry{}, threads: map[uint32][]uint32{}}
+	r := &Reader{file: file, chunks: map[chunk.Key][]chunk.Entry{}, threads: map[uint32][]uint32{}, implied: map[chunk.Key][]int32{}}
 	for _, entry := range file.Entries {
 		r.chunks[entry.Key] = append(r.chunks[entry.Key], entry)
 		r.threads[entry.Rank] = append(r.threads[entry.Rank], entry.Thread)
@@ -41,6 +43,7 @@ type Cursor struct {
 	key     chunk.Key
 	chunks  []chunk.Entry
 	late    []Choice
+	implied []int32
 	read    int64
 	choices []Choice
 }
@@ -48,7 +51,7 @@ type Cursor struct {
 // Cursor returns a cursor on a thread's lane.
 func (r *Reader) Cursor(rank int, thread uint32, lane Lane) *Cursor {
 	key := chunk.Key{Kind: uint32(lane), Rank: uint32(rank), Thread: thread}
-	return &Cursor{reader: r, key: key, chunks: r.chunks[key]}
+	return &Cursor{reader: r, key: key, chunks: r.chunks[key], implied: r.implied[key]}
 }
 
 // Next returns the next choices, which are valid until the following call, or io.EOF.
@@ -68,6 +71,7 @@ func (c *Cursor) Next() ([]Choice, error) {
 	if c.choices, err = c.reader.coder.decode(c.choices[:0], lane, payload); err != nil {
 		return nil, err
 	}
+	c.implied = swapSources(c.choices, c.implied)
 	for ; len(c.late) > 0 && c.late[0].Value <= c.read+int64(len(c.choices)); c.late = c.late[1:] {
 		if late := c.late[0]; late.Value > c.read {
 			c.choices[late.Value-c.read-1] = Choice{A: late.A, B: late.B}
@@ -96,12 +100,17 @@ func (r *Reader) All(rank int, thread uint32, lane Lane) (all []Choice, err erro
 }
 
 // Compact writes the order again in as few chunks as possible, and compresses them harder.
-func (r *Reader) Compact(w io.Writer) error {
-	var encoder Encoder
+// A rank that has no Delta gets its senders.
+func (r *Reader) Compact(w io.Writer, deltas map[int]Delta) (err error) {
 	for _, rank := range slices.Sorted(maps.Keys(r.threads)) {
 		for _, thread := range r.threads[rank] {
 			for lane := range lanes {
-				if err := r.compactLane(w, &encoder, chunk.Key{Kind: uint32(lane), Rank: rank, Thread: thread}); err != nil {
+				if key := (chunk.Key{Kind: uint32(lane), Rank: rank, Thread: thread}); key == mainMatches(rank) {
+					err = r.CompactMatches(w, int(rank), deltas[int(rank)])
+				} else {
+					err = r.compactLane(w, key, nil)
+				}
+				if err != nil {
 					return err
 				}
 			}
@@ -110,7 +119,7 @@ func (r *Reader) Compact(w io.Writer) error {
 	return nil
 }
 
-func (r *Reader) compactLane(w io.Writer, encoder *Encoder, key chunk.Key) error {
+func (r *Reader) compactLane(w io.Writer, key chunk.Key, implied []int32) error {
 	if Lane(key.Kind) == Late {
 		return nil // reading Matches has applied it
 	}
@@ -120,11 +129,12 @@ func (r *Reader) compactLane(w io.Writer, encoder *Encoder, key chunk.Key) error
 	var writeErr error
 	flush := func(count int) {
 		if writeErr == nil {
-			_, writeErr = w.Write(encoder.appendLane(nil, key, pending[:count], cdc.Best))
+			_, writeErr = w.Write(r.encoder.appendLane(nil, key, pending[:count], cdc.Best))
 		}
 		pending = slices.Delete(pending, 0, count)
 	}
 	err := r.Each(int(key.Rank), key.Thread, Lane(key.Kind), func(choices []Choice) {
+		implied = swapSources(choices, implied)
 		for pending = append(pending, choices...); len(pending) > chunkChoices; {
 			flush(chunkChoices)
 		}

@@ -76,7 +76,7 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 	})
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), runCommand(), replayCommand(), attachCommand(), openCommand(), reportCommand(),
-		orderCommand(), saveCommand(), exportCommand(), listCommand())
+		orderCommand(), statsCommand(), saveCommand(), exportCommand(), listCommand())
 	return root
 }
 

@@ -104,9 +104,10 @@ func saveCommand() *cobra.Command {
 		Short:   "Pack a session into one file",
 		Example: "  unhang save -o hang.unhang",
 	}
-	var options session.SaveOptions
+	options := session.SaveOptions{Notify: func(note string) { say("%s", note) }}
 	target := command.Flags().StringP("output", "o", "", "the `file` to write (default: the session's name with .unhang, here)")
 	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines and output")
+	command.Flags().Var(parsed[session.Codec]{&options.Codec, "codec", session.ParseCodec}, "codec", "senders, clock-delta, or auto for the smaller of the two per rank (default auto)")
 	command.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "replace the file if it exists")
 	return onSession(command, func(s *session.Session) error {
 		if *target == "" {
