@@ -30,15 +30,18 @@ func (j *job) firstToDie() rankset.Set {
 	if failed := where(all, j.endedByLibrary); len(failed) > 0 && !slices.ContainsFunc(all, func(r *rank) bool { return r.process.Signal != 0 || r.process.Aborted }) {
 		return numbersOf(failed)
 	}
-	switch outcome := j.Moment.Outcome; {
-	case len(killed) == 0 || outcome != session.Crashed && outcome != session.Hung:
-		return numbersOf(own)
-	case outcome == session.Hung:
+	switch {
+	case j.outlivedItsDead():
 		return numbersOf(all)
-	case len(own) > 0 && (!all[0].killed() || len(killed) > 1):
+	case len(killed) == 0, j.Moment.Outcome != session.Crashed, len(own) > 0 && (!all[0].killed() || len(killed) > 1):
 		return numbersOf(own)
 	}
 	return numbersOf(killed[:1])
+}
+
+// outlivedItsDead reports whether the job hangs on, so that no rank can have been killed by its launcher.
+func (j *job) outlivedItsDead() bool {
+	return j.Moment.Outcome == session.Hung || j.Moment.Outcome != session.Crashed && !j.proven.Empty()
 }
 
 func (j *job) endedByLibrary(r *rank) bool {
@@ -104,7 +107,7 @@ func (j *job) explainDeath(alike []*rank) Finding {
 	r, ranks := alike[0], numbersOf(alike)
 	end := j.deathOf(r)
 	d := j.newDraft(end.kind, ranks)
-	d.Proven = end.kind != KindKilled || j.Moment.Outcome == session.Hung
+	d.Proven = end.kind != KindKilled || j.outlivedItsDead()
 	place := ""
 	if end.frame.Site() != "" {
 		place = "," + within(end.frame)

@@ -71,9 +71,11 @@ func Diagnose(in Input) []Finding {
 	case session.Finished:
 		return slices.Concat(j.mismatches(everyMismatch), j.skippedCollectives(), j.unreceivedMessages())
 	case session.Crashed:
-		// A library that notices a mismatch ends the rank, which makes the death a mere consequence.
-		return slices.Concat(j.mismatches(j.fatalMismatch), j.deaths(), j.mismatches(not(j.fatalMismatch)))
+		return j.explainCrash()
 	case session.Stopped:
+		if !j.anyRecorded() {
+			return j.fromStacks() // the user has attached to a job to see why it stands still
+		}
 		return slices.Concat(j.deaths(), j.mismatches(everyMismatch))
 	case session.Hung:
 		return j.explainHang()
@@ -94,6 +96,18 @@ func (j *job) explainHang() []Finding {
 		findings = slices.Concat(j.stalls(), j.unawaitedOutsiders())
 	}
 	return append(findings, j.mismatches(not(j.blockingMismatch))...)
+}
+
+func (j *job) explainCrash() []Finding {
+	fatal, deaths := j.mismatches(j.fatalMismatch), j.deaths()
+	if len(fatal) > 0 {
+		// A library that notices a mismatch ends the rank, which makes the death a mere consequence.
+		deaths = where(deaths, func(f Finding) bool { return f.Kind != KindKilled })
+	}
+	if findings := slices.Concat(fatal, deaths, j.mismatches(not(j.fatalMismatch))); len(findings) > 0 {
+		return findings
+	}
+	return j.whoWaits()
 }
 
 // describeLook is for a job that may be healthy: what is not proven is only waiting.

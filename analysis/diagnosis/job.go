@@ -183,6 +183,8 @@ func (j *job) postureOf(r *rank) posture {
 	switch p := r.process; {
 	case p.Signal != 0 || p.Aborted:
 		return dead
+	case j.Moment.Outcome == session.Crashed && j.endedByLibrary(r):
+		return dead // the launcher may end before its ranks do
 	case j.proven.Contains(r.number):
 		return waiting
 	case finalizes, r.Finalized && p.Gone:

@@ -176,7 +176,41 @@ func TestPythonExceptionIsTheCause(t *testing.T) {
 
 func TestStacksAloneFindTheRankOutsideMPI(t *testing.T) {
 	inTurn(t)
+	u, library := mpitest.NewUser(t), mpitest.OpenMPI
+	launcher := u.Command(library.Launch(4, library.Build(t, hangs), "endless_loop")...)
+	if err := launcher.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var r report
+	mpitest.Eventually(t, "three ranks in the barrier", func() bool {
+		result := u.Unhang("attach", "--batch", "--json", launcher.Process.Pid)
+		if result.Status == 0 {
+			result.JSON(&r)
+		}
+		return len(r.Findings) > 0 && strings.Contains(r.Findings[0].Summary, "ranks 0-1,3 are in MPI_Barrier")
+	})
+	expectation{diagnosis.KindOutsideMPI, "2", "is computing"}.check(t, r.Findings, mpitest.Sites(t, hangs, "here: endless_loop"))
+	_ = launcher.Cancel()
+	_ = launcher.Wait()
+	mpitest.Eventually(t, "the job's end", func() bool { return len(u.Processes()) == 0 })
+}
+
+func TestTailCallsKeepTheirLines(t *testing.T) {
+	inTurn(t)
+	const source = "testdata/tail.c"
 	library := mpitest.OpenMPI
-	r := run(t, "2s", library.Launch(4, "env", "-u", "LD_PRELOAD", library.Build(t, hangs), "endless_loop"))
-	expectation{diagnosis.KindOutsideMPI, "2", "MPI_Barrier"}.check(t, r.Findings, mpitest.Sites(t, hangs, "here: endless_loop"))
+	for _, flag := range []string{"-gdwarf-5", "-gdwarf-4", "-fno-plt"} {
+		r := run(t, byItself, library.Launch(2, library.Build(t, source, flag)))
+		expectation{diagnosis.KindUnreceived, "0-1", "tag 1"}.check(t, r.Findings, mpitest.Sites(t, source, "/* here"))
+	}
+}
+
+func TestCheckThatWasLeftOutIsNamed(t *testing.T) {
+	inTurn(t)
+	u, library := mpitest.NewUser(t), mpitest.OpenMPI
+	u.Unhang("run", "--batch", "-o", "session", "--", library.Launch(4, library.Build(t, faults, flags[faults]...), "buffered")).Exits(0)
+	u.Unhang("save", "session", "-o", "order.unhang", "--order-only").Exits(0)
+	var r report
+	u.Unhang("report", "order.unhang", "--json").JSON(&r)
+	expectation{diagnosis.KindUnchecked, "", "--order-only"}.check(t, r.Findings, nil)
 }

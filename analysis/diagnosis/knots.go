@@ -109,7 +109,7 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 	rounds := groupBy(withReason(needs, notEntered), func(n *need) *round { return n.round })
 	slices.SortStableFunc(rounds, likelierIntended)
 	r := rounds[0][0].round
-	inside := where(j.needsOf(r.members.ranks.Minus(r.missing.ranks)), func(n *need) bool { return n.round == r })
+	inside := where(j.needsOf(j.ranksThatAre(waiting)), func(n *need) bool { return n.round == r })
 	missing := r.missing.ranks.Intersect(waitersOf(needs))
 	elsewhere := where(needs, func(n *need) bool { return missing.Contains(n.wait.rank) })
 	// A missing rank that only waits for another missing one is a victim as well.

@@ -86,7 +86,7 @@ func (j *job) explainOneSided(n *need) {
 			n.reason = noReceive
 		}
 	case window != nil && window.anyMember != nil && call.Call.Kind() == mpi.Synchronize && !strings.Contains(call.Call.String(), "flush"):
-		n.reason, n.likely = noEpoch, window.anyMember
+		n.reason, n.likely = noPartner, window.anyMember
 	}
 }
 

@@ -111,6 +111,9 @@ func (j *job) mismatch(r *round) Finding {
 	if r.differs == inRoot && r.comm != journal.World {
 		d.detail("Roots are given as ranks of MPI_COMM_WORLD.")
 	}
+	if j.Moment.Outcome == session.Crashed {
+		d.addErrorOutput()
+	}
 	if j.Moment.Outcome != session.Stopped {
 		moved := where(j.tellingNeeds(j.ranksThatAre(waiting)), func(n *need) bool { return n.round != r })
 		d.addWaits(moved)

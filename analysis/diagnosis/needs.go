@@ -37,7 +37,7 @@ const (
 	notEntered                 // members have not entered the collective
 	disagreement               // members entered it differently
 	lockHeld                   // other ranks hold the lock
-	noEpoch                    // some member of the window has not opened or closed its access
+	noPartner                  // some rank has not done its part, and which one is not recorded
 )
 
 // need is one operation that a wait lacks.

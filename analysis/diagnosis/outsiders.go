@@ -32,8 +32,9 @@ func (j *job) outsiders(ranks rankset.Set) [][]*rank {
 
 // keepsCalling reports whether the rank is in a loop of MPI calls that return.
 func (j *job) keepsCalling(r *rank) bool {
-	const recently = time.Second
-	return len(r.Recent) > 1 && j.since(r.Recent[len(r.Recent)-2].Time) < recently && r.activity().doing != stopped
+	const longestPause = 400 * time.Millisecond
+	return len(r.Recent) > 1 && j.since(r.lastCall().Time) < longestPause && j.since(r.Recent[len(r.Recent)-2].Time) < 2*longestPause &&
+		r.activity().doing != stopped
 }
 
 // awaitedOutsiders reports the ranks that others wait for and that do not wait themselves.

@@ -59,8 +59,9 @@ type round struct {
 	missing *group          // nil once all have entered
 	differs difference
 	// shifted is true if an earlier round disagreed, after which numbers may no longer say which calls belong together.
-	shifted bool
-	absent  func() *group // the members that have entered and not completed it, and are not in MPI
+	shifted   bool
+	absent    func() *group // the members that have entered and not completed it, and are not in MPI
+	strangers func() *group // any rank that is no member
 }
 
 // difference is the gravest way in which the entries of a round disagree.
@@ -123,6 +124,12 @@ func (j *job) round(id roundID) *round {
 			r.shifted = true
 		}
 	}
+	r.strangers = sync.OnceValue(func() *group {
+		if others := rankset.Range(0, len(j.ranks)-1).Minus(members.ranks); !others.Empty() {
+			return &group{others, true}
+		}
+		return nil
+	})
 	r.absent = sync.OnceValue(func() *group {
 		return allOf(j.among(members.ranks, func(member *rank) bool { return member.isAbsent() && j.hasPending(member, r) }))
 	})
@@ -157,7 +164,10 @@ func (j *job) explainCollective(n *need) {
 		n.reason, n.likely = disagreement, r.members.anyMember
 	case r.missing != nil:
 		n.reason, n.likely = notEntered, r.missing
-	case r.members.anyMember != nil:
+	case call.Call == callIntercommCreate && r.strangers() != nil:
+		n.reason, n.likely = noPartner, r.strangers()
+		return
+	case r.members.anyMember != nil && !joinsJobs.MatchString(call.Call.String()):
 		n.reason = underWay
 		return
 	default:
@@ -191,6 +201,9 @@ func (j *job) guaranteedNeed(n *need) *group {
 }
 
 var (
+	callIntercommCreate = mpi.Named("Intercomm_create")
+
+	joinsJobs = regexp.MustCompile(`^MPI_Comm_(spawn|accept|connect|join)`)
 	usesFile  = regexp.MustCompile(`^MPI_File_`)
 	movesNone = regexp.MustCompile(`^MPI_(I?[Bb]arrier|Comm_(i?dup|split|create)|Intercomm_merge|Cart_|Graph_|Dist_graph_|Win_|File_open)`)
 )

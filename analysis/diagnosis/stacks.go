@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unhang/internal/rankset"
+	"unhang/session"
 )
 
 // fromStacks is for a job without a record, where all that is known is where each rank is.
@@ -16,6 +17,8 @@ func (j *job) fromStacks() (findings []Finding) {
 		d := j.outsider(alike)
 		if len(calling) > 0 {
 			d.say("Meanwhile %s.", describeClasses(calling, 2))
+		} else if j.Moment.Outcome != session.Hung {
+			return j.whoWaits()
 		}
 		d.placeClasses(calling)
 		findings = append(findings, d.Finding)

@@ -41,7 +41,7 @@ func (j *job) stalls() []Finding {
 
 func (j *job) reachesOtherJob(n *need) bool {
 	c := j.comm(n.operation.Comm)
-	return n.operation.Peer == journal.PeerOutside || c != nil && c.anyMember == nil
+	return n.operation.Peer == journal.PeerOutside || c != nil && c.anyMember == nil || joinsJobs.MatchString(n.operation.Call.String())
 }
 
 // whoWaits says what ranks wait for, and blames none.
