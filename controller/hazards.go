@@ -116,9 +116,6 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 		}
 		return nil, fmt.Errorf("%w; %s\n%s", ErrNeedsConsent, remedy, risk)
 	}
-	if len(risk.Changed) > 0 {
-		r.notify(Risk{Changed: risk.Changed}.String())
-	}
 	files, _ := s.Files()
 	for _, file := range files {
 		// A script can change back to the recorded directory, which only shows when it writes there.
@@ -127,7 +124,16 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 		}
 	}
 	home := replay.home(s)
-	r.options.Directory = cmp.Or(replay.Workdir, home)
+	r.options.Directory, _ = filepath.Abs(cmp.Or(replay.Workdir, home))
+	for _, file := range files {
+		if path := moved(s, file, r.options.Directory); file.Output && file.Input && file.Size < 0 && slices.Contains(risk.Changed, path) {
+			r.intruders = append(r.intruders, path)
+			risk.Changed = slices.DeleteFunc(risk.Changed, func(changed string) bool { return changed == path })
+		}
+	}
+	if len(risk.Changed) > 0 {
+		r.notify(Risk{Changed: risk.Changed}.String())
+	}
 	if replay.Workdir == "" {
 		return protected, nil
 	}
@@ -135,6 +141,32 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 		return nil, fmt.Errorf("preparing --workdir %s: %w", replay.Workdir, err)
 	}
 	return protected, nil
+}
+
+// intruders are results that the recorded job looked for and did not find, such as
+// its checkpoint. A replay that found them would take another course.
+type intruders []string
+
+const asideSuffix = ".before-replay"
+
+func (files intruders) setAside() {
+	for _, path := range files {
+		// One that cannot be moved shows as a divergence.
+		if _, err := os.Lstat(path + asideSuffix); err != nil {
+			_ = os.Rename(path, path+asideSuffix)
+		}
+	}
+}
+
+// putBack keeps the recorded run's results, unless the replay has run to its end and written them anew.
+func (files intruders) putBack(finished bool) {
+	for _, path := range files {
+		if _, err := os.Lstat(path); err == nil && finished {
+			_ = os.Remove(path + asideSuffix)
+		} else {
+			_ = os.Rename(path+asideSuffix, path)
+		}
+	}
 }
 
 // furnish gives a work directory the program and the inputs, and room for the outputs. It replaces nothing.

@@ -26,6 +26,7 @@ type Run struct {
 	job       *launchedJob
 	output    *output
 	watchdog  *watchdog.Watchdog
+	intruders intruders
 	bare      bareSampler
 	saved     atomic.Bool // by the action
 
@@ -83,7 +84,9 @@ func Start(options Options) (_ *Run, err error) {
 		}
 	}
 	r.watchdog = watchdog.New(r.options.Timeout, r.options.Watchdog.IOTimeout, time.Now())
+	r.intruders.setAside()
 	if err := r.launch(shim); err != nil {
+		r.intruders.putBack(false)
 		return nil, err
 	}
 	r.view.Session, r.view.Launch = string(r.dir), r.options.Launch
@@ -358,6 +361,7 @@ func (r *Run) finish() {
 	if byItself {
 		r.concludeFromExit(status, summary)
 	}
+	r.intruders.putBack(r.ending.outcome == session.Finished)
 	r.manifest.Outcome, r.manifest.ExitStatus, r.manifest.Cause = r.ending.outcome, r.ending.status, r.ending.cause
 	r.manifest.Duration, r.manifest.Divergence = time.Since(r.manifest.Started), r.view.Divergence
 	if err := r.dir.WriteManifest(r.manifest); err != nil {

@@ -51,8 +51,16 @@ func TestReplayKeepsResults(t *testing.T) {
 	if read() != checkpoint || !strings.HasPrefix(checkpoint, "5 ") {
 		t.Fatalf("the checkpoint was %q and is %q", checkpoint, read())
 	}
-	// With consent it restarts from its own checkpoint, and so leaves the record.
-	u.Unhang("replay", "s", "--yes").Exits(123).Says("tag 5")
+	// With consent it must not find the checkpoint, which the recorded run did not find either.
+	if u.Unhang("replay", "s", "--yes", "--until", "0:2").Exits(0); read() != checkpoint {
+		t.Fatalf("a replay that was stopped left the checkpoint as %q", read())
+	}
+	u.Unhang("replay", "s", "--yes").Exits(0).Says("result 5")
+	u.Exec("test", "!", "-e", "out/checkpoint.before-replay").Exits(0)
+
+	// This run restarts from the checkpoint and replaces it, so its start is gone.
+	u.Unhang("run", "-t", "20", "--", OpenMPI.Launch(2, "./app", "checkpoint")).Exits(0).Says("result 10")
+	u.Unhang("replay", "--workdir", "third").Exits(123).Says("have changed", "out/checkpoint", "tag 5", "tag 10")
 }
 
 func TestReplayAsksBeforeAScriptsRedirection(t *testing.T) {

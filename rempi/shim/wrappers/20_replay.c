@@ -39,7 +39,7 @@ HOT int pin(int *source, int *tag) {
 
 static int post_stand_in(struct request *request, int source, int tag) {
   struct payload *payload = &request->operation.payload;
-  request->replaced = true;
+  request->replaced = mpi.has_stand_ins = true;
   return COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, request->comm, &request->stand_in);
 }
 
@@ -81,7 +81,7 @@ static void release_held(void) {
 /* The stand-in is a receive that nothing can match, so that its cancellation is real. */
 static int cancel_held(struct request *request) {
   stop_holding(request);
-  request->replaced = true;
+  request->replaced = mpi.has_stand_ins = true;
   real.Irecv(NULL, 0, MPI_BYTE, 0, UNUSED_TAG, mpi.alone, &request->stand_in);
   return real.Cancel(&request->stand_in);
 }

@@ -17,10 +17,8 @@ struct completion {
   struct request **requests;
 };
 
-static bool any_stand_ins(void) { return rank.shared->replaying; }
-
 HOT MPI_Request as_posted(MPI_Request handle) {
-  struct request *request = unlikely(any_stand_ins()) ? find_request(handle) : NULL;
+  struct request *request = unlikely(mpi.has_stand_ins) ? find_request(handle) : NULL;
   return request && request->active ? posted_handle(request) : handle;
 }
 
@@ -192,7 +190,6 @@ HOT int poll_for_completion(struct completion *c, int *flag) {
     choose_recorded(c);
     if (!c->call->open) enter_completion(c);
     if (c->finished >= 0) error = complete_chosen(c);
-    else if (c->shape == ANY) real.Wait(&(MPI_Request){MPI_REQUEST_NULL}, c->statuses); /* gives the empty status */
     enter_gate();
     return error;
   }
@@ -207,6 +204,13 @@ HOT int poll_for_completion(struct completion *c, int *flag) {
   }
   if (poll_failed(mix(mix(KEY(c->call->caller), c->count), c->count ? KEY(c->handles[0]) : 0))) describe_outstanding(c, NULL, c->count);
   return error;
+}
+
+/* Through the program's own call, because MPICH's MPI_Testany and MPI_Waitany differ in this. */
+static void set_empty_status(struct completion *c) {
+  MPI_Request none = MPI_REQUEST_NULL;
+  if (c->manner == TESTS) real.Testany(1, &none, c->indices, &(int){0}, c->statuses);
+  else real.Waitany(1, &none, c->indices, c->statuses);
 }
 
 HOT void free_scratch(void **memory) {
@@ -235,6 +239,7 @@ HOT int complete(struct call *call, enum shape shape, enum manner manner, int co
     enter_gate();
   } else {
     error = poll_for_completion(&c, &reported);
+    if (c.finished == NOTHING_ACTIVE && shape == ANY && !error) set_empty_status(&c);
     if (c.finished != UNFINISHED) record_poll(&c);
     if (c.finished != UNFINISHED && !call->open) enter_completion(&c);
   }

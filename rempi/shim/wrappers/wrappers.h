@@ -77,7 +77,7 @@ struct request {
 
 static struct {
   int users; /* MPI_Init and open sessions */
-  bool many_threads, user_handlers;
+  bool many_threads, user_handlers, has_stand_ins;
   uint64_t operations, calls, receives, turns;
   MPI_Group world;
   MPI_Comm alone;   /* of this rank only */
