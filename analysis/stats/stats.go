@@ -55,9 +55,6 @@ type Order struct {
 	Auto       Size  `json:"auto"`
 }
 
-// A history takes about a hundred bytes of memory for each.
-const mostOperations = 20_000_000
-
 // totals are what sizes are divided by.
 type totals struct{ receives, calls uint64 }
 
@@ -159,8 +156,8 @@ func (s *Stats) measureJournal(job *session.Job, reader *order.Reader) error {
 	if dropped > 0 {
 		s.miss("The journal and the stages cover only the last %d of %d calls.", tail.calls, s.Calls)
 	}
-	if kept > mostOperations {
-		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", mostOperations/1_000_000)
+	if kept > session.AffordableOperations {
+		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", session.AffordableOperations/1_000_000)
 		return nil
 	}
 	history, err := job.History()

@@ -15,6 +15,7 @@ import (
 	"unhang/internal/newfile"
 	"unhang/session"
 	"unhang/stat"
+	"unhang/ui/export"
 )
 
 type exporter func(w io.Writer, s *session.Session, job *session.Job, options stat.Options) error
@@ -23,6 +24,10 @@ var exporters = map[string]exporter{
 	"dot":    ofStacks(stat.WriteDot),
 	"folded": ofStacks(stat.WriteFolded),
 	"pprof":  ofStacks(stat.WritePprof),
+	"html":   export.HTML,
+	"perfetto": func(w io.Writer, _ *session.Session, job *session.Job, _ stat.Options) error {
+		return export.Perfetto(w, job)
+	},
 }
 
 func ofStacks(write func(io.Writer, [][]stat.Sample, stat.Options) error) exporter {
@@ -52,8 +57,8 @@ func exportCommand() *cobra.Command {
 	number := jobFlag(command)
 	treeFlags(command, &options)
 	return onSession(command, func(s *session.Session) error {
-		export := exporters[*format]
-		if export == nil {
+		exporter := exporters[*format]
+		if exporter == nil {
 			return fmt.Errorf("--format %q is none that can be written; choose one of %s", *format, formats)
 		}
 		job, err := s.Job(*number)
@@ -62,7 +67,7 @@ func exportCommand() *cobra.Command {
 		}
 		write := func(w io.Writer) error {
 			buffered := bufio.NewWriter(w)
-			return errors.Join(export(buffered, s, job, options), buffered.Flush())
+			return errors.Join(exporter(buffered, s, job, options), buffered.Flush())
 		}
 		if *target == "-" || *target == "/dev/stdout" {
 			return write(os.Stdout)

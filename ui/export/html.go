@@ -1,0 +1,141 @@
+// Package export writes a session for people and tools that have no unhang.
+package export
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+
+	"unhang/internal/plain"
+	"unhang/internal/rankset"
+	"unhang/session"
+	"unhang/stat"
+	"unhang/ui/report"
+)
+
+// These keep a page small enough to mail and to open.
+const (
+	shownRanks    = 64
+	shownReceives = 200
+	shownOutput   = 16 << 10
+)
+
+//go:embed page.html
+var pageText string
+
+// The template escapes markup. All text from the job also goes through plain, which spells out control characters.
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+	"text": plain.Text, "lines": plain.Lines, "command": func(words []string) string { return plain.Text(plain.Command(words...)) },
+}).Parse(pageText))
+
+type page struct {
+	report.Report
+	Started string
+	Places  [][]link // of each finding
+	Tree    []branch
+	Orders  []rankOrder
+	// OrderNote says what Orders leaves out.
+	OrderNote string
+	Sources   []sourceFile
+	Output    []session.Line
+}
+
+type branch struct {
+	*stat.Node
+	At       link
+	Branches []branch
+}
+
+type rankOrder struct {
+	Rank     int
+	Suspect  bool
+	Total    uint64
+	Receives []receive
+}
+
+type receive struct {
+	session.Receive
+	OutOfOrder bool
+	At, SentAt link
+}
+
+// HTML writes one page with a job's findings, call tree, order, source lines and output. It has no script and loads nothing.
+func HTML(w io.Writer, s *session.Session, job *session.Job, options stat.Options) error {
+	summary, err := report.Of(s, job.Number, report.Options{Options: options})
+	if err != nil {
+		return err
+	}
+	moment, err := job.Moment()
+	if err != nil {
+		return err
+	}
+	p := page{Report: summary, Started: s.Started.Format("2006-01-02 15:04:05 MST")}
+	links := newLinker(s.Sources())
+	for _, finding := range p.Findings {
+		var places []link
+		for _, place := range finding.Places {
+			places = append(places, links.to(place.Frame))
+		}
+		p.Places = append(p.Places, places)
+	}
+	p.Tree = branchesOf(stat.Merge(moment.Samples, options), links)
+	if err := p.addOrders(job, links); err != nil {
+		return err
+	}
+	if p.Output, err = s.Output(shownOutput); err != nil {
+		return err
+	}
+	p.Sources = links.excerpts()
+	return pageTemplate.Execute(w, p)
+}
+
+func branchesOf(node *stat.Node, links *linker) (branches []branch) {
+	for _, child := range node.Children {
+		branches = append(branches, branch{child, links.to(child.Frame), branchesOf(child, links)})
+	}
+	return branches
+}
+
+func (p *page) addOrders(job *session.Job, links *linker) error {
+	kept, dropped, err := job.Operations()
+	switch {
+	case errors.Is(err, session.ErrNoJournal):
+		p.OrderNote = fmt.Sprintf("The receives cannot be listed: %v.", err)
+		return nil
+	case err != nil:
+		return err
+	case kept > session.AffordableOperations:
+		p.OrderNote = fmt.Sprintf("The receives are not listed beyond %d million MPI calls.", session.AffordableOperations/1_000_000)
+		return nil
+	}
+	history, err := job.History()
+	if err != nil {
+		return err
+	}
+	p.OrderNote = fmt.Sprintf("This page lists the last %d receives of a rank, for at most %d ranks, suspects first; `unhang order` lists all.", shownReceives, shownRanks)
+	if dropped > 0 {
+		p.OrderNote += " The journal's size limit dropped the first calls, and clocks count from there."
+	}
+	everyone := rankset.Range(0, job.Ranks-1)
+	var suspects rankset.Set
+	if len(p.Findings) > 0 {
+		suspects = p.Findings[0].Suspects.Intersect(everyone)
+	}
+	ranks := slices.AppendSeq(slices.Collect(suspects.All()), everyone.Minus(suspects).All())
+	for _, rank := range ranks[:min(len(ranks), shownRanks)] {
+		p.Orders = append(p.Orders, rankOrder{rank, suspects.Contains(rank), history.Ranks[rank].Receives(), lastReceives(history, rank, links)})
+	}
+	return nil
+}
+
+func lastReceives(history *session.History, rank int, links *linker) (receives []receive) {
+	r := &history.Ranks[rank]
+	for n := r.Receives() - min(r.Receives()-r.Skipped, shownReceives) + 1; n <= r.Receives(); n++ {
+		e := history.Receive(rank, n)
+		receives = append(receives, receive{e, r.OutOfOrder(n), links.to(history.Sites[e.Site].Frame), links.to(history.Sites[e.SendSite].Frame)})
+	}
+	return receives
+}
