@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -44,9 +45,16 @@ func (j *job) outlivedItsDead() bool {
 	return j.Moment.Outcome == session.Hung || j.Moment.Outcome != session.Crashed && !j.proven.Empty()
 }
 
+// endedByLibrary does not rely on the output alone, because Open MPI often loses its own message.
 func (j *job) endedByLibrary(r *rank) bool {
 	_, reported := j.libraryErrors()[r.number]
-	return reported || j.truncation(r) != nil
+	return reported || j.truncation(r) != nil || r.namesNoRank()
+}
+
+// namesNoRank reports whether the rank is in a send or receive without a valid peer. With MPI_PROC_NULL, it would have returned.
+func (r *rank) namesNoRank() bool {
+	call := r.blockingCall()
+	return call != nil && call.Peer == journal.PeerNone && (call.Call.Kind() == mpi.Send || call.Call.Kind() == mpi.Receive)
 }
 
 // death is how and where a rank ended. Ranks with equal ones make one finding.
@@ -121,8 +129,10 @@ func (j *job) explainDeath(alike []*rank) Finding {
 	if message := j.truncation(r); message != nil {
 		d.say("The message that rank %d sent with %s has %s, more than the receive has room for.", message.From, j.callAt(message.Last.Shape), session.Size(message.Last.Bytes))
 		d.place(j.site(message.Last.Site), j.setOf(message.From))
+	} else if message := j.libraryErrors()[r.number]; message != "" {
+		d.say("The library says: %s", message)
 	} else if end.kind == KindMPIError {
-		d.say("The library says: %s", j.libraryErrors()[r.number])
+		d.say("The call names an invalid rank or communicator.")
 	} else if end.kind == KindKilled {
 		d.say("It was the first to end, and was probably killed from outside, as happens when memory runs out.")
 		d.detail("Look for the out-of-memory killer in `dmesg` or the scheduler's log. _exit and fatal MPI errors also end a rank this way.")
