@@ -99,7 +99,7 @@ func (m *model) place(l layout, area draw.Rect) {
 
 func (v *views) precedence(pane panes.Pane) int {
 	if pane == v.screen.focus {
-		return len(v.raised)
+		return len(v.screen.raised)
 	}
-	return slices.Index(v.raised, pane)
+	return slices.Index(v.screen.raised, pane)
 }

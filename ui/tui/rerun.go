@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -198,7 +199,8 @@ func (m *model) enterReplay(run *controller.Run, record *panes.Record, next reru
 	s := &m.scene
 	m.adopt(run, record.Session.Launch)
 	m.setRecord(record)
-	m.steps.target, m.rerun.ranInWorkdir = next.until, m.rerun.replay.Workdir != ""
+	m.steps.target, m.steps.visited = next.until, maps.Clone(next.until)
+	m.rerun.ranInWorkdir = m.rerun.replay.Workdir != ""
 	s.Replay, s.Position, s.Sight = true, nil, nil
 	if s.Point(s.Rank, 0); next.rank >= 0 && next.rank < s.RankCount() {
 		s.Point(next.rank, 0)

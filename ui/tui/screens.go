@@ -20,14 +20,14 @@ type screen struct {
 	name          string
 	narrow, roomy layout
 	focus         panes.Pane
+	raised        []panes.Pane  // those that had the focus, the latest last
 	pointer       panes.Pointer // the one that the source pane follows
 }
 
-// views is the screens, and which pane of each slot is in front.
+// views is the screens, and where the current one's panes are.
 type views struct {
 	screens  []*screen
 	screen   *screen
-	raised   []panes.Pane // the latest last
 	zoomed   bool
 	placed   []placedSlot // in the last frame
 	sessions *panes.Sessions
@@ -54,9 +54,8 @@ func newViews(sessions *panes.Sessions) views {
 		{
 			name: replayScreen, focus: order, pointer: order,
 			narrow: rows(1, slot(4, order, diagram), snug(30, message), slot(3, source, ranks, output, marks)),
-			roomy: rows(1,
-				columns(1, slot(3, order), slot(2, diagram)),
-				columns(1, rows(1, snug(50, message), slot(1, ranks, output, marks)), slot(1, source))),
+			roomy: rows(1, slot(2, order),
+				columns(3, slot(2, diagram, ranks, output, marks), rows(3, snug(50, message), slot(1, source)))),
 		},
 		{name: sessionsScreen, focus: sessions, narrow: slot(1, sessions), roomy: slot(1, sessions)},
 	}
@@ -83,7 +82,7 @@ func (m *model) show(name string) bool {
 
 func (v *views) focus(pane panes.Pane) {
 	v.screen.focus = pane
-	v.raised = append(slices.DeleteFunc(v.raised, func(other panes.Pane) bool { return other == pane }), pane)
+	v.screen.raised = append(slices.DeleteFunc(v.screen.raised, func(other panes.Pane) bool { return other == pane }), pane)
 	if pointer, points := pane.(panes.Pointer); points {
 		v.screen.pointer = pointer
 	}

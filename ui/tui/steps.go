@@ -1,17 +1,12 @@
 package tui
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"maps"
 
 	"unhang/controller"
 	"unhang/controller/agent"
 	"unhang/controller/stepping"
-	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/panes"
@@ -25,6 +20,25 @@ type stepState struct {
 	free     bool   // it runs without stops
 	// from and target are those of the step under way.
 	from, target controller.Position
+	// visited has each rank's latest receive that the user was taken to.
+	visited controller.Position
+}
+
+func (s *stepState) visit(position controller.Position) {
+	if s.visited == nil {
+		s.visited = controller.Position{}
+	}
+	maps.Copy(s.visited, position)
+}
+
+func seenOf(ranks []agent.Rank, visited controller.Position) controller.Position {
+	seen := stepping.Current(ranks)
+	for rank, n := range seen {
+		if ranks[rank].Phase == agent.Stopped && visited[rank] < n {
+			seen[rank]--
+		}
+	}
+	return seen
 }
 
 // move is where a step leads.
@@ -36,7 +50,10 @@ type move struct {
 }
 
 // plan works out a move. It runs in the background, as it may search the whole journal.
-type plan func(h *session.History, at controller.Position) (move, error)
+//
+// Seen is like at, but one receive behind for a rank that came to its stop only on
+// another's way. A search that starts from there does not skip that receive.
+type plan func(h *session.History, at, seen controller.Position) (move, error)
 
 func (m *model) steerable() bool {
 	s := &m.scene
@@ -78,6 +95,8 @@ func (m *model) followSteps() {
 	if !s.Replay {
 		ranks = nil
 	}
+	m.steps.visit(controller.Position{s.Rank: s.Reached(s.Rank)})
+	visited := maps.Clone(m.steps.visited)
 	m.background(func() change {
 		at := stepping.Current(ranks)
 		var planned move
@@ -86,7 +105,7 @@ func (m *model) followSteps() {
 			h, err = nil, nil
 		}
 		if err == nil {
-			planned, err = next(h, at)
+			planned, err = next(h, at, seenOf(ranks, visited))
 		}
 		return func() {
 			if m.steps.planning = false; m.run != run || m.busy != "" {
@@ -115,133 +134,13 @@ func (m *model) carryOut(planned move, at controller.Position) error {
 		m.send(controller.Continue{})
 	default:
 		m.steps.from, m.steps.target = at, planned.target
+		m.steps.visit(planned.target)
 		m.send(controller.RunTo{Position: planned.target})
 	}
 	if m.scene.Point(m.scene.Rank, 0); planned.rank >= 0 {
 		m.scene.Point(planned.rank, 0)
 	}
 	return nil
-}
-
-// withJournal refuses a plan in a session that was saved with only its order.
-func withJournal(next plan) plan {
-	return func(h *session.History, at controller.Position) (move, error) {
-		if h == nil {
-			return move{}, errors.New("this needs the journal, and the session has only the order; s and c work")
-		}
-		return next(h, at)
-	}
-}
-
-func forward(target controller.Position, rank int, otherwise string) (move, error) {
-	if len(target) == 0 {
-		return move{}, errors.New(otherwise + "; c continues to the end")
-	}
-	return move{target: target, rank: rank}, nil
-}
-
-func parseCount(text string) (uint64, error) {
-	count, err := strconv.ParseUint(cmp.Or(text, "1"), 10, 62)
-	if err != nil || count == 0 {
-		return 0, fmt.Errorf("%q is no number of steps", text)
-	}
-	return count, nil
-}
-
-func (m *model) step(arguments string) error {
-	number, set, named := strings.Cut(arguments, "rank")
-	number, wholeJob := strings.CutSuffix(strings.TrimSpace(number), "all")
-	count, err := parseCount(strings.TrimSpace(number))
-	ranks := rankset.Of(m.scene.Rank)
-	if named && err == nil {
-		ranks, err = m.parseRanks(strings.TrimSpace(strings.TrimLeft(set, "s=")))
-	}
-	switch {
-	case err != nil:
-		return err
-	case ranks.Empty():
-		return errors.New("name the ranks, as in `step 2 rank 0-3`")
-	case wholeJob:
-		return m.schedule(withJournal(func(h *session.History, at controller.Position) (move, error) {
-			target, last := stepping.Job(h, at, count)
-			return forward(target, last, "The record has no further receive")
-		}))
-	}
-	return m.schedule(func(h *session.History, at controller.Position) (move, error) {
-		target := stepping.Ranks(h, at, ranks, count)
-		return forward(target, onlyRank(target), "The record has no further receive for "+ranks.Phrase())
-	})
-}
-
-func (m *model) nextWildcard(set string) error {
-	ranks, err := m.parseRanks(cmp.Or(set, m.scene.Filter.String()))
-	if err != nil {
-		return err
-	}
-	return m.schedule(withJournal(func(h *session.History, at controller.Position) (move, error) {
-		target := stepping.NextWildcard(h, at, ranks)
-		return forward(target, onlyRank(target), "The record has no further wildcard receive")
-	}))
-}
-
-func (m *model) resume(string) error {
-	breakpoints := slices.Clone(m.scene.Breakpoints)
-	return m.schedule(func(h *session.History, at controller.Position) (move, error) {
-		if h == nil {
-			return move{rank: -1, free: true}, nil
-		}
-		target := stepping.NextBreak(h, at, breakpoints)
-		return move{target: target, rank: onlyRank(target), free: len(target) == 0}, nil
-	})
-}
-
-func (m *model) until(place string) error {
-	if place == "hang" {
-		return m.schedule(withJournal(func(h *session.History, _ controller.Position) (move, error) {
-			return forward(controller.BeforeEnd(h), -1, "The record has no receive")
-		}))
-	}
-	rank, n, err := stepping.ParseReceive(place)
-	if place == "" {
-		rank, n, err = m.cursor()
-	}
-	if err = cmp.Or(err, m.checkRank(rank)); err != nil {
-		return err
-	}
-	if m.scene.Running() && !m.scene.Replay {
-		m.unlessAlive("Replay up to there?", "end it and replay", func() { m.rerunTo(controller.Position{rank: n}, rank) })
-		return nil
-	}
-	return m.schedule(func(h *session.History, at controller.Position) (move, error) { return moveTo(h, at, rank, n) })
-}
-
-func moveTo(h *session.History, at controller.Position, rank int, n uint64) (move, error) {
-	switch {
-	case h != nil && n > h.Ranks[rank].Receives():
-		return move{}, fmt.Errorf("rank %d has only %s", rank, panes.Count(h.Ranks[rank].Receives(), "receive"))
-	case h != nil && n < at[rank]:
-		return move{target: stepping.Back(h, at, rank, n), rank: rank, rerun: true}, nil
-	}
-	return move{target: controller.Position{rank: n}, rank: rank, rerun: n < at[rank]}, nil
-}
-
-func (m *model) back(number string) error {
-	count, err := parseCount(number)
-	if err != nil {
-		return err
-	}
-	rank := m.scene.Rank
-	if s := &m.scene; s.Replay && rank < len(s.Ranks) && s.Ranks[rank].Phase != agent.Stopped && m.atRest() {
-		count-- // it is past its latest receive, so that one is the first step back
-	}
-	return m.schedule(func(h *session.History, at controller.Position) (move, error) {
-		if at[rank] == 0 || at[rank] == 1 && count > 0 {
-			return move{}, fmt.Errorf("rank %d has no earlier receive", rank)
-		}
-		planned, err := moveTo(h, at, rank, at[rank]-min(count, at[rank]-1))
-		planned.rerun = true
-		return planned, err
-	})
 }
 
 func (m *model) pause(string) error {

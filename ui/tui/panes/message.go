@@ -1,6 +1,8 @@
 package panes
 
 import (
+	"strings"
+
 	"unhang/session"
 	"unhang/ui/payload"
 	"unhang/ui/tui/draw"
@@ -18,11 +20,20 @@ type alternativesOf struct {
 // Name implements Pane.
 func (*Message) Name() string { return "Receive" }
 
-// Height implements Sizer. It is fixed, so that the screen holds still from step to step.
-func (*Message) Height(*Scene, int) int { return 5 }
+// Height implements Sizer. It has a row to spare, so that the screen holds still from step to step.
+func (m *Message) Height(s *Scene, width int) int {
+	return max(5, len(m.whole(s, Area{Width: width}).Lines))
+}
 
 // Draw implements Pane.
 func (m *Message) Draw(s *Scene, area Area) View {
+	whole := m.whole(s, area)
+	view := m.Show(area, whole.Lines)
+	view.Note = joinNotes(whole.Note, view.Note)
+	return view
+}
+
+func (*Message) whole(s *Scene, area Area) View {
 	h, whyNot := s.History()
 	if h == nil {
 		return message(area, whyNot)
@@ -46,29 +57,27 @@ func (m *Message) Draw(s *Scene, area Area) View {
 		sent = draw.Join(sent.Add(draw.Plain, ", "+h.At(receive.Send).Posted.Call.String()), site(receive.SendSite))
 	}
 	add("sent by", sent.Addf(draw.Plain, ", tag %d, %s", receive.Tag, session.Size(receive.Bytes)))
-	add("or else", alternatives(s, h, rank, receive))
+	add("race", alternatives(s, h, rank, receive))
 	add("payload", payloadOf(s, rank, receive))
 	if at := s.Bookmark(rank, receive.N); at >= 0 && s.Bookmarks[at].Note != "" {
 		add("note", draw.Text(draw.Strong, s.Bookmarks[at].Note))
 	}
-	view := m.Show(area, lines)
-	view.Note = joinNotes(receiveName(rank, receive.N), view.Note)
-	return view
+	return View{Note: receiveName(rank, receive.N), Lines: lines}
 }
 
 func alternatives(s *Scene, h *session.History, rank int, receive session.Receive) draw.Line {
 	const mostShown = 8
 	if !receive.Wildcard {
-		return draw.Text(draw.Faint, "nothing: it names its sender")
+		return draw.Text(draw.Faint, "none: it names its sender")
 	}
 	sends, ready := Ask(s, alternativesOf{h, rank, receive.N}, func() []session.Ref { return h.Alternatives(rank, receive.N) })
 	if !ready {
 		return draw.Text(draw.Faint, "…")
 	}
 	if len(sends) == 0 {
-		return draw.Text(draw.Faint, "nothing: no other message could have matched")
+		return draw.Text(draw.Faint, "none: no other message could have matched")
 	}
-	line := draw.Text(draw.Warning, "a race:").Add(draw.Plain, " could have matched")
+	line := draw.Text(draw.Warning, "could also have matched")
 	for i, send := range sends[:min(len(sends), mostShown)] {
 		if i > 0 {
 			line = line.Add(draw.Plain, ",")
@@ -91,7 +100,7 @@ func payloadOf(s *Scene, rank int, receive session.Receive) draw.Line {
 	}
 	kind, values := payload.Describe(preview.Element, preview.ElementSize, preview.Data)
 	line := draw.Text(draw.Literal, values)
-	if int64(len(preview.Data)) < receive.Bytes {
+	if int64(len(preview.Data)) < receive.Bytes && !strings.HasSuffix(values, "…") {
 		line = line.Add(draw.Faint, " …")
 	}
 	return draw.Join(draw.Text(draw.Faint, kind+" "), line)

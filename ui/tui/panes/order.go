@@ -131,7 +131,7 @@ func (*Order) Keys() []Key {
 	return []Key{
 		{Keys: []string{"left", "h"}, Label: "← h", Help: "Previous rank", Do: func(s *Scene) { s.MoveRank(-1) }},
 		{Keys: []string{"right", "l"}, Label: "→ l", Help: "Next rank", Do: func(s *Scene) { s.MoveRank(1) }},
-		{Keys: []string{"enter"}, Label: "enter", Hint: "run to here", Help: "Run the replay to the receive under the cursor, forward or back", Do: Runs("until")},
+		{Keys: []string{"enter"}, Label: "enter", Hint: "run here", Help: "Run the replay to the receive under the cursor, forward or back", Do: Runs("until")},
 	}
 }
 

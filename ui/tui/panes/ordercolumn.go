@@ -29,7 +29,7 @@ func newOrderColumn(h *session.History, rank int) orderColumn {
 		last := h.Receive(rank, r.Receives())
 		c.tag, c.clock = max(c.tag, digits(last.Tag)), max(c.clock, digits(last.Clock))
 	}
-	c.width = 3 + c.number + 2 + c.from + 1 + c.tag + 1 + c.clock + 1
+	c.width = 4 + c.number + 2 + c.from + 1 + c.tag + 1 + c.clock + 1
 	return c
 }
 
@@ -49,7 +49,7 @@ func (c *orderColumn) draw(s *Scene, h *session.History, breaks func(int, sessio
 		receive := h.Receive(c.rank, r.Skipped+uint64(index)+1)
 		visible, c.tag = append(visible, receive), max(c.tag, len(fmt.Sprint(receive.Tag)))
 	}
-	heading := draw.Textf(draw.Faint, "   %*s  %*s %*s %*s", c.number, "#", c.from, "from", c.tag, "tag", c.clock, "clock")
+	heading := draw.Textf(draw.Faint, "    %*s  %*s %*s %*s", c.number, "#", c.from, "from", c.tag, "tag", c.clock, "clock")
 	lines := []draw.Line{c.title(s, r), c.withSites(heading, draw.Faint, "received at", "sent at")}
 	for _, receive := range visible {
 		line := c.row(s, receive, breaks(c.rank, receive), sorted && r.OutOfOrder(receive.N))
@@ -59,7 +59,7 @@ func (c *orderColumn) draw(s *Scene, h *session.History, breaks func(int, sessio
 		}
 		lines = append(lines, line)
 	}
-	lines = append(lines, draw.Text(draw.Faint, "   end of record"))
+	lines = append(lines, draw.Text(draw.Faint, "    end of record"))
 	if selected && s.origin != nil {
 		lines = c.withSend(s, h, lines, area)
 	}
@@ -114,7 +114,7 @@ func (c *orderColumn) row(s *Scene, receive session.Receive, breaks, outOfOrder 
 	} else if receive.N <= reached {
 		state, style = "✓", draw.Faint
 	}
-	return flag.Addf(style, "%s%*d", state, c.number, receive.N).
+	return flag.Addf(style, "%s %*d", state, c.number, receive.N).
 		Add(draw.Warning, pick(receive.Wildcard, "*")).Add(draw.Bad, pick(outOfOrder, "~")).
 		Addf(style, "%*d %*d %*d", c.from, receive.Source, c.tag, receive.Tag, c.clock, receive.Clock)
 }

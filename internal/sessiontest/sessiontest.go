@@ -1,0 +1,147 @@
+// Package sessiontest generates sessions, for tests that need exact contents
+// and for benchmarks at sizes that no test machine can run.
+package sessiontest
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/session"
+	"unhang/stat"
+)
+
+// Builder writes one job's journal, a blocking call at a time. Each event takes a millisecond.
+type Builder struct {
+	Dir session.Dir
+	// File is that of all call sites.
+	File string
+
+	t      testing.TB
+	writer *session.JobWriter
+	blocks []journal.Block
+	begun  []uint64
+	now    int64
+	lines  map[int]bool
+}
+
+// New starts a session of a job that hung.
+func New(t testing.TB, ranks int) *Builder {
+	b := &Builder{File: "/src/app.c", t: t, blocks: make([]journal.Block, ranks), begun: make([]uint64, ranks), lines: map[int]bool{}}
+	var err error
+	b.Dir, err = session.Create(t.TempDir(), session.Manifest{
+		Launch: []string{"mpirun", "./app"}, Started: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Duration: time.Minute,
+		Outcome: session.Hung, Owner: session.ThisProcess(),
+	})
+	b.check(err)
+	b.writer, err = b.Dir.CreateJob(session.JobInfo{Ranks: ranks, Recorded: true})
+	b.check(err)
+	return b
+}
+
+func (b *Builder) check(err error) {
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *Builder) add(rank int, shape journal.Shape) {
+	block := &b.blocks[rank]
+	shape.Comm = journal.World
+	at := slices.Index(block.Shapes, shape)
+	if at < 0 {
+		at, block.Shapes = len(block.Shapes), append(block.Shapes, shape)
+	}
+	if b.now += 1000; shape.Begins() {
+		b.begun[rank]++
+		b.lines[int(shape.Site)] = true
+	}
+	if block.Sequence, block.Times = append(block.Sequence, uint16(at)), append(block.Times, b.now); len(block.Sequence) == journal.MaxEvents {
+		b.flush(rank)
+	}
+}
+
+func (b *Builder) flush(rank int) {
+	if len(b.blocks[rank].Sequence) > 0 {
+		b.check(b.writer.AppendBlock(rank, &b.blocks[rank]))
+	}
+	b.blocks[rank] = journal.Block{Operations: b.begun[rank]}
+}
+
+var send, receive, barrier = mpi.Named("Send"), mpi.Named("Recv"), mpi.Named("Barrier")
+
+// Send adds an MPI_Send at a line.
+func (b *Builder) Send(from, to, tag, line int) {
+	b.add(from, journal.Shape{Call: send, Site: session.SiteID(line), Peer: int32(to), Tag: int32(tag), Bytes: 8})
+	b.add(from, journal.Shape{Kind: journal.Done, Flags: journal.Returns, Call: send, Peer: int32(to), Tag: int32(tag), Bytes: 8, Back: 1})
+}
+
+// Await enters an MPI_Recv. From may be journal.PeerAny.
+func (b *Builder) Await(rank, from, tag, line int) {
+	shape := journal.Shape{Call: receive, Site: session.SiteID(line), Peer: int32(from), Tag: int32(tag), Bytes: 8}
+	if from == journal.PeerAny {
+		shape.Flags = journal.AnySource
+	}
+	b.add(rank, shape)
+}
+
+// Receive adds an MPI_Recv that completes.
+func (b *Builder) Receive(rank, from, tag, line int, wildcard bool) {
+	if wildcard {
+		b.Await(rank, journal.PeerAny, tag, line)
+	} else {
+		b.Await(rank, from, tag, line)
+	}
+	b.add(rank, journal.Shape{Kind: journal.Done, Flags: journal.Returns | journal.Takes, Call: receive, Peer: int32(from), Tag: int32(tag), Bytes: 8, Back: 1})
+}
+
+// Barrier adds one that all ranks pass.
+func (b *Builder) Barrier(line int) {
+	for rank := range b.blocks {
+		b.add(rank, journal.Shape{Call: barrier, Site: session.SiteID(line), Peer: journal.PeerNone})
+	}
+	for rank := range b.blocks {
+		b.add(rank, journal.Shape{Kind: journal.Done, Flags: journal.Returns, Call: barrier, Peer: journal.PeerNone, Back: 1})
+	}
+}
+
+// Open ends the job and opens its session. If stack is not nil, it gives each rank's frames.
+func (b *Builder) Open(stack func(rank int) []stat.Frame) *session.Session {
+	world := &session.Comm{ID: journal.World}
+	for rank := range b.blocks {
+		b.flush(rank)
+		world.Members = append(world.Members, int32(rank))
+	}
+	var sites []session.Site
+	for line := range b.lines {
+		sites = append(sites, session.Site{ID: session.SiteID(line), Frame: stat.Frame{Function: "exchange", File: b.File, Line: line}})
+	}
+	b.check(b.writer.AppendDefinitions(sites, []*session.Comm{world}))
+	defer b.writer.Close()
+	if stack != nil {
+		moment, err := b.open().Jobs[0].Moment()
+		b.check(err)
+		moment.Outcome, moment.Time, moment.Samples = session.Hung, time.Minute, make([][]stat.Sample, 1)
+		for rank := range b.blocks {
+			moment.Samples[0] = append(moment.Samples[0], stat.Sample{Rank: rank, Threads: []stat.Stack{{Main: true, Frames: stack(rank)}}})
+		}
+		b.check(b.writer.WriteMoment(moment))
+	}
+	return b.open()
+}
+
+func (b *Builder) open() *session.Session {
+	s, err := session.Open(string(b.Dir))
+	b.check(err)
+	b.t.Cleanup(s.Close)
+	return s
+}
+
+// History ends the job and reads its journal.
+func (b *Builder) History() *session.History {
+	h, err := b.Open(nil).Jobs[0].History()
+	b.check(err)
+	return h
+}

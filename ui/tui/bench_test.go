@@ -1,0 +1,84 @@
+package tui
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"unhang/internal/sessiontest"
+)
+
+// keyToFrame times Update and View for keys in turn, at 250x70. Background work is done between the readings.
+func keyToFrame(b *testing.B, d driver, name, setUp, keys string) {
+	b.Run(name, func(b *testing.B) {
+		d.press(setUp)
+		var total, worst time.Duration
+		for i := range b.N {
+			began := time.Now()
+			_, command := d.Update(keyOf(rune(keys[i%len(keys)])))
+			_ = d.View()
+			took := time.Since(began)
+			total, worst = total+took, max(worst, took)
+			d.finish(command)
+		}
+		b.ReportMetric(float64(total.Nanoseconds())/float64(b.N), "ns/op")
+		b.ReportMetric(worst.Seconds()*1000, "worst-ms")
+	})
+}
+
+func BenchmarkKeyToFrameGenerated100000Ranks(b *testing.B) {
+	const ranks = 100_000
+	d := drive(b, generatedFarm(b, ranks, 1, ""), 250, 70).running(ranks, "")
+	keyToFrame(b, d, "overview", "1", "jGkg")
+	keyToFrame(b, d, "hang", "2", "jj  kk")
+	keyToFrame(b, d, "replay", "3:goto 50000\r", "lllh")
+}
+
+func BenchmarkKeyToFrameGenerated10MillionReceives(b *testing.B) {
+	builder := sessiontest.New(b, 3)
+	for i := range 10_000_000 {
+		builder.Send(1+i%2, 0, 7, 12)
+		builder.Receive(0, 1+i%2, 7, 8, true)
+	}
+	d := drive(b, builder.Open(nil), 250, 70)
+	keyToFrame(b, d, "replay", "3:goto 0:5000000\r", "jjk\x04\x15Gg")
+}
+
+// BenchmarkIdle reports the share of a core that unhang, its agent and the two ranks of a real, stopped replay take.
+func BenchmarkIdle(b *testing.B) {
+	u := recordGather(b, 3)
+	term := inTerminal(u, "replay", "record")
+	term.press("", "Stopped at 0:1.")
+	used := func() (tui, others time.Duration) {
+		for _, p := range u.Processes() {
+			if p.PID == term.Command.Process.Pid {
+				tui += processorTime(p.PID)
+			} else {
+				others += processorTime(p.PID)
+			}
+		}
+		return tui, others
+	}
+	tuiBefore, othersBefore := used()
+	for b.Loop() {
+		time.Sleep(10 * time.Second) // the time that is measured
+	}
+	tui, others := used()
+	b.ReportMetric(100*float64(tui-tuiBefore)/float64(b.Elapsed()), "tui-%core")
+	b.ReportMetric(100*float64(others-othersBefore)/float64(b.Elapsed()), "job-%core")
+}
+
+func processorTime(pid int) (used time.Duration) {
+	const userField, tick = 11, 10 * time.Millisecond
+	text, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
+	if fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:])); len(fields) > userField+1 {
+		for _, field := range fields[userField : userField+2] {
+			ticks, _ := strconv.Atoi(field)
+			used += time.Duration(ticks) * tick
+		}
+	}
+	return used
+}
