@@ -215,9 +215,11 @@ func (r *Run) arrived() bool {
 }
 
 func (r *Run) lateTargets() (late []int) {
-	for rank := range r.view.Target {
+	for rank, n := range r.view.Target {
 		status := r.status.Ranks[rank]
-		if status.Phase == agent.Stopped || status.Phase >= agent.Finalized {
+		// Another target may have needed it to go on. Its next stop is then no goal.
+		passed := status.Receives >= n && status.StopAt > n
+		if passed || status.Phase == agent.Stopped || status.Phase >= agent.Finalized {
 			continue
 		}
 		// Past its record a rank has no receive to come to. It has arrived once it waits.
