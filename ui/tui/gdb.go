@@ -56,6 +56,7 @@ func (m *model) debug(string) error {
 	if gdb.Err != nil {
 		return errors.New("gdb is not installed, or not in PATH")
 	}
+	gdb.Stdout = os.Stdout
 	gdb.Env = append(os.Environ(), "UNHANG_SELECT="+selectSite, "UNHANG_SITE="+rank.Site)
 	gdb.Cancel, gdb.WaitDelay = func() error { return gdb.Process.Signal(syscall.SIGTERM) }, 2*time.Second
 	m.inDebugger.Store(true)

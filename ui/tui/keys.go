@@ -6,7 +6,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"unhang/controller"
 	"unhang/ui/tui/panes"
 )
 
@@ -23,8 +22,8 @@ func (m *model) globalKeys() []panes.Key {
 	}
 	inOrder := func(s *panes.Scene) bool { return hasJob(s) && m.screen.name == replayScreen }
 	steerable := func(s *panes.Scene) bool { return hasJob(s) && m.steerable() && !m.steps.free }
-	moving := func(s *panes.Scene) bool {
-		return m.steerable() && (m.steps.free || s.Live.Phase == controller.Stepping)
+	moving := func(*panes.Scene) bool {
+		return m.steerable() && (m.steps.free || m.takesLong())
 	}
 	inReplay := func(s *panes.Scene) bool { return hasJob(s) && s.Replay }
 	running := func(s *panes.Scene) bool { return hasJob(s) && s.Running() }
@@ -74,7 +73,7 @@ func (m *model) globalKeys() []panes.Key {
 				s.Request("pause")
 			}
 		}),
-		key("ctrl+l", "", "Draw the screen anew", nil, func(*panes.Scene) { m.commands = append(m.commands, tea.ClearScreen) }),
+		key("ctrl+l", "", "Draw the screen anew", nil, func(*panes.Scene) { m.commands = append(m.commands, tea.WindowSize()) }),
 		key(":", "command", "Command line", nil, func(*panes.Scene) { m.openCommandLine("") }),
 		key("?", "", "Help", nil, run("help")),
 		key("q", "", "Quit; asks first if a job is alive. Ctrl-C does not ask", nil, run("quit")),

@@ -76,6 +76,15 @@ func recordGather(t testing.TB, arguments ...any) *mpitest.User {
 	return u
 }
 
+func TestPythonPayloadAndSource(t *testing.T) {
+	u := mpitest.NewUser(t)
+	u.Unhang("run", "-o", "record", "--", mpitest.OpenMPI.Launch(2, mpitest.OpenMPI.Python(), mpitest.Source("farm.py"))).Exits(0)
+	term := inTerminal(u, "replay", "record", "--until", "0:3")
+	term.press("", "Stopped at 0:3.", "Python pickle (1, 1)", "seen.append(comm.recv(")
+	term.Type("\x03")
+	term.exits(0)
+}
+
 func TestGdbAndBack(t *testing.T) {
 	term := inTerminal(recordGather(t, 5), "replay", "record", "--until", "0:3")
 	term.press("", "Stopped at 0:3.")
@@ -94,7 +103,7 @@ func TestRerunAsksBeforeOverwriting(t *testing.T) {
 	result, _ := os.ReadFile(u.Path("result.txt"))
 	term := inTerminal(u, "replay", "record")
 	term.press("", "Run the job again?", "result.txt")
-	term.press("n", "Nothing is running")
+	term.pressUntilGone("n", "Run the job again?")
 	term.press("r", "Run the job again?")
 	term.press("delsewhere\r", "Stopped at 0:1.")
 	term.press("c", "replay · finished")

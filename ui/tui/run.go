@@ -30,16 +30,14 @@ type Start struct {
 	Demo func() (controller.Options, error)
 }
 
-// framesPerSecond is Bubble Tea's most. A key waits for the next frame.
-const framesPerSecond = 120
-
 // Run owns the terminal until the user quits, and returns the last run's exit status.
 // Whatever ends it, the job has ended and the terminal is restored when it returns.
 func Run(start Start) (exitStatus int, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	m := newModel(ctx, start, draw.NewTheme(os.Getenv))
-	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
+	program := tea.NewProgram(&display{model: m, terminal: os.Stdout}, tea.WithOutput(output{os.Stdout}), tea.WithFPS(1),
+		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 	m.jobs.send = program.Send
 
 	signals := make(chan os.Signal, 1)

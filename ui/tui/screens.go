@@ -48,8 +48,8 @@ func newViews(sessions *panes.Sessions) views {
 			name: hangScreen, focus: tree, pointer: tree,
 			narrow: rows(1, snug(29, findings), slot(3, tree), slot(2, source, queues, waits)),
 			roomy: rows(1, snug(30, findings),
-				columns(2, slot(2, tree), slot(3, source)),
-				columns(1, slot(1, waits), slot(1, queues))),
+				columns(3, slot(2, tree), slot(3, source)),
+				columns(2, slot(2, waits), slot(3, queues))),
 		},
 		{
 			name: replayScreen, focus: order, pointer: order,

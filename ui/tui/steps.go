@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"maps"
+	"time"
 
 	"unhang/controller"
 	"unhang/controller/agent"
@@ -20,6 +21,7 @@ type stepState struct {
 	free     bool   // it runs without stops
 	// from and target are those of the step under way.
 	from, target controller.Position
+	began        time.Duration // in the run's time
 	// visited has each rank's latest receive that the user was taken to.
 	visited controller.Position
 }
@@ -133,7 +135,7 @@ func (m *model) carryOut(planned move, at controller.Position) error {
 		m.steps.free, m.steps.queued = true, nil
 		m.send(controller.Continue{})
 	default:
-		m.steps.from, m.steps.target = at, planned.target
+		m.steps.from, m.steps.target, m.steps.began = at, planned.target, m.scene.Live.Elapsed
 		m.steps.visit(planned.target)
 		m.send(controller.RunTo{Position: planned.target})
 	}
@@ -152,7 +154,16 @@ func (m *model) pause(string) error {
 	return nil
 }
 
+// takesLong is false for a step that is over at once, whose progress would only flicker.
+func (m *model) takesLong() bool {
+	const noticeable = 300 * time.Millisecond
+	return m.scene.Live.Phase == controller.Stepping && m.scene.Live.Elapsed-m.steps.began > noticeable
+}
+
 func (m *model) progress() draw.Line {
+	if !m.takesLong() {
+		return nil
+	}
 	done := stepping.Progress(m.steps.from, m.steps.target, m.scene.Ranks)
 	line := draw.Bar(draw.Accent, done, 20).Addf(draw.Plain, " %.0f%%", 100*done)
 	if h, _ := m.scene.History(); h != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // patience ends a wait that a fault has left hanging.
-const patience = 45 * time.Second
+const patience = 30 * time.Second
 
 // Terminal is a program on a pty. Like some real terminals, it never answers a query.
 type Terminal struct {

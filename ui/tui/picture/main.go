@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	width, height          = 124, 30
+	width, height          = 124, 32
 	foreground, background = "#d8dee4", "#14171c"
 )
 
