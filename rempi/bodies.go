@@ -205,7 +205,7 @@ func (w wrapper) journaled() []string {
 	flags := "FLAG_RETURNS"
 	switch {
 	case w.is(mpi.Nonblocking):
-		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file")))
+		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file") || w.Kind == mpi.Synchronize))
 	case w.has("result") || w.Name == "Get":
 		flags += " | idle_if_repeated(call, window, peer, offset, " + w.either("result", "NULL") + ", operation.bytes)"
 	case w.Kind != mpi.Collective && w.Kind != mpi.OneSided && w.Kind != mpi.FileAccess:

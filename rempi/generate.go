@@ -155,6 +155,10 @@ func (w wrapper) unfit() string {
 	if w.Name == "Recv" || w.has("source") {
 		conditions = append(conditions, fmt.Sprintf("!is_plausible(%s, %s, %s)", w.either("in_count", "count"), w.either("in_type", "type"), w.either("in_tag", "tag")))
 	}
+	if w.has("peer") && w.has("tag") {
+		// After a handler of the program's has run, MPICH 5 reports success for a call that did nothing.
+		conditions = append(conditions, fmt.Sprintf("(mpi.user_handlers && !(is_plausible(%s, %s, tag) && is_source(peer, comm)))", w.either("count", "0"), w.either("type", "MPI_BYTE")))
+	}
 	if w.has("source") {
 		conditions = append(conditions, "!is_source(source, comm)")
 	}

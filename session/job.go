@@ -246,9 +246,6 @@ func (j *Job) Order() (*order.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Rest > 0 && j.session.storage.archive != nil {
-		return nil, fmt.Errorf("%w: the order of job %d breaks off %d bytes before its end", chunk.ErrDamaged, j.Number, file.Rest)
-	}
 	reader := order.NewReader(file)
 	return reader, j.rebuildSenders(reader)
 }

@@ -31,14 +31,15 @@ const savedOutput = 4 << 20
 // If it exists and Overwrite is not set, the error is fs.ErrExist.
 func (s *Session) Save(target string, options SaveOptions) error {
 	return newfile.Write(target, options.Overwrite, func(w io.Writer) error {
-		archive := zip.NewWriter(w)
-		return errors.Join(packer{s, archive, options}.pack(), archive.Close())
+		p := packer{s, zip.NewWriter(w), new([]string), options}
+		return errors.Join(p.pack(), p.archive.SetComment(seal(*p.names)), p.archive.Close())
 	})
 }
 
 type packer struct {
 	session *Session
 	archive *zip.Writer
+	names   *[]string
 	SaveOptions
 }
 
@@ -104,6 +105,7 @@ func (p packer) order(job *Job) error {
 
 // Files of chunks are stored as they are, so that a reader can seek in them.
 func (p packer) create(name string, method uint16) (io.Writer, error) {
+	*p.names = append(*p.names, name)
 	return p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
 }
 

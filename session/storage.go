@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -45,6 +46,8 @@ type storage struct {
 
 var errForeign = errors.New("is not an unhang session; name a session directory or a file written by `unhang save` (see `unhang list`)")
 
+var errBroken = errors.New("is cut short or damaged; copy or save it again")
+
 func openStorage(path string) (*storage, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -72,15 +75,25 @@ func openStorage(path string) (*storage, error) {
 		defer file.Close()
 		start := make([]byte, 64)
 		if _, _ = file.ReadAt(start, 0); strings.HasPrefix(string(start), "PK") && strings.Contains(string(start), manifestFile) {
-			return nil, errors.New("is cut short or damaged; copy or save it again")
+			return nil, errBroken
 		}
 		return nil, errForeign
 	}
 	s := &storage{FS: archive, archive: file, stored: map[string]*zip.File{}, opened: []io.Closer{file}}
+	var names []string
 	for _, entry := range archive.File {
-		s.stored[entry.Name] = entry
+		s.stored[entry.Name], names = entry, append(names, entry.Name)
+	}
+	if s.stored[manifestFile] != nil && archive.Comment != seal(names) {
+		s.close()
+		return nil, errBroken
 	}
 	return s, nil
+}
+
+// seal is a saved file's comment. Zip has no checksum over its list of names, and a lost entry would pass for an empty one.
+func seal(names []string) string {
+	return fmt.Sprintf("unhang session %08x", crc32.ChecksumIEEE([]byte(strings.Join(names, "\n"))))
 }
 
 func (s *storage) close() {
@@ -96,7 +109,7 @@ func (s *storage) close() {
 func (s *storage) section(name string) (*io.SectionReader, error) {
 	if entry := s.stored[name]; entry != nil {
 		offset, err := entry.DataOffset()
-		if err != nil || entry.Method != zip.Store {
+		if err != nil || entry.Method != zip.Store || entry.CompressedSize64 != entry.UncompressedSize64 {
 			return nil, fmt.Errorf("%w: %s was repacked or altered", chunk.ErrDamaged, name)
 		}
 		return io.NewSectionReader(s.archive, offset, int64(entry.CompressedSize64)), nil
@@ -124,7 +137,12 @@ func (s *storage) chunks(name string) (*chunk.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return chunk.Open(section, section.Size()), nil
+	// In a directory the last chunk may be half written. A saved file has only whole ones.
+	file := chunk.Open(section, section.Size())
+	if file.Rest > 0 && s.archive != nil {
+		return nil, fmt.Errorf("%w: %s breaks off %d bytes before its end; copy or save the file again", chunk.ErrDamaged, name, file.Rest)
+	}
+	return file, nil
 }
 
 func (s *storage) readJSON(name string, value any) error {

@@ -145,7 +145,7 @@ type Site struct {
 }
 
 // String is "file.c:42", else "module+0x1a2b", and empty for a site that is not known.
-func (s Site) String() string { return s.Frame.Site() }
+func (s Site) String() string { return s.Site() }
 
 // Definitions give meaning to the numbers in a job's events.
 type Definitions struct {

@@ -110,6 +110,9 @@ func (s *Service) End(ending Ending, summary *Summary) error {
 }
 
 func (a *agent) end(outcome session.Outcome) (summary Summary) {
+	if outcome == session.Running {
+		a.awaitRanks()
+	}
 	wasEnded := false
 	a.do(func() {
 		wasEnded = a.ended || a.files == nil
@@ -136,6 +139,16 @@ func (a *agent) end(outcome session.Outcome) (summary Summary) {
 	})
 	a.storeSources()
 	return summary
+}
+
+// awaitRanks gives the ranks a moment to follow their launcher, since how and when each ended says who is to blame.
+func (a *agent) awaitRanks() {
+	const patience = 500 * time.Millisecond
+	for start, running := time.Now(), true; time.Since(start) < patience; time.Sleep(shortestPause) {
+		if a.do(func() { running = a.runningJob() != nil }); !running {
+			return
+		}
+	}
 }
 
 func (a *agent) runningJob() *job {

@@ -70,6 +70,20 @@ int MPI_Recv(void *b, int n, MPI_Datatype d, int s, int t, MPI_Comm c, MPI_Statu
 	u.Unhang("replay", "preloaded").Says("the tool ran")
 }
 
+func TestCallsThatTheLibraryLacksStayAbsent(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("run", "--", OpenMPI.Launch(1, OpenMPI.Build(t, u.Write("weak.c", `#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+extern int MPI_Send_c() __attribute__((weak));
+int main(void) {
+  MPI_Init(NULL, NULL);
+  printf("found %d %d\n", MPI_Send_c != NULL, dlsym(RTLD_DEFAULT, "PMPI_Isendrecv") != NULL);
+  return MPI_Finalize();
+}`)))).Exits(0).Says("found 0 0")
+}
+
 func TestBadInputGetsCauseAndRemedy(t *testing.T) {
 	u := NewUser(t)
 	program := MPICH.Build(t, "stories.c")

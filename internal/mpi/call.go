@@ -82,7 +82,7 @@ func (d *Definition) HasLargeCountForm() bool {
 	if strings.Contains(d.Parameters, "partitions") || d.Name == "Win_create_dynamic" {
 		return false
 	}
-	return strings.Contains(d.Parameters, "count") || has("gather", "scatter", "alltoall", "win_create", "win_allocate", "buffer_detach")
+	return strings.Contains(d.Parameters, "count") || has("gather", "scatter", "alltoall", "win_create", "win_allocate", "detach")
 }
 
 var byName = func() map[string]Call {

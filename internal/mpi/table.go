@@ -18,6 +18,14 @@ var lifecycle = []Definition{
 	{Name: "Wtime"},
 	{Name: "Comm_create_errhandler", Parameters: "_ _"},
 	{Name: "Buffer_detach", Kind: Synchronize, Parameters: "_ _"},
+	{Name: "Buffer_flush", Kind: Synchronize},
+	{Name: "Buffer_iflush", Kind: Synchronize, Traits: Nonblocking, Parameters: "request"},
+	{Name: "Comm_detach_buffer", Kind: Synchronize, Parameters: "comm _ _"},
+	{Name: "Comm_flush_buffer", Kind: Synchronize, Parameters: "comm"},
+	{Name: "Comm_iflush_buffer", Kind: Synchronize, Traits: Nonblocking, Parameters: "comm request"},
+	{Name: "Session_detach_buffer", Kind: Synchronize, Parameters: "_ _ _"},
+	{Name: "Session_flush_buffer", Kind: Synchronize, Parameters: "_"},
+	{Name: "Session_iflush_buffer", Kind: Synchronize, Traits: Nonblocking, Parameters: "_ request"},
 }
 
 const (

@@ -78,7 +78,10 @@ static void load_wrappers(void) {
   struct module mpi;
   char library[PATH_MAX], wrappers[PATH_MAX];
   void *landmark = find_definition("PMPI_Comm_rank");
-  if (!landmark || !find_module(landmark, &mpi) || !realpath(mpi.path, library) || !unhang_attach()) return;
+  void *loaded = landmark && find_module(landmark, &mpi) ? dlopen(mpi.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!loaded || !mpi.path[0]) return;
+  withdraw_absent_calls(loaded, entry_names, ENTRY_COUNT);
+  if (!realpath(mpi.path, library) || !unhang_attach()) return;
   if (!ask_agent(wrappers, sizeof wrappers, NULL, 600, "wrappers %s", library)) return;
   void *handle = dlopen(wrappers, RTLD_LAZY | RTLD_LOCAL);
   void (*prepare)(void *) = handle ? dlsym(handle, "unhang_prepare") : NULL;
@@ -86,7 +89,7 @@ static void load_wrappers(void) {
     ask_agent(NULL, 0, NULL, 5, "unloadable %s", dlerror());
     return;
   }
-  prepare(dlopen(mpi.path, RTLD_LAZY | RTLD_NOLOAD));
+  prepare(loaded);
   find_wrapper = dlsym(handle, "unhang_wrapper");
 }
 

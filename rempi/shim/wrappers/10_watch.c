@@ -27,13 +27,17 @@ static bool status_without_handlers(struct request *request, MPI_Status *status)
 HOT bool has_finished(struct request *request, bool tell) {
   if (request->held) return false;
   tell = tell && request->operation.role == ROLE_RECEIVE && !request->operation.matched;
-  if (request->ready && !tell) return true;
+  if (request->ready && (!tell || request->keeps_status)) {
+    if (tell) unwatch(request), note_match(&request->operation, &request->status);
+    return true;
+  }
   MPI_Status status;
   int finished = 0;
   if (unlikely(mpi.user_handlers)) finished = status_without_handlers(request, &status);
   else if (real.Request_get_status(posted_handle(request), &finished, &status)) finished = 1;
   if (!finished) return false;
   request->ready = true;
+  if ((request->keeps_status = peek_completes(request))) request->status = status;
   if (tell) {
     unwatch(request);
     note_match(&request->operation, &status);
@@ -60,7 +64,7 @@ static void look(const struct operation *later, int source, int tag) {
   for (int looks = 0; request && (!later || (looks < MOST_LOOKS && request->operation.number < later->number)); request = next, looks++) {
     next = request->next;
     if (later && !could_take(&request->operation, later->comm, source, tag)) continue;
-    if (!has_finished(request, true) || !request->abandoned) continue;
+    if (peek_completes(request) || !has_finished(request, true) || !request->abandoned) continue;
     report(&request->operation, EVENT_DONE, NULL, FLAG_IDLE);
     free_handles(request);
     recycle(request);

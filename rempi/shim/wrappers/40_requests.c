@@ -5,7 +5,7 @@
 static int made_persistent(struct operation operation, uint16_t starts_as, MPI_Comm comm, int error, const MPI_Request *handle) {
   if (error) return error;
   operation.name = starts_as;
-  if (operation.role != ROLE_OTHER && (rank.replaying || rank.shared->checksums)) keep_type(&operation.payload);
+  if (operation.role != ROLE_OTHER && (rank.replaying || rank.shared->checksums || is_wildcard(&operation))) keep_type(&operation.payload);
   struct request *request = add_request(&operation, *handle);
   request->persistent = true;
   request->active = false;
@@ -23,8 +23,9 @@ static int start_one(struct call *call, MPI_Request *handle) {
   bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
   if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
   enter_gate();
-  request->ready = request->replaced = false;
-  if (outcome == MATCH_AS_POSTED) error = pinned ? post_stand_in(request, source, tag) : real.Start(handle);
+  request->ready = request->replaced = request->keeps_status = false;
+  bool needs_watching = is_wildcard(operation) && peek_completes(request) && comm_lives(request->comm, operation->comm);
+  if (outcome == MATCH_AS_POSTED) error = pinned || needs_watching ? post_stand_in(request, source, tag) : real.Start(handle);
   if (*handle != request->handle) { /* Open MPI swaps a buffered send that is still in flight for a new request */
     forget_handle(request);
     remember(&requests, KEY(request->handle = *handle), (uintptr_t)request);
@@ -61,7 +62,7 @@ static int cancel(struct call *call, MPI_Request *handle) {
   if (request->held) error = cancel_held(request);
   /* A receive that is not held took its message in the record, so the cancellation must come too late again. */
   else if (request->operation.role != ROLE_RECEIVE || record_ended()) error = real.Cancel(request->replaced ? &request->stand_in : handle);
-  if (!error && request->operation.role == ROLE_RECEIVE) has_finished(request, true);
+  if (!error && request->operation.role == ROLE_RECEIVE && !peek_completes(request)) has_finished(request, true);
   leave_gate();
   return error;
 }

@@ -35,7 +35,9 @@ static void describe_outstanding(struct completion *c, const int *indices, int c
   describe_wait(c->call, 0, PEER_NONE, 0);
   for (int k = 0; k < count; k++) {
     struct request *request = find_request(c->handles[indices ? indices[k] : k]);
-    if (request && request->active && (request->opaque || !has_finished(request, true))) describe_awaited(&request->operation);
+    if (!request || !request->active) continue;
+    /* Those that have been chosen will be completed in any case. */
+    if (request->opaque || (!indices && peek_completes(request)) || !has_finished(request, true)) describe_awaited(&request->operation);
   }
   leave_gate();
 }
@@ -136,6 +138,13 @@ HOT int error_of(const struct completion *c, int error, int k) {
   return class == MPI_ERR_IN_STATUS ? c->statuses[k].MPI_ERROR : MPI_ERR_PENDING;
 }
 
+static void restore_status(struct request *request, MPI_Status *status) {
+  request->keeps_status = false;
+  if (request->operation.role != ROLE_RECEIVE || status->MPI_SOURCE != MPI_ANY_SOURCE) return;
+  request->status.MPI_ERROR = status->MPI_ERROR;
+  *status = request->status;
+}
+
 /* Gives the program its handles back, and takes what has finished out of the tables. */
 HOT void retire(struct completion *c, int error) {
   for (int k = 0; k < c->finished; k++) {
@@ -147,6 +156,7 @@ HOT void retire(struct completion *c, int error) {
     }
     c->requests[k] = request;
     if (request) unwatch(request);
+    if (unlikely(request && request->keeps_status)) restore_status(request, &c->statuses[k]);
     if (c->manner == PEEKS) continue;
     if (!request || !request->replaced) *handle = c->posted[k];
     else if (!request->persistent) real.Request_free(handle);

@@ -53,6 +53,15 @@ HOT void recycle(struct request *request) {
   unlock();
 }
 
+/* MPICH 5.0 completes a persistent request when it is only asked for its status. */
+HOT bool peek_completes(const struct request *request) {
+#ifdef OPEN_MPI
+  return (void)request, false;
+#else
+  return request->persistent && !request->replaced;
+#endif
+}
+
 HOT MPI_Request posted_handle(const struct request *request) { return request->replaced ? request->stand_in : request->handle; }
 
 /* The list of watched requests belongs to whoever is inside the gate. */

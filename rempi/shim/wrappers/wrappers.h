@@ -71,6 +71,8 @@ struct request {
   bool held, replaced;
   bool doomed;          /* held until the program cancels it */
   MPI_Request stand_in; /* when replaced: the receive that is really posted */
+  bool keeps_status;
+  MPI_Status status;
   struct request *same_handle, *last_with_handle;
   struct request *previous, *next, *next_held;
 };
