@@ -255,6 +255,8 @@ func (r *Run) runQueue() {
 
 func (r *Run) statusInterval() time.Duration {
 	switch {
+	case r.view.Phase == Stepping && time.Since(r.steps.movedAt) < 10*time.Millisecond:
+		return time.Millisecond // most steps are over at once
 	case r.view.Phase == Stepping:
 		return 5 * time.Millisecond
 	case r.view.Phase == Stopped && time.Since(r.watch.activeAt) > time.Second:
