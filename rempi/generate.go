@@ -170,6 +170,9 @@ func (w wrapper) unfit() string {
 
 // attributes spares the compiler the hundreds of calls that are slow anyway: the user waits for this build.
 func (w wrapper) attributes() string {
+	if slices.Contains([]string{"Send", "Recv", "Isend", "Irecv"}, w.symbol()) {
+		return "__attribute__((flatten)) "
+	}
 	if w.suffix == "" && w.Kind >= mpi.Send && w.Kind <= mpi.WaitsForAny {
 		return ""
 	}

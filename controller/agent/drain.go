@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -65,27 +66,54 @@ func (r *rank) drain() uint64 {
 		r.tail = head
 	}
 	now := r.agent.clock.read()
-	for ; r.tail < head; r.tail++ {
-		event := &r.shared.Ring[r.tail%rempi.RingEvents]
-		if event.Kind >= rempi.EventChoice {
-			r.takeNote(event, now)
-			continue
-		}
+	for r.tail < head {
+		start := r.tail % rempi.RingEvents
+		events := r.shared.Ring[start:min(start+head-r.tail, rempi.RingEvents)]
 		if len(r.block.Sequence) == journal.MaxEvents {
 			r.finishBlock()
 		}
-		var current uint16
-		if int(r.previous) < len(r.symbols) {
-			current = r.symbols[r.previous].next
+		taken := r.takeEvents(events[:min(len(events), journal.MaxEvents-len(r.block.Sequence))], now)
+		if taken == 0 {
+			r.takeNote(&events[0], now)
+			taken = 1
 		}
-		if int(current) >= len(r.symbols) || !r.symbols[current].words.equals(wordsOf(&event.Shape)) {
-			current = r.symbolFor(&event.Shape)
+		r.tail += uint64(taken)
+	}
+	r.shared.Tail.Store(r.tail)
+	r.fold()
+	return count
+}
+
+// takeEvents takes journal events and choices, up to the first event of another kind, and returns how many.
+func (r *rank) takeEvents(events []rempi.Event, now reading) int {
+	length := len(r.block.Sequence)
+	sequence, times := slices.Grow(r.block.Sequence, len(events))[:length+len(events)], slices.Grow(r.block.Times, len(events))[:length+len(events)]
+	symbols, previous, lastTime, operations := r.symbols, r.previous, r.lastTime, r.operations
+	var predicted uint16
+	if len(symbols) > 0 {
+		predicted = symbols[previous].next
+	}
+	taken := 0
+	for ; taken < len(events); taken++ {
+		event := &events[taken]
+		if event.Kind >= rempi.EventChoice {
+			if event.Kind > rempi.EventChoice {
+				break
+			}
+			r.takeChoice(event)
+			continue
 		}
-		r.previous, r.lastTime = current, max(r.lastTime, now.at(event.Ticks))
-		r.block.Sequence, r.block.Times = append(r.block.Sequence, current), append(r.block.Times, r.lastTime)
-		s := &r.symbols[current]
+		if int(predicted) >= len(symbols) || !symbols[predicted].words.equals(wordsOf(&event.Shape)) {
+			predicted = r.symbolFor(&event.Shape)
+			symbols = r.symbols
+			symbols[previous].next = predicted
+		}
+		s := &symbols[predicted]
+		previous, predicted, lastTime = predicted, s.next, max(lastTime, now.at(event.Ticks))
+		sequence[length], times[length] = previous, lastTime
+		length++
 		if s.begins {
-			r.operations++
+			operations++
 		}
 		if s.calls {
 			s.thread.Called(s.fingerprint)
@@ -94,9 +122,18 @@ func (r *rank) drain() uint64 {
 			r.notePosting(event, s)
 		}
 	}
-	r.shared.Tail.Store(r.tail)
-	r.fold()
-	return count
+	r.block.Sequence, r.block.Times = sequence[:length], times[:length]
+	r.previous, r.lastTime, r.operations = previous, lastTime, operations
+	return taken
+}
+
+func (r *rank) takeChoice(event *rempi.Event) {
+	if r.choiceThread == nil || r.choiceIdentity != event.Thread {
+		r.choiceThread, r.choiceIdentity = r.order.Thread(event.Thread), event.Thread
+	}
+	if event.Call < rempi.Lanes {
+		r.choiceThread.Add(order.Lane(event.Call), order.Choice{Value: event.Bytes, A: event.Peer, B: event.Tag})
+	}
 }
 
 func (r *rank) symbolFor(raw *rempi.Shape) uint16 {
@@ -111,7 +148,6 @@ func (r *rank) symbolFor(raw *rempi.Shape) uint16 {
 			fingerprint: uint32(fingerprint(&shape)), thread: r.order.Thread(shape.Thread),
 		})
 	}
-	r.symbols[r.previous].next = index
 	return index
 }
 
@@ -154,14 +190,6 @@ func (r *rank) notePosting(event *rempi.Event, s *symbol) {
 // takeNote handles the events that do not go into the journal.
 func (r *rank) takeNote(event *rempi.Event, now reading) {
 	switch event.Kind {
-	case rempi.EventChoice:
-		if r.choiceThread == nil || r.choiceIdentity != event.Thread {
-			r.choiceThread, r.choiceIdentity = r.order.Thread(event.Thread), event.Thread
-		}
-		if event.Call < rempi.Lanes {
-			r.choiceThread.Add(order.Lane(event.Call), order.Choice{Value: event.Bytes, A: event.Peer, B: event.Tag})
-		}
-		return
 	case rempi.EventData:
 		r.data = append(r.data, event.Data()...)
 		return

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"unhang/cdc"
@@ -77,20 +78,37 @@ func (e *Encoder) Append(dst []byte, b *Block, effort cdc.Effort) []byte {
 	}
 	dst = e.appendSection(dst, raw, effort)
 
-	raw = raw[:0]
-	for _, shape := range b.Sequence {
-		raw = binary.AppendUvarint(raw, uint64(shape))
-	}
-	dst = e.appendSection(dst, raw, effort)
+	room := len(b.Sequence) * binary.MaxVarintLen64
+	e.raw = slices.Grow(raw[:0], room)[:room]
+	dst = e.appendSection(dst, putSequence(e.raw, b.Sequence), effort)
+	return e.appendSection(dst, putGaps(e.raw, b.Times), effort)
+}
 
-	raw = raw[:0]
-	var last int64
-	for _, now := range b.Times {
-		raw = binary.AppendUvarint(raw, uint64(now-last))
+func putSequence(room []byte, sequence []uint16) []byte {
+	n := 0
+	for _, shape := range sequence {
+		if shape < 0x80 {
+			room[n] = byte(shape)
+			n++
+		} else {
+			n += binary.PutUvarint(room[n:], uint64(shape))
+		}
+	}
+	return room[:n]
+}
+
+func putGaps(room []byte, times []int64) []byte {
+	n, last := 0, int64(0)
+	for _, now := range times {
+		if gap := uint64(now - last); gap < 0x80 {
+			room[n] = byte(gap)
+			n++
+		} else {
+			n += binary.PutUvarint(room[n:], gap)
+		}
 		last = now
 	}
-	e.raw = raw
-	return e.appendSection(dst, raw, effort)
+	return room[:n]
 }
 
 func (e *Encoder) appendSection(dst, raw []byte, effort cdc.Effort) []byte {

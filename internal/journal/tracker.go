@@ -30,12 +30,15 @@ type trackedRank struct {
 
 // shapeRole is what the tracker has worked out once about a shape.
 type shapeRole struct {
-	begins, opens, ends bool
-	rare                bool // needs more than counting
-	thread              *Activity
-	count               uint32
-	last                int32
-	lastOperation       uint64
+	begins bool
+	rare   bool   // needs more than counting
+	closed int32  // -1 if the operation that it begins is never pending
+	back   uint64 // to the operation that it completes, or 0
+	thread *Activity
+	// In this fold: how often it came, where last, and how many operations had begun by then.
+	count     uint32
+	last      int32
+	lastBegun uint32
 }
 
 // NewTracker starts from a state, which may be empty but for the length of Ranks. comm may return nil.
@@ -79,32 +82,29 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 	for i := len(r.roles); i < len(block.Shapes); i++ {
 		r.roles = append(r.roles, r.roleOf(&block.Shapes[i]))
 	}
-	first, open := r.Operations+1, t.open[:0]
-	for i := from; i < len(block.Sequence); i++ {
-		symbol := block.Sequence[i]
-		role := &r.roles[symbol]
+	first, roles, events := r.Operations+1, r.roles, block.Sequence[from:]
+	open, begun := slices.Grow(t.open[:0], len(events))[:len(events)], uint64(0)
+	for k, symbol := range events {
+		role, i := &roles[symbol], int32(from+k)
 		if role.begins {
-			r.Operations++
-			open = append(open, -1)
-			if role.opens {
-				open[len(open)-1] = int32(i)
-			}
-		} else if role.ends {
-			if back := block.Shapes[symbol].Back; back-1 < uint64(len(open)) && open[uint64(len(open))-back] >= 0 {
-				open[uint64(len(open))-back] = -1
-			} else {
-				delete(r.pending, r.Operations-back+1)
-			}
+			open[begun] = i | role.closed
+			begun++
+		} else if role.back-1 < begun && open[begun-role.back] >= 0 {
+			open[begun-role.back] = -1
+		} else if role.back != 0 {
+			delete(r.pending, first+begun-role.back)
 		}
 		if role.count == 0 {
 			r.used = append(r.used, symbol)
 		}
 		role.count++
-		role.last, role.lastOperation = int32(i), r.Operations
+		role.last, role.lastBegun = i, uint32(begun)
 		if role.rare {
-			t.foldRare(rank, block, i, open)
+			r.Operations = first + begun - 1
+			t.foldRare(rank, block, int(i), open[:begun])
 		}
 	}
+	r.Operations, open = first+begun-1, open[:begun]
 	for k, i := range open {
 		if i >= 0 {
 			r.pending[first+uint64(k)] = block.event(int(i), first+uint64(k))
@@ -112,16 +112,23 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 	}
 	t.open = open
 	r.followCalls(block, from)
-	t.tally(rank, block)
+	t.tally(rank, block, first-1)
 }
 
 func (r *trackedRank) roleOf(shape *Shape) shapeRole {
 	kind := shape.Call.Kind()
-	return shapeRole{
-		begins: shape.Begins(), opens: shape.Opens(), ends: shape.Kind == Done, thread: r.thread(shape.Thread),
+	role := shapeRole{
+		begins: shape.Begins(), thread: r.thread(shape.Thread),
 		rare: shape.Kind == Match || kind == mpi.Collective && shape.Opens() || shape.Kind == Done && (kind == mpi.Lock || kind == mpi.Unlock || kind == mpi.Local) ||
 			kind == mpi.End || kind == mpi.Start,
 	}
+	if !shape.Opens() {
+		role.closed = -1
+	}
+	if shape.Kind == Done {
+		role.back = shape.Back
+	}
+	return role
 }
 
 func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
@@ -160,44 +167,52 @@ func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
 	}
 }
 
-// followCalls updates which call each thread is in, and the last calls. Walking
-// backwards, it makes events only of the few entries that are still of interest.
+// followCalls updates which calls each thread is in, and the last calls. The counts
+// say how many calls are open, so the walk backwards can stop once it has found them.
 func (r *trackedRank) followCalls(block *Block, from int) {
-	type progress struct {
-		returns int
-		inside  []Event
+	type walk struct {
+		depth, returns int
+		inside         []Event
 	}
-	threads := map[*Activity]*progress{}
-	var recent []Event
-	var thread *Activity
-	var walk *progress
-	operation := r.Operations
-	for i := len(block.Sequence) - 1; i >= from; i-- {
-		shape, role := &block.Shapes[block.Sequence[i]], &r.roles[block.Sequence[i]]
-		if role.thread != thread {
-			if thread = role.thread; threads[thread] == nil {
-				threads[thread] = &progress{}
-			}
-			walk = threads[thread]
+	walks, missing := map[*Activity]*walk{}, 0
+	for _, symbol := range r.used {
+		shape, role := &block.Shapes[symbol], &r.roles[symbol]
+		if walks[role.thread] == nil {
+			walks[role.thread] = &walk{depth: len(role.thread.Inside)}
 		}
-		walk.returns += int(shape.Flags & Returns)
 		if shape.Kind == Enter {
-			if walk.returns > 0 {
-				walk.returns--
-			} else {
-				walk.inside = append(walk.inside, block.event(i, operation))
-			}
-			if len(recent) < recentCalls {
-				recent = append(recent, block.event(i, operation))
-			}
+			walks[role.thread].depth += int(role.count)
+		}
+		if shape.Has(Returns) {
+			walks[role.thread].depth -= int(role.count)
+		}
+	}
+	for _, w := range walks {
+		missing += max(0, w.depth)
+	}
+	var recent []Event
+	operation := r.Operations
+	for i := len(block.Sequence) - 1; i >= from && (missing > 0 || len(recent) < recentCalls); i-- {
+		shape, role := &block.Shapes[block.Sequence[i]], &r.roles[block.Sequence[i]]
+		w := walks[role.thread]
+		if shape.Has(Returns) {
+			w.returns++
+		}
+		if shape.Kind == Enter && len(recent) < recentCalls {
+			recent = append(recent, block.event(i, operation))
+		}
+		if shape.Kind == Enter && w.returns > 0 {
+			w.returns--
+		} else if shape.Kind == Enter {
+			w.inside, missing = append(w.inside, block.event(i, operation)), missing-1
 		}
 		if role.begins {
 			operation--
 		}
 	}
-	for thread, walk := range threads {
-		slices.Reverse(walk.inside)
-		thread.Inside = append(thread.Inside[:max(0, len(thread.Inside)-walk.returns)], walk.inside...)
+	for thread, w := range walks {
+		slices.Reverse(w.inside)
+		thread.Inside = append(thread.Inside[:min(max(0, w.depth-len(w.inside)), len(thread.Inside))], w.inside...)
 	}
 	slices.Reverse(recent)
 	r.Recent = append(r.Recent, recent...)
@@ -205,7 +220,7 @@ func (r *trackedRank) followCalls(block *Block, from int) {
 }
 
 // tally does once per shape what would otherwise be done once per event.
-func (t *Tracker) tally(rank int, block *Block) {
+func (t *Tracker) tally(rank int, block *Block, earlier uint64) {
 	r := &t.ranks[rank]
 	for _, symbol := range r.used {
 		shape, role := &block.Shapes[symbol], &r.roles[symbol]
@@ -228,7 +243,7 @@ func (t *Tracker) tally(rank int, block *Block) {
 		case shape.Sends():
 			r.Messages += count
 			r.BytesSent += count * uint64(shape.Bytes)
-			t.adjust(outgoing, int64(count), block.event(int(role.last), role.lastOperation))
+			t.adjust(outgoing, int64(count), block.event(int(role.last), earlier+uint64(role.lastBegun)))
 		case shape.Kind == Done && shape.Call.Kind() == mpi.Send && shape.Has(Failed|Cancelled):
 			t.adjust(outgoing, -int64(count), Event{})
 		case shape.Has(Takes):

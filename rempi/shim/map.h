@@ -27,7 +27,7 @@ static inline struct map_entry *map_place(const struct map *map, uint64_t key) {
 
 static inline uint64_t map_get(const struct map *map, uint64_t key) { return map->used ? map_place(map, key)->value : 0; }
 
-static inline int map_grow(struct map *map) {
+static __attribute__((noinline, unused)) int map_grow(struct map *map) {
   struct map grown = {.capacity = map->capacity ? 2 * map->capacity : 256, .used = map->used};
   grown.entries = mmap(NULL, grown.capacity * sizeof *grown.entries, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (grown.entries == MAP_FAILED) return 0;

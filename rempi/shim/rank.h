@@ -19,6 +19,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define HOT static inline
+#define SLOW static __attribute__((noinline)) /* stays out of the flattened wrappers */
 #define CALLER __builtin_return_address(0)
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -118,12 +119,22 @@ HOT uint64_t ticks(void) {
 #endif
 }
 
+HOT void prefetch_for_writing(const void *address) {
+#if defined(__x86_64__)
+  __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin gives a plain prefetch without -mprfchw */
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 HOT __attribute__((always_inline)) void emit_locked(struct event event) {
   if (unlikely(rank.head == rank.room) && !unhang_wait_for_room()) return;
-  rank.shared->ring[rank.head % RING_EVENTS] = event;
-  store(rank.shared->head, ++rank.head);
+  struct event *ring = rank.shared->ring;
+  uint64_t head = rank.head++;
+  ring[head % RING_EVENTS] = event;
+  store(rank.shared->head, head + 1);
   /* The agent read these lines last, so the first write to each would stall. */
-  __builtin_prefetch(&rank.shared->ring[(rank.head + 8) % RING_EVENTS], 1);
+  prefetch_for_writing(&ring[(head + 8) % RING_EVENTS]);
 }
 
 HOT void record_choice(enum lane_kind lane, struct choice choice) {

@@ -7,6 +7,13 @@
 
 #include "observe.h"
 
+/* MPICH 5 reports truncation only for a named source, which replay gives every receive. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+#define TOO_LONG_FROM 1
+#else
+#define TOO_LONG_FROM MPI_ANY_SOURCE
+#endif
+
 static void on_error(MPI_Comm *comm, int *error, ...) {
   int class;
   MPI_Error_class(*error, &class);
@@ -33,15 +40,15 @@ static void make_mistakes(MPI_Comm comm) {
   SHOW(MPI_Sendrecv(large, 1, MPI_INT, 1, 9, large + 1, 1, MPI_INT, 99, 0, comm, statuses));
   SHOW(MPI_Bcast(large, 1, MPI_INT, 99, comm));
   SHOW(MPI_Barrier(MPI_COMM_NULL));
-  SHOW(MPI_Recv(&small, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, statuses));
+  SHOW(MPI_Recv(&small, 1, MPI_INT, TOO_LONG_FROM, 0, comm, statuses));
   printf("source %d\n", statuses->MPI_SOURCE);
-  SHOW(MPI_Sendrecv(large, 1, MPI_INT, MPI_PROC_NULL, 0, &small, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, statuses));
-  MPI_Irecv(&small, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests);
+  SHOW(MPI_Sendrecv(large, 1, MPI_INT, MPI_PROC_NULL, 0, &small, 1, MPI_INT, TOO_LONG_FROM, 0, comm, statuses));
+  MPI_Irecv(&small, 1, MPI_INT, TOO_LONG_FROM, 0, comm, requests);
   SHOW(MPI_Wait(requests, statuses));
-  MPI_Irecv(&small, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests);
+  MPI_Irecv(&small, 1, MPI_INT, TOO_LONG_FROM, 0, comm, requests);
   SHOW(MPI_Waitany(1, requests, &index, statuses));
   MPI_Irecv(large, 2, MPI_INT, MPI_ANY_SOURCE, 0, comm, &requests[0]);
-  MPI_Irecv(&small, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &requests[1]);
+  MPI_Irecv(&small, 1, MPI_INT, TOO_LONG_FROM, 0, comm, &requests[1]);
   SHOW(MPI_Waitall(2, requests, statuses));
   show("first", statuses[0].MPI_ERROR), show("second", statuses[1].MPI_ERROR);
   printf("left %d %d\n", requests[0] != MPI_REQUEST_NULL, requests[1] != MPI_REQUEST_NULL);

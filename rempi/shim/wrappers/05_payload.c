@@ -34,7 +34,7 @@ static bool is_derived(MPI_Datatype type) {
 }
 
 /* The program may free a datatype while a request still uses it. */
-static void keep_type(struct payload *payload) {
+SLOW void keep_type(struct payload *payload) {
   if (payload->type == MPI_DATATYPE_NULL || !is_derived(payload->type)) return;
   PMPI_Type_contiguous(1, payload->type, &payload->type);
   PMPI_Type_commit(&payload->type);
@@ -96,7 +96,7 @@ static void hash_part(void *state, const char *data, size_t length) {
   }
 }
 
-static void record_checksum(const struct operation *send) {
+SLOW void record_checksum(const struct operation *send) {
   uint64_t hash = 1;
   if (send->peer == PEER_NONE) return;
   if (!read_payload(&send->payload, send->bytes, hash_part, &hash)) {
@@ -114,7 +114,7 @@ static void copy_part(void *state, const char *data, size_t length) {
   memcpy(preview->data, data, preview->length = length);
 }
 
-static void take_preview(const struct payload *payload, int64_t bytes, uint64_t receive) {
+SLOW void take_preview(const struct payload *payload, int64_t bytes, uint64_t receive) {
   uint64_t stop_at = load(rank.shared->stop_at);
   if (!stop_at || receive < stop_at || receive >= stop_at + PREVIEWS || payload->type == MPI_DATATYPE_NULL) return;
   struct preview *preview = &rank.shared->previews[receive % PREVIEWS];

@@ -55,7 +55,7 @@ static bool could_take(const struct operation *wildcard, uint32_t comm, int sour
 }
 
 /* With later, only at those that were posted before it and could have taken its message. */
-static void look(const struct operation *later, int source, int tag) {
+SLOW void look(const struct operation *later, int source, int tag) {
   static __thread bool looking; /* a match found here would start another look, under this one's feet */
   if (looking) return;
   looking = true;
@@ -86,7 +86,7 @@ static void keep_vigil(struct vigil *vigil) {
 }
 
 /* Waits for a request of the shim's own, which stands for a blocking call of the program's. */
-static int wait_watching(MPI_Request *request, MPI_Status *status) {
+SLOW int wait_watching(MPI_Request *request, MPI_Status *status) {
   struct vigil vigil = {0};
   int finished = 0, error;
   if (!must_poll()) return real.Wait(request, status);

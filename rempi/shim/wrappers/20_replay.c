@@ -17,12 +17,12 @@ static void drive_progress(void) {
 
 static bool may_release(void) { return record_ended() || load(rank.shared->unhold); }
 
-static void await_release(void) {
+SLOW void await_release(void) {
   while (!may_release()) drive_progress();
   release_held();
 }
 
-static void leave_record(const char *how) {
+SLOW void leave_record(const char *how) {
   unhang_emit_with_data((struct event){.kind = EVENT_WARNING, .flags = FLAG_FAILED, .thread = self.identity}, how, strlen(how));
 }
 
@@ -44,7 +44,7 @@ static int post_stand_in(struct request *request, int source, int tag) {
 }
 
 /* A receive that took no message in the record must take none now. Inside the gate. */
-static void hold(struct request *request, int outcome) {
+SLOW void hold(struct request *request, int outcome) {
   struct request **end = &mpi.first_held;
   while (*end) end = &(*end)->next_held;
   *end = request;
@@ -74,7 +74,7 @@ static void release_held_on(uint32_t comm) {
   leave_gate();
 }
 
-static void release_held(void) {
+SLOW void release_held(void) {
   if (may_release()) release_held_on(0);
 }
 
@@ -87,7 +87,7 @@ static int cancel_held(struct request *request) {
 }
 
 /* After MUST_SUCCEED, the lane's next choice is the first completion. */
-static enum verdict recorded_verdict(bool blocks) {
+SLOW enum verdict recorded_verdict(bool blocks) {
   const struct choice *poll;
   while ((poll = unhang_peek(LANE_POLLS))) {
     if (!blocks && self.failures < (uint64_t)poll->value) break;
@@ -137,7 +137,7 @@ HOT bool poll_failed(uint64_t signature) {
   return true;
 }
 
-static void describe_wait(struct call *call, uint32_t comm, int peer, int tag) {
+SLOW void describe_wait(struct call *call, uint32_t comm, int peer, int tag) {
   struct event event = {EVENT_WAITING, call->open ? 0 : FLAG_RETURNS, call->name, site_of(call), comm, self.identity, peer, tag, .ticks = ticks()};
   lock();
   emit_locked(event);
@@ -161,7 +161,7 @@ static void flag_polled(struct call *call, uint32_t comm, enum verdict verdict, 
   enter_call(call, comm, 0, FLAG_RETURNS);
 }
 
-static void stop_if_asked(uint64_t last_receive) {
+SLOW void stop_if_asked(uint64_t last_receive) {
   enum { HURRIED_PAUSE = 200000, RESTING_PAUSE = 100000000 };
   struct shared *shared = rank.shared;
   int saved = errno;

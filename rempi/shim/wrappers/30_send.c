@@ -16,7 +16,7 @@ HOT struct operation point_to_point(struct call *call, enum role role, struct pa
 /* A receive that MPI will refuse must fail at once: before it is polled for, and before an exchange has sent. */
 HOT bool is_plausible(MPI_Count count, MPI_Datatype type, int tag) { return count >= 0 && type && type != MPI_DATATYPE_NULL && (tag >= 0 || tag == MPI_ANY_TAG); }
 
-static bool is_source(int source, MPI_Comm comm) {
+SLOW bool is_source(int source, MPI_Comm comm) {
   int size = 0;
   if (source == MPI_ANY_SOURCE || source == MPI_PROC_NULL) return true;
   (is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);

@@ -40,13 +40,13 @@ HOT void take_turn_for(struct call *call, const struct operation *operation, int
 }
 
 /* Probes first and then makes the real call, so that errors reach the handler that they would have. */
-static int receive_polling(struct call *call, struct operation *receive, int source, int tag, MPI_Comm comm, MPI_Status *status) {
+SLOW int receive_polling(struct call *call, struct operation *receive, int source, int tag, MPI_Comm comm, MPI_Status *status) {
   struct payload *payload = &receive->payload;
   MPI_Status probed;
   MPI_Request request = MPI_REQUEST_NULL;
   int error = probe_until_found(source, tag, comm, NULL, &probed);
   bool found = !error;
-  if (found && source != MPI_PROC_NULL) source = probed.MPI_SOURCE, tag = probed.MPI_TAG;
+  if (found && concurrent() && source != MPI_PROC_NULL) source = probed.MPI_SOURCE, tag = probed.MPI_TAG;
   /* A large message may take long, and other threads must get through the gate meanwhile. */
   if (found && concurrent() && source != MPI_PROC_NULL && bytes_in(&probed) <= receive->bytes)
     error = COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, comm, &request);

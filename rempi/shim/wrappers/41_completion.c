@@ -28,7 +28,7 @@ HOT void choose_all(struct completion *c) {
 }
 
 /* Looks at every request among the first count of indices, and tells the agent which are outstanding. */
-static void describe_outstanding(struct completion *c, const int *indices, int count) {
+SLOW void describe_outstanding(struct completion *c, const int *indices, int count) {
   look_at_wildcards();
   site_of(c->call);
   enter_gate();
@@ -43,7 +43,7 @@ static void describe_outstanding(struct completion *c, const int *indices, int c
 }
 
 /* Polls until the chosen requests could be completed at once, so that a hang shows which of them are stuck. */
-static void await_chosen(struct completion *c) {
+SLOW void await_chosen(struct completion *c) {
   struct vigil vigil = {0};
   bool opaque = false;
   for (int k = 0; k < c->finished; k++) {
@@ -62,7 +62,7 @@ static void await_chosen(struct completion *c) {
   if (opaque) describe_outstanding(c, c->indices, c->finished);
 }
 
-static int peek_chosen(struct completion *c) {
+SLOW int peek_chosen(struct completion *c) {
   int error = MPI_SUCCESS;
   for (int k = 0; k < c->finished; k++)
     for (int finished = 0; !error && !finished;) error = real.Request_get_status(c->posted[k], &finished, &c->statuses[k]);
@@ -110,7 +110,7 @@ HOT int test_once(struct completion *c, int *flag) {
 }
 
 /* Reads from the record which requests this call reported. */
-static void choose_recorded(struct completion *c) {
+SLOW void choose_recorded(struct completion *c) {
   c->finished = 0;
   for (const struct choice *poll; (poll = unhang_peek(LANE_POLLS));) {
     struct choice choice = *poll;
@@ -138,7 +138,7 @@ HOT int error_of(const struct completion *c, int error, int k) {
   return class == MPI_ERR_IN_STATUS ? c->statuses[k].MPI_ERROR : MPI_ERR_PENDING;
 }
 
-static void restore_status(struct request *request, MPI_Status *status) {
+SLOW void restore_status(struct request *request, MPI_Status *status) {
   request->keeps_status = false;
   if (request->operation.role != ROLE_RECEIVE || status->MPI_SOURCE != MPI_ANY_SOURCE) return;
   request->status.MPI_ERROR = status->MPI_ERROR;
@@ -217,7 +217,7 @@ HOT int poll_for_completion(struct completion *c, int *flag) {
 }
 
 /* Through the program's own call, because MPICH's MPI_Testany and MPI_Waitany differ in this. */
-static void set_empty_status(struct completion *c) {
+SLOW void set_empty_status(struct completion *c) {
   MPI_Request none = MPI_REQUEST_NULL;
   if (c->manner == TESTS) real.Testany(1, &none, c->indices, &(int){0}, c->statuses);
   else real.Waitany(1, &none, c->indices, c->statuses);

@@ -4,7 +4,7 @@
 HOT uint32_t site_of(struct call *call) { return likely(call->site) ? call->site : (call->site = unhang_site(call->caller)); }
 
 /* An attribute's destructor that ends in an MPI call jumps to it, so that MPI seems to be the caller. */
-static bool runs_destructor(uint16_t name) {
+SLOW bool runs_destructor(uint16_t name) {
   return self.depth && (self.inside == CALL_Finalize || self.inside == CALL_Comm_free) && name != CALL_Comm_free && name != self.inside;
 }
 
@@ -72,7 +72,7 @@ HOT int64_t bytes_in(const MPI_Status *status) {
 }
 
 /* A receive that was too small has taken its message all the same. */
-static bool is_failure(int error) {
+SLOW bool is_failure(int error) {
   int class = MPI_SUCCESS;
   if (error) PMPI_Error_class(error, &class);
   return class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE;

@@ -56,7 +56,7 @@ static bool is_inter(MPI_Comm comm) {
   return inter;
 }
 
-static uint32_t define_comm(struct call *call, MPI_Comm comm, uint32_t parent, int tag) {
+SLOW uint32_t define_comm(struct call *call, MPI_Comm comm, uint32_t parent, int tag) {
   if (comm == MPI_COMM_NULL) return 0;
   MPI_Group local = MPI_GROUP_NULL, remote = MPI_GROUP_NULL;
   if (PMPI_Comm_group(comm, &local)) return 0;

@@ -7,7 +7,7 @@ static struct request *spare_requests;
 
 HOT struct request *find_request(MPI_Request handle) { return (struct request *)lookup(&requests, KEY(handle)); }
 
-static struct request *allocate_requests(void) {
+SLOW struct request *allocate_requests(void) {
   enum { BATCH = 256 };
   struct request *batch = mmap(NULL, BATCH * sizeof *batch, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (batch == MAP_FAILED) return NULL;

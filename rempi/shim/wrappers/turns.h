@@ -27,7 +27,7 @@ static uint64_t *turn_counter(bool receives, int peer, int tag) {
   return &turns.postings[receives][mix(mix(1, peer), tag) % CHANNEL_BUCKETS];
 }
 
-static void wait_for_turn(struct call *call, bool receives, int peer, int tag) {
+SLOW void wait_for_turn(struct call *call, bool receives, int peer, int tag) {
   const struct choice *turn = unhang_peek_at(LANE_TURNS, call->earlier_calls);
   if (!turn) return;
   uint64_t *counter = turn_counter(receives, peer, tag);
@@ -39,7 +39,7 @@ HOT void await_turn(struct call *call, bool receives, int peer, int tag) {
   if (unlikely(rank.replaying && rank.shared->recorded_turns)) wait_for_turn(call, receives, peer, tag);
 }
 
-static void count_turn(struct call *call, bool receives, int peer, int tag) {
+SLOW void count_turn(struct call *call, bool receives, int peer, int tag) {
   uint64_t *counter = turn_counter(receives, peer, tag);
   record_choice(LANE_TURNS, (struct choice){*counter, call->earlier_calls, receives ? turns.wildcards : 0});
   if (counter == &turns.receives) store(turns.wildcards, turns.wildcards + 1);
