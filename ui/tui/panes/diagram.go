@@ -74,7 +74,7 @@ func (d *Diagram) Draw(s *Scene, area Area) View {
 	for i, row := range d.shown {
 		lines = append(lines, withCursor(grid.row(row, styleOf(s, row, top+i == at)), top+i == at, Area{}))
 	}
-	return View{Note: "time runs down", Lines: lines}
+	return View{Lines: lines}
 }
 
 func styleOf(s *Scene, row happening, selected bool) draw.Style {
@@ -193,9 +193,10 @@ func (g laneGrid) row(row happening, style draw.Style) draw.Line {
 		cells[lane*g.width+1] = '│'
 	}
 	from, to := g.column(row.from), g.column(row.to)
-	if row.kind == collective {
+	switch row.kind {
+	case collective:
 		from, to = 0, len(cells)-1
-	} else if row.kind == sent {
+	case sent:
 		to = from
 	}
 	left, right := min(from, to), max(from, to)
