@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
+
+	"unhang/internal/mpitest"
 	"unhang/internal/sessiontest"
 )
 
@@ -45,6 +48,37 @@ func BenchmarkKeyToFrameGenerated10MillionReceives(b *testing.B) {
 	}
 	d := drive(b, builder.Open(nil), 250, 70)
 	keyToFrame(b, d, "replay", "3:goto 0:5000000\r", "jjk\x04\x15Gg")
+}
+
+// BenchmarkStep is from the key to the frame with the next receive, in a real replay of two ranks.
+// It reads the bare pty, because emulating a terminal would take longer than the step.
+func BenchmarkStep(b *testing.B) {
+	u := mpitest.NewUser(b)
+	u.Unhang("run", "-o", "record", "--", mpitest.OpenMPI.Launch(2, mpitest.OpenMPI.Build(b, "pingpong.c"), 20000)).Exits(0)
+	command := u.Command(mpitest.Binary(b), "replay", "record", "--until", "0:1")
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Cols: 130, Rows: 40})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer terminal.Close()
+	buffer := make([]byte, 1<<16)
+	press := func(key, text string) {
+		_, err := terminal.WriteString(key)
+		for seen, n := "", 0; !strings.Contains(seen, text); seen += string(buffer[:n]) {
+			if err != nil {
+				b.Fatalf("never saw %q: %v", text, err)
+			}
+			n, err = terminal.Read(buffer)
+		}
+	}
+	press("", "Stopped at 0:1.")
+	for n := 2; b.Loop(); n++ {
+		press("s", fmt.Sprintf("Stopped at 0:%d.", n))
+	}
+	press("\x03", "unhang open")
+	if err := command.Wait(); err != nil {
+		b.Error(err)
+	}
 }
 
 // BenchmarkIdle reports the share of a core that unhang, its agent and the two ranks of a real, stopped replay take.

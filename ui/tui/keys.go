@@ -32,12 +32,12 @@ func (m *model) globalKeys() []panes.Key {
 	moveBy := func(rows func() int) func(*panes.Scene) { return func(*panes.Scene) { m.move(m.screen.focus, rows()) } }
 	const toTheEnd = 1 << 40
 	return []panes.Key{
-		key("p", "pause", "Pause the replay, and so cancel a long step", moving, run("pause")),
-		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
-		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
 		key("s", "step", "Step the selected rank by one receive", steerable, run("step")),
 		key("c", "continue", "Continue to the next breakpoint, or to the end", steerable, run("continue")),
 		key("b", "back", "Step the selected rank back, by a rerun", inReplay, run("back")),
+		key("p", "pause", "Pause the replay, and so cancel a long step", moving, run("pause")),
+		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
+		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
 		key("r", "replay", "End the job and replay it", func(s *panes.Scene) bool { return hasJob(s) && !m.steerable() }, run("replay")),
 		key("w", "save", "Save the session and your place in one file", hasJob, run("save")),
 		key("tab", "pane", "Next pane", hasJob, func(*panes.Scene) { m.cycleFocus(1) }),

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -175,15 +174,4 @@ func TestStartingAsksTheTerminalNothing(t *testing.T) {
 	}
 	launch := mpitest.OpenMPI.Launch(1, "sh", "-c", `echo "CI is ${CI-unset}"`)
 	u.Exec("env", "-u", "CI", mpitest.Binary(t), "run", "--", launch).Says("CI is unset")
-}
-
-// BenchmarkStep is from the key to the screen that shows the next receive, in a real replay of two ranks.
-func BenchmarkStep(b *testing.B) {
-	u := mpitest.NewUser(b)
-	u.Unhang("run", "-o", "record", "--", mpitest.OpenMPI.Launch(2, mpitest.OpenMPI.Build(b, "pingpong.c"), 20000)).Exits(0)
-	term := inTerminal(u, "replay", "record", "--until", "0:1")
-	term.press("", "Stopped at 0:1.")
-	for n := 2; b.Loop(); n++ {
-		term.press("s", fmt.Sprintf("Stopped at 0:%d.", n))
-	}
 }
