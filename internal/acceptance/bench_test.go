@@ -123,11 +123,11 @@ func BenchmarkSize(b *testing.B) {
 			u.Unhang("run", "--", OpenMPI.Launch(16, OpenMPI.Build(b, "particles.c"), 2000)).Exits(0)
 			var stats struct {
 				Calls, Receives float64
-				Stages          struct{ Gzip float64 }
+				Stages          struct{ Gzip struct{ Bytes float64 } }
 			}
 			u.Unhang("stats", "--json").JSON(&stats)
 			order := savedSize(u, "--order-only")
-			perReceive, ofGzip, perCall = append(perReceive, order/stats.Receives), append(ofGzip, order/stats.Stages.Gzip), append(perCall, savedSize(u)/stats.Calls)
+			perReceive, ofGzip, perCall = append(perReceive, order/stats.Receives), append(ofGzip, order/stats.Stages.Gzip.Bytes), append(perCall, savedSize(u)/stats.Calls)
 		}
 		reportSpread(b, "order-B/receive", perReceive)
 		reportSpread(b, "order/gzip", ofGzip)
