@@ -39,5 +39,9 @@ bench:
 	$(TEST) -run '^$$' -bench . -benchtime 1x ./internal/acceptance
 	$(TEST) -run '^$$' -bench . ./cdc ./stat ./ui/...
 
+picture: unhang
+	@.ci/need demo
+	go run ./ui/tui/picture ./unhang docs/unhang.svg
+
 clean:
 	rm -rf build unhang

@@ -118,6 +118,7 @@ func (r *Run) checkForStall() {
 	case still < patience:
 	case !allWait && r.options.Timeout == 0:
 		if r.view.Verdict.State == watchdog.Unusual && !r.watch.warned {
+			r.watch.warned = true
 			r.sample(session.Running, fmt.Sprintf("the replay has been silent for %s before the end of its record; it runs on (--timeout would end it)", seconds(still)))
 		}
 	case holds && !r.steps.unheld:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"unhang/controller/agent"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
@@ -20,6 +21,7 @@ type stepState struct {
 	loaded    bool
 	past      *session.Past // all that the targets so far need
 	waiting   Position      // asked for before the job or the history was there
+	suspended bool          // the ranks that spin have been
 	unheld    bool
 	movedAt   time.Time // when the stops last moved
 	arrivedAt time.Time
@@ -87,6 +89,8 @@ func (r *Run) followReplay() {
 		r.rest()
 	case r.view.Phase == Stepping:
 		r.unblockTargets()
+	case r.view.Phase == Stopped:
+		r.suspendSpinners()
 	case r.view.Phase == Running && s.stopAt != nil && (r.anyStopped() || time.Since(r.watch.activeAt) > time.Second && r.recordLeft()):
 		r.rest()
 	}
@@ -111,6 +115,25 @@ func (r *Run) rest() {
 	r.steer(agent.Steering{})
 }
 
+// suspendSpinners keeps a replay at rest from using the cores: MPI spins while it waits for a stopped rank.
+func (r *Run) suspendSpinners() {
+	const settling = 500 * time.Millisecond
+	if r.steps.suspended || !r.anyStopped() || min(time.Since(r.watch.activeAt), time.Since(r.steps.movedAt)) < settling {
+		return
+	}
+	var spinners []int
+	for rank, status := range r.status.Ranks {
+		if status.Phase == agent.Computing {
+			return // it may yet let another come to its stop
+		}
+		if status.Phase.Waits() {
+			spinners = append(spinners, rank)
+		}
+	}
+	r.steer(agent.Steering{Suspend: rankset.Of(spinners...)})
+	r.steps.suspended = true
+}
+
 func describePosition(position Position) string {
 	if len(position) != 1 {
 		return "at the end of the record, at each rank's last receive"
@@ -120,7 +143,7 @@ func describePosition(position Position) string {
 }
 
 func (r *Run) steer(steering agent.Steering) {
-	r.steps.movedAt, r.stale = time.Now(), true
+	r.steps.movedAt, r.steps.suspended, r.stale = time.Now(), false, true
 	_ = r.agent.call("Steer", steering, nil) // the next status reports an agent that has died
 }
 
@@ -172,6 +195,7 @@ func (s *stepState) raiseToPast(moved map[int]uint64) {
 
 func (r *Run) stopAtNextReceives() {
 	s := &r.steps
+	s.suspended = false
 	// A rank that is moving may be past any number that this side knows.
 	_ = r.agent.call("Pause", struct{}{}, &s.stopAt)
 	if len(s.stopAt) != s.job.Ranks {

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -102,14 +103,33 @@ func (r *Run) judge() {
 		}
 	case r.recordLeft():
 		r.checkForStall()
-	case hangs:
+	case hangs && !w.warned && !r.hasUnseenRanks():
 		r.hang(bySilence, verdict)
 	case r.deadlocked(false):
 		r.hang(byProof, verdict)
+	case hangs && !w.warned:
+		w.warned = true
+		r.sample(session.Running, "the timeout has run out, but some ranks are not watched and may be at work, so the job runs on; only ranks on this host are")
 	case verdict.State == watchdog.Unusual && !w.warned:
+		w.warned = true
 		r.sample(session.Running, fmt.Sprintf("the job has been silent for %s, far longer than is usual for it; it runs on (--timeout would end it)", seconds(verdict.Silence)))
 	}
-	w.warned = verdict.State == watchdog.Unusual
+	w.warned = w.warned && verdict.State != watchdog.Healthy
+}
+
+// hasUnseenRanks is true if ranks may be running where the agent cannot see them, or may be waiting in a queue.
+func (r *Run) hasUnseenRanks() bool {
+	if r.status.Active {
+		return slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Unknown })
+	}
+	launcher := false
+	for _, p := range r.job.members() {
+		if _, isRank := p.LaunchedAs(); isRank {
+			return false
+		}
+		launcher = launcher || launcherName.MatchString(filepath.Base(p.Program()))
+	}
+	return launcher
 }
 
 // agentIsLate is true while the last status is too old to say that nothing has happened since.

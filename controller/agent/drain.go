@@ -65,14 +65,17 @@ func (r *rank) drain() uint64 {
 	if r.job != nil && r.job.closed {
 		r.tail = head
 	}
-	now := r.agent.clock.read()
+	now, blockEvents := r.agent.clock.read(), r.blockEvents()
 	for r.tail < head {
 		start := r.tail % rempi.RingEvents
 		events := r.shared.Ring[start:min(start+head-r.tail, rempi.RingEvents)]
-		if len(r.block.Sequence) == journal.MaxEvents {
+		if len(r.block.Sequence) >= blockEvents {
 			r.finishBlock()
+			if r.job != nil {
+				r.job.keepJournalWithinLimit()
+			}
 		}
-		taken := r.takeEvents(events[:min(len(events), journal.MaxEvents-len(r.block.Sequence))], now)
+		taken := r.takeEvents(events[:min(len(events), blockEvents-len(r.block.Sequence))], now)
 		if taken == 0 {
 			r.takeNote(&events[0], now)
 			taken = 1
@@ -82,6 +85,15 @@ func (r *rank) drain() uint64 {
 	r.shared.Tail.Store(r.tail)
 	r.fold()
 	return count
+}
+
+// blockEvents keeps the blocks of all ranks together small beside the journal's limit.
+func (r *rank) blockEvents() int {
+	const fewest, shareOfLimit = 256, 16
+	if r.job == nil {
+		return journal.MaxEvents
+	}
+	return int(min(max(r.agent.JournalLimit/shareOfLimit/int64(len(r.job.ranks)), fewest), journal.MaxEvents))
 }
 
 // takeEvents takes journal events and choices, up to the first event of another kind, and returns how many.

@@ -188,7 +188,7 @@ func (j *job) storeDefinitions() {
 
 func (j *job) keepJournalWithinLimit() {
 	a := j.agent
-	if j.closed || a.storageFailed || !j.writer.SegmentIsFull(a.JournalLimit) {
+	if j.closed || j.writer == nil || a.storageFailed || !j.writer.SegmentIsFull(a.JournalLimit) {
 		return
 	}
 	for _, r := range j.living() {

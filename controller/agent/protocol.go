@@ -129,6 +129,8 @@ type Steering struct {
 	Release bool
 	// Hurry makes stopped ranks drive MPI's progress often, for the sake of those that move.
 	Hurry bool
+	// Suspend has the ranks that only spin in MPI for one that is stopped. Any later Steering resumes them.
+	Suspend rankset.Set
 	// Unhold posts the receives that are held back.
 	Unhold bool
 }

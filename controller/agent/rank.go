@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"syscall"
 	"time"
 
 	"unhang/internal/journal"
@@ -48,6 +49,7 @@ type rank struct {
 	writes      uint64
 	failedPolls [rempi.ThreadSlots]uint64
 	wasStopped  bool
+	suspended   bool
 	mourned     bool
 	removed     bool
 }
@@ -133,6 +135,12 @@ func (r *rank) steer(steering Steering) {
 	r.shared.Hurry.Store(asWord(steering.Hurry))
 	r.shared.Unhold.Or(asWord(steering.Unhold))
 	r.shared.WakeStopped()
+	if suspend := steering.Suspend.Contains(r.number); suspend && !r.suspended {
+		r.process.Signal(syscall.SIGSTOP)
+	} else if !suspend && r.suspended {
+		r.process.Signal(syscall.SIGCONT)
+	}
+	r.suspended = steering.Suspend.Contains(r.number)
 }
 
 // pause first puts the stop behind the rank, which ends its run wherever it is, and then names that place.

@@ -120,7 +120,7 @@ func TestDemoHangsAndReplaysWithoutItsDelay(t *testing.T) {
 }
 
 func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {
-	const rounds, limit = 400000, 16 << 10
+	const rounds, limit = 400000, 8 << 10
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2)).Exits(124)
 	tail := orderOf(u, "s", 0)

@@ -96,6 +96,18 @@ func TestJobThatIsNotKilledMayMoveAgain(t *testing.T) {
 	}
 }
 
+// A rank without the shim stands for one on another host.
+func TestTimeoutEndsNoJobWithRanksThatAreNotWatched(t *testing.T) {
+	u, program := NewUser(t), OpenMPI.Build(t, "stories.c")
+	run := startUntil(u, "some ranks are not watched", "run", "-t", "0.5", "--",
+		OpenMPI.Launch(1, "env", "-u", "LD_PRELOAD", program, "stalls", ":", "-n", 1, program, "stalls"))
+	u.Write("go", "")
+	if status := run.wait(); status != 0 {
+		t.Errorf("the status is %d:\n%s", status, run.said())
+	}
+	u.Unhang("replay").Exits(125).Says("lacks rank 0")
+}
+
 func TestAttachSamplesAndLeavesTheJobRunning(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		job := u.Command(mpi.Launch(3, mpi.Build(t, "stories.c"), "stalls")...)

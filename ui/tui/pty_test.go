@@ -2,12 +2,14 @@ package tui
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"unhang/controller"
 	"unhang/internal/mpitest"
+	"unhang/internal/process"
 )
 
 const gather = "testdata/gather.c"
@@ -51,6 +53,9 @@ func TestSteppingThroughLargeMessagesAndCollectives(t *testing.T) {
 		u.Unhang("run", "-o", "record", "--", mpi.Launch(3, mpi.Build(t, gather), 12)).Exits(0)
 		term := inTerminal(u, "replay", "record")
 		term.press("", "Stopped at 0:1.", "MPI_DOUBLE 0.5, 0")
+		mpitest.Eventually(t, "the ranks that spin for rank 0 suspended", func() bool {
+			return slices.ContainsFunc(u.Processes(), func(p process.Process) bool { return p.State == 'T' })
+		})
 		term.press("sss", "Stopped at 0:4.", "MPI_DOUBLE 1.5, 0")
 		term.press(":step 3 rank 2\r", "Stopped at 2:4.")
 		term.press("b", "Stopped at 2:3.", "rank 0 6/24")
