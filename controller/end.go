@@ -111,7 +111,9 @@ func (r *Run) concludeFromExit(status int, summary agent.Summary) {
 	}
 	if refused := cmp.Or(r.status.Refused, summary.Refused); refused != "" {
 		r.refuseOverwrite(refused)
-	} else if replay := r.options.Replay; replay != nil && replay.Session.Outcome == session.Hung && r.ending.outcome == session.Finished {
-		r.notify("the replay repeated the whole record and then went on to the end: this time the job did not hang")
+	} else if replay := r.options.Replay; replay != nil && r.ending.outcome == session.Finished {
+		if fate := replay.Session.Outcome; fate == session.Hung || fate == session.Crashed {
+			r.notify(fmt.Sprintf("the replay repeated every recorded call and then finished, whereas the recorded job %s: the cause lies outside the order of messages, or has been fixed", fate))
+		}
 	}
 }

@@ -126,7 +126,7 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 	home := replay.home(s)
 	r.options.Directory, _ = filepath.Abs(cmp.Or(replay.Workdir, home))
 	for _, file := range files {
-		if path := moved(s, file, r.options.Directory); file.Output && file.Input && file.Size < 0 && slices.Contains(risk.Changed, path) {
+		if path := moved(s, file, r.options.Directory); file.Output && file.Size < 0 && slices.Contains(risk.Overwritten, path) {
 			r.intruders = append(r.intruders, path)
 			risk.Changed = slices.DeleteFunc(risk.Changed, func(changed string) bool { return changed == path })
 		}
@@ -143,8 +143,8 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 	return protected, nil
 }
 
-// intruders are results that the recorded job looked for and did not find, such as
-// its checkpoint. A replay that found them would take another course.
+// intruders are results that did not exist when the recorded job began. A replay
+// that came upon one, such as a checkpoint, would take another course.
 type intruders []string
 
 const asideSuffix = ".before-replay"

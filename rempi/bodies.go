@@ -206,9 +206,11 @@ func (w wrapper) journaled() []string {
 	switch {
 	case w.is(mpi.Nonblocking):
 		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file") || w.Kind == mpi.Synchronize))
+	case w.Kind == mpi.Collective:
+		lines = append(lines, "look_at_wildcards();")
 	case w.has("result") || w.Name == "Get":
-		flags += " | idle_if_repeated(call, window, peer, offset, " + w.either("result", "NULL") + ", operation.bytes)"
-	case w.Kind != mpi.Collective && w.Kind != mpi.OneSided && w.Kind != mpi.FileAccess:
+		flags += " | idle_if_repeated(call, window, peer, offset, " + w.either("result", "buffer") + ", operation.bytes)"
+	case w.Kind != mpi.OneSided && w.Kind != mpi.FileAccess:
 		flags += " | FLAG_IDLE"
 	}
 	return append(lines, "return finish(call, &operation, error, NULL, "+flags+");")

@@ -159,6 +159,9 @@ func (w wrapper) unfit() string {
 		// After a handler of the program's has run, MPICH 5 reports success for a call that did nothing.
 		conditions = append(conditions, fmt.Sprintf("(mpi.user_handlers && !(is_plausible(%s, %s, tag) && is_source(peer, comm)))", w.either("count", "0"), w.either("type", "MPI_BYTE")))
 	}
+	if w.is(mpi.Polls) && (w.Kind == mpi.WaitsForAll || w.Kind == mpi.WaitsForAny) {
+		conditions = append(conditions, fmt.Sprintf("none_active(%s, %s)", w.either("n", "1"), w.either("requests", "request", "&handle")))
+	}
 	if w.has("source") {
 		conditions = append(conditions, "!is_source(source, comm)")
 	}

@@ -108,7 +108,8 @@ type Shared struct {
 	_                                    [56]byte
 	Stopped, Writes                      atomic.Uint64
 	Dying, Threads, GaveUp, Held, Exited atomic.Uint32
-	_                                    [28]byte
+	ForeignThreads                       atomic.Uint32
+	_                                    [24]byte
 
 	Slots    [ThreadSlots]ThreadSlot
 	Previews [previews]Preview

@@ -182,7 +182,7 @@ type FileUse struct {
 	Path string `json:"path"`
 	// Relative is true if the job named it relative to its working directory.
 	Relative bool `json:"relative,omitempty"`
-	// Input is true if the job looked for it before writing it. Size and Modified are from then.
+	// Input is true if the job opened it for reading first. Size and Modified are from when it first touched it.
 	Input    bool  `json:"input,omitempty"`
 	Size     int64 `json:"size,omitempty"` // -1 if it did not exist
 	Modified int64 `json:"modified,omitempty"`

@@ -89,6 +89,7 @@ type JobWriter struct {
 	dir                         Dir
 	order, definitions, segment *os.File
 	segments                    []int64 // sizes of those on disk, oldest first
+	stateSize                   int64   // of the state that starts the last segment
 	firstSegment                int
 	encoder                     journal.Encoder
 	payload, framed             []byte
@@ -164,7 +165,7 @@ const segmentsPerLimit = 4
 
 // SegmentIsFull reports whether it is time for NextSegment under this limit on the journal's size.
 func (w *JobWriter) SegmentIsFull(limit int64) bool {
-	return limit > 0 && w.segments[len(w.segments)-1] >= limit/segmentsPerLimit
+	return limit > 0 && w.segments[len(w.segments)-1]-w.stateSize >= limit/segmentsPerLimit
 }
 
 // NextSegment starts a segment from the state that all blocks so far lead to, and
@@ -175,7 +176,7 @@ func (w *JobWriter) NextSegment(state State, limit int64) error {
 		return err
 	}
 	n, err := appendJSONChunk(w.segment, stateChunk, state)
-	w.segments[len(w.segments)-1] += int64(n)
+	w.segments[len(w.segments)-1], w.stateSize = int64(n), int64(n)
 	total := limit / segmentsPerLimit
 	for _, size := range w.segments {
 		total += size

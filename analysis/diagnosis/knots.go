@@ -123,7 +123,11 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 	} else if len(rounds) > 1 && likelierIntended(rounds[0], rounds[1]) == 0 {
 		d.Suspects = waitersOf(needs)
 	}
-	d.say("%s, which %s not entered.", j.clauses(inside, 1), subject(r.missing.ranks, "has", "have"))
+	waiting := j.clauses(inside, 1)
+	if len(partiesOf(inside)) > 1 {
+		waiting = fmt.Sprintf("%s at several lines in one %s", subject(waitersOf(inside), "waits", "wait"), inside[0].operation.Call)
+	}
+	d.say("%s, which %s not entered.", waiting, subject(r.missing.ranks, "has", "have"))
 	d.say("Instead, %s.", j.clauses(elsewhere, 2))
 	if other := elsewhere[0]; other.round != nil && other.operation.Call == inside[0].operation.Call && other.round.comm != r.comm {
 		d.detail("The calls are alike but for the communicator: %s against %s.", j.Definitions.CommName(r.comm), j.Definitions.CommName(other.round.comm))

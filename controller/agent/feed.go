@@ -3,9 +3,11 @@ package agent
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"unhang/internal/order"
 	"unhang/rempi"
+	"unhang/session"
 )
 
 // feeder keeps the lanes of one rank's threads filled from the record.
@@ -23,6 +25,8 @@ type fedSlot struct {
 type fedLane struct {
 	cursor  *order.Cursor // nil once all is fed
 	choices []order.Choice
+	// inferred has an entry for each of the coming matches that the order does not know.
+	inferred []order.Choice
 }
 
 // assign starts over if the process has turned out to be another than was guessed.
@@ -67,6 +71,9 @@ func (f *feeder) serve(r *rank, slot int, generation, identity uint32) {
 			f.slots[slot].lanes[kind].cursor = f.record.order.Cursor(f.rank, identity, order.Lane(kind))
 		}
 	}
+	if f.record != nil {
+		f.slots[slot].lanes[order.Matches].inferred = f.record.inferredMatches(f.rank, identity)
+	}
 	f.fill(r, slot)
 	r.shared.Slots[slot].Served.Store(generation)
 }
@@ -104,5 +111,30 @@ func (l *fedLane) refill(r *rank) bool {
 	if !errors.Is(err, io.EOF) {
 		r.agent.replay.checkRead(err)
 	}
+	for i := 0; i < len(l.choices) && len(l.inferred) > 0; i++ {
+		if l.choices[i].A == order.Never {
+			l.choices[i], l.inferred = l.inferred[0], l.inferred[1:]
+		}
+	}
 	return err == nil
+}
+
+// inferredMatches lists a thread's wildcards that were still pending at the end, as the order does, in posting order.
+func (rec *record) inferredMatches(rank int, thread uint32) (matches []order.Choice) {
+	moment, momentErr := rec.job.Moment()
+	definitions, err := rec.job.Definitions()
+	if momentErr != nil || err != nil || moment.Outcome == session.Running {
+		return nil // they are held back, which a stall reports
+	}
+	for _, receive := range moment.State.Ranks[rank].Pending {
+		if receive.Thread != thread || !receive.Unmatched() {
+			continue
+		}
+		match := order.Choice{A: order.Never, B: order.AsPosted}
+		if comm := definitions.Comms[receive.Comm]; receive.Inferred && comm != nil {
+			match = order.Choice{A: int32(slices.Index(comm.PeersOf(int32(rank)), receive.Peer)), B: receive.Tag}
+		}
+		matches = append(matches, match)
+	}
+	return matches
 }

@@ -93,6 +93,8 @@ func (t *fileTable) list(atEnd bool) (files []session.FileUse, changed bool) {
 		// One that is younger than the job was made by it, in a way that the shim does not see.
 		if use.Input = (first.access == 'r' || first.access == 'u') && first.modified < t.started.UnixNano() && !use.Code; use.Input {
 			use.Size, use.Modified = first.size, first.modified
+		} else if use.Output {
+			use.Size = first.size
 		}
 		// Fortran opens its input for reading and writing.
 		if atEnd && !file.written && use.Input && !use.Changed() {

@@ -8,6 +8,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/process"
 	"unhang/internal/rankset"
 	"unhang/rempi"
 	"unhang/session"
@@ -37,6 +38,7 @@ type job struct {
 
 	kept          *session.Moment // the latest with stacks
 	sampledFrames []stat.Frame
+	guessed       rankset.Set // whose pending wildcards, in the latest moment, have matches that are only likely
 	dying         []*rank
 	deathSampled  bool
 	closed        bool
@@ -230,8 +232,14 @@ func (j *job) completeSamples(rounds [][]stat.Sample) [][]stat.Sample {
 func (j *job) moment(outcome session.Outcome) *session.Moment {
 	for _, r := range j.living() {
 		r.describeProcess()
+		// The C library starts threads of its own, for timers, that the shim does not see until they call MPI.
+		if now, found := process.Find(r.process.PID); found && j.processes[r.number].ManyThreads {
+			j.processes[r.number].Threads = max(j.processes[r.number].Threads, now.Threads-int(r.shared.ForeignThreads.Load()))
+		}
 	}
-	return &session.Moment{Time: j.agent.clock.now(), Outcome: outcome, State: j.tracker.State(), Processes: slices.Clone(j.processes)}
+	moment := &session.Moment{Time: j.agent.clock.now(), Outcome: outcome, State: j.tracker.State(), Processes: slices.Clone(j.processes)}
+	j.guessed = rankset.Of(moment.State.InferMatches()...)
+	return moment
 }
 
 func (j *job) keep(moment *session.Moment) {
@@ -291,6 +299,9 @@ func (j *job) close(outcome session.Outcome) {
 		if j.kept.Outcome == session.Crashed && outcome == session.Running {
 			moment.Time, moment.Processes = j.kept.Time, j.kept.Processes
 		}
+	}
+	if !j.guessed.Empty() && moment.Outcome != session.Finished {
+		j.warn(fmt.Sprintf("%s had no chance to report which message a pending wildcard receive took; the one sent first is assumed, so a replay may differ", j.guessed.Phrase()))
 	}
 	if outcome == session.Running || time.Since(j.started) > time.Second {
 		j.setMissing()

@@ -92,6 +92,12 @@ func TestSpinningOnAClockDoesNotFillTheDisk(t *testing.T) {
 	}
 }
 
+func TestShortIntervalsAreMeasuredAsTheyAre(t *testing.T) {
+	if got := NewUser(t).Unhang("run", "--", MPICH.Launch(1, MPICH.Build(t, "stories.c"), "times_kernels")).Exits(0).Stdout; got != "0 took no time\n" {
+		t.Errorf("of 20000 pieces of work, %s", got)
+	}
+}
+
 func TestCPlusPlus(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "classes.cpp", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")

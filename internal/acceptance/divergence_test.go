@@ -45,7 +45,7 @@ func TestReplayKeepsResults(t *testing.T) {
 	}
 	checkpoint := read()
 
-	u.Unhang("replay", "s").Exits(125).Says("would overwrite", "have changed", "out/checkpoint", "--yes", "--workdir")
+	u.Unhang("replay", "s").Exits(125).Says("would overwrite", "out/checkpoint", "--yes", "--workdir")
 	u.Unhang("replay", "s", "--workdir", "elsewhere").Exits(0).Says("result 5")
 	u.Unhang("replay", "s", "--workdir", "second", "--", "sh", "-c", `cd "$0" && rm -f out/checkpoint`, u.Dir).Exits(125).Says("tried to write")
 	if read() != checkpoint || !strings.HasPrefix(checkpoint, "5 ") {

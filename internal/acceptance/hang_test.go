@@ -54,6 +54,33 @@ func TestMatchInsideAHungWaitallIsReplayed(t *testing.T) {
 	})
 }
 
+func TestMatchInsideAHungCollectiveIsInferred(t *testing.T) {
+	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		program := mpi.Build(t, "stories.c")
+		recorded := u.Unhang("run", "--", mpi.Launch(3, program, "matched_in_barrier", 1)).Exits(124).Says("deadlocked").Stdout
+		if text := u.Unhang("report").Stdout; strings.Contains(text, "and so on, which") {
+			t.Errorf("the report is garbled:\n%s", text)
+		}
+		if first := reportOf(u).Findings[0]; !slices.Contains(first.Sites, Sites(t, "stories.c", "one too many")[0]) || first.Kind == "stalled" {
+			t.Errorf("the first finding is %+v", first)
+		}
+		winner := strings.TrimSpace(strings.TrimPrefix(recorded, "matched "))
+		if replayed := u.Unhang("replay", "--", mpi.Launch(3, program, "matched_in_barrier", winner)).Exits(124).Stdout; replayed != recorded {
+			t.Errorf("recorded %q, replayed %q", recorded, replayed)
+		}
+	})
+}
+
+func TestLoopThatAlsoTestsAFinishedRequestCountsAsWaiting(t *testing.T) {
+	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		u.Unhang("run", "-t", "1", "--", mpi.Launch(2, mpi.Build(t, "stories.c"), "tests_both")).Exits(124)
+		if first := reportOf(u).Findings[0]; first.Suspects != "0-1" || !slices.Contains(first.Sites, Sites(t, "stories.c", "seven for one")[0]) {
+			t.Errorf("the first finding is %+v", first)
+		}
+		u.Unhang("replay").Exits(124)
+	})
+}
+
 func TestSavedFileNeedsNeitherMPINorProgram(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Exec("cp", mpi.Build(t, "tag_race.c"), "app").Exits(0)

@@ -48,6 +48,14 @@ func TestHealthyJobsAreNoHangs(t *testing.T) {
 		t.Parallel()
 		NewUser(t).Unhang("run", "--", OpenMPI.Launch(2, stories, "computes", 5)).Exits(0)
 	})
+	t.Run("repeated gets", func(t *testing.T) {
+		t.Parallel()
+		NewUser(t).Unhang("run", "-t", "1.5", "--", OpenMPI.Launch(2, stories, "gets")).Exits(0)
+	})
+	t.Run("a timer's thread sends", func(t *testing.T) {
+		t.Parallel()
+		NewUser(t).Unhang("run", "--", OpenMPI.Launch(1, stories, "timer_threads")).Exits(0)
+	})
 	t.Run("slow start", func(t *testing.T) {
 		t.Parallel()
 		NewUser(t).Unhang("run", "-t", "1", "--io-timeout", "1", "--", OpenMPI.Launch(2, "env", "SLOW_START=1", stories, "departs")).Exits(0)

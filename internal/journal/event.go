@@ -117,6 +117,8 @@ type Event struct {
 	Operation uint64 `json:"operation"`
 	// Time is since the session began, to the microsecond.
 	Time time.Duration `json:"time"`
+	// Inferred is true for a pending receive whose match is known only from the senders' side.
+	Inferred bool `json:"inferred,omitempty"`
 	// Round is, for a pending nonblocking collective in a State, its number in its Series.
 	Round uint64 `json:"round,omitempty"`
 }

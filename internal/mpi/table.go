@@ -155,7 +155,7 @@ var communicators = []Definition{
 }
 
 const (
-	transfer    = "_ count type peer offset _ _ window"
+	transfer    = "buffer count type peer offset _ _ window"
 	accumulate  = "_ count type peer offset _ _ _ window"
 	fetchingAll = "_ _ _ result count type peer offset _ _ _ window"
 )

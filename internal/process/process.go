@@ -14,6 +14,7 @@ import (
 type Process struct {
 	PID, Parent int
 	Started     uint64 // in clock ticks since boot
+	Threads     int
 	State       byte
 }
 
@@ -29,7 +30,8 @@ func Find(pid int) (Process, bool) {
 	p := Process{PID: pid, State: fields[stateField][0]}
 	p.Parent, _ = strconv.Atoi(fields[parentField])
 	p.Started, _ = strconv.ParseUint(fields[startField], 10, 64)
-	if p.State == 'Z' && fields[threadsField] != "1" {
+	p.Threads, _ = strconv.Atoi(fields[threadsField])
+	if p.State == 'Z' && p.Threads > 1 {
 		p.State = 'S' // only its main thread has ended
 	}
 	return p, true

@@ -40,7 +40,7 @@ struct clocks {
   int64_t last[CLOCKS], last_at[CLOCKS];
   int64_t shift[CLOCKS]; /* replayed minus real */
   int64_t read_at, dry_since;
-  uint64_t funded_calls;
+  uint64_t funded_calls, unfunded;
   uint32_t budget, repeats;
 };
 

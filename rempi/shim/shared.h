@@ -121,7 +121,8 @@ struct shared {
   uint32_t gave_up; /* the agent made no progress, so events are missing from here on */
   uint32_t held;    /* receives held back whose match the record does not know */
   uint32_t exited;  /* 256 + the status passed to exit */
-  uint8_t apart_from_slots[28];
+  uint32_t foreign_threads; /* MPI's living threads */
+  uint8_t apart_from_slots[24];
 
   struct thread_slot slots[THREAD_SLOTS];
   struct preview previews[PREVIEWS];

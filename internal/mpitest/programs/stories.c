@@ -3,6 +3,7 @@
  * usage: stories NAME [ARGUMENT]
  */
 #include <signal.h>
+#include <time.h>
 
 #include "observe.h"
 
@@ -23,6 +24,58 @@ static void half_matched(void) {
     printf("matched %d\n", rank), fflush(stdout);
   }
   MPI_Barrier(WORLD);
+}
+
+/* The same race, but rank 0 is in a barrier when its wildcard matches. */
+static void matched_in_barrier(void) {
+  int value = 0;
+  MPI_Request request;
+  if (rank == 0) MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, &request);
+  if (rank) usleep(rank == atoi(argument) ? 600000 : 100000), MPI_Ssend(&value, 1, MPI_INT, 0, 1, WORLD); /* one too many */
+  if (rank) printf("matched %d\n", rank), fflush(stdout), MPI_Barrier(WORLD);
+  else MPI_Barrier(WORLD), puts("never");
+}
+
+/* Rank 0 keeps testing one request that has finished and one that never will. */
+static void tests_both(void) {
+  int values[2], first = 0, second = 0;
+  MPI_Request requests[2];
+  for (int tag = 0; rank == 1 && tag < 2; tag++) MPI_Send(&rank, 1, MPI_INT, 0, 7 * tag, WORLD); /* seven for one */
+  for (int tag = 0; rank == 0 && tag < 2; tag++) MPI_Irecv(&values[tag], 1, MPI_INT, 1, tag, WORLD, &requests[tag]);
+  while (rank == 0 && !(first && second)) MPI_Test(&requests[0], &first, MPI_STATUS_IGNORE), MPI_Test(&requests[1], &second, MPI_STATUS_IGNORE);
+  MPI_Barrier(WORLD);
+}
+
+/* Healthy: for three seconds, rank 1 does nothing but read one place of rank 0's. */
+static void gets(void) {
+  int *exposed, copy[1000];
+  MPI_Win window;
+  MPI_Win_allocate(sizeof copy, 1, MPI_INFO_NULL, WORLD, &exposed, &window);
+  for (int i = 0; rank == 1 && i < 30; i++, usleep(100000))
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window), MPI_Get(copy, 1000, MPI_INT, 0, 0, 1000, MPI_INT, window), MPI_Win_unlock(0, window);
+  MPI_Win_free(&window);
+}
+
+static void send_to_self(union sigval unused) { (void)unused, MPI_Send(&size, 1, MPI_INT, rank, 0, WORLD); }
+
+/* Healthy: the message comes from a thread that the C library starts. */
+static void timer_threads(void) {
+  int value;
+  timer_t timer;
+  timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = send_to_self}, &timer);
+  timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 4}, NULL);
+  MPI_Recv(&value, 1, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Times many short pieces of work, and counts those that seem to have taken no time. */
+static void times_kernels(void) {
+  int instant = 0;
+  for (int i = 0; i < 20000; i++) {
+    double start = MPI_Wtime();
+    for (volatile int work = 0; work < 30000; work++) continue;
+    instant += MPI_Wtime() - start < 1e-7;
+  }
+  printf("%d took no time\n", instant);
 }
 
 /* ARGUMENT names one way in which rank 1 departs from its usual course. */
@@ -49,7 +102,7 @@ static void checkpoint(void) {
   int step = 0, steps = 0;
   FILE *file;
   if (rank == 0 && (file = fopen("steps.in", "r")) && (fscanf(file, "%d", &steps) != 1 || fclose(file))) abort();
-  if (rank == 0 && (file = fopen("out/checkpoint", "r")) && (fscanf(file, "%d", &step) != 1 || fclose(file))) abort();
+  if (rank == 0 && !access("out/checkpoint", F_OK) && (file = fopen("out/checkpoint", "r")) && (fscanf(file, "%d", &step) != 1 || fclose(file))) abort();
   MPI_Bcast(&step, 1, MPI_INT, 0, WORLD), MPI_Bcast(&steps, 1, MPI_INT, 0, WORLD);
   for (int last = step + steps, got; step < last; step++)
     MPI_Sendrecv(&step, 1, MPI_INT, (rank + 1) % size, step, &got, 1, MPI_INT, MPI_ANY_SOURCE, step, WORLD, MPI_STATUS_IGNORE);
@@ -142,11 +195,13 @@ static void heavy(void) {
 }
 
 int main(int argc, char **argv) {
-  static const struct named_case cases[] = {CASE(half_matched), CASE(departs), CASE(checkpoint), CASE(echo),   CASE(fails), CASE(crashes),    CASE(stalls),
-                                            CASE(talks),        CASE(computes), CASE(floods),    CASE(halo),   CASE(heavy), CASE(hangs_late), {0}};
+  static const struct named_case cases[] = {
+      CASE(half_matched), CASE(matched_in_barrier), CASE(tests_both), CASE(gets),   CASE(timer_threads), CASE(times_kernels), CASE(departs),
+      CASE(checkpoint),   CASE(echo),               CASE(fails),      CASE(crashes), CASE(stalls),       CASE(talks),         CASE(computes),
+      CASE(floods),       CASE(halo),               CASE(heavy),      CASE(hangs_late), {0}};
   if (argc > 2) argument = argv[2];
   if (getenv("SLOW_START")) sleep(3);
-  MPI_Init(&argc, &argv);
+  MPI_Init_thread(&argc, &argv, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &(int){0});
   MPI_Comm_rank(WORLD, &rank), MPI_Comm_size(WORLD, &size);
   run_case(cases, argv[1]);
   return MPI_Finalize();

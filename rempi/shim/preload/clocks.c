@@ -9,7 +9,9 @@ enum {
   MOST_REPEATS = (1 << 26) - 1,
   BURST = 4096,
   READINGS_PER_CALL = 8,
-  SPIN_GAP = 100000,
+  SPIN_GAP = 2000,
+  LONG_SPIN_GAP = 1000000, /* after MOST_UNFUNDED readings */
+  MOST_UNFUNDED = 1 << 24,
   COARSEST = 10000000,
 };
 
@@ -59,8 +61,10 @@ static bool spins(int clock) {
   if (!clocks->dry_since) clocks->dry_since = now;
   clocks->read_at = now;
   int64_t step = (now - clocks->dry_since) / 64;
-  if (gap < SPIN_GAP && now - clocks->last_at[clock] < (step < COARSEST ? step : COARSEST) && clocks->repeats < MOST_REPEATS) return true;
+  if (gap < (clocks->unfunded < MOST_UNFUNDED ? SPIN_GAP : LONG_SPIN_GAP) && now - clocks->last_at[clock] < (step < COARSEST ? step : COARSEST) && clocks->repeats < MOST_REPEATS) return true;
   clocks->last_at[clock] = now;
+  if (++clocks->unfunded == MOST_UNFUNDED)
+    unhang_warn("the program reads clocks so often that intervals under a millisecond are coarsened from here on, to keep the record small");
   return false;
 }
 

@@ -18,7 +18,16 @@ static void count_threads(int change) {
   unlock();
 }
 
-static pthread_key_t at_thread_end;
+static void count_foreign_threads(int change) {
+  if (rank.shared) __atomic_add_fetch(&rank.shared->foreign_threads, change, __ATOMIC_RELAXED);
+}
+
+static pthread_key_t at_thread_end, at_foreign_end;
+
+static void end_foreign_thread(void *unused) {
+  (void)unused;
+  count_foreign_threads(-1);
+}
 
 static void end_thread(void *unused) {
   (void)unused;
@@ -30,7 +39,10 @@ static void end_thread(void *unused) {
   count_threads(-1);
 }
 
-static void create_key(void) { pthread_key_create(&at_thread_end, end_thread); }
+static void create_key(void) {
+  pthread_key_create(&at_thread_end, end_thread);
+  pthread_key_create(&at_foreign_end, end_foreign_thread);
+}
 
 static void *start_thread(void *boxed) {
   struct birth birth = *(struct birth *)boxed;
@@ -39,6 +51,7 @@ static void *start_thread(void *boxed) {
   self.named = true;
   free(boxed);
   if (!birth.foreign) pthread_setspecific(at_thread_end, &self);
+  else if (rank.shared) pthread_setspecific(at_foreign_end, &self), count_foreign_threads(1);
   return birth.start(birth.argument);
 }
 

@@ -22,6 +22,15 @@ HOT MPI_Request as_posted(MPI_Request handle) {
   return request && request->active ? posted_handle(request) : handle;
 }
 
+/* A test of finished requests always succeeds. Recording it would hide that the loop around it waits for another. */
+HOT bool none_active(int count, const MPI_Request *handles) {
+  for (int i = 0; i < count; i++) {
+    struct request *request = handles[i] == MPI_REQUEST_NULL ? NULL : find_request(handles[i]);
+    if (handles[i] != MPI_REQUEST_NULL && (!request || request->active)) return false;
+  }
+  return true;
+}
+
 HOT void choose_all(struct completion *c) {
   for (int i = 0; i < c->count; i++) c->indices[i] = i;
   c->finished = c->count;

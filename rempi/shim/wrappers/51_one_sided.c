@@ -90,11 +90,11 @@ static int end_atomic(struct turnstile *turnstile, int error, MPI_Win handle, in
   return error;
 }
 
-/* Reading the same place again, and where that can be seen getting the same value, is a failed poll. */
+/* Reading the same value from the same word again is a failed poll. After a get, the buffer may still hold the last one's. */
 static uint8_t idle_if_repeated(struct call *call, MPI_Win handle, int target, MPI_Aint offset, const void *result, int64_t bytes) {
   static __thread uint64_t last;
   uint64_t value[2] = {0};
-  if (result && bytes <= (int64_t)sizeof value) copy_if_readable(value, result, bytes);
+  if (bytes > (int64_t)sizeof value || !copy_if_readable(value, result, bytes)) return last = 0;
   uint64_t signature = mix(mix(mix(mix(mix(call->name, KEY(handle)), target), offset), value[0]), value[1]), previous = last;
   last = signature;
   return signature == previous ? FLAG_IDLE : 0;
