@@ -52,7 +52,8 @@ func (w *shapeWords) equals(other *shapeWords) bool {
 
 func (r *rank) startBlock() {
 	r.block = journal.Block{Operations: r.operations, Shapes: r.block.Shapes[:0], Sequence: r.block.Sequence[:0], Times: r.block.Times[:0]}
-	r.symbols, r.byShape, r.previous, r.folded = r.symbols[:0], map[rempi.Shape]uint16{}, 0, 0
+	r.symbols, r.previous, r.folded = r.symbols[:0], 0, 0
+	clear(r.byShape)
 }
 
 // drain empties the ring and returns how many events it held.
@@ -70,10 +71,7 @@ func (r *rank) drain() uint64 {
 		start := r.tail % rempi.RingEvents
 		events := r.shared.Ring[start:min(start+head-r.tail, rempi.RingEvents)]
 		if len(r.block.Sequence) >= blockEvents {
-			r.finishBlock()
-			if r.job != nil {
-				r.job.keepJournalWithinLimit()
-			}
+			r.makeRoom()
 		}
 		taken := r.takeEvents(events[:min(len(events), blockEvents-len(r.block.Sequence))], now)
 		if taken == 0 {
@@ -85,6 +83,18 @@ func (r *rank) drain() uint64 {
 	r.shared.Tail.Store(r.tail)
 	r.fold()
 	return count
+}
+
+// makeRoom writes the order with each full block, so that its buffers stay small and are used again.
+func (r *rank) makeRoom() {
+	if r.job == nil || len(r.block.Sequence) < journal.MaxEvents {
+		r.finishBlock()
+	} else {
+		r.flush()
+	}
+	if r.job != nil {
+		r.job.keepJournalWithinLimit()
+	}
 }
 
 // blockEvents keeps the blocks of all ranks together small beside the journal's limit.

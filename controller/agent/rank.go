@@ -63,7 +63,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 		agent: a, process: p, launch: l, memory: memory, shared: shared,
 		origins: map[uint32]*origin{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
 	}
-	r.startBlock()
+	r.byShape = map[rempi.Shape]uint16{}
 	shared.Tracer = uint32(a.Tracer)
 	if a.Checksums {
 		shared.Checksums = 1

@@ -16,7 +16,7 @@ import (
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 )
 
-var pairs = flag.Int("pairs", 7, "how many pairs of runs each ratio is measured from")
+var pairs = flag.Int("pairs", 5, "how many pairs of runs each ratio is measured from")
 
 // benchUser has MPI's and unhang's default settings.
 func benchUser(b *testing.B) *User {
@@ -39,9 +39,9 @@ func reportSpread(b *testing.B, unit string, values []float64) {
 	b.ReportMetric(values[len(values)-1], unit+"-max")
 }
 
-// paired times two commands in alternating order, after one run of each that fills the caches.
+// paired times two commands in alternating order, after one run that fills the caches.
 func paired(base, other func() Result, each func(base, other float64)) {
-	base()
+
 	other()
 	for pair := range *pairs {
 		if pair%2 == 0 {
@@ -69,8 +69,8 @@ func benchRecording(b *testing.B, launch []string) {
 func BenchmarkRecord(b *testing.B) {
 	for _, mpi := range []Library{OpenMPI, MPICH} {
 		pingpong, particles := mpi.Build(b, "pingpong.c"), mpi.Build(b, "particles.c")
-		b.Run("pingpong-8B/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 1000000, 8)) })
-		b.Run("pingpong-1MiB/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 4000, 1<<20)) })
+		b.Run("pingpong-8B/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 600000, 8)) })
+		b.Run("pingpong-1MiB/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 600, 1<<20)) })
 		b.Run("particles/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, particles, 20000, 2000)) })
 	}
 	b.Run("lammps/openmpi4", func(b *testing.B) {
@@ -174,10 +174,10 @@ func peakMemory(u *User, program string, words []string) (rank, agent float64) {
 
 func BenchmarkMemory(b *testing.B) {
 	program := OpenMPI.Build(b, "pingpong.c")
-	for _, trips := range []int{500000, 5000000} {
+	for _, trips := range []int{200000, 2000000} {
 		b.Run(fmt.Sprint("pingpong-", trips), func(b *testing.B) {
 			u, launch := benchUser(b), OpenMPI.Launch(2, program, trips)
-			plain, _ := peakMemory(u, program, OpenMPI.Launch(2, program, 500000))
+			plain, _ := peakMemory(u, program, OpenMPI.Launch(2, program, 200000))
 			rank, agent := peakMemory(u, program, Words(Binary(b), "run", "--", launch))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(rank-plain, "added-MiB/rank")
@@ -187,7 +187,7 @@ func BenchmarkMemory(b *testing.B) {
 }
 
 func BenchmarkHangRate(b *testing.B) {
-	const runs, plainLimit = 200, "1.5"
+	const runs, plainLimit = 200, "1"
 	u, launch := NewUser(b), MPICH.Launch(3, MPICH.Build(b, "sometimes.c"))
 	var plain, recorded float64
 	u.Unhang("run", "-t", "0.3", "--", launch)

@@ -22,7 +22,7 @@ static int initialized(struct call *call, int error) {
   else join_job(world);
   mpi.alone = MPI_COMM_SELF;
   mpi.polled = MPI_COMM_WORLD;
-  remember(&comms, KEY(MPI_COMM_WORLD), define_groups(call, world, MPI_GROUP_NULL, 0, 0));
+  remember(&comms, KEY(MPI_COMM_WORLD), mpi.world_number = define_groups(call, world, MPI_GROUP_NULL, 0, 0));
   define_comm(call, MPI_COMM_SELF, 0, 1);
   return error;
 }

@@ -63,12 +63,16 @@ HOT void enter_call(struct call *call, uint32_t comm, uint64_t refers_to, uint8_
 }
 
 HOT int64_t bytes_in(const MPI_Status *status) {
+#ifdef OPEN_MPI
+  return status->_ucount;
+#else
   int bytes;
   MPI_Count large;
   PMPI_Get_count(status, MPI_BYTE, &bytes);
   if (likely(bytes != MPI_UNDEFINED)) return bytes;
   PMPI_Get_elements_x(status, MPI_BYTE, &large);
   return large;
+#endif
 }
 
 /* A receive that was too small has taken its message all the same. */

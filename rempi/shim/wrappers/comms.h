@@ -19,6 +19,7 @@ static void remember(struct map *map, uint64_t key, uint64_t value) {
 }
 
 HOT uint32_t comm_number(struct call *call, MPI_Comm comm) {
+  if (comm == MPI_COMM_WORLD && mpi.world_number) return mpi.world_number;
   uint32_t number = lookup(&comms, KEY(comm));
   if (unlikely(mpi.polled == MPI_COMM_NULL) && rank.needed) mpi.polled = comm; /* sessions have no MPI_COMM_WORLD */
   return likely(number) ? number : define_comm(call, comm, 0, 0);

@@ -82,6 +82,7 @@ static struct {
   bool many_threads, user_handlers, has_stand_ins;
   uint64_t operations, calls, receives, turns;
   MPI_Group world;
+  uint32_t world_number;
   MPI_Comm alone;   /* of this rank only */
   MPI_Comm polled;  /* with other ranks: MPICH makes no progress for a probe on one without */
   struct turnstile *turnstiles;
@@ -127,9 +128,9 @@ HOT int posted_tag(const struct operation *receive) { return receive->tag == TAG
 HOT bool is_wildcard(const struct operation *operation) { return operation->flags & (FLAG_ANY_SOURCE | FLAG_ANY_TAG); }
 
 HOT int64_t size_of(MPI_Count count, MPI_Datatype type) {
-  MPI_Count size = 0;
-  if (count > 0 && type != MPI_DATATYPE_NULL && type) PMPI_Type_size_x(type, &size);
-  return count * size;
+  MPI_Count size = type == MPI_BYTE || type == MPI_CHAR ? 1 : type == MPI_DOUBLE ? sizeof(double) : type == MPI_INT ? sizeof(int) : 0;
+  if (!size && count > 0 && type != MPI_DATATYPE_NULL && type) PMPI_Type_size_x(type, &size);
+  return count > 0 ? count * size : 0;
 }
 
 HOT bool look_is_due(struct vigil *vigil) {
