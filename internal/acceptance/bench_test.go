@@ -16,7 +16,7 @@ import (
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 )
 
-var pairs = flag.Int("pairs", 5, "how many pairs of runs each ratio is measured from")
+var pairs = flag.Int("pairs", 11, "how many pairs of runs each ratio is measured from")
 
 // benchUser has MPI's and unhang's default settings.
 func benchUser(b *testing.B) *User {
@@ -40,10 +40,10 @@ func reportSpread(b *testing.B, unit string, values []float64) {
 }
 
 // paired times two commands in alternating order, after one run that fills the caches.
-func paired(base, other func() Result, each func(base, other float64)) {
+func paired(count int, base, other func() Result, each func(base, other float64)) {
 
 	other()
-	for pair := range *pairs {
+	for pair := range count {
 		if pair%2 == 0 {
 			each(timed(base), timed(other))
 		} else {
@@ -53,33 +53,36 @@ func paired(base, other func() Result, each func(base, other float64)) {
 	}
 }
 
-func reportRatio(b *testing.B, base, other func() Result) {
-	var ratios, plain []float64
-	paired(base, other, func(base, other float64) { ratios, plain = append(ratios, other/base), append(plain, base) })
+func reportRatio(b *testing.B, count int, base, other func() Result) {
+	var ratios, plain, others []float64
+	paired(count, base, other, func(base, other float64) {
+		ratios, plain, others = append(ratios, other/base), append(plain, base), append(others, other)
+	})
+	b.ReportMetric(slices.Min(others)/slices.Min(plain), "ratio-of-fastest")
 	reportSpread(b, "ratio", ratios)
 	slices.Sort(plain)
 	b.ReportMetric(plain[len(plain)/2], "plain-s")
 }
 
-func benchRecording(b *testing.B, launch []string) {
+func benchRecording(b *testing.B, count int, launch []string) {
 	u := benchUser(b)
-	reportRatio(b, func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("run", "--", launch) })
+	reportRatio(b, count, func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("run", "--", launch) })
 }
 
 func BenchmarkRecord(b *testing.B) {
 	for _, mpi := range []Library{OpenMPI, MPICH} {
 		pingpong, particles := mpi.Build(b, "pingpong.c"), mpi.Build(b, "particles.c")
-		b.Run("pingpong-8B/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 600000, 8)) })
-		b.Run("pingpong-1MiB/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, pingpong, 600, 1<<20)) })
-		b.Run("particles/"+mpi.Name, func(b *testing.B) { benchRecording(b, mpi.Launch(2, particles, 20000, 2000)) })
+		b.Run("pingpong-8B/"+mpi.Name, func(b *testing.B) { benchRecording(b, *pairs, mpi.Launch(2, pingpong, 400000, 8)) })
+		b.Run("pingpong-1MiB/"+mpi.Name, func(b *testing.B) { benchRecording(b, *pairs, mpi.Launch(2, pingpong, 400, 1<<20)) })
+		b.Run("particles/"+mpi.Name, func(b *testing.B) { benchRecording(b, *pairs, mpi.Launch(2, particles, 20000, 2000)) })
 	}
 	b.Run("lammps/openmpi4", func(b *testing.B) {
 		input, err := os.ReadFile(melt)
 		if err != nil {
 			b.Fatal(err)
 		}
-		longer := NewUser(b).Write("in.melt", regexp.MustCompile(`(?m)^run.*`).ReplaceAllString(string(input), "run 12000"))
-		benchRecording(b, OpenMPI.Launch(2, "lmp", "-in", longer, "-log", "none"))
+		longer := NewUser(b).Write("in.melt", regexp.MustCompile(`(?m)^run.*`).ReplaceAllString(string(input), "run 8000"))
+		benchRecording(b, *pairs/2, OpenMPI.Launch(2, "lmp", "-in", longer, "-log", "none"))
 	})
 }
 
@@ -88,7 +91,7 @@ func BenchmarkStartAndEnd(b *testing.B) {
 		b.Run(mpi.Name, func(b *testing.B) {
 			u, launch := benchUser(b), mpi.Launch(2, mpi.Build(b, "pingpong.c"), 1)
 			var added []float64
-			paired(func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("run", "--", launch) },
+			paired(*pairs, func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("run", "--", launch) },
 				func(plain, recorded float64) { added = append(added, 1000*(recorded-plain)) })
 			reportSpread(b, "added-ms", added)
 		})
@@ -101,7 +104,7 @@ func BenchmarkReplay(b *testing.B) {
 		b.Run("particles-"+launch[slices.Index(launch, "-n")+1], func(b *testing.B) {
 			u := benchUser(b)
 			u.Unhang("run", "--", launch).Exits(0)
-			reportRatio(b, func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("replay") })
+			reportRatio(b, *pairs, func() Result { return u.Exec(launch) }, func() Result { return u.Unhang("replay") })
 		})
 	}
 }
@@ -119,7 +122,7 @@ func BenchmarkSize(b *testing.B) {
 	b.Run("particles-16", func(b *testing.B) {
 		u := benchUser(b)
 		var perReceive, ofGzip, perCall []float64
-		for range *pairs {
+		for range *pairs / 2 {
 			u.Unhang("run", "--", OpenMPI.Launch(16, OpenMPI.Build(b, "particles.c"), 2000)).Exits(0)
 			var stats struct {
 				Calls, Receives float64
@@ -188,7 +191,7 @@ func BenchmarkMemory(b *testing.B) {
 
 func BenchmarkHangRate(b *testing.B) {
 	const runs, plainLimit = 200, "1"
-	u, launch := NewUser(b), MPICH.Launch(3, MPICH.Build(b, "sometimes.c"))
+	u, launch := NewUser(b), MPICH.Launch(2, MPICH.Build(b, "sometimes.c"))
 	var plain, recorded float64
 	u.Unhang("run", "-t", "0.3", "--", launch)
 	for range runs {

@@ -1,0 +1,47 @@
+package session
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"unhang/internal/order"
+)
+
+// Each file is the demo's hang, as a release of that format saved it.
+func TestEveryReleasedFormatOpens(t *testing.T) {
+	files, _ := filepath.Glob("testdata/format*.unhang")
+	if len(files) < Format {
+		t.Fatalf("there are saved sessions for %d of %d formats", len(files), Format)
+	}
+	for _, file := range files {
+		s, err := Open(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		job, _ := s.Job(0)
+		h, err := job.History()
+		if err != nil {
+			t.Fatal(err)
+		}
+		stolen := h.Receive(1, 1)
+		site := h.Sites[stolen.Site]
+		if job.Outcome() != Hung || stolen.Source != 0 || stolen.Clock != 5 || !stolen.Wildcard || site.String() != "tag_race.c:26" ||
+			h.At(stolen.Send).Posted.Call.String() != "MPI_Isend" || s.Sources()[site.File][site.Line] == "" {
+			t.Errorf("%s: the job %s, and rank 1 first received %+v at %s", file, job.Outcome(), stolen, site)
+		}
+		if moment, err := job.Moment(); err != nil || len(moment.Samples[0]) != 4 {
+			t.Errorf("%s: no stacks of four ranks (%v)", file, err)
+		}
+		reader, err := job.Order()
+		if err != nil {
+			t.Fatal(err)
+		}
+		matches, err := reader.All(1, 0, order.Matches)
+		asPosted := order.Choice{A: order.AsPosted, B: order.AsPosted}
+		if want := []order.Choice{{A: 0, B: order.AsPosted}, asPosted, {A: 3, B: order.AsPosted}, asPosted}; err != nil || !slices.Equal(matches, want) {
+			t.Errorf("%s: rank 1's matches are %v (%v)", file, matches, err)
+		}
+	}
+}
