@@ -29,6 +29,9 @@ type Options struct {
 	Watchdog     watchdog.Config
 	MPICC        string
 	Checksums    bool
+	CallPaths    bool
+	TraceIO      bool
+	Delays       agent.Delays
 	JournalLimit int64 // zero is DefaultJournalLimit
 	Replay       *Replay
 
@@ -52,6 +55,8 @@ type Replay struct {
 	// Step stops every rank at its first receive. Until implies it, and runs on to there at once.
 	Step  bool
 	Until Position
+	// Flip forces another match on one receive.
+	Flip Flip
 	// Consent allows overwriting the record's output files. Workdir runs elsewhere instead. See Hazards.
 	Consent bool
 	Workdir string

@@ -42,6 +42,7 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 		return nil, err
 	}
 	o.Timeout, o.Checksums = cmp.Or(o.Timeout, recorded.Timeout), recorded.Checksums
+	o.CallPaths, o.TraceIO = o.CallPaths || recorded.CallPaths, o.TraceIO || recorded.TraceIO
 	if _, err := os.Stat(recorded.MPICC); err == nil && o.MPICC == "" && !isForeign(recorded) {
 		o.MPICC = recorded.MPICC
 	}

@@ -91,6 +91,7 @@ func (r *Run) createSession() (err error) {
 	o := &r.options
 	r.manifest = session.Manifest{
 		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory, Environment: steeringVariables(slices.Concat(os.Environ(), o.Env)), Timeout: o.Timeout,
+		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Provocation: r.provocation(),
 		Checksums: o.Checksums, MPICC: o.MPICC, Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(),
 	}
 	name := session.NewName(programOf(o.Launch, o.Directory))

@@ -63,6 +63,9 @@ func (r *Run) buildShim() (s shim, err error) {
 		counter, err = s.WriteCounter()
 		s.preload += ":" + counter
 	}
+	if err == nil && r.options.TraceIO {
+		s.preload, err = s.WithAccessTracer(s.preload)
+	}
 	if err != nil && r.options.Replay != nil {
 		return s, fmt.Errorf("a replay needs the shim, which cannot be built: %w", err)
 	}
@@ -78,6 +81,7 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 	return agent.Config{
 		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Tracer: syscall.Getpid(),
 		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
+		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays,
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay,
 	}
 }

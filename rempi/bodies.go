@@ -198,7 +198,7 @@ func (w wrapper) journaled() []string {
 	if !w.is(mpi.Nonblocking) {
 		lines = append(lines, "enter_blocking(call, &operation);")
 	}
-	lines = append(lines, w.making()...)
+	lines = append(lines, w.tracingAccess(w.checksumming(w.making()))...)
 	if w.has("file") && strings.Contains(w.Name, "write") {
 		lines = append(lines, "count_file_write();")
 	}

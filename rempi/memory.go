@@ -37,6 +37,7 @@ const (
 	EventSite
 	EventComm
 	EventWarning
+	EventAccess
 	EventData
 )
 
@@ -100,7 +101,7 @@ type Shared struct {
 	RecordedCalls, RecordedTurns          atomic.Uint64
 	StopAt                                atomic.Uint64
 	Wake, Hurry, Unhold, Sampled          atomic.Uint32
-	_                                     [8]byte
+	CallPaths, TraceIO                    uint32
 	Tail, Heartbeat                       atomic.Uint64
 	_                                     [48]byte
 

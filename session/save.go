@@ -84,6 +84,12 @@ func (p packer) job(job *Job) error {
 			err = p.writeChunks(path.Join(job.dir, segmentName(i)), segment)
 		}
 	}
+	annexes, _ := fs.Glob(p.session.storage, path.Join(job.dir, annexPrefix+"*"))
+	for _, name := range annexes {
+		if err == nil && !p.OrderOnly {
+			err = p.copyChunks(name)
+		}
+	}
 	return errors.Join(err, p.copyChunks(path.Join(job.dir, definitionsFile)))
 }
 

@@ -29,6 +29,7 @@ const (
 	definitionsFile = "definitions"
 	orderFile       = "order"
 	journalPrefix   = "journal."
+	annexPrefix     = "annex."
 )
 
 // maxDocument is the most that a JSON file of a session may inflate to.
@@ -175,12 +176,16 @@ func writeJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
+	return replaceFile(path, append(text, '\n'))
+}
+
+func replaceFile(path string, data []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(append(text, '\n'))
+	_, err = file.Write(data)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}

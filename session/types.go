@@ -52,6 +52,10 @@ type Manifest struct {
 	Environment []string      `json:"environment,omitempty"`
 	Timeout     time.Duration `json:"timeout,omitempty"`
 	Checksums   bool          `json:"checksums,omitempty"`
+	CallPaths   bool          `json:"call_paths,omitempty"`
+	TraceIO     bool          `json:"trace_io,omitempty"`
+	// Provocation says what unhang did to bring this run's order about, if anything.
+	Provocation *Provocation  `json:"provocation,omitempty"`
 	MPICC       string        `json:"mpicc,omitempty"`
 	Started     time.Time     `json:"started"`
 	Duration    time.Duration `json:"duration,omitempty"`
@@ -137,15 +141,6 @@ type Process struct {
 	Gone   bool          `json:"gone,omitempty"`
 	GoneAt time.Duration `json:"gone_at,omitempty"`
 }
-
-// Site is a place in the program from which MPI is called.
-type Site struct {
-	ID SiteID `json:"id"`
-	stat.Frame
-}
-
-// String is "file.c:42", else "module+0x1a2b", and empty for a site that is not known.
-func (s Site) String() string { return s.Site() }
 
 // Definitions give meaning to the numbers in a job's events.
 type Definitions struct {

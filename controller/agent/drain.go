@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"slices"
 	"time"
 	"unsafe"
@@ -216,8 +215,9 @@ func (r *rank) takeNote(event *rempi.Event, now reading) {
 		r.data = append(r.data, event.Data()...)
 		return
 	case rempi.EventSite:
-		file, function, _ := bytes.Cut(r.data, []byte{0})
-		r.origins[event.Site] = newOrigin(string(file), string(function), uint64(event.Bytes), int(event.Tag))
+		r.defineOrigin(event, r.data)
+	case rempi.EventAccess:
+		r.takeAccess(event, r.data, now)
 	case rempi.EventWarning:
 		r.warn(event, string(r.data))
 	default:
@@ -253,6 +253,7 @@ func (r *rank) fold() {
 		r.verifier.compare(&r.block, r.folded, before)
 	}
 	r.job.tracker.Fold(r.number, &r.block, r.folded)
+	r.learn(&r.block, r.folded)
 	r.folded = len(r.block.Sequence)
 	r.agent.progress += r.job.tracker.Counts(r.number).Progress - before.Progress
 }

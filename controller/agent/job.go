@@ -74,6 +74,7 @@ func (a *agent) join(r *rank, number, size int, manyThreads bool) error {
 	if a.replay != nil {
 		a.replay.begin(r)
 	}
+	r.provoke()
 	r.fold()
 	a.announce()
 	return nil
@@ -168,6 +169,7 @@ func (j *job) flush() {
 		}
 	}
 	j.storeDefinitions()
+	j.storeModels(false)
 	if j.infoDirty {
 		j.infoDirty = false
 		j.agent.store(func() error { return j.writer.WriteInfo(j.info) })
@@ -255,6 +257,7 @@ func (j *job) keep(moment *session.Moment) {
 	}
 	j.kept, j.sampledFrames = moment, FramesOf(moment.Samples)
 	j.flush()
+	j.storeModels(true)
 	j.agent.store(func() error { return j.writer.WriteMoment(moment) })
 }
 
@@ -307,6 +310,7 @@ func (j *job) close(outcome session.Outcome) {
 		j.setMissing()
 	}
 	j.flush()
+	j.storeModels(true)
 	j.closed, j.outcome = true, moment.Outcome
 	j.agent.store(func() error { return j.writer.WriteMoment(moment) })
 	j.turnstiles.Close()

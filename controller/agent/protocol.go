@@ -19,6 +19,9 @@ type Config struct {
 	Cache, MPICC string
 	Flags        []string // for compiling the wrappers
 	Checksums    bool
+	CallPaths    bool
+	TraceIO      bool
+	Delays       Delays
 	JournalLimit int64
 	// Writers has the ranks whose writes count for the I/O timeout; empty is all.
 	Writers rankset.Set
@@ -35,6 +38,7 @@ type Replay struct {
 	StopIn int
 	// Protected has the files that the replay may not write.
 	Protected []string
+	Flip      Flip
 }
 
 // Phase is what a rank is doing.

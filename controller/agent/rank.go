@@ -43,6 +43,9 @@ type rank struct {
 	comms     map[uint32]localComm
 	commsMade map[uint64]uint64
 
+	accesses accessLog
+	model    rankModel
+
 	feeder   *feeder
 	verifier *verifier
 
@@ -65,9 +68,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 	}
 	r.byShape = map[rempi.Shape]uint16{}
 	shared.Tracer = uint32(a.Tracer)
-	if a.Checksums {
-		shared.Checksums = 1
-	}
+	shared.Checksums, shared.CallPaths, shared.TraceIO = asWord(a.Checksums), asWord(a.CallPaths), asWord(a.TraceIO)
 	if a.replay != nil {
 		r.feeder = &feeder{}
 		r.feeder.assign(a.replay.guess(a, l), l.rank)
@@ -214,6 +215,7 @@ func (r *rank) dropIfNoRank() {
 func (r *rank) flush() {
 	a := r.agent
 	r.finishBlock()
+	r.flushAccesses()
 	a.chunks = a.orderEncoder.Flush(a.chunks[:0], r.number, &r.order)
 	if len(a.chunks) > 0 {
 		a.store(func() error { return r.job.writer.AppendOrder(a.chunks) })

@@ -98,7 +98,12 @@ func (s *Service) Flush(_ struct{}, _ *struct{}) error {
 	a := s.agent
 	a.do(func() { a.serveRanks() })
 	a.sites.settle()
-	a.do(a.flush)
+	a.do(func() {
+		a.flush()
+		if j := a.runningJob(); j != nil {
+			j.storeModels(true)
+		}
+	})
 	a.storeSources()
 	return nil
 }

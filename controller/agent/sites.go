@@ -53,6 +53,11 @@ type origin struct {
 	latest session.SiteID
 }
 
+func (r *rank) defineOrigin(event *rempi.Event, data []byte) {
+	file, function, _ := strings.Cut(string(data), "\x00")
+	r.origins[event.Site] = newOrigin(file, function, uint64(event.Bytes), int(event.Tag))
+}
+
 func newOrigin(file, function string, address uint64, line int) *origin {
 	o := &origin{Frame: stat.Frame{Module: file, Offset: address}, sites: map[mpi.Call]session.SiteID{}}
 	if address == 0 {

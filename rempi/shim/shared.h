@@ -28,6 +28,7 @@ enum event_kind {
   EVENT_COMM,    /* comm: its number; bytes: its parent's; peer: how many members are local, or -1 for
                     the parent's members. Data: world ranks, local ones first; with -1, a file name */
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
+  EVENT_ACCESS,  /* a file access, under --trace-io */
   EVENT_DATA,    /* the next `call` bytes of data for the following event, from byte 8 on */
 };
 
@@ -107,7 +108,7 @@ struct shared {
   uint32_t hurry;   /* other ranks are on their way, and may need this one's progress */
   uint32_t unhold;  /* post the receives that are held back */
   uint32_t sampled; /* the dying rank may go */
-  uint8_t apart[8];
+  uint32_t call_paths, trace_io; /* set before the rank runs on */
   uint64_t tail, heartbeat;
   uint8_t apart_from_head[48];
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,6 +78,7 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), runCommand(), replayCommand(), attachCommand(), openCommand(), reportCommand(),
 		orderCommand(), statsCommand(), saveCommand(), exportCommand(), listCommand())
+	root.AddCommand(slices.Concat(raceCommands(), diffCommands(), outlierCommands(), traceCommands(), ioCommands())...)
 	return root
 }
 

@@ -36,6 +36,8 @@ func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	flags.Var(ranksValue(&f.watchdog.Ranks), "rank", "for --io-timeout, count only these ranks, as in 0 or 0-3,7")
 	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, email, or your scripts")
 	flags.StringVar(&f.config, "config", "", "read this io-watchdog `file` (default: ~/.io-watchdogrc)")
+	flags.BoolVar(&f.options.CallPaths, "call-paths", false, "record the whole call path of each MPI call, for codes that wrap MPI in helpers")
+	flags.BoolVar(&f.options.TraceIO, "trace-io", false, "also record file accesses, for unhang iocheck")
 	flags.Var(sizeValue(&f.options.JournalLimit), "journal-limit", "keep only the last this much of a job's journal (default: 1G)")
 	return f
 }
@@ -143,6 +145,7 @@ func replayCommand() *cobra.Command {
 	command.Flags().StringVar(&replay.Workdir, "workdir", "", "run in this `directory`, with links to the inputs, and leave the recorded run's results alone")
 	command.Flags().BoolVarP(&replay.Consent, "yes", "y", false, "overwrite the recorded run's results, and run a launch line from elsewhere, without asking")
 	job := jobFlag(command)
+	flipFlag(command, replay)
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
 		if dash := command.ArgsLenAtDash(); dash >= 0 && dash < len(arguments) {
 			arguments, f.options.Launch, replay.Directory = arguments[:dash], arguments[dash:], "."

@@ -68,6 +68,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("2", "", "Hang screen", nil, run("screen "+hangScreen)),
 		key("3", "", "Replay screen", nil, run("screen "+replayScreen)),
 		key("4", "", "Sessions screen", nil, run("screen "+sessionsScreen)),
+		key("5", "", "Analysis screen", nil, run("screen "+analysisScreen)),
 		key("esc", "", "Cancel a long step, the search or the zoom", nil, func(s *panes.Scene) {
 			if s.Search, m.zoomed = "", false; moving(s) {
 				s.Request("pause")

@@ -13,6 +13,7 @@ const (
 	hangScreen     = "hang"
 	replayScreen   = "replay"
 	sessionsScreen = "sessions"
+	analysisScreen = "analysis"
 )
 
 // screen is an arrangement of panes.
@@ -41,6 +42,8 @@ func newViews(sessions *panes.Sessions) views {
 		order, message, diagram, marks   = &panes.Order{}, &panes.Message{}, &panes.Diagram{}, &panes.Marks{}
 		findings                         = &panes.Findings{Tree: tree}
 	)
+	races := &panes.Races{}
+	analyses := rows(1, slot(5, races, &panes.Diff{}, &panes.Outliers{}, &panes.Trace{}, &panes.Files{}), slot(2, source))
 	overview := rows(1, snug(25, watchdog), snug(30, rankMap), snug(40, ranks), slot(1, output))
 	screens := []*screen{
 		{name: overviewScreen, focus: ranks, narrow: overview, roomy: overview},
@@ -58,6 +61,7 @@ func newViews(sessions *panes.Sessions) views {
 				columns(3, slot(2, diagram, ranks, output, marks), rows(3, snug(50, message), slot(1, source)))),
 		},
 		{name: sessionsScreen, focus: sessions, narrow: slot(1, sessions), roomy: slot(1, sessions)},
+		{name: analysisScreen, focus: races, narrow: analyses, roomy: analyses},
 	}
 	return views{screens: screens, screen: screens[0], sessions: sessions}
 }
@@ -74,7 +78,7 @@ func (m *model) show(name string) bool {
 		m.sessions.Visit++
 		return true
 	}
-	if m.scene.Screen = name; name == replayScreen && m.scene.Running() {
+	if m.scene.Screen = name; (name == replayScreen || name == analysisScreen) && m.scene.Running() {
 		m.refreshRecord()
 	}
 	return true
