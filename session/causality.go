@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"unhang/internal/journal"
 	"unhang/internal/mpi"
 )
 
@@ -85,13 +84,19 @@ func (p *Past) Include(rank, length int32) {
 	}
 }
 
-// alreadyJoined spares every member but the first from visiting all others.
-func (p *Past) alreadyJoined(operation *Operation) bool {
-	posted := operation.Posted
+// joinsAll reports whether a call is a collective that no member leaves before all have entered.
+func (h *History) joinsAll(posted *Shape) bool {
 	if posted.Call.Definition().Flow != mpi.Everyone || posted.Call.Is(mpi.SameSize) && posted.Bytes == 0 {
 		return false
 	}
-	if comm := p.history.Comms[posted.Comm]; comm == nil || len(comm.Remote) > 0 {
+	comm := h.Comms[posted.Comm]
+	return comm != nil && len(comm.Remote) == 0
+}
+
+// alreadyJoined spares every member but the first from visiting all others.
+func (p *Past) alreadyJoined(operation *Operation) bool {
+	posted := operation.Posted
+	if !p.history.joinsAll(posted) {
 		return false
 	}
 	joined := p.joined[posted.Comm] >= operation.Clock
@@ -104,46 +109,4 @@ func (p *Past) IncludeReceive(rank int, n uint64) {
 	if r := &p.history.Ranks[rank]; r.Has(n) {
 		p.Include(int32(rank), r.receives[n-r.Skipped-1].returned)
 	}
-}
-
-// Alternatives returns the sends that a rank's n-th receive could have matched instead, at most one per sender.
-func (h *History) Alternatives(rank int, n uint64) []Ref {
-	r := &h.Ranks[rank]
-	completed := r.receives[n-r.Skipped-1]
-	chooser := completed.operation
-	if completed.probe >= 0 && r.Operations[completed.probe].Posted.Has(journal.AnySource) {
-		chooser = completed.probe
-	}
-	choice := &r.Operations[chooser]
-	if !choice.Posted.Has(journal.AnySource) {
-		return nil
-	}
-	before := h.NewPast()
-	before.Include(int32(rank), choice.Begin)
-	var alternatives []Ref
-	for sender := range h.Ranks {
-		send := h.firstUntaken(int32(sender), Ref{int32(rank), chooser})
-		if send == None || send.Rank == choice.Result.Peer {
-			continue
-		}
-		// A message that is sent only because this receive completed was never in the race.
-		past := before.Clone()
-		if past.Include(send.Rank, h.At(send).Begin+1); past.Length[rank] <= choice.End {
-			alternatives = append(alternatives, send)
-		}
-	}
-	return alternatives
-}
-
-// firstUntaken returns a sender's first message that fits a receive and that no earlier receive took.
-func (h *History) firstUntaken(sender int32, receive Ref) Ref {
-	wanted := h.At(receive).Posted
-	for index := range h.Ranks[sender].Operations {
-		send := &h.Ranks[sender].Operations[index]
-		if send.Posted.Peer == receive.Rank && send.Posted.Comm == wanted.Comm && (wanted.Tag == journal.TagAny || wanted.Tag == send.Posted.Tag) &&
-			(send.Partner == None || send.Partner.Index > receive.Index) && send.Sends() {
-			return Ref{sender, int32(index)}
-		}
-	}
-	return None
 }

@@ -18,6 +18,9 @@ type History struct {
 	Definitions
 	Ranks []RankHistory
 	start State
+
+	precedence func() *Precedence
+	inboxes    func() [][]Ref // by receiver, the sends in the order of sender and sending
 }
 
 // RankHistory is one rank's part of a History.
@@ -33,6 +36,8 @@ type RankHistory struct {
 	takers      []int32 // receives and probes, in the order in which MPI offered them messages
 	collectives map[CommID][]int32
 	outOfOrder  func() []bool
+	claims      map[Ref]int32 // sends that stand in line for a receive that was never seen to take them
+	contest     func() *Contest
 }
 
 type completedReceive struct {
@@ -180,6 +185,10 @@ func (j *Job) readHistory() (_ *History, err error) {
 	h.match()
 	h.numberCollectives()
 	h.deriveClocks()
+	h.precedence, h.inboxes = sync.OnceValue(h.buildPrecedence), sync.OnceValue(h.findInboxes)
+	for rank := range h.Ranks {
+		h.Ranks[rank].contest = sync.OnceValue(func() *Contest { return h.NewContest(rank) })
+	}
 	return h, nil
 }
 

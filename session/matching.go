@@ -49,6 +49,7 @@ func (h *History) match() {
 	for rank := range h.Ranks {
 		r := &h.Ranks[rank]
 		probeOf := map[int32]int32{}
+		r.claims = map[Ref]int32{}
 		for _, index := range r.takers {
 			taker := &r.Operations[index]
 			message := taker.message()
@@ -56,8 +57,12 @@ func (h *History) match() {
 				continue
 			}
 			q := queueOf(queues, journal.Channel{Comm: taker.Posted.Comm, From: message.Peer, To: int32(rank), Tag: message.Tag})
-			if q.next >= 0 && q.next < int64(len(q.sends)) && taker.Result != nil {
-				taker.Partner = Ref{message.Peer, q.sends[q.next]}
+			if q.next >= 0 && q.next < int64(len(q.sends)) {
+				if send := (Ref{message.Peer, q.sends[q.next]}); taker.Result != nil {
+					taker.Partner = send
+				} else {
+					r.claims[send] = index
+				}
 			}
 			if taker.Posted.Call.Kind() == mpi.Probe {
 				// Of several probes that saw one message, a wildcard is the one that chose it.
