@@ -1,6 +1,10 @@
 package session
 
-import "unhang/stat"
+import (
+	"slices"
+
+	"unhang/stat"
+)
 
 // Site is a place in the program from which MPI is called.
 type Site struct {
@@ -13,3 +17,6 @@ type Site struct {
 
 // String is "file.c:42", else "module+0x1a2b", and empty for a site that is not known.
 func (s Site) String() string { return s.Site() }
+
+// CallPath returns Path and then the site's own frame.
+func (s Site) CallPath() []stat.Frame { return append(slices.Clip(s.Path), s.Frame) }

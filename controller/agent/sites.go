@@ -36,7 +36,8 @@ func newSiteTable(sampler *stat.Sampler) *siteTable {
 
 type unresolvedSite struct {
 	session.Site
-	call mpi.Call
+	call     mpi.Call
+	withPath bool
 }
 
 // isCallee knows the names of the call in C and in Fortran.
@@ -49,11 +50,16 @@ func (s unresolvedSite) isCallee(function string) bool {
 // Tail calls make several lines share one return address, so a site is an origin together with its call.
 type origin struct {
 	stat.Frame
+	caller *origin // only with call paths
 	sites  map[mpi.Call]session.SiteID
 	latest session.SiteID
 }
 
 func (r *rank) defineOrigin(event *rempi.Event, data []byte) {
+	if frame := r.origins[event.Comm]; frame != nil {
+		r.origins[event.Site] = &origin{Frame: frame.Frame, caller: r.origins[uint32(event.Back)], sites: map[mpi.Call]session.SiteID{}}
+		return
+	}
 	file, function, _ := strings.Cut(string(data), "\x00")
 	r.origins[event.Site] = newOrigin(file, function, uint64(event.Bytes), int(event.Tag))
 }
@@ -76,7 +82,7 @@ func (r *rank) siteOf(raw *rempi.Shape) session.SiteID {
 		return o.latest
 	}
 	if o.latest = o.sites[call]; o.latest == 0 {
-		o.latest = r.agent.sites.add(o.Frame, call)
+		o.latest = r.agent.sites.add(o, call, r.agent.CallPaths)
 		if o.sites[call] = o.latest; r.job != nil {
 			r.job.addSite(o.latest)
 		}
@@ -84,10 +90,16 @@ func (r *rank) siteOf(raw *rempi.Shape) session.SiteID {
 	return o.latest
 }
 
-func (t *siteTable) add(frame stat.Frame, call mpi.Call) session.SiteID {
-	hash := fnv.New64a()
-	fmt.Fprint(hash, frame.Module, frame.File, "\x00", frame.Offset, "\x00", frame.Line, "\x00", call)
-	site := unresolvedSite{session.Site{ID: session.SiteID(hash.Sum64() | 1), Frame: frame}, call}
+func (t *siteTable) add(o *origin, call mpi.Call, withPath bool) session.SiteID {
+	site, hash := unresolvedSite{session.Site{Frame: o.Frame}, call, withPath}, fnv.New64a()
+	for ; o != nil; o = o.caller {
+		fmt.Fprint(hash, o.Module, o.File, "\x00", o.Offset, "\x00", o.Line, "\x00", call)
+		if o.caller != nil {
+			site.Path = append(site.Path, o.caller.Frame)
+		}
+	}
+	slices.Reverse(site.Path)
+	site.ID = session.SiteID(hash.Sum64() | 1)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if !t.known[site.ID] {
@@ -108,7 +120,7 @@ func (t *siteTable) resolve() {
 		t.queue = t.queue[1:]
 		if site.Module != "" {
 			t.mutex.Unlock()
-			site.Frame = programsFrame(t.sampler.ResolveCall(site.Module, site.Offset, site.isCallee))
+			t.symbolize(&site)
 			t.mutex.Lock()
 		}
 		t.resolved[site.ID] = site.Site
@@ -117,14 +129,31 @@ func (t *siteTable) resolve() {
 	t.idle.Broadcast()
 }
 
+func (t *siteTable) symbolize(site *unresolvedSite) {
+	frames := t.sampler.ResolveCall(site.Module, site.Offset, site.isCallee)
+	own := programsFrame(frames)
+	if site.Frame = frames[own]; !site.withPath {
+		return
+	}
+	var path []stat.Frame
+	for _, caller := range site.Path {
+		path = append(path, t.sampler.Resolve(caller.Module, caller.Offset)...)
+	}
+	// A stripped program's _start has no name, and shows only by the C library's frames after it.
+	if len(path) > 1 && strings.HasPrefix(path[1].Function, "__libc_start_main") {
+		path = path[1:]
+	}
+	site.Path = slices.DeleteFunc(append(path, frames[:own]...), func(frame stat.Frame) bool { return frame.Kind != stat.Program })
+}
+
 // programsFrame skips the C++ bindings, which are inlined from MPI's headers.
-func programsFrame(frames []stat.Frame) stat.Frame {
-	for _, frame := range slices.Backward(frames) {
+func programsFrame(frames []stat.Frame) int {
+	for i, frame := range slices.Backward(frames) {
 		if !strings.HasPrefix(frame.Function, "MPI::") && !strings.Contains(frame.File, "/mpi/cxx/") && filepath.Base(frame.File) != "mpicxx.h" {
-			return frame
+			return i
 		}
 	}
-	return frames[0]
+	return 0
 }
 
 // settle waits until every site added so far is resolved.
@@ -147,7 +176,7 @@ func (t *siteTable) frames() (frames []stat.Frame) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	for _, site := range t.resolved {
-		frames = append(frames, site.Frame)
+		frames = append(append(frames, site.Frame), site.Path...)
 	}
 	return frames
 }

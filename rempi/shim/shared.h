@@ -24,7 +24,8 @@ enum event_kind {
   EVENT_CHOICE,  /* call: the lane; bytes, peer, tag: the choice */
   EVENT_WAITING, /* the thread's call, or a poll that keeps failing, waits for what follows */
   EVENT_AWAITS,  /* back: one such operation */
-  EVENT_SITE,    /* site: its number; bytes: address, or 0 with tag: line. Data: file [NUL function] */
+  EVENT_SITE,    /* site: its number; bytes: address, or 0 with tag: line. Data: file [NUL function].
+                    Or, without data, comm: the site of a frame; back: the site through which that was reached */
   EVENT_COMM,    /* comm: its number; bytes: its parent's; peer: how many members are local, or -1 for
                     the parent's members. Data: world ranks, local ones first; with -1, a file name */
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */

@@ -23,7 +23,6 @@ static const char *base_name(const char *path);
 static bool starts_with_any(const char *text, const char *const *prefixes);
 static void treat_as_binding(void *address);
 static uint32_t new_site(const char *file, const char *function, uintptr_t address, int line);
-static uint32_t python_site(void);
 static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...);
 static bool begin_value(void *caller);
 static void flush_counts(void);

@@ -2,6 +2,8 @@
  * every CPython since 3.9 exports, so it needs no header. */
 #include "preload.h"
 
+#include "paths.h"
+
 #define PYTHON_FUNCTIONS(X)                             \
   X(int, Py_IsInitialized, void)                        \
   X(void *, PyGILState_GetThisThreadState, void)        \
@@ -68,19 +70,17 @@ static uint32_t site_of_frame(void *frame) {
   return site;
 }
 
-/* Returns 0 when no Python code of the program's is running. */
-static uint32_t python_site(void) {
-  if (!python_runs()) return 0;
+/* Adds nothing when no Python code of the program's is running. */
+static void python_path(struct call_path *path) {
+  if (!python_runs()) return;
   int state = python.PyGILState_Ensure();
-  uint32_t site = 0;
   void *frame = python.PyEval_GetFrame();
   python.Py_IncRef(frame);
-  while (frame && (site = site_of_frame(frame)) == INSIDE_MPI4PY) {
+  for (uint32_t site; frame && ((site = site_of_frame(frame)) == INSIDE_MPI4PY || extend_path(path, site));) {
     void *caller = python.PyFrame_GetBack(frame);
     python.Py_DecRef(frame);
     frame = caller;
   }
   python.Py_DecRef(frame);
   python.PyGILState_Release(state);
-  return site == INSIDE_MPI4PY ? 0 : site;
 }

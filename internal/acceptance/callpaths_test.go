@@ -1,0 +1,76 @@
+package acceptance
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/session"
+)
+
+// callPathsOf lists the functions on the way to each site of a session.
+func callPathsOf(u *User, name string) (paths []string) {
+	s, err := session.Open(u.Path(name))
+	if err != nil {
+		u.T.Fatal(err)
+	}
+	defer s.Close()
+	definitions, err := s.Jobs[0].Definitions()
+	if err != nil {
+		u.T.Fatal(err)
+	}
+	for _, site := range definitions.Sites {
+		var functions []string
+		for _, frame := range site.CallPath() {
+			functions = append(functions, frame.Name())
+		}
+		paths = append(paths, strings.Join(functions, " > "))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func checkCallPaths(u *User, name string, want ...string) {
+	u.T.Helper()
+	paths := callPathsOf(u, name)
+	for _, path := range want {
+		if !slices.Contains(paths, path) {
+			u.T.Errorf("%s lacks the path %q among %q", name, path, paths)
+		}
+	}
+}
+
+func TestReplayAddsCallPathsToASession(t *testing.T) {
+	u := NewUser(t)
+	u.Write("helpers.c", `#include <mpi.h>
+__attribute__((noinline)) void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
+static inline void inlined(void) { meet(); MPI_Wtime(); }
+__attribute__((noinline)) void descend(int n) { if (n) descend(n - 1), descend(n - 1); else meet(); MPI_Wtime(); }
+int main() { MPI_Init(0, 0); inlined(); descend(8); return MPI_Finalize(); }`)
+	u.Unhang("run", "-o", "flat", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("helpers.c"), "-O1"))).Exits(0)
+	u.Unhang("replay", "flat", "--call-paths", "-o", "deep").Exits(0)
+	checkCallPaths(u, "flat", "meet")
+	checkCallPaths(u, "deep", "main > inlined > meet")
+	if paths := callPathsOf(u, "deep"); len(paths) > 5 {
+		t.Errorf("a recursion has made %d paths: %q", len(paths), paths)
+	}
+}
+
+func TestCallPathsReachThroughBindings(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("run", "--call-paths", "-o", "python", "--", OpenMPI.Launch(2, OpenMPI.Python(), Source("farm.py"))).Exits(0)
+	checkCallPaths(u, "python", "<module> > manage", "<module> > work")
+	u.Write("solver.F90", `subroutine meet()
+  use mpi
+  call MPI_Barrier(MPI_COMM_WORLD, i)
+end
+program solver
+  use mpi
+  call MPI_Init(i)
+  call meet()
+  call MPI_Finalize(i)
+end`)
+	u.Unhang("run", "--call-paths", "-o", "fortran", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("solver.F90"), "-O0"))).Exits(0)
+	checkCallPaths(u, "fortran", "solver > meet")
+}
