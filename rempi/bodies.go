@@ -180,10 +180,12 @@ func (w wrapper) comm() string {
 func (w wrapper) size() string {
 	size := "size_of(" + w.either("count", "1") + ", type)"
 	switch {
+	case w.is(mpi.OwnSize):
+		return "size_of_input(&collective)"
+	case w.has("to_count"):
+		size = "size_of_block(&collective)"
 	case !w.has("type"):
 		return "0"
-	case w.has("leaf_count"):
-		size = "(is_root(comm, root) ? " + size + " : size_of(leaf_count, leaf_type))"
 	}
 	if w.has("comm") {
 		// Between two groups, sizes may differ and some arguments mean nothing.
@@ -204,6 +206,8 @@ func (w wrapper) journaled() []string {
 	}
 	flags := "FLAG_RETURNS"
 	switch {
+	case w.is(mpi.Nonblocking) && w.movesBlocks():
+		return append(lines, "return started_collective(call, &operation, contents, error, request);")
 	case w.is(mpi.Nonblocking):
 		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file") || w.Kind == mpi.Synchronize))
 	case w.Kind == mpi.Collective:
@@ -218,6 +222,8 @@ func (w wrapper) journaled() []string {
 
 func (w wrapper) before() []string {
 	switch {
+	case w.movesBlocks():
+		return []string{"struct collective collective = " + w.collective() + ";"}
 	case w.has("outside"):
 		return []string{`unhang_warn("the program spawns or connects to another job; replay does not control the order of that job's messages");`}
 	case w.Kind == mpi.FileAccess && strings.HasSuffix(w.Name, "_shared"):

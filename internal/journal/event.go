@@ -18,7 +18,13 @@ const (
 	Match             // a receive has its message, and has not completed
 	Done              // an operation completed
 	Leave             // the current call returned
-	Sum               // Bytes is the checksum of a send's payload
+	Sum               // Bytes is the checksum of a send's payload, or of what a collective read or wrote
+)
+
+// The Tag of a collective's Sum.
+const (
+	SumOfInput = iota
+	SumOfResult
 )
 
 // Flags qualify an event.
@@ -96,6 +102,9 @@ func (s *Shape) Receives() bool {
 	kind := s.Call.Kind()
 	return s.Kind == Done && (kind == mpi.Receive || kind == mpi.MatchedReceive) && s.Peer != PeerNone && !s.Has(Cancelled|Failed|Idle)
 }
+
+// SumsCollective reports whether the event is the checksum of a collective's input or result.
+func (s *Shape) SumsCollective() bool { return s.Kind == Sum && s.Call.Kind() == mpi.Collective }
 
 // Progresses reports whether the event shows completed communication or file access.
 func (s *Shape) Progresses() bool {

@@ -59,6 +59,8 @@ const (
 	Buffered                      // a send that completes without one
 	SameSize                      // a collective for which all ranks must name the same number of bytes
 	Persistent                    // it makes a persistent request
+	OwnSize                       // a collective whose journaled size is all that this rank puts in; a block for everyone counts once
+	Reduces                       // a collective that computes its result
 )
 
 // Definition is one row of the table.
@@ -82,7 +84,7 @@ func (d *Definition) HasLargeCountForm() bool {
 	if strings.Contains(d.Parameters, "partitions") || d.Name == "Win_create_dynamic" {
 		return false
 	}
-	return strings.Contains(d.Parameters, "count") || has("gather", "scatter", "alltoall", "win_create", "win_allocate", "detach")
+	return strings.Contains(d.Parameters, "count") || has("win_create", "win_allocate", "detach")
 }
 
 var byName = func() map[string]Call {

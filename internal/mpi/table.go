@@ -87,12 +87,15 @@ var completion = []Definition{
 	{Name: "Request_get_status_some", Kind: WaitsForAny, Traits: Polls, Parameters: "n requests finished indices status"},
 }
 
-// In a rooted collective, count and type are the root's, and leaf_count and leaf_type the others'.
-func collective(name string, flow Flow, parameters string) []Definition {
-	var traits Trait
-	if strings.Contains(parameters, "count") {
-		traits = SameSize
-	}
+// A collective reads from one buffer and writes to another. Each has blocks of one size, of several, or also of several types.
+const (
+	fromEven, toEven     = "from from_count from_type ", "to to_count to_type "
+	fromUneven, toUneven = "from from_counts from_places from_type ", "to to_counts to_places to_type "
+	fromMixed, toMixed   = "from from_counts from_places from_types ", "to to_counts to_places to_types "
+	reduced              = "from to count type _ "
+)
+
+func collective(name string, flow Flow, traits Trait, parameters string) []Definition {
 	twin := nonblockingName(name)
 	return []Definition{
 		{Name: name, Kind: Collective, Traits: traits, Flow: flow, Parameters: parameters},
@@ -102,28 +105,28 @@ func collective(name string, flow Flow, parameters string) []Definition {
 }
 
 var collectives = slices.Concat(
-	collective("Barrier", Everyone, "comm"),
-	collective("Bcast", FromRoot, "_ count type root comm"),
-	collective("Gather", ToRoot, "_ leaf_count leaf_type _ count type root comm"),
-	collective("Gatherv", NoFlow, "_ _ _ _ _ _ _ root comm"),
-	collective("Scatter", FromRoot, "_ count type _ leaf_count leaf_type root comm"),
-	collective("Scatterv", NoFlow, "_ _ _ _ _ _ _ root comm"),
-	collective("Allgather", Everyone, "_ _ _ _ count type comm"),
-	collective("Allgatherv", NoFlow, "_ _ _ _ _ _ _ comm"),
-	collective("Alltoall", Everyone, "_ _ _ _ count type comm"),
-	collective("Alltoallv", NoFlow, "_ _ _ _ _ _ _ _ comm"),
-	collective("Alltoallw", NoFlow, "_ _ _ _ _ _ _ _ comm"),
-	collective("Reduce", ToRoot, "_ _ count type _ root comm"),
-	collective("Allreduce", Everyone, "_ _ count type _ comm"),
-	collective("Reduce_scatter", NoFlow, "_ _ _ _ _ comm"),
-	collective("Reduce_scatter_block", Everyone, "_ _ count type _ comm"),
-	collective("Scan", Prefix, "_ _ count type _ comm"),
-	collective("Exscan", Prefix, "_ _ count type _ comm"),
-	collective("Neighbor_allgather", NoFlow, "_ _ _ _ _ _ comm"),
-	collective("Neighbor_allgatherv", NoFlow, "_ _ _ _ _ _ _ comm"),
-	collective("Neighbor_alltoall", NoFlow, "_ _ _ _ _ _ comm"),
-	collective("Neighbor_alltoallv", NoFlow, "_ _ _ _ _ _ _ _ comm"),
-	collective("Neighbor_alltoallw", NoFlow, "_ _ _ _ _ _ _ _ comm"),
+	collective("Barrier", Everyone, 0, "comm"),
+	collective("Bcast", FromRoot, SameSize, "to count type root comm"),
+	collective("Gather", ToRoot, SameSize, fromEven+toEven+"root comm"),
+	collective("Gatherv", NoFlow, OwnSize, fromEven+toUneven+"root comm"),
+	collective("Scatter", FromRoot, SameSize, fromEven+toEven+"root comm"),
+	collective("Scatterv", NoFlow, OwnSize, fromUneven+toEven+"root comm"),
+	collective("Allgather", Everyone, SameSize, fromEven+toEven+"comm"),
+	collective("Allgatherv", NoFlow, OwnSize, fromEven+toUneven+"comm"),
+	collective("Alltoall", Everyone, SameSize, fromEven+toEven+"comm"),
+	collective("Alltoallv", NoFlow, OwnSize, fromUneven+toUneven+"comm"),
+	collective("Alltoallw", NoFlow, OwnSize, fromMixed+toMixed+"comm"),
+	collective("Reduce", ToRoot, SameSize|Reduces, reduced+"root comm"),
+	collective("Allreduce", Everyone, SameSize|Reduces, reduced+"comm"),
+	collective("Reduce_scatter", NoFlow, OwnSize|Reduces, "from to counts type _ comm"),
+	collective("Reduce_scatter_block", Everyone, SameSize|Reduces, reduced+"comm"),
+	collective("Scan", Prefix, SameSize|Reduces, reduced+"comm"),
+	collective("Exscan", Prefix, SameSize|Reduces, reduced+"comm"),
+	collective("Neighbor_allgather", NoFlow, OwnSize, fromEven+toEven+"comm"),
+	collective("Neighbor_allgatherv", NoFlow, OwnSize, fromEven+toUneven+"comm"),
+	collective("Neighbor_alltoall", NoFlow, OwnSize, fromEven+toEven+"comm"),
+	collective("Neighbor_alltoallv", NoFlow, OwnSize, fromUneven+toUneven+"comm"),
+	collective("Neighbor_alltoallw", NoFlow, OwnSize, fromMixed+toMixed+"comm"),
 )
 
 var communicators = []Definition{

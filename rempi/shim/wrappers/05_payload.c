@@ -2,6 +2,7 @@
  * may be GPU memory, so the kernel does the reading and reports what would fault. */
 #include "wrappers.h"
 
+#include <float.h>
 #include <sys/uio.h>
 
 static bool copy_if_readable(void *to, const void *from, size_t length) {
@@ -63,7 +64,7 @@ static MPI_Datatype element_of(MPI_Datatype type) {
   return element;
 }
 
-typedef void consumer(void *state, const char *data, size_t length);
+typedef void consumer(void *state, char *data, size_t length);
 
 /* Hands the first bytes of a message, without its gaps, to consume. */
 static bool read_payload(const struct payload *payload, int64_t bytes, consumer *consume_part, void *state) {
@@ -87,29 +88,58 @@ static bool read_payload(const struct payload *payload, int64_t bytes, consumer 
   return readable;
 }
 
-static void hash_part(void *state, const char *data, size_t length) {
-  uint64_t *hash = state;
+struct checksum {
+  uint64_t hash;
+  size_t padded; /* the size of an element that starts with an x87 number, or 0 */
+};
+
+/* An x87 long double uses 10 of its 16 bytes. The others hold whatever was there before. */
+static size_t padded_size(MPI_Datatype type) {
+  if (LDBL_MANT_DIG != 64 || type == MPI_BYTE || type == MPI_DOUBLE || type == MPI_INT) return 0;
+  MPI_Datatype element = element_of(type);
+  if (element == MPI_LONG_DOUBLE_INT) return sizeof(long double) + sizeof(int);
+  return element == MPI_LONG_DOUBLE || element == MPI_C_LONG_DOUBLE_COMPLEX || element == MPI_CXX_LONG_DOUBLE_COMPLEX ? sizeof(long double) : 0;
+}
+
+static void hash_part(void *state, char *data, size_t length) {
+  enum { X87_BYTES = 10 };
+  struct checksum *sum = state;
+  for (size_t at = 0; sum->padded && at + sum->padded <= length; at += sum->padded) memset(data + at + X87_BYTES, 0, sizeof(long double) - X87_BYTES);
   for (size_t at = 0; at < length; at += 8) {
     uint64_t word = 0;
     memcpy(&word, data + at, length - at < 8 ? length - at : 8);
-    *hash = mix(*hash, word);
+    sum->hash = mix(sum->hash, word);
   }
 }
 
-SLOW void record_checksum(const struct operation *send) {
-  uint64_t hash = 1;
-  if (send->peer == PEER_NONE) return;
-  if (!read_payload(&send->payload, send->bytes, hash_part, &hash)) {
+enum { NO_CHECKSUM = -1 };
+
+SLOW int64_t checksum_of(const struct payload *payloads, int count) {
+  struct checksum sum = {.hash = 1};
+  for (const struct payload *payload = payloads; payload < payloads + count; payload++) {
+    int64_t bytes = size_of(payload->count, payload->type);
+    if (!bytes) continue;
+    sum.padded = padded_size(payload->type);
+    if (read_payload(payload, bytes, hash_part, &sum)) continue;
     unhang_warn("some messages lie in memory that the processor cannot read, and have no checksum");
-    return;
+    return NO_CHECKSUM;
   }
+  return (uint32_t)sum.hash;
+}
+
+SLOW void emit_checksum(const struct operation *operation, int tag, int64_t sum) {
+  if (sum == NO_CHECKSUM) return;
   lock();
-  emit_locked((struct event){EVENT_SUM, 0, send->name, 0, send->comm, self.identity, send->peer, send->tag, (uint32_t)hash,
-                             mpi.operations - send->number + 1, .ticks = ticks()});
+  emit_locked((struct event){EVENT_SUM, 0, operation->name, 0, operation->comm, self.identity, operation->peer, tag, sum,
+                             mpi.operations - operation->number + 1, .ticks = ticks()});
   unlock();
 }
 
-static void copy_part(void *state, const char *data, size_t length) {
+SLOW void record_checksum(const struct operation *send) {
+  if (send->peer != PEER_NONE) emit_checksum(send, send->tag, checksum_of(&send->payload, 1));
+}
+
+static void copy_part(void *state, char *data, size_t length) {
   struct preview *preview = state;
   memcpy(preview->data, data, preview->length = length);
 }

@@ -19,12 +19,6 @@ HOT int started_plain(struct call *call, struct operation *operation, int error,
   return error;
 }
 
-static bool is_root(MPI_Comm comm, int root) {
-  int own;
-  PMPI_Comm_rank(comm, &own);
-  return own == root;
-}
-
 static int free_comm(MPI_Comm *comm, int (*really)(MPI_Comm *)) {
   MPI_Comm handle = *comm;
   uint32_t number = lookup(&comms, KEY(handle));

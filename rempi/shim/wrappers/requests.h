@@ -47,6 +47,7 @@ HOT void forget_handle(struct request *request) {
 
 HOT void recycle(struct request *request) {
   if (unlikely(request->operation.payload.owns_type)) drop_type(&request->operation.payload);
+  if (unlikely(request->contents)) drop_contents(request->contents);
   lock();
   request->next = spare_requests;
   spare_requests = request;

@@ -73,6 +73,7 @@ struct request {
   MPI_Request stand_in; /* when replaced: the receive that is really posted */
   bool keeps_status;
   MPI_Status status;
+  struct contents *contents; /* of a collective, with checksums */
   struct request *same_handle, *last_with_handle;
   struct request *previous, *next, *next_held;
 };
@@ -107,6 +108,10 @@ static void look_at_earlier(const struct operation *operation, int source, int t
 static void look_at_wildcards(void);
 static void note_match(struct operation *operation, const MPI_Status *status);
 static void record_checksum(const struct operation *operation);
+static void sum_input(struct contents *contents);
+static void record_input(const struct operation *operation, const struct contents *contents);
+static void record_result(const struct operation *operation, const struct contents *contents);
+static void drop_contents(struct contents *contents);
 static void keep_type(struct payload *payload);
 static void drop_type(struct payload *payload);
 static void drive_progress(void);
