@@ -3,7 +3,7 @@ package mpi
 import "slices"
 
 func fileCalls(verb string) []Definition {
-	const here, at = "file _ count type", "file _ _ count type"
+	const here, at = "file _ count type", "file offset _ count type"
 	name, nonblocking := "File_"+verb, "File_i"+verb
 	return []Definition{
 		{Name: name, Kind: FileAccess, Parameters: here + " _"},
@@ -30,12 +30,12 @@ var fileAccess = slices.Concat([]Definition{
 	{Name: "File_open", Kind: Collective, Parameters: "comm name mode _ opened"},
 	{Name: "File_close", Kind: Collective, Parameters: "closed"},
 	{Name: "File_delete", Kind: FileAccess, Parameters: "name _"},
-	{Name: "File_set_view", Kind: Collective, Parameters: "file _ _ _ _ _"},
-	{Name: "File_set_size", Kind: Collective, Parameters: "file _"},
+	{Name: "File_set_view", Kind: Collective, Parameters: "file displacement etype filetype _ _"},
+	{Name: "File_set_size", Kind: Collective, Parameters: "file length"},
 	{Name: "File_preallocate", Kind: Collective, Parameters: "file _"},
 	{Name: "File_set_info", Kind: Collective, Parameters: "file _"},
-	{Name: "File_set_atomicity", Kind: Collective, Parameters: "file _"},
+	{Name: "File_set_atomicity", Kind: Collective, Parameters: "file atomic"},
 	{Name: "File_sync", Kind: Collective, Parameters: "file"},
 	{Name: "File_seek", Kind: FileAccess, Parameters: "file _ _"},
-	{Name: "File_seek_shared", Kind: Collective, Parameters: "file _ _"},
+	{Name: "File_seek_shared", Kind: Collective, Parameters: "file distance whence"},
 }, fileCalls("read"), fileCalls("write"))

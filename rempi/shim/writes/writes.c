@@ -1,10 +1,9 @@
 /* Counts the program's writes for --io-timeout, buffered ones included. It is a
  * library of its own, so that a job without that flag pays nothing for it. */
-#include "../rank.h"
+#include "../interpose.h"
 
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -39,39 +38,22 @@ static void count_write(int descriptor, void *caller) {
   errno = saved;
 }
 
-#undef NEXT /* what follows this library, not the main one */
-#define NEXT(name)                           \
-  ({                                         \
-    static __typeof__(wrapped_##name) *next; \
-    if (!next) next = dlsym(RTLD_NEXT, #name); \
-    next;                                    \
-  })
-
-/* Wrappers get their symbol by label, since the headers define several of these names inline. */
-#define WRAP(result, name, descriptor, arguments, ...)        \
-  EXPORT result wrapped_##name(__VA_ARGS__) __asm__(#name);   \
-  result wrapped_##name(__VA_ARGS__) {                        \
-    count_write(descriptor, CALLER);                          \
-    return NEXT(name) arguments;                              \
+#define WRAP(result, name, descriptor, arguments, ...) \
+  WRAPPER(result, name, __VA_ARGS__) {                 \
+    count_write(descriptor, CALLER);                   \
+    return NEXT(name) arguments;                       \
   }
 
-#define WRAP_FORMAT(name, listed, descriptor, arguments, ...)      \
+#define WRAP_FORMAT(name, listed, descriptor, arguments, ...)         \
   WRAP(int, listed, descriptor, arguments, __VA_ARGS__, va_list list) \
-  EXPORT int wrapped_##name(__VA_ARGS__, ...) __asm__(#name);      \
-  int wrapped_##name(__VA_ARGS__, ...) {                           \
-    count_write(descriptor, CALLER);                               \
-    va_list list;                                                  \
-    va_start(list, format);                                        \
-    int written = NEXT(listed) arguments;                          \
-    va_end(list);                                                  \
-    return written;                                                \
+  WRAPPER(int, name, __VA_ARGS__, ...) {                              \
+    count_write(descriptor, CALLER);                                  \
+    va_list list;                                                     \
+    va_start(list, format);                                           \
+    int written = NEXT(listed) arguments;                             \
+    va_end(list);                                                     \
+    return written;                                                   \
   }
-
-static int descriptor_of(FILE *stream) {
-  int saved = errno, descriptor = fileno_unlocked(stream);
-  errno = saved;
-  return descriptor;
-}
 
 WRAP(ssize_t, write, file, (file, data, size), int file, const void *data, size_t size)
 WRAP(ssize_t, pwrite, file, (file, data, size, at), int file, const void *data, size_t size, off_t at)
@@ -91,19 +73,8 @@ WRAP_FORMAT(dprintf, vdprintf, file, (file, format, list), int file, const char 
 WRAP_FORMAT(__printf_chk, __vprintf_chk, STDOUT_FILENO, (flag, format, list), int flag, const char *format)
 WRAP_FORMAT(__fprintf_chk, __vfprintf_chk, descriptor_of(stream), (stream, flag, format, list), FILE *stream, int flag, const char *format)
 
-/* A process can hold several copies of a runtime, each in the scope of its user. */
-static void *as_seen_from(void *caller, const char *name) {
-  void *found = dlsym(RTLD_NEXT, name), *handle;
-  Dl_info info;
-  if (found || !dladdr(caller, &info) || !(handle = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD))) return found;
-  found = dlsym(handle, name);
-  dlclose(handle);
-  return found;
-}
-
 /* Ends a gfortran WRITE statement, whose text can stay in the runtime's buffer for long. */
 EXPORT void _gfortran_st_write_done(int32_t *statement) {
-  enum { FLAGS, UNIT, HAS_INTERNAL_UNIT = 1 << 14 };
   static __thread void *last_caller;
   static __thread void (*finish)(int32_t *);
   static __thread int32_t (*descriptor_of_unit)(int32_t *);
@@ -112,7 +83,7 @@ EXPORT void _gfortran_st_write_done(int32_t *statement) {
     finish = as_seen_from(CALLER, "_gfortran_st_write_done");
     descriptor_of_unit = as_seen_from(CALLER, "_gfortran_fnum_i4");
   }
-  int32_t flags = statement[FLAGS], unit = statement[UNIT];
+  int32_t flags = statement[STATEMENT_FLAGS], unit = statement[STATEMENT_UNIT];
   finish(statement);
   if (descriptor_of_unit && !(flags & HAS_INTERNAL_UNIT)) count_write(descriptor_of_unit(&unit), CALLER);
 }

@@ -1,0 +1,136 @@
+/* What both tracers of file accesses need, that of POSIX and that of MPI-IO: where an access comes from, and which file it is to. */
+#include "preload.h"
+
+#include <sys/statfs.h>
+#include <unwind.h>
+
+#include "../access.h"
+#include "paths.h"
+
+enum frame_role { FRAME_SKIPPED = 1, FRAME_MPI, FRAME_INTERPRETER, FRAME_LIBRARY, FRAME_OWN };
+
+static enum frame_role find_role(void *address) {
+  static const char *const skipped[] = {"libunhang", "libstdc++.", "libc++.", "libgfortran", NULL};
+  static const char *const interpreters[] = {"python", "libpython", NULL};
+  struct module module = {"", 0};
+  find_module(address, &module);
+  const char *path = module.path[0] ? module.path : program_path(), *name = base_name(path);
+  enum origin origin = unhang_origin(address);
+  if (origin == FROM_RUNTIME || origin == FROM_BINDING || starts_with_any(name, skipped)) return FRAME_SKIPPED;
+  if (origin == FROM_MPI) return FRAME_MPI;
+  if (starts_with_any(name, interpreters)) return FRAME_INTERPRETER;
+  return strstr(path, "/lib/python") || strstr(name, "libhdf5") ? FRAME_LIBRARY : FRAME_OWN;
+}
+
+static uint64_t recall(struct map *map, uint64_t key) {
+  lock();
+  uint64_t value = map_get(map, key);
+  unlock();
+  return value;
+}
+
+static uint64_t memorize(struct map *map, uint64_t key, uint64_t value) {
+  lock();
+  map_put(map, key, value);
+  unlock();
+  return value;
+}
+
+static enum frame_role role_of(void *address) {
+  static struct map roles;
+  return recall(&roles, (uintptr_t)address) ?: memorize(&roles, (uintptr_t)address, find_role(address));
+}
+
+struct access_stack {
+  struct call_path native;
+  int visited;
+  enum frame_role last;
+};
+
+/* The whole stack is wanted, since only symbols tell a statically linked HDF5 from the program. */
+static _Unwind_Reason_Code add_access_frame(struct _Unwind_Context *frame, void *data) {
+  struct access_stack *stack = data;
+  void *address = (void *)_Unwind_GetIP(frame);
+  if (!address || ++stack->visited == MOST_VISITS || stack->native.length == PATH_FRAMES) return _URC_END_OF_STACK;
+  stack->last = role_of(address);
+  if (stack->last == FRAME_MPI || stack->last == FRAME_INTERPRETER) return _URC_END_OF_STACK;
+  if (stack->last != FRAME_SKIPPED) extend_path(&stack->native, native_site(address));
+  return _URC_NO_REASON;
+}
+
+static uint32_t site_of_path(struct call_path *path) {
+  uint32_t site = path->length ? path->frames[--path->length] : 0;
+  while (path->length) site = site_within(site, path->frames[--path->length]);
+  return site;
+}
+
+static uint32_t number_origin(const char *function, uint16_t mpi_call, uint32_t native, uint32_t script) {
+  static struct map origins;
+  static uint32_t numbered;
+  uint64_t key = mix(mix(0, (uintptr_t)function), (uint64_t)native << 32 | script);
+  uint32_t origin = recall(&origins, key);
+  if (origin) return origin;
+  struct event event = access_event(NOTE_ORIGIN, __atomic_add_fetch(&numbered, 1, __ATOMIC_RELAXED), 0, 0);
+  event.comm = native, event.poster = script, event.tag = mpi_call;
+  unhang_emit_with_data(event, function, strlen(function));
+  return memorize(&origins, key, event.site);
+}
+
+uint32_t unhang_access_origin(const char *function, uint16_t mpi_call, void *caller) {
+  if (caller && role_of(caller) == FRAME_OWN) return number_origin(function, mpi_call, native_site(caller), 0);
+  struct access_stack stack = {0};
+  struct call_path script = {0};
+  _Unwind_Backtrace(add_access_frame, &stack);
+  if (stack.last == FRAME_MPI && !stack.native.length && !mpi_call) return 0;
+  if (stack.last == FRAME_INTERPRETER) python_path(&script);
+  return number_origin(function, mpi_call, site_of_path(&stack.native), site_of_path(&script));
+}
+
+/* A file handle holds the inode's generation, and on a network file system is alike on all hosts. */
+static uint64_t hash_of_handle(int descriptor) {
+  union {
+    struct file_handle handle;
+    char space[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+  } room = {.handle.handle_bytes = MAX_HANDLE_SZ};
+  int mount;
+  if (name_to_handle_at(descriptor, "", &room.handle, &mount, AT_EMPTY_PATH)) return 0;
+  uint64_t hash = 1;
+  for (unsigned i = 0; i < room.handle.handle_bytes; i++) hash = mix(hash, room.handle.f_handle[i]);
+  return hash;
+}
+
+static uint64_t birth_of(int descriptor) {
+#if __GLIBC_PREREQ(2, 28)
+  struct statx status;
+  if (!statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) && (status.stx_mask & STATX_BTIME))
+    return (uint64_t)status.stx_btime.tv_sec * NS + status.stx_btime.tv_nsec;
+#endif
+  return (void)descriptor, 0;
+}
+
+bool unhang_identify_file(int descriptor, bool read_only, struct event owner) {
+  static const char *const no_files[] = {"/proc/", "/sys/", "/memfd:", NULL};
+  static const char *const installed[] = {"/etc/", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/share/", NULL};
+  struct {
+    struct file_identity identity;
+    char path[PATH_MAX];
+  } file = {0};
+  struct stat status;
+  struct statfs filesystem;
+  char link[32];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || fstatfs(descriptor, &filesystem) || readlink(link, file.path, PATH_MAX - 1) < 0) return false;
+  if (starts_with_any(file.path, no_files) || strstr(file.path, "/__pycache__/")) return false;
+  if (read_only && (starts_with_any(file.path, installed) || strstr(file.path, "/lib/python"))) return false;
+  file.identity = (struct file_identity){(uint32_t)filesystem.f_type, status.st_dev, status.st_ino, hash_of_handle(descriptor), birth_of(descriptor)};
+  unhang_emit_with_data(owner, &file, sizeof file.identity + strlen(file.path));
+  return true;
+}
+
+/* A program may open its files before it starts MPI. A child that it forks is no rank. */
+bool unhang_attach_if_rank(void) {
+  static bool tried;
+  if (!tried && !rank.head && may_become_rank()) unhang_attach();
+  tried = true;
+  return rank.recording;
+}
