@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"unhang/internal/rankset"
+	"unhang/internal/smm"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -15,6 +16,7 @@ type Input struct {
 	Moment      *session.Moment
 	Definitions session.Definitions
 	Output      []session.Line // the job's last output
+	Models      []*smm.Model   // by rank; without them, a hang's ranks are not ordered by progress
 }
 
 // Finding is one fault, or one thing that ranks wait for. Its text comes in
@@ -56,6 +58,7 @@ const (
 	KindKilled             = "killed"
 	KindStalled            = "stalled"
 	KindStacksDiffer       = "stacks-differ"
+	KindLeastProgressed    = "least-progressed"
 	KindWaiting            = "waiting"
 	KindUnreceived         = "unreceived"
 	KindBuffering          = "buffering"
@@ -95,7 +98,7 @@ func (j *job) explainHang() []Finding {
 	if len(findings) == 0 {
 		findings = slices.Concat(j.stalls(), j.unawaitedOutsiders())
 	}
-	return append(findings, j.mismatches(not(j.blockingMismatch))...)
+	return slices.Concat(findings, j.mismatches(not(j.blockingMismatch)), j.leastProgressed(findings))
 }
 
 func (j *job) explainCrash() []Finding {

@@ -66,6 +66,9 @@ func inputOf(s *session.Session, job *session.Job) (in Input, err error) {
 		return in, err
 	}
 	in.Output, _ = s.Output(outputTail) // it only adds evidence, so a damaged copy must not cost the diagnosis
+	if moment.Outcome == session.Hung {
+		in.Models, _ = job.StoredModels() // likewise
+	}
 	return in, nil
 }
 

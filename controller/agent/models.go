@@ -1,11 +1,64 @@
 package agent
 
-import "unhang/internal/journal"
+import (
+	"time"
 
-type rankModel struct{}
+	"unhang/internal/journal"
+	"unhang/internal/smm"
+)
+
+// rankModel is a rank's semi-Markov model, which outlives the journal's cap.
+type rankModel struct {
+	learner *smm.Learner
+	due     time.Time // when it is to be stored again
+}
 
 // learn takes the events of a block from index from on.
-func (r *rank) learn(block *journal.Block, from int) {}
+func (r *rank) learn(block *journal.Block, from int) {
+	if r.model.learner == nil {
+		r.model.learner = smm.NewLearner(r.number)
+	}
+	r.model.learner.Learn(block, from)
+}
+
+// polled says that a thread's polls have failed since the last look.
+func (m *rankModel) polled(thread uint32, now time.Duration) {
+	if m.learner != nil {
+		m.learner.Polled(thread, now.Microseconds())
+	}
+}
 
 // storeModels is called each second, and with now when someone is about to read them.
-func (j *job) storeModels(now bool) {}
+func (j *job) storeModels(now bool) {
+	// Storing takes about this share of the agent's time, as long as that leaves a live reader fresh enough models.
+	const oneIn = 1000
+	if j.closed || j.writer == nil {
+		return
+	}
+	start, pieces := time.Now(), map[int][]byte{}
+	var stored []*rank
+	for number, r := range j.ranks {
+		if r == nil || r.model.learner == nil {
+			continue
+		}
+		if !now && start.Before(r.model.due) {
+			return
+		}
+		end := j.agent.clock.now()
+		if j.processes[number].Gone {
+			end = j.processes[number].GoneAt
+		}
+		if model := r.model.learner.Model(end.Microseconds()); model != nil {
+			model.SawPolls = true
+			pieces[number], stored = model.Append(nil), append(stored, r)
+		}
+	}
+	if len(pieces) == 0 {
+		return
+	}
+	j.agent.store(func() error { return j.writer.ReplaceAnnex(smm.Annex, pieces) })
+	due := start.Add(min(oneIn*time.Since(start), 10*time.Second))
+	for _, r := range stored {
+		r.model.due = due
+	}
+}

@@ -1,0 +1,120 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"unhang/internal/rankset"
+	"unhang/internal/smm"
+	"unhang/session"
+	"unhang/stat"
+)
+
+// Standing is ranks of a hung job that have come equally far.
+type Standing struct {
+	Ranks rankset.Set `json:"ranks"`
+	// HoldsUp is true if the first finding suspects them. The others may be behind only because they wait.
+	HoldsUp bool `json:"holds_up"`
+	// Site is that of the call that they are in or made last.
+	Site string `json:"site"`
+	// Passes is how often they have made the call at Loop, which belongs to their latest loop. Without a loop it is 0.
+	Loop   string `json:"loop,omitempty"`
+	Passes uint64 `json:"passes"`
+	// Where is such as "in MPI_Recv (a.c:9), with a loop count of 57 at MPI_Waitall (a.c:12)".
+	Where string `json:"where"`
+
+	Frame stat.Frame `json:"-"` // of Site
+}
+
+func (s Standing) String() string { return subject(s.Ranks, "is ", "are ") + s.Where }
+
+// Standings orders the ranks of a hung job: those that hold it up, then the others, and in both the least progressed first.
+// It is empty if all have come equally far.
+func Standings(s *session.Session, stored *session.Job, models []*smm.Model) ([]Standing, error) {
+	in, err := inputOf(s, stored)
+	if err != nil {
+		return nil, err
+	}
+	in.Models = nil
+	findings := Diagnose(in)
+	in.Models = models
+	return newJob(in).standings(findings), nil
+}
+
+// leastProgressed follows the other findings, which know more of the cause than a count of passes does.
+func (j *job) leastProgressed(findings []Finding) []Finding {
+	standings := j.standings(findings)
+	if !slices.ContainsFunc(standings, func(s Standing) bool { return s.Passes > 0 }) {
+		return nil
+	}
+	d := j.newDraft(KindLeastProgressed, standings[0].Ranks)
+	among := "Least progress"
+	if standings[0].HoldsUp {
+		among += " among those that hold the job up"
+	}
+	d.say("%s: %s.", among, standings[0])
+	for i, s := range first(standings, 1+mostLines) {
+		if d.place(s.Frame, s.Ranks); i > 0 {
+			d.detail("%s.", s)
+		}
+	}
+	return []Finding{d.Finding}
+}
+
+// advance is how far one rank has come.
+type advance struct {
+	rank    int
+	holdsUp bool
+	stage   int
+	passes  uint64    // through loop
+	loop    smm.Place // the pace of its latest loop
+	steps   uint64    // twice the calls that all ranks make alike, and one more once the last has returned
+	at      smm.Place
+	inCall  bool
+}
+
+func (a advance) compare(b advance) int {
+	return cmp.Or(trueFirst(a.holdsUp, b.holdsUp), cmp.Compare(a.stage, b.stage), cmp.Compare(a.passes, b.passes), cmp.Compare(a.steps, b.steps))
+}
+
+func (j *job) standings(findings []Finding) (standings []Standing) {
+	course := courseOf(j.Models)
+	var advances []advance
+	for number, model := range j.Models {
+		if r := j.rank(number); model != nil && r != nil && r.process.Recorded {
+			a := course.advanceOf(model)
+			a.rank, a.holdsUp = number, len(findings) > 0 && findings[0].Suspects.Contains(number)
+			if i := slices.IndexFunc(r.waits, func(w *wait) bool { return w.Polling }); i >= 0 {
+				a.at, a.inCall = smm.Place{ID: r.waits[i].Site, Call: r.waits[i].Call}, true
+			}
+			advances = append(advances, a)
+		}
+	}
+	slices.SortStableFunc(advances, advance.compare)
+	groups := groupBy(advances, func(a advance) advance { a.rank = 0; return a })
+	if len(groups) < 2 {
+		return nil
+	}
+	for _, alike := range groups {
+		standings = append(standings, j.standingOf(alike))
+	}
+	return standings
+}
+
+func (j *job) standingOf(alike []advance) Standing {
+	a, ranks := alike[0], ranksOf(alike, func(a advance) int { return a.rank })
+	s := Standing{Ranks: ranks, HoldsUp: a.holdsUp, Frame: j.site(a.at.ID), Loop: j.site(a.loop.ID).Site(), Passes: a.passes}
+	where := "past"
+	if a.inCall {
+		where = "in"
+	}
+	s.Site, s.Where = s.Frame.Site(), where+" "+withSite(a.at.Call.String(), s.Frame)
+	if a.passes > 0 {
+		s.Where += fmt.Sprintf(", with a loop count of %d", a.passes)
+		if a.loop != a.at {
+			s.Where += " at " + withSite(a.loop.Call.String(), j.site(a.loop.ID))
+		}
+	}
+	return s
+}
