@@ -1,8 +1,72 @@
 package controller
 
-import "unhang/session"
+import (
+	"errors"
+	"fmt"
+	"time"
 
-// Flip forces another match on one receive.
-type Flip struct{}
+	"unhang/analysis/races"
+	"unhang/controller/agent"
+	"unhang/session"
+)
 
-func (r *Run) provocation() *session.Provocation { return nil }
+// Flip makes a replay leave its record on purpose. What follows runs free, and is recorded as a new session.
+type Flip struct {
+	// Text is RANK:N=SENDER, which forces another match on one receive.
+	Text string
+	// Plan, if set, is followed instead. LateBy is for its late ranks.
+	Plan   *races.Plan
+	LateBy time.Duration
+}
+
+// Flips reports whether the options are those of a replay with a flip.
+func (o *Options) Flips() bool { return o.Replay != nil && o.Replay.Flip != Flip{} }
+
+// PlanFlip returns the plan for RANK:N=SENDER, or says why no run can have that match.
+func PlanFlip(stored *session.Job, text string) (*races.Plan, error) {
+	job, err := races.Read(stored)
+	if err != nil {
+		return nil, err
+	}
+	choice, sender, err := job.ParseFlip(text)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := job.Flip(choice, sender)
+	if took := job.Took(choice); err == nil && took != session.None && took.Rank == sender {
+		err = fmt.Errorf("it already takes the message of rank %d, whose later ones cannot overtake that", sender)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the flip %s is impossible: %w; `unhang races` lists the possible ones", text, err)
+	}
+	return plan, nil
+}
+
+// prepareFlip also lets the jobs after the flipped one run free.
+func (r *Run) prepareFlip(job *session.Job, config *agent.Replay) (err error) {
+	replay := r.options.Replay
+	if replay.Until != nil {
+		return errors.New("--until cannot go with --flip; flip first, and then replay the new session")
+	}
+	plan := replay.Flip.Plan
+	if plan == nil {
+		if plan, err = PlanFlip(job, replay.Flip.Text); err != nil {
+			return err
+		}
+	}
+	config.Flip = agent.Flip{Job: job.Number, Cuts: plan.Cuts, Late: plan.Late, LateBy: replay.Flip.LateBy}
+	for len(config.Jobs) > 0 && config.Jobs[len(config.Jobs)-1] > job.Number {
+		config.Jobs = config.Jobs[:len(config.Jobs)-1]
+	}
+	return nil
+}
+
+func (r *Run) provocation() *session.Provocation {
+	switch o := &r.options; {
+	case o.Flips():
+		return &session.Provocation{Flip: o.Replay.Flip.Text, Of: o.Replay.Session.Path}
+	case o.Delays.Longest > 0:
+		return &session.Provocation{Delay: o.Delays.Longest, Seed: o.Delays.Seed}
+	}
+	return nil
+}

@@ -35,6 +35,11 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 	if err := errors.Join(checkReplayable(job), checkPosition(job, o.Replay.Until)); err != nil {
 		return nil, err
 	}
+	if o.Flips() {
+		if err := r.prepareFlip(job, config); err != nil {
+			return nil, err
+		}
+	}
 	if len(o.Launch) == 0 {
 		o.Launch = recorded.LaunchForReplay()
 	}
@@ -56,6 +61,9 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 		r.notify("in the record: " + warning)
 	}
 	r.steps = stepState{job: job, guarded: len(config.Protected) > 0, waiting: o.Replay.Until}
+	if o.Flips() {
+		return config, nil
+	}
 	if o.Replay.Step || o.Replay.Until != nil {
 		config.StopIn, r.steps.stopAt = job.Number, slices.Repeat([]uint64{1}, job.Ranks)
 	}
@@ -129,6 +137,9 @@ func (r *Run) checkForStall() {
 	default:
 		var divergence session.Divergence
 		if r.agent.call("Stalled", struct{}{}, &divergence) == nil {
+			if r.options.Flips() {
+				r.notify("MPI allows the flipped order, but this run cannot get there, perhaps because the library makes a send or a collective wait; this is no hang of the program's")
+			}
 			r.diverge(&divergence)
 		}
 	}
@@ -148,6 +159,11 @@ func (r *Run) diverge(divergence *session.Divergence) {
 	}
 }
 
-func (r *Run) refuseOverwrite(path string) {
-	r.fail(fmt.Errorf("the replay tried to write %s, a result of the recorded run, and was stopped; allow that with --yes", path))
+// Refusal is the error of a run that was stopped before it could write a protected file.
+type Refusal struct{ Path string }
+
+func (r Refusal) Error() string {
+	return fmt.Sprintf("the replay tried to write %s, a result of the recorded run, and was stopped; allow that with --yes", r.Path)
 }
+
+func (r *Run) refuseOverwrite(path string) { r.fail(Refusal{path}) }

@@ -19,6 +19,7 @@ const (
 	previews      = 64
 	previewBytes  = 128
 	turnstiles    = 4096
+	delayPlaces   = 256
 	dataOffset    = 8
 	dataBytes     = 56
 )
@@ -38,6 +39,7 @@ const (
 	EventComm
 	EventWarning
 	EventAccess
+	EventMiss
 	EventData
 )
 
@@ -95,6 +97,15 @@ type Preview struct {
 	Data                [previewBytes]byte
 }
 
+// Delays says which calls are held up.
+type Delays struct {
+	Active, Longest, Odds, PlaceCount uint32
+	Seed, LateAfter                   uint64
+	LateBy                            uint32
+	_                                 [28]byte
+	Places                            [delayPlaces]uint64
+}
+
 // Shared is the memory that a rank shares with its agent.
 type Shared struct {
 	Version, Replaying, Checksums, Tracer uint32
@@ -112,6 +123,7 @@ type Shared struct {
 	ForeignThreads                       atomic.Uint32
 	_                                    [24]byte
 
+	Delays   Delays
 	Slots    [ThreadSlots]ThreadSlot
 	Previews [previews]Preview
 	Ring     [RingEvents]Event

@@ -36,13 +36,14 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		fieldChecks("event", reflect.TypeFor[Event]()), fieldChecks("choice", reflect.TypeFor[Choice]()),
 		fieldChecks("lane", reflect.TypeFor[Lane]()), fieldChecks("thread_slot", reflect.TypeFor[ThreadSlot]()),
 		fieldChecks("preview", reflect.TypeFor[Preview]()), fieldChecks("shared", reflect.TypeFor[Shared]()),
-		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()))
+		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()), fieldChecks("delays", reflect.TypeFor[Delays]()))
 	for name, value := range map[string]any{
 		"offsetof(struct shared, lanes)": unsafe.Sizeof(Shared{}), "SHARED_VERSION": sharedVersion, "LANES": Lanes, "TURNSTILES": turnstiles,
 		"DATA_OFFSET": dataOffset, "DATA_BYTES": dataBytes, "DYING_EXIT": DyingOfExit, "DYING_ABORT": DyingOfAbort,
 		"EVENT_ENTER": journal.Enter, "EVENT_POST": journal.Post, "EVENT_MATCH": journal.Match, "EVENT_DONE": journal.Done,
 		"EVENT_LEAVE": journal.Leave, "EVENT_SUM": journal.Sum, "EVENT_CHOICE": EventChoice, "EVENT_WAITING": EventWaiting,
 		"EVENT_AWAITS": EventAwaits, "EVENT_SITE": EventSite, "EVENT_COMM": EventComm, "EVENT_WARNING": EventWarning, "EVENT_DATA": EventData,
+		"EVENT_MISS":   EventMiss,
 		"FLAG_RETURNS": journal.Returns, "FLAG_ANY_SOURCE": journal.AnySource, "FLAG_ANY_TAG": journal.AnyTag, "FLAG_TAKES": journal.Takes,
 		"FLAG_CANCELLED": journal.Cancelled, "FLAG_FAILED": journal.Failed, "FLAG_EXCLUSIVE": journal.Exclusive, "FLAG_IDLE": journal.Idle,
 		"PEER_ANY": journal.PeerAny, "PEER_NONE": journal.PeerNone, "TAG_ANY": journal.TagAny,

@@ -63,6 +63,9 @@ func (h *History) findInboxes() [][]Ref {
 	return inboxes
 }
 
+// Contest is NewContest, and keeps the result.
+func (r *RankHistory) Contest() *Contest { return r.contest() }
+
 // NewContest indexes a rank's messages. It takes a pass over the joins of the whole job.
 func (h *History) NewContest(rank int) *Contest {
 	r := &h.Ranks[rank]
@@ -135,11 +138,12 @@ func (c *Contest) findSettling() {
 	}
 }
 
-// Wildcards yields a rank's receives and probes from any source that are known to have found a message, completed or not.
+// Wildcards yields a rank's receives and probes from any source that were cancelled or are known to have found a message, completed or not.
 func (r *RankHistory) Wildcards() iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for _, index := range r.takers {
-			if taker := &r.Operations[index]; taker.Posted.Has(journal.AnySource) && taker.message() != nil && !yield(index) {
+			taker := &r.Operations[index]
+			if taker.Posted.Has(journal.AnySource) && taker.Result != nil && (taker.message() != nil || taker.Result.Has(journal.Cancelled)) && !yield(index) {
 				return
 			}
 		}
@@ -196,7 +200,7 @@ func (c *Contest) Follows(send Ref, wildcard int32) bool {
 func (c *Contest) AppendAlternatives(alternatives []Ref, wildcard int32) []Ref {
 	choice := &c.history.Ranks[c.rank].Operations[wildcard]
 	for send := range c.Waiting(choice.Posted, wildcard) {
-		if send.Rank != choice.Result.Peer && !c.Follows(send, wildcard) && !c.intercepted(send, wildcard) {
+		if (choice.Result == nil || send.Rank != choice.Result.Peer) && !c.Follows(send, wildcard) && !c.intercepted(send, wildcard) {
 			alternatives = append(alternatives, send)
 		}
 	}
@@ -206,7 +210,7 @@ func (c *Contest) AppendAlternatives(alternatives []Ref, wildcard int32) []Ref {
 // intercepted reports whether a receive that was posted earlier, for the message's tag alone, would still have been waiting.
 func (c *Contest) intercepted(send Ref, wildcard int32) bool {
 	operations, message := c.history.Ranks[c.rank].Operations, c.history.At(send).Posted
-	if message.Tag == operations[wildcard].Result.Tag {
+	if own := operations[wildcard].message(); own != nil && own.Tag == message.Tag {
 		return false
 	}
 	posted := c.posted[pattern{message.Comm, message.Tag}]
@@ -215,13 +219,13 @@ func (c *Contest) intercepted(send Ref, wildcard int32) bool {
 		return false
 	}
 	earlier := &operations[posted[before-1]]
-	return earlier.Result == nil || earlier.Partner != None && c.Follows(earlier.Partner, wildcard)
+	return earlier.Result == nil || earlier.Result.Has(journal.Cancelled) && earlier.End > operations[wildcard].End || earlier.Partner != None && c.Follows(earlier.Partner, wildcard)
 }
 
-// Chooser returns the operation that chose the message of a rank's n-th receive: itself, or the wildcard probe that led to it.
+// Chooser returns the operation that chose the message of a rank's n-th receive: itself, or if it names its sender, the wildcard probe that led to it.
 func (r *RankHistory) Chooser(n uint64) int32 {
 	completed := r.receives[n-r.Skipped-1]
-	if completed.probe >= 0 && r.Operations[completed.probe].Posted.Has(journal.AnySource) {
+	if completed.probe >= 0 && r.Operations[completed.probe].Posted.Has(journal.AnySource) && !r.Operations[completed.operation].Posted.Has(journal.AnySource) {
 		return completed.probe
 	}
 	return completed.operation
@@ -234,5 +238,5 @@ func (h *History) Alternatives(rank int, n uint64) []Ref {
 	if !r.Operations[chooser].Posted.Has(journal.AnySource) {
 		return nil
 	}
-	return r.contest().AppendAlternatives(nil, chooser)
+	return r.Contest().AppendAlternatives(nil, chooser)
 }

@@ -181,6 +181,7 @@ func (j *Job) readHistory() (_ *History, err error) {
 	}
 	for rank := range readers {
 		readers[rank].finish()
+		readers[rank].addInferredMatches(j, rank)
 	}
 	h.match()
 	h.numberCollectives()
@@ -297,6 +298,26 @@ func (r *rankReader) settle(index int32, shape *Shape, now time.Duration) {
 func (r *rankReader) markReturned() {
 	for ; r.returned < len(r.receives); r.returned++ {
 		r.receives[r.returned].returned = int32(len(r.Timeline))
+	}
+}
+
+// addInferredMatches takes from the job's last moment what wildcards matched while their rank could not look.
+func (r *rankReader) addInferredMatches(j *Job, rank int) {
+	if j.session.Outcome == Running || j.session.Outcome == Finished {
+		return
+	}
+	moment, err := j.Moment()
+	if err != nil {
+		return // they stay unknown
+	}
+	last := r.base + uint64(len(r.Operations)-len(r.carried))
+	for _, receive := range moment.State.Ranks[rank].Pending {
+		if !receive.Inferred || receive.Operation == 0 || receive.Operation > last || int(receive.Peer) >= j.Ranks {
+			continue
+		}
+		if index := r.find(last - receive.Operation + 1); index >= 0 && r.Operations[index].Result == nil {
+			receive.Kind, r.Operations[index].Result = journal.Match, &receive.Shape
+		}
 	}
 }
 

@@ -43,6 +43,23 @@ func (p *Precedence) Before(a, b Place) bool {
 	return a != b && p.Known(b.Rank, b.Mark+1, a.Rank) > a.Mark
 }
 
+// Within returns the greatest lengths of the timelines, up to the given ones, that hold with each mark all that happened before it.
+func (p *Precedence) Within(lengths []int32) []int32 {
+	beyond := make([]bool, len(p.ends))
+	for join := 1; join < len(beyond); join++ {
+		beyond[join] = slices.ContainsFunc(p.inputs[p.ends[join-1]:p.ends[join]], func(input joinInput) bool {
+			return beyond[input.join] || input.rank >= 0 && input.length > lengths[input.rank]
+		})
+	}
+	within := slices.Clone(lengths)
+	for rank, r := range p.ranks {
+		if first := slices.IndexFunc(r.joins, func(join int32) bool { return beyond[join] }); first >= 0 {
+			within[rank] = min(within[rank], r.marks[first])
+		}
+	}
+	return within
+}
+
 func (p *Precedence) joinAt(rank, length int32) int32 {
 	r := &p.ranks[rank]
 	if n, _ := slices.BinarySearch(r.marks, length); n > 0 {

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -38,6 +39,7 @@ type verifier struct {
 	record        *record
 	rank          *rank
 	recordedCalls uint64
+	callsBefore   uint64 // the journal's start
 	threads       map[uint32]*verifiedThread
 
 	nextBlock func() (*journal.Block, error, bool) // nil without a journal
@@ -53,6 +55,8 @@ type verifiedThread struct {
 	check    order.Check
 	checked  uint64 // calls that are known to agree
 	lastSite session.SiteID
+	// Of the calls in the journal, loaded have been read. A flip repeats the thread only up to the entry into call number cut.
+	loaded, cut uint64
 }
 
 type expectation struct {
@@ -66,9 +70,14 @@ func newVerifier(p *replay, rec *record, r *rank) *verifier {
 	callers := 0
 	for _, identity := range rec.order.Threads(r.number) {
 		checks, err := rec.order.All(r.number, identity, order.Checks)
-		if p.checkRead(err); len(checks) > 0 {
+		p.checkRead(err)
+		cut, restricted := rec.order.Cut(r.number, identity)
+		if !restricted && len(checks) > 0 {
+			cut.Calls = uint64(checks[len(checks)-1].Value)
+		}
+		if cut.Calls > 0 {
 			v.thread(identity).checks = checks
-			v.recordedCalls += uint64(checks[len(checks)-1].Value)
+			v.recordedCalls += cut.Calls
 			callers++
 		}
 	}
@@ -76,6 +85,7 @@ func newVerifier(p *replay, rec *record, r *rank) *verifier {
 	if p.checkRead(err); err != nil || rec.job.HasJournal() != nil {
 		return v
 	}
+	v.callsBefore = start.Ranks[r.number].Calls
 	// Threads number their operations differently in each run, so the start of a tail cannot be found again.
 	if v.skipTo = start.Ranks[r.number].Operations + 1; v.skipTo == 1 || callers == 1 {
 		v.nextBlock, _ = iter.Pull2(rec.job.Blocks(r.number))
@@ -85,14 +95,18 @@ func newVerifier(p *replay, rec *record, r *rank) *verifier {
 
 func (v *verifier) thread(identity uint32) *verifiedThread {
 	if v.threads[identity] == nil {
-		v.threads[identity] = &verifiedThread{}
+		cut, restricted := v.record.order.Cut(v.rank.number, identity)
+		if !restricted {
+			cut.Calls = math.MaxUint64
+		}
+		v.threads[identity] = &verifiedThread{cut: cut.Calls}
 	}
 	return v.threads[identity]
 }
 
 // load reads the next recorded block, and reports whether there was one.
 func (v *verifier) load() bool {
-	if v.nextBlock == nil {
+	if v.nextBlock == nil || v.pastAllCuts() {
 		return false
 	}
 	block, err, more := v.nextBlock()
@@ -111,11 +125,28 @@ func (v *verifier) load() bool {
 		}
 	}
 	for i, symbol := range block.Sequence {
-		if v.synced[0] = v.synced[0] || shapes[symbol].Begins(); v.synced[0] && prints[symbol] != 0 {
+		if v.synced[0] = v.synced[0] || shapes[symbol].Begins(); v.synced[0] && prints[symbol] != 0 && threads[symbol].repeats(&shapes[symbol], v.callsBefore) {
 			threads[symbol].expected = append(threads[symbol].expected, expectation{prints[symbol], &shapes[symbol], time.Duration(block.Times[i]) * time.Microsecond})
 		}
 	}
 	return true
+}
+
+func (v *verifier) pastAllCuts() bool {
+	for _, thread := range v.threads {
+		if v.callsBefore+thread.loaded < thread.cut {
+			return false
+		}
+	}
+	return len(v.threads) > 0
+}
+
+func (t *verifiedThread) repeats(event *journal.Shape, callsBefore uint64) bool {
+	within := callsBefore+t.loaded < t.cut
+	if event.Kind == journal.Enter {
+		t.loaded++
+	}
+	return within
 }
 
 func (v *verifier) peek(thread *verifiedThread) (expectation, bool) {

@@ -2,6 +2,7 @@ package order
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ type Reader struct {
 	chunks  map[chunk.Key][]chunk.Entry
 	threads map[uint32][]uint32
 	implied map[chunk.Key][]int32
+	cuts    Cuts
 	coder   coder
 	encoder Encoder
 }
@@ -46,16 +48,28 @@ type Cursor struct {
 	implied []int32
 	read    int64
 	choices []Choice
+	cutter  *cutter
 }
 
 // Cursor returns a cursor on a thread's lane.
 func (r *Reader) Cursor(rank int, thread uint32, lane Lane) *Cursor {
 	key := chunk.Key{Kind: uint32(lane), Rank: uint32(rank), Thread: thread}
-	return &Cursor{reader: r, key: key, chunks: r.chunks[key], implied: r.implied[key]}
+	cursor := &Cursor{reader: r, key: key, chunks: r.chunks[key], implied: r.implied[key]}
+	if cut, restricted := r.Cut(rank, thread); restricted {
+		cursor.cutter = &cutter{Cut: cut, lane: lane}
+	}
+	return cursor
 }
 
 // Next returns the next choices, which are valid until the following call, or io.EOF.
 func (c *Cursor) Next() ([]Choice, error) {
+	if c.cutter != nil {
+		return c.cutter.next(c.nextChunk)
+	}
+	return c.nextChunk()
+}
+
+func (c *Cursor) nextChunk() ([]Choice, error) {
 	if len(c.chunks) == 0 {
 		return nil, io.EOF
 	}
@@ -83,14 +97,16 @@ func (c *Cursor) Next() ([]Choice, error) {
 
 // Each calls visit with a lane's choices, a chunk at a time.
 func (r *Reader) Each(rank int, thread uint32, lane Lane, visit func([]Choice)) error {
-	for cursor := r.Cursor(rank, thread, lane); len(cursor.chunks) > 0; {
+	for cursor := r.Cursor(rank, thread, lane); ; {
 		choices, err := cursor.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
 		if err != nil {
 			return err
 		}
 		visit(choices)
 	}
-	return nil
 }
 
 // All returns a whole lane.

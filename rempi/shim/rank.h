@@ -44,6 +44,10 @@ struct clocks {
   uint32_t budget, repeats;
 };
 
+struct novelty {
+  uint64_t after_call, seen;
+};
+
 struct thread {
   int depth;    /* inside the shim or MPI */
   bool foreign; /* MPI's own, or one for which no slot was left */
@@ -58,6 +62,7 @@ struct thread {
     uint64_t after_call, count, since, described[16];
     int described_count;
   } streak;
+  struct novelty missed, delayed;
   int gate_depth;
   struct clocks clocks;
 };
@@ -91,6 +96,7 @@ EXPORT const struct choice *unhang_peek(enum lane_kind lane);
 EXPORT const struct choice *unhang_peek_at(enum lane_kind lane, uint64_t calls);
 EXPORT enum origin unhang_origin(void *caller);
 EXPORT uint32_t unhang_site(void *caller);
+EXPORT uint32_t unhang_delay(uint32_t site);
 EXPORT int64_t unhang_reading(int clock, int64_t real, void *caller);
 EXPORT bool unhang_note_file(int directory, const char *path, int flags);
 EXPORT void unhang_catch_crashes(void);

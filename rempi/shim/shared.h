@@ -11,6 +11,7 @@ enum {
   PREVIEWS = 64,
   PREVIEW_BYTES = 128,
   TURNSTILES = 4096,
+  DELAY_PLACES = 256,
 };
 
 /* The kinds up to EVENT_SUM go into the journal; see internal/journal. */
@@ -30,6 +31,7 @@ enum event_kind {
                     the parent's members. Data: world ranks, local ones first; with -1, a file name */
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
   EVENT_ACCESS,  /* a file access, under --trace-io */
+  EVENT_MISS,    /* a wildcard probe found nothing; bytes: polls that failed before it */
   EVENT_DATA,    /* the next `call` bytes of data for the following event, from byte 8 on */
 };
 
@@ -99,6 +101,18 @@ struct preview {
   uint8_t data[PREVIEW_BYTES];
 };
 
+/* Which calls are held up. All of it is the agent's, set while the rank joins. Times are in microseconds. */
+struct delays {
+  uint32_t active;
+  uint32_t longest, odds; /* one in odds of the sites in question is slow */
+  uint32_t place_count;   /* with 0, all sites are in question */
+  uint64_t seed;
+  uint64_t late_after; /* calls; the next is held up once */
+  uint32_t late_by;
+  uint8_t apart[28];
+  uint64_t places[DELAY_PLACES]; /* addresses and lines, as in EVENT_SITE */
+};
+
 struct shared {
   /* agent, before the rank runs on */
   uint32_t version, replaying, checksums, tracer;
@@ -126,6 +140,7 @@ struct shared {
   uint32_t foreign_threads; /* MPI's living threads */
   uint8_t apart_from_slots[24];
 
+  struct delays delays;
   struct thread_slot slots[THREAD_SLOTS];
   struct preview previews[PREVIEWS];
   struct event ring[RING_EVENTS];

@@ -8,4 +8,6 @@ import (
 
 func raceCommands() []*cobra.Command { return nil }
 
-func flipFlag(command *cobra.Command, replay *controller.Replay) {}
+func flipFlag(command *cobra.Command, replay *controller.Replay) {
+	command.Flags().StringVar(&replay.Flip.Text, "flip", "", "give receive `RANK:N=SENDER` that sender's message, run free from there, and record a new session")
+}

@@ -23,6 +23,8 @@ static const char *base_name(const char *path);
 static bool starts_with_any(const char *text, const char *const *prefixes);
 static void treat_as_binding(void *address);
 static uint32_t new_site(const char *file, const char *function, uintptr_t address, int line);
+static void aim_at(uint32_t site, uint64_t place);
+static void aim_as_at(uint32_t site, uint32_t frame);
 static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...);
 static bool begin_value(void *caller);
 static void flush_counts(void);

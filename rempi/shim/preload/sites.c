@@ -15,6 +15,7 @@ static uint32_t new_site(const char *file, const char *function, uintptr_t addre
   int length = snprintf(data, sizeof data, "%s%c%s", file, 0, function);
   struct event event = {.kind = EVENT_SITE, .site = next_site(), .bytes = address, .tag = line};
   unhang_emit_with_data(event, data, length < (int)sizeof data ? length : (int)sizeof data - 1);
+  aim_at(event.site, address ? address : (uint64_t)line);
   return event.site;
 }
 
@@ -53,6 +54,7 @@ static uint32_t site_within(uint32_t outer, uint32_t frame) {
   uint32_t site = map_get(&sites, key);
   if (!site) {
     map_put(&sites, key, site = next_site());
+    aim_as_at(site, frame);
     emit_locked((struct event){.kind = EVENT_SITE, .site = site, .comm = frame, .back = outer});
   }
   unlock();

@@ -1,6 +1,8 @@
 /* How a call and its operations reach the journal. */
 #pragma once
 
+SLOW void delay_call(struct call *call);
+
 HOT uint32_t site_of(struct call *call) { return likely(call->site) ? call->site : (call->site = unhang_site(call->caller)); }
 
 /* An attribute's destructor that ends in an MPI call jumps to it, so that MPI seems to be the caller. */
@@ -21,6 +23,7 @@ HOT bool begin_call(struct call *call, uint16_t name, void *caller) {
   self.inside = name;
   /* Finding a Python line takes the interpreter's lock, which must not happen inside the gate. */
   if (unlikely(concurrent())) site_of(call);
+  if (unlikely(rank.shared->delays.active)) delay_call(call);
   return true;
 }
 

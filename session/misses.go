@@ -1,0 +1,70 @@
+package session
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"unhang/cdc"
+	"unhang/internal/chunk"
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+)
+
+const missAnnex = "misses"
+
+// Miss is a wildcard probe that found nothing. Of those that a loop makes between two calls in the journal, only the first is kept.
+type Miss struct {
+	Shape
+	Operations uint64 // that its rank had begun
+	Failures   uint64 // polls of its thread that had failed since one succeeded
+}
+
+const missFields = 9
+
+// AppendMisses adds to a rank's misses.
+func (w *JobWriter) AppendMisses(rank int, misses []Miss) error {
+	var data []byte
+	var operations uint64
+	for _, m := range misses {
+		for _, field := range [missFields]uint64{
+			m.Operations - operations, m.Failures, uint64(m.Call), uint64(m.Flags), uint64(m.Thread), uint64(m.Site), uint64(m.Comm), uint64(m.Peer + 1), uint64(m.Tag + 1),
+		} {
+			data = binary.AppendUvarint(data, field)
+		}
+		operations = m.Operations
+	}
+	return w.AppendAnnex(missAnnex, rank, cdc.Compress(nil, data, cdc.Fast))
+}
+
+// Misses returns each rank's, in order.
+func (j *Job) Misses() ([][]Miss, error) {
+	misses := make([][]Miss, j.Ranks)
+	return misses, j.Annex(missAnnex, func(rank int, piece []byte) error {
+		data, err := cdc.Decompress(nil, piece, chunk.MaxSize)
+		if err == nil {
+			misses[rank], err = decodeMisses(misses[rank], data)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: the failed probes of rank %d: %w", chunk.ErrDamaged, rank, err)
+		}
+		return nil
+	})
+}
+
+func decodeMisses(misses []Miss, data []byte) ([]Miss, error) {
+	for operations := uint64(0); len(data) > 0; {
+		var f [missFields]uint64
+		for i := range f {
+			value, length := binary.Uvarint(data)
+			if length <= 0 {
+				return nil, cdc.ErrCorrupt
+			}
+			f[i], data = value, data[length:]
+		}
+		operations += f[0]
+		misses = append(misses, Miss{Operations: operations, Failures: f[1], Shape: Shape{
+			Call: mpi.Call(f[2]), Flags: journal.Flags(f[3]), Thread: uint32(f[4]), Site: SiteID(f[5]), Comm: CommID(f[6]), Peer: int32(f[7]) - 1, Tag: int32(f[8]) - 1,
+		}})
+	}
+	return misses, nil
+}
