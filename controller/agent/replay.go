@@ -29,6 +29,8 @@ type record struct {
 type departure struct {
 	session.Divergence
 	site session.SiteID
+	// contentsAt is, for data that differ, their time in the record. Wrong data spread faster than rings are drained, so earlier ones may yet be found.
+	contentsAt time.Duration
 }
 
 func openReplay(config Replay) (*replay, error) {
@@ -52,7 +54,7 @@ func openReplay(config Replay) (*replay, error) {
 }
 
 func (p *replay) leave(d departure) {
-	if p.left == nil {
+	if p.left == nil || d.contentsAt != 0 && d.contentsAt < p.left.contentsAt {
 		p.left = &d
 	}
 }
@@ -65,6 +67,9 @@ func (p *replay) leaveAsWhole(expected, happened string) {
 func (a *agent) divergence() *session.Divergence {
 	if a.replay == nil || a.replay.left == nil {
 		return nil
+	}
+	if a.replay.left.contentsAt != 0 && !a.ended {
+		a.serveRanks() // what led to it is in the rings by now
 	}
 	left := a.replay.left
 	site, resolved := a.sites.find(left.site)

@@ -59,6 +59,9 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 // add returns how many ranks the round has now.
 func (r *Round) add(rank int32, shape Shape) (entered int) {
 	shape.Kind, shape.Thread, shape.Back, shape.Flags = Enter, 0, 0, 0
+	if shape.Call.Is(mpi.OwnSize) {
+		shape.Bytes = 0 // else each rank would have an entry of its own
+	}
 	i := slices.IndexFunc(r.Entries, func(entry Entry) bool { return entry.Shape == shape })
 	if i < 0 {
 		i, r.Entries = len(r.Entries), append(r.Entries, Entry{Shape: shape})
