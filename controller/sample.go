@@ -10,6 +10,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/controller/agent"
 	"unhang/internal/process"
+	"unhang/internal/smm"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -34,8 +35,24 @@ func (r *Run) sample(outcome session.Outcome, cause string) {
 
 func (r *Run) show(moment *session.Moment, definitions session.Definitions, cause string) {
 	output, _ := r.output.tail()
-	findings := diagnosis.Diagnose(diagnosis.Input{Moment: moment, Definitions: definitions, Output: output})
+	findings := diagnosis.Diagnose(diagnosis.Input{Moment: moment, Definitions: definitions, Output: output, Models: r.modelsAt(moment)})
 	r.view.Sight = &Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: cause}
+}
+
+// modelsAt reads back the models that the agent stored with the sample of a hang. The diagnosis does without them.
+func (r *Run) modelsAt(moment *session.Moment) (models []*smm.Model) {
+	if moment.Outcome != session.Hung {
+		return nil
+	}
+	s, err := session.Open(string(r.dir))
+	if err != nil {
+		return nil
+	}
+	defer s.Close()
+	if job, err := s.Job(r.view.Job); err == nil {
+		models, _ = job.StoredModels()
+	}
+	return models
 }
 
 // showCrash reads back the sample that the agent took as the first rank died.

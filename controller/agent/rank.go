@@ -97,6 +97,7 @@ func (r *rank) watch() {
 		if polls := r.shared.Slots[slot].FailedPolls.Load(); polls != r.failedPolls[slot] {
 			r.failedPolls[slot] = polls
 			r.job.tracker.Polled(r.number, r.shared.Slots[slot].Identity.Load(), a.clock.now())
+			r.model.polled(r.shared.Slots[slot].Identity.Load(), a.clock.now())
 		}
 	}
 	if stopped := r.stopped(); stopped != r.wasStopped {
