@@ -47,6 +47,7 @@ type verifier struct {
 	synced    [2]bool                              // whether the record, and the replay, have got there
 	reached   time.Duration                        // the recorded time of the latest event that was repeated
 	prints    []uint64                             // of the shapes of the replay's current block
+	hasLeft   bool
 }
 
 type verifiedThread struct {
@@ -170,7 +171,7 @@ func (v *verifier) compare(block *journal.Block, from int, counts journal.Counts
 	var identity uint32
 	for _, symbol := range block.Sequence[from:] {
 		print, shape := v.prints[symbol], &block.Shapes[symbol]
-		if print == 0 || v.replay.left != nil {
+		if print == 0 || v.replay.left != nil && (v.hasLeft || v.replay.left.contentsAt == 0) {
 			continue
 		}
 		if thread == nil || identity != shape.Thread {
@@ -202,16 +203,28 @@ func (v *verifier) compareEvent(thread *verifiedThread, shape *journal.Shape, pr
 		thread.expected, v.reached = thread.expected[1:], max(v.reached, next.time)
 		return
 	}
+	if shape.Kind == journal.Sum && next.shape.Kind == journal.Sum {
+		v.leaveForContents(thread, receives, shape, next)
+		return
+	}
 	live := session.Definitions{Sites: v.rank.job.sites, Comms: v.rank.job.comms}
 	expected, happened := v.describe(next.shape), "the program called "+live.Describe(*shape)
-	switch {
-	case shape.Kind == journal.Sum && next.shape.Kind == journal.Sum:
-		expected = fmt.Sprintf("the recorded contents in its message to %s with tag %d", session.PeerName(shape.Peer), shape.Tag)
-		happened = fmt.Sprintf("the contents differ (checksum %08x, recorded %08x)", shape.Bytes, next.shape.Bytes)
-	case shape.Kind == journal.Done:
+	if shape.Kind == journal.Done {
 		happened = "it got " + describeMessage(shape)
 	}
 	v.leave(thread, receives, expected, happened)
+}
+
+func (v *verifier) leaveForContents(thread *verifiedThread, receives uint64, sum *journal.Shape, recorded expectation) {
+	d := departure{Divergence: session.Divergence{Rank: v.rank.number, Receive: receives + 1}, site: thread.lastSite, contentsAt: recorded.time + 1}
+	d.Expected = "the recorded contents in its " + session.Summed(sum)
+	d.Happened = fmt.Sprintf("the contents differ (checksum %08x, recorded %08x)", sum.Bytes, recorded.shape.Bytes)
+	if sum.SumsCollective() && sum.Tag == journal.SumOfResult {
+		d.contentsAt++ // within one microsecond, an input comes first
+	}
+	v.hasLeft = true
+	v.replay.leave(d)
+	v.rank.agent.announce()
 }
 
 func (v *verifier) compareCheck(thread *verifiedThread, print uint32, receives uint64) {
@@ -232,6 +245,9 @@ func describeMessage(shape *journal.Shape) string {
 
 // describe puts a recorded event into words.
 func (v *verifier) describe(shape *journal.Shape) string {
+	if shape.Kind == journal.Sum {
+		return "the checksum of its " + session.Summed(shape)
+	}
 	if shape.Kind == journal.Done {
 		return describeMessage(shape)
 	}
@@ -244,7 +260,8 @@ func (v *verifier) describe(shape *journal.Shape) string {
 }
 
 func (v *verifier) leave(thread *verifiedThread, receives uint64, expected, happened string) {
-	v.replay.leave(departure{session.Divergence{Rank: v.rank.number, Receive: receives + 1, Expected: expected, Happened: happened}, thread.lastSite})
+	v.hasLeft = true
+	v.replay.leave(departure{Divergence: session.Divergence{Rank: v.rank.number, Receive: receives + 1, Expected: expected, Happened: happened}, site: thread.lastSite})
 	v.rank.agent.announce()
 }
 
@@ -277,7 +294,7 @@ func (v *verifier) recordLeft(counts journal.Counts) bool {
 // departureAtRest describes a rank that does nothing more, though its record goes on.
 func (v *verifier) departureAtRest(happened string) departure {
 	counts := v.rank.job.tracker.Counts(v.rank.number)
-	d := departure{session.Divergence{Rank: v.rank.number, Receive: counts.Receives + 1, Happened: happened}, v.thread(0).lastSite}
+	d := departure{Divergence: session.Divergence{Rank: v.rank.number, Receive: counts.Receives + 1, Happened: happened}, site: v.thread(0).lastSite}
 	d.Expected = fmt.Sprintf("%d calls, of which it made %d", v.recordedCalls, counts.Calls)
 	if next, known := v.earliest(); known {
 		d.Expected, d.site = v.describe(next.shape), v.thread(next.shape.Thread).lastSite

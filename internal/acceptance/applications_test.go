@@ -13,14 +13,12 @@ import (
 
 func TestLAMMPSRepeatsItsOutputWithItsTimings(t *testing.T) {
 	u := NewUser(t)
-	// The one figure that comes from getrusage, which replay leaves alone.
-	processorUse := regexp.MustCompile(`.*CPU use.*`)
 	// The second balances its domains by measured time.
 	u.Exec("sh", "-c", `sed 's/^run.*/fix 2 all balance 20 1.0 shift xyz 5 1.0 weight time 1.0\n&/' `+melt+" >in.balanced").Exits(0)
 	for _, input := range []string{melt, "in.balanced"} {
 		recorded := u.Unhang("run", "-t", "60", "--checksum", "--", OpenMPI.Launch(4, "lmp", "-in", input)).Exits(0).Says("Loop time").Stdout
 		u.Unhang("replay").Exits(125).Says("log.lammps")
-		if replayed := u.Unhang("replay", "--yes").Exits(0).Stdout; processorUse.ReplaceAllString(replayed, "") != processorUse.ReplaceAllString(recorded, "") {
+		if replayed := u.Unhang("replay", "--yes").Exits(0).Stdout; replayed != recorded {
 			t.Errorf("recorded:\n%s\nreplayed:\n%s", recorded, replayed)
 		}
 	}

@@ -34,7 +34,7 @@
     next;                                                          \
   })
 
-enum { CLOCK_OF_GETTIMEOFDAY = 12, CLOCK_OF_TIME, CLOCK_OF_WTIME, CLOCK_OF_CLOCK, CLOCKS };
+enum { CLOCK_OF_GETTIMEOFDAY = 12, CLOCK_OF_TIME, CLOCK_OF_WTIME, CLOCK_OF_CLOCK, CLOCK_OF_USER_TIME, CLOCK_OF_SYSTEM_TIME, CLOCKS };
 
 struct clocks {
   int64_t last[CLOCKS], last_at[CLOCKS];

@@ -1,6 +1,7 @@
 /* Records the program's clock readings, and repeats them in replay. */
 #include "preload.h"
 
+#include <sys/resource.h>
 #include <sys/time.h>
 
 enum {
@@ -136,3 +137,15 @@ EXPORT time_t time(time_t *copy) {
 }
 
 EXPORT clock_t clock(void) { return unhang_reading(CLOCK_OF_CLOCK, NEXT(clock)(), CALLER); }
+
+/* Programs reduce their processor times, which would show as other contents in a replay with checksums. */
+EXPORT int getrusage(__rusage_who_t who, struct rusage *usage) {
+  int result = NEXT(getrusage)(who, usage);
+  if (result) return result;
+  struct timeval *times[] = {&usage->ru_utime, &usage->ru_stime};
+  for (int i = 0; i < 2; i++) {
+    int64_t microseconds = unhang_reading(CLOCK_OF_USER_TIME + i, (int64_t)times[i]->tv_sec * 1000000 + times[i]->tv_usec, CALLER);
+    *times[i] = (struct timeval){microseconds / 1000000, microseconds % 1000000};
+  }
+  return 0;
+}

@@ -22,6 +22,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
   int outcome = receives ? pin(&source, &tag) : MATCH_AS_POSTED, error = MPI_SUCCESS;
   bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
   if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
+  if (request->contents) sum_input(request->contents);
   enter_gate();
   request->ready = request->replaced = request->keeps_status = false;
   bool needs_watching = is_wildcard(operation) && peek_completes(request) && comm_lives(request->comm, operation->comm);
@@ -32,6 +33,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
   }
   begin_operation(call, operation, EVENT_POST, error ? FLAG_FAILED : 0);
   request->active = !error;
+  if (request->contents && !error) record_input(operation, request->contents);
   if (receives && !error) after_posting(call, request, outcome);
   if (sends) after_send(call, operation, error);
   else leave_gate();

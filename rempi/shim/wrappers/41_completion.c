@@ -183,6 +183,7 @@ HOT void journal_finished(struct completion *c, int error) {
       note_match(&request->operation, &c->statuses[k]);
       continue;
     }
+    if (unlikely(request->contents) && !error_of(c, error, k)) record_result(&request->operation, request->contents);
     finish(c->call, &request->operation, error_of(c, error, k), &c->statuses[k], k == c->finished - 1 ? FLAG_RETURNS : 0);
     if (!request->persistent) recycle(request);
   }
