@@ -32,6 +32,8 @@ type Options struct {
 	CallPaths    bool
 	TraceIO      bool
 	Delays       agent.Delays
+	Guard        agent.Guard
+	Unlisted     bool  // keeps Output out of the user's sessions
 	JournalLimit int64 // zero is DefaultJournalLimit
 	Replay       *Replay
 

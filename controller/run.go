@@ -101,7 +101,11 @@ func (r *Run) createSession() (err error) {
 	if r.watch.unrecorded != "" {
 		r.manifest.Warnings = []string{r.watch.unrecorded}
 	}
-	if o.Output != "" || o.Replay == nil {
+	if o.Unlisted {
+		r.dir, err = session.Create(o.Output, r.manifest)
+		return err
+	}
+	if o.Output != "" || o.Replay == nil || o.Flips() {
 		if r.dir, err = session.CreateListed(o.Output, name, r.manifest); err == nil || o.Output != "" {
 			return err
 		}
@@ -111,7 +115,7 @@ func (r *Run) createSession() (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
 	}
-	r.temporary = o.Replay != nil
+	r.temporary = o.Replay != nil && !o.Flips()
 	r.dir, err = session.Create(path, r.manifest)
 	return err
 }

@@ -81,7 +81,7 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 	return agent.Config{
 		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Tracer: syscall.Getpid(),
 		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
-		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays,
+		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay,
 	}
 }
@@ -109,7 +109,7 @@ func (r *Run) environment(s shim) []string {
 	if target := r.options.Watchdog.Target; target != "" {
 		env = append(env, "UNHANG_TARGET="+target)
 	}
-	if r.steps.guarded {
+	if r.steps.guarded || !r.options.Guard.Before.IsZero() {
 		env = append(env, "UNHANG_GUARD=1")
 	}
 	return env

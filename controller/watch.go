@@ -70,6 +70,8 @@ func (r *Run) observe(status agent.Status) {
 	}
 	if r.options.Replay != nil {
 		r.followReplay()
+	} else if status.Refused != "" {
+		r.refuseOverwrite(status.Refused)
 	}
 }
 

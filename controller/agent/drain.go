@@ -232,6 +232,8 @@ func (r *rank) takeJobNote(event *rempi.Event, now reading) {
 	switch event.Kind {
 	case rempi.EventComm:
 		r.defineComm(event, r.data)
+	case rempi.EventMiss:
+		r.misses.take(r, event)
 	case rempi.EventWaiting:
 		r.fold()
 		shape := r.translate(&event.Shape)

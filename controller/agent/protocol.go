@@ -22,6 +22,7 @@ type Config struct {
 	CallPaths    bool
 	TraceIO      bool
 	Delays       Delays
+	Guard        Guard
 	JournalLimit int64
 	// Writers has the ranks whose writes count for the I/O timeout; empty is all.
 	Writers rankset.Set

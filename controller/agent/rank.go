@@ -44,6 +44,7 @@ type rank struct {
 	commsMade map[uint64]uint64
 
 	accesses accessLog
+	misses   missLog
 	model    rankModel
 
 	feeder   *feeder
@@ -217,6 +218,7 @@ func (r *rank) flush() {
 	a := r.agent
 	r.finishBlock()
 	r.flushAccesses()
+	r.misses.flush(r)
 	a.chunks = a.orderEncoder.Flush(a.chunks[:0], r.number, &r.order)
 	if len(a.chunks) > 0 {
 		a.store(func() error { return r.job.writer.AppendOrder(a.chunks) })

@@ -48,6 +48,7 @@ func openReplay(config Replay) (*replay, error) {
 		if err != nil {
 			return nil, err
 		}
+		config.Flip.restrict(number, reader)
 		p.records = append(p.records, &record{job, reader})
 	}
 	return p, nil

@@ -169,7 +169,7 @@ func (a *agent) answerFile(arguments string) string {
 	if !ok {
 		return "ok"
 	}
-	if a.Replay != nil && note.access != 'r' && note.size >= 0 && slices.Contains(a.Replay.Protected, note.path) {
+	if a.Guard.refuses(note) || a.Replay != nil && note.access != 'r' && note.size >= 0 && slices.Contains(a.Replay.Protected, note.path) {
 		a.do(func() {
 			a.refused = note.path
 			a.announce()

@@ -40,7 +40,7 @@ func runBatch(options controller.Options) error {
 		return err
 	}
 	defer run.Close()
-	console := console{replaying: options.Replay != nil, keepsSession: options.Replay == nil || options.Output != ""}
+	console := console{replaying: options.Replay != nil && !options.Flips(), keepsSession: options.Replay == nil || options.Output != "" || options.Flips()}
 	var endedBy syscall.Signal
 	for {
 		select {

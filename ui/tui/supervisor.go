@@ -38,7 +38,7 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 		defer close(s.relayed)
 		s.send(started(run))
 		for snapshot := range run.Snapshots() {
-			if s.last = snapshot; options.Replay == nil {
+			if s.last = snapshot; options.Replay == nil || options.Flips() {
 				s.recorded = snapshot.Session
 			}
 			s.send(observation{snapshot, panes.StatusOf(snapshot)})
