@@ -1,0 +1,230 @@
+package iocheck
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"unhang/internal/access"
+	"unhang/session"
+)
+
+const (
+	endless = math.MaxInt64
+	// mostRanges bounds the memory that views with many gaps take, at about 40 bytes each.
+	mostRanges = 1 << 24
+)
+
+// manner is what the accesses of one lane have in common.
+type manner struct {
+	rank, source int32
+	kind         access.Kind
+	flags        access.Flags
+	descriptor   int32 // -1 for MPI-IO
+	group        int32 // from 1: the ranks that opened an MPI file together, where that matters
+}
+
+// timing is when an access happened, and how far it can be seen.
+type timing struct {
+	begin, end moment
+	// released is the place in the rank's timeline from which the model lets others see the access.
+	released int32
+	// begun is what the rank knew at begin, and acquired what it knew when it last made sure to see the writes of others.
+	begun, acquired session.Horizon
+}
+
+type fileAccess struct {
+	manner
+	timing
+	lane *lane
+	slot int32
+}
+
+// span is one range of an access.
+type span struct {
+	Range
+	access  int32
+	horizon session.Horizon // -1 for a truncation
+}
+
+type tracedFile struct {
+	*File
+	accesses []fileAccess
+	spans    []span
+}
+
+// gathering sorts the ranks' records by file.
+type gathering struct {
+	model      Model
+	history    *session.History
+	precedence *session.Precedence
+	files      []*tracedFile
+	sources    sourceTable
+	groups     []map[int32]bool
+	groupOf    map[session.CommID]int32
+	byMembers  map[string]int32
+	ranges     int // from views with gaps
+	gaps
+	err error
+}
+
+func gather(history *session.History, start session.State, logs []access.Piece, model Model) *gathering {
+	g := &gathering{model: model, history: history, precedence: history.Precedence(), groupOf: map[session.CommID]int32{}, byMembers: map[string]int32{}}
+	timelines := make([]timeline, len(logs))
+	var named []access.File
+	for rank := range logs {
+		timelines[rank] = timeline{&history.Ranks[rank], int64(start.Ranks[rank].Operations), int64(len(start.Ranks[rank].Pending))}
+		named, g.cut = append(named, logs[rank].Files...), g.cut || logs[rank].Cut
+	}
+	placeSharedAccesses(logs, timelines, history.Comms)
+	files := g.identify(named)
+	for rank := range logs {
+		g.addRank(int32(rank), &logs[rank], timelines[rank], files)
+		files = files[len(logs[rank].Files):]
+	}
+	return g
+}
+
+func (g *gathering) identify(named []access.File) []*tracedFile {
+	files := make([]*tracedFile, len(named))
+	for i, first := range access.Identify(named) {
+		path := named[i].Path
+		if first == i {
+			files[i] = &tracedFile{File: &File{Path: path, OtherNames: []string{}, Read: Coverage{}, Written: Coverage{}}}
+			g.files = append(g.files, files[i])
+		} else if files[i] = files[first]; path != files[i].Path && !slices.Contains(files[i].OtherNames, path) {
+			files[i].OtherNames = append(files[i].OtherNames, path)
+		}
+	}
+	return files
+}
+
+// fences are when one rank released and acquired one file.
+type fences struct{ releases, acquires []moment }
+
+func (g *gathering) fencesOf(log *access.Piece, line timeline, files []*tracedFile) map[*tracedFile]fences {
+	all := map[*tracedFile]fences{}
+	for i := range log.Records {
+		r := &log.Records[i]
+		releases, acquires := g.model.releases(r), g.model.acquires(r)
+		if !releases && !acquires {
+			continue
+		}
+		f := all[files[r.File-1]]
+		if releases {
+			f.releases = append(f.releases, line.at(r.Begin))
+		}
+		if acquires {
+			f.acquires = append(f.acquires, line.at(r.Begin))
+		}
+		all[files[r.File-1]] = f
+	}
+	return all
+}
+
+func (g *gathering) timingOf(rank int32, r *access.Record, line timeline, f fences) timing {
+	t := timing{begin: line.at(r.Begin), end: line.end(r), released: never.place()}
+	t.begun = g.precedence.HorizonAt(rank, t.begin.place())
+	if i := sort.Search(len(f.releases), func(i int) bool { return f.releases[i] > t.end }); i < len(f.releases) {
+		t.released = f.releases[i].place()
+	}
+	// A truncation goes to the server, and has no cache to refresh.
+	if !g.model.needsAcquire() || r.Kind == access.Truncate {
+		t.acquired = t.begun
+	} else if i := sort.Search(len(f.acquires), func(i int) bool { return f.acquires[i] > t.begin }); i > 0 {
+		t.acquired = g.precedence.HorizonAt(rank, f.acquires[i-1].place())
+	}
+	return t
+}
+
+func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files []*tracedFile) {
+	fences, sources, layouts := g.fencesOf(log, line, files), g.sources.add(log.Origins, g.history.Sites), map[int32]*access.Layout{}
+	for i := range log.Records {
+		r := &log.Records[i]
+		file, source := files[r.File-1], sources[r.Origin]
+		switch {
+		case r.Kind == access.Unseen:
+			g.noteUnseen(g.sources.all[source], file.File)
+			continue
+		case r.Kind > access.Truncate || r.Offset < 0 || r.Kind != access.Truncate && r.Length <= 0 || line.isAfterEnd(r.Begin):
+			continue
+		case line.isBeforeStart(r.Begin):
+			g.beforeStart++
+			continue
+		}
+		a := fileAccess{manner: manner{rank: rank, source: source, kind: r.Kind, flags: r.Flags, descriptor: r.Descriptor}, timing: g.timingOf(rank, r, line, fences[file])}
+		if r.Comm != 0 {
+			if a.descriptor = -1; r.Kind == access.Truncate || r.Flags&access.Atomic != 0 {
+				a.group = g.group(r.Comm)
+			}
+		}
+		whole := span{Range{Start: r.Offset, End: r.Offset + min(r.Length, endless-1-r.Offset)}, int32(len(file.accesses)), a.begun}
+		switch file.accesses = append(file.accesses, a); {
+		case r.Kind == access.Truncate:
+			file.spans = append(file.spans, span{Range{Start: r.Offset, End: endless}, whole.access, -1})
+		case r.View != 0:
+			g.addThroughView(file, whole, g.layout(layouts, log, r.View))
+		default:
+			file.spans = append(file.spans, whole)
+		}
+	}
+}
+
+// layout returns nil for a view that cannot be listed.
+func (g *gathering) layout(known map[int32]*access.Layout, log *access.Piece, view int32) *access.Layout {
+	layout, found := known[view]
+	if !found {
+		var err error
+		if layout, err = log.Views[view-1].Layout(mostRanges - g.ranges); errors.Is(err, access.ErrDamaged) {
+			g.err = err
+		}
+		known[view] = layout
+	}
+	return layout
+}
+
+// addThroughView adds all ranges of an access, or none.
+func (g *gathering) addThroughView(file *tracedFile, whole span, layout *access.Layout) {
+	before, fits := len(file.spans), layout != nil
+	if fits {
+		for r := range layout.Ranges(whole.Start, whole.End-whole.Start) {
+			if len(file.spans) > before {
+				g.ranges++
+			}
+			if fits = r.Start >= 0 && r.End > r.Start && (len(file.spans) == before || g.ranges < mostRanges); !fits {
+				break
+			}
+			file.spans = append(file.spans, span{r, whole.access, whole.horizon})
+		}
+	}
+	if !fits {
+		file.spans = file.spans[:before]
+		g.noteIntricate(file.File)
+	}
+}
+
+// group numbers sets of ranks, and not openings: a program may open a file many thousands of times.
+func (g *gathering) group(id session.CommID) int32 {
+	comm := g.history.Comms[id]
+	if g.groupOf[id] != 0 || comm == nil {
+		return g.groupOf[id]
+	}
+	key := fmt.Sprint(comm.Members)
+	if g.byMembers[key] == 0 {
+		members := map[int32]bool{}
+		for _, rank := range comm.Members {
+			members[rank] = true
+		}
+		g.groups = append(g.groups, members)
+		g.byMembers[key] = int32(len(g.groups))
+	}
+	g.groupOf[id] = g.byMembers[key]
+	return g.groupOf[id]
+}
+
+// standsIn reports whether another rank has its own part in this collective truncation, so that only that part concerns it.
+func (g *gathering) standsIn(m *manner, rank int32) bool {
+	return m.kind == access.Truncate && m.group != 0 && m.rank != rank && g.groups[m.group-1][rank]
+}

@@ -1,0 +1,71 @@
+package iocheck
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"unhang/session"
+)
+
+// gaps are what a check knows that it has missed.
+type gaps struct {
+	cut         bool
+	beforeStart int
+	unseen      map[Source]fileSet
+	intricate   fileSet
+}
+
+type fileSet map[string]bool
+
+func (set fileSet) String() string {
+	first := slices.Min(slices.Collect(maps.Keys(set)))
+	if len(set) == 1 {
+		return first
+	}
+	return fmt.Sprintf("%s and %d more", first, len(set)-1)
+}
+
+func (g *gaps) noteUnseen(source Source, file *File) {
+	if g.unseen == nil {
+		g.unseen = map[Source]fileSet{}
+	}
+	if g.unseen[source] == nil {
+		g.unseen[source] = fileSet{}
+	}
+	g.unseen[source][file.Path] = true
+}
+
+func (g *gaps) noteIntricate(file *File) {
+	if g.intricate == nil {
+		g.intricate = fileSet{}
+	}
+	g.intricate[file.Path] = true
+}
+
+func (g *gaps) limits() (limits []string) {
+	if g.beforeStart > 0 {
+		limits = append(limits, fmt.Sprintf("The journal's limit dropped the start of the job, so the first %d accesses are not checked; raise --journal-limit.", g.beforeStart))
+	}
+	if g.cut {
+		limits = append(limits, "The job made more accesses than --trace-io keeps, so the later ones are not checked.")
+	}
+	if g.intricate != nil {
+		limits = append(limits, fmt.Sprintf("The views have more than %d ranges in all, so some accesses to %s are not checked.", mostRanges, g.intricate))
+	}
+	for _, source := range slices.SortedFunc(maps.Keys(g.unseen), func(a, b Source) int { return cmp.Compare(a.Place(), b.Place()) }) {
+		limits = append(limits, fmt.Sprintf("%s uses %s; those accesses are not checked.", source.Place(), g.unseen[source]))
+	}
+	return append(limits, "Accesses through mmap or asynchronous POSIX I/O, and those of child processes, cannot be seen.")
+}
+
+func limitsOfJob(job *session.Job) (limits []string) {
+	if !job.Missing.Empty() {
+		limits = append(limits, fmt.Sprintf("The record lacks %s, with any accesses and any order that passes through there.", job.Missing.Phrase()))
+	}
+	if job.Outcome() == session.Running {
+		limits = append(limits, "The job has not ended, so its latest accesses may look unordered.")
+	}
+	return limits
+}
