@@ -96,7 +96,7 @@ func (w wrapper) transferTracing() (before []string, after string) {
 	case strings.Contains(w.Name, "_ordered"):
 		flags, offset = flags+" | ACCESS_ORDERED", "0"
 	case !w.has("offset"):
-		before = []string{"MPI_Offset offset = is_tracing(&operation) ? position_in(file) : 0;"}
+		before = []string{"MPI_Offset offset = is_tracing(&operation) ? file_position(file) : 0;"}
 	}
 	return before, fmt.Sprintf(`trace_access(%s, %s, "MPI_%s", &operation, in_bytes(operation.comm, %s));`, note, flags, w.Name, offset)
 }

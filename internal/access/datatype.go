@@ -1,6 +1,6 @@
 package access
 
-// The constructors of datatypes, as shim/wrappers/52_files.c numbers them.
+// The constructors of datatypes, as shim/wrappers/55_files.c numbers them.
 const (
 	gapless = iota
 	duplicate

@@ -25,7 +25,7 @@ static void trace_access(enum access_note note, uint8_t flags, const char *funct
   unhang_emit_with_data(event, NULL, 0);
 }
 
-static MPI_Offset position_in(MPI_File file) {
+static MPI_Offset file_position(MPI_File file) {
   MPI_Offset position = 0;
   PMPI_File_get_position(file, &position);
   return position;
@@ -39,7 +39,7 @@ static void trace_open(MPI_File file, const char *name, int mode) {
   unhang_identify_file(descriptor, mode & MPI_MODE_RDONLY, file_event(NOTE_FILE, 0, number, 0, 0));
   close(descriptor);
   trace_state(NOTE_OPEN, 0, number, 0, 0);
-  if ((mode & MPI_MODE_APPEND) && !(mode & MPI_MODE_SEQUENTIAL)) trace_state(NOTE_SEEK, 0, number, position_in(file), 0);
+  if ((mode & MPI_MODE_APPEND) && !(mode & MPI_MODE_SEQUENTIAL)) trace_state(NOTE_SEEK, 0, number, file_position(file), 0);
 }
 
 static void trace_seek(uint32_t number, MPI_File file, MPI_Offset distance, int whence) {
