@@ -47,7 +47,7 @@ struct span {
   int *neighbors; /* if set, each block's peer; to be freed */
 };
 
-struct position {
+struct standing {
   int own, size, peers;
   bool is_root, is_leaf; /* between two groups a rank may be neither */
   bool is_inter;
@@ -57,8 +57,8 @@ static int64_t number_at(struct numbers numbers, int i) {
   return !numbers.array ? 0 : numbers.width == sizeof(int) ? ((const int *)numbers.array)[i] : ((const int64_t *)numbers.array)[i];
 }
 
-static struct position position_in(const struct collective *c) {
-  struct position p = {.is_inter = is_inter(c->comm)};
+static struct standing standing_in(const struct collective *c) {
+  struct standing p = {.is_inter = is_inter(c->comm)};
   PMPI_Comm_rank(c->comm, &p.own);
   PMPI_Comm_size(c->comm, &p.size);
   p.peers = p.size;
@@ -90,7 +90,7 @@ static struct span neighbor_blocks(struct blocks blocks, MPI_Comm comm, int own,
 }
 
 static struct span input_of(const struct collective *c) {
-  struct position p = position_in(c);
+  struct standing p = standing_in(c);
   bool in_place = c->from.buffer == MPI_IN_PLACE;
   struct blocks source = in_place ? c->to : c->from;
   switch (c->pattern) {
@@ -118,7 +118,7 @@ static struct span input_of(const struct collective *c) {
 }
 
 static struct span result_of(const struct collective *c) {
-  struct position p = position_in(c);
+  struct standing p = standing_in(c);
   switch (c->pattern) {
     case PATTERN_BCAST: return blocks_of(c->to, 0, p.is_leaf && !p.is_root);
     case PATTERN_GATHER: return blocks_of(c->to, 0, p.is_root ? p.peers : 0);
