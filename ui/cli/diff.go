@@ -1,5 +1,83 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"time"
 
-func diffCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"unhang/session"
+	"unhang/ui/report"
+)
+
+func diffCommands() []*cobra.Command {
+	command := &cobra.Command{
+		Use:   "diff [SESSION SESSION...] [--runs N [flags] -- LAUNCH...]",
+		Short: "Show where and how much runs differ, and why their data do",
+		Long: `Show where and how much runs differ, and why their data do.
+
+Without arguments it compares the latest session with the latest other runs of its launch line.
+With a launch line it records the runs first; their standard output is kept in their sessions.`,
+		Example: `  unhang diff good bad
+  unhang diff --runs 5 --checksum -- mpirun -n 4 ./app input.dat`,
+	}
+	command.Flags().SortFlags = false
+	job, asJSON, series := jobFlag(command), jsonFlag(command), newRunSeries(command)
+	command.RunE = func(command *cobra.Command, names []string) error {
+		if dash := command.ArgsLenAtDash(); dash >= 0 {
+			names, series.options.Launch = names[:dash], names[dash:]
+		}
+		if err := series.check(command, len(names)); err != nil {
+			return err
+		}
+		paths, err := sessionsToCompare(names, len(series.options.Launch) > 0)
+		if err != nil {
+			return err
+		}
+		recorded, err := series.record()
+		if err != nil {
+			return err
+		}
+		paths = append(paths, recorded...)
+		spoke := time.Now()
+		result, err := report.DiffOf(paths, *job, func(index int) {
+			if time.Since(spoke) > time.Second {
+				say("reading run %d of %d", index+1, len(paths))
+				spoke = time.Now()
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return show(result, *asJSON)
+	}
+	return []*cobra.Command{command}
+}
+
+func sessionsToCompare(names []string, moreFollow bool) (paths []string, err error) {
+	const remedy = "name two or more sessions, or record some with `unhang diff --runs 5 -- LAUNCH...`"
+	switch {
+	case len(names) == 1 && !moreFollow:
+		return nil, errors.New("one session is nothing to compare; " + remedy)
+	case len(names) == 0 && !moreFollow:
+		latest, err := openSession("")
+		if err != nil {
+			return nil, err
+		}
+		defer latest.Close()
+		if paths = latest.OtherRuns(session.List()); len(paths) == 0 {
+			return nil, fmt.Errorf("there is no other run of the launch line of %s; %s", latest.Path, remedy)
+		}
+		return append([]string{latest.Path}, paths...), nil
+	}
+	for _, name := range names {
+		s, err := openSession(name) // before any run is spent
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, s.Path)
+		s.Close()
+	}
+	return paths, nil
+}

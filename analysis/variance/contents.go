@@ -1,0 +1,202 @@
+package variance
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/session"
+)
+
+// Contents says whether the runs communicated the same data.
+type Contents struct {
+	// Compared is false unless every run has checksums.
+	Compared  bool `json:"compared"`
+	Checksums int  `json:"checksums"` // of the first run
+	// First is the earliest data that differ, or nil. Others arise elsewhere without following from it, one for each place and cause.
+	First  *Datum  `json:"first"`
+	Others []Datum `json:"others"`
+}
+
+// Reason is why data differ.
+type Reason string
+
+// The reasons.
+const (
+	MatchOrder  Reason = "match order" // the rank had got equal data, in another order
+	Reduction   Reason = "reduction"   // all ranks put in equal data
+	Computation Reason = "computation" // the rank had got equal data, in equal order
+)
+
+// Datum is data that differ between two runs, though all that they could be made of were equal.
+type Datum struct {
+	Rank int `json:"rank"`
+	Location
+	What string `json:"what"` // such as "input to MPI_Allreduce"
+	// Number counts the rank's data of that description, from 1. Unless InBoth, the second of Runs has fewer.
+	Number int    `json:"number"`
+	InBoth bool   `json:"in_both"`
+	Runs   [2]int `json:"runs"`
+	Cause  Reason `json:"cause"`
+	// Order is, for MatchOrder, where the rank's order had differed. Stale is true if it has sent equal data since.
+	Order *Fork `json:"order,omitempty"`
+	Stale bool  `json:"stale,omitempty"`
+	// Unseen is true if the job also moved data in ways that have no checksum: through windows or MPI's files.
+	Unseen bool `json:"unseen,omitempty"`
+}
+
+// source is a vertex with a Datum.
+type source struct {
+	pair
+	vertex int32
+	cause  Reason
+	order  parting
+	stale  bool
+}
+
+func (s source) clock() uint32 { return s.own.vertices[s.vertex].clock }
+func (s source) line() string  { return s.own.Sites[s.own.kindOf(s.vertex).posted.Site].String() }
+
+func compareContents(graphs []*graph, pairs []pair) Contents {
+	contents := Contents{Compared: !slices.ContainsFunc(graphs, func(g *graph) bool { return !g.Checksums }), Others: []Datum{}}
+	if !contents.Compared {
+		return contents
+	}
+	for _, vertex := range graphs[0].vertices {
+		if vertex.summed {
+			contents.Checksums++
+		}
+	}
+	var sources []source
+	for _, p := range pairs {
+		sources = slices.Concat(sources, p.sources(), p.reversed().sources())
+	}
+	// A line whose data differ without any change of order does not need one for its explanation.
+	computing := map[string]bool{}
+	for _, s := range sources {
+		computing[s.line()] = computing[s.line()] || s.cause == Computation
+	}
+	sources = slices.DeleteFunc(sources, func(s source) bool { return s.cause == MatchOrder && computing[s.line()] })
+	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(a.clock(), b.clock()) })
+	named := map[[2]string]bool{}
+	for _, s := range sources {
+		if name := [2]string{s.line(), string(s.cause)}; !named[name] {
+			named[name], contents.Others = true, append(contents.Others, s.datum())
+		}
+	}
+	if len(contents.Others) > 0 {
+		contents.First, contents.Others = &contents.Others[0], contents.Others[1:]
+	}
+	return contents
+}
+
+// dataTwin is twin for the vertex of a checksum. Results go by their collective, in whatever order they complete.
+func (p pair) dataTwin(v int32) int32 {
+	if p.own.kindOf(v).role != leaves {
+		return p.twin(v)
+	}
+	if entry := p.twin(p.own.vertices[v].link); entry != none {
+		return p.other.vertices[entry].link
+	}
+	return none
+}
+
+// dataDiffer does not count what the other run lacks if that was cut short.
+func (p pair) dataDiffer(v int32) bool {
+	own := &p.own.vertices[v]
+	if !own.summed {
+		return false
+	}
+	twin := p.dataTwin(v)
+	if twin == none {
+		return p.other.Outcome == session.Finished
+	}
+	return p.own.kindOf(v).label != p.other.kindOf(twin).label || p.other.vertices[twin].summed && p.other.vertices[twin].sum != own.sum
+}
+
+// sources returns the first data of each rank that differ, unless it had got differing data before.
+func (p pair) sources() (sources []source) {
+	g := p.own
+	differingInput := make([]bool, g.rounds)
+	for v := range int32(len(g.vertices)) {
+		if g.kindOf(v).role == enters && p.dataDiffer(v) {
+			differingInput[g.vertices[v].round] = true
+		}
+	}
+	for rank := range g.ranks() {
+		v := p.firstDifferingData(rank)
+		switch {
+		case v == none || g.kindOf(v).role == receives:
+		case g.kindOf(v).role != leaves:
+			sources = append(sources, p.explain(rank, v))
+		case differingInput[g.vertices[v].round]:
+		case g.kindOf(v).posted.Call.Is(mpi.Reduces):
+			sources = append(sources, source{pair: p, vertex: v, cause: Reduction})
+		default:
+			sources = append(sources, source{pair: p, vertex: v, cause: Computation}) // it asked for the data in another layout
+		}
+	}
+	return sources
+}
+
+func (p pair) firstDifferingData(rank int) int32 {
+	for v := p.own.starts[rank]; v < p.own.starts[rank+1]; v++ {
+		holder := v
+		if isReceive(p.own.kindOf(v)) {
+			holder = p.own.vertices[v].link
+		}
+		if holder != none && p.dataDiffer(holder) {
+			return v
+		}
+	}
+	return none
+}
+
+// explain looks for a choice that fell otherwise before a rank gave out differing data: the first since it last gave out any.
+func (p pair) explain(rank int, v int32) source {
+	g, s := p.own, source{pair: p, vertex: v, cause: MatchOrder}
+	for before := g.starts[rank]; before < v; before++ {
+		if role := g.kindOf(before).role; g.vertices[before].summed && role != leaves {
+			s.stale = s.order.found()
+		} else if g.isChoice(before) && (s.stale || !s.order.found()) {
+			if twin := p.twin(before); twin == none || g.label(before) != p.other.label(twin) {
+				s.order, s.stale = parting{p, before, twin}, false
+			}
+		}
+	}
+	if s.order.found() {
+		return s
+	}
+	// All its choices are equal, but a poll may have succeeded at another point, or the other run has more.
+	if s.order = p.partingOn(rank, anyEvent); !s.order.found() || s.order.inOwn == none || s.order.inOwn > v || !s.order.involves(isChosen) {
+		return source{pair: p, vertex: v, cause: Computation}
+	}
+	return s
+}
+
+func (s source) datum() Datum {
+	g, k := s.own, s.own.kindOf(s.vertex)
+	sum, counted := *k.posted, s.vertex
+	switch sum.Kind = journal.Sum; k.role {
+	case enters:
+		sum.Tag = journal.SumOfInput
+	case leaves:
+		sum.Tag, counted = journal.SumOfResult, g.vertices[s.vertex].link
+	}
+	d := Datum{
+		Rank: int(k.rank), Location: locationOf(g.Sites[k.posted.Site]), What: session.Summed(&sum), Number: int(g.vertices[counted].ordinal) + 1,
+		InBoth: s.dataTwin(s.vertex) != none, Runs: [2]int{g.number, s.other.number}, Cause: s.cause, Order: s.order.fork(), Stale: s.stale,
+	}
+	if sum.Comm != journal.World {
+		d.What += " on " + g.CommName(sum.Comm)
+	}
+	if d.InBoth {
+		slices.Sort(d.Runs[:])
+	}
+	for _, comm := range g.Comms {
+		d.Unseen = d.Unseen || d.Cause != Reduction && (comm.File != "" || strings.HasPrefix(comm.MadeBy.String(), "MPI_Win_"))
+	}
+	return d
+}

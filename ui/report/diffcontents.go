@@ -1,0 +1,82 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"unhang/analysis/variance"
+	"unhang/stat"
+)
+
+func (d Diff) contents(l *diffLines) {
+	const shown = 3
+	c := d.Contents
+	if c.First != nil {
+		l.heading("First data that differ")
+		l.datum(c.First)
+		if len(c.Others) > 0 {
+			l.heading("Other data that differ by themselves")
+		}
+		for _, other := range c.Others[:min(len(c.Others), shown)] {
+			l.say(other.Frame, "  %s Cause: %s.", describeDatum(&other), describeReason(&other))
+		}
+		if len(c.Others) > shown {
+			l.say(stat.Frame{}, "  and %d more, which --json lists", len(c.Others)-shown)
+		}
+		return
+	}
+	l.heading("Contents")
+	switch {
+	case !c.Compared:
+		which := ""
+		if slices.ContainsFunc(d.Runs, func(run variance.Run) bool { return run.Checksums }) {
+			which = fmt.Sprintf(", because run %d has no checksums", 1+slices.IndexFunc(d.Runs, func(run variance.Run) bool { return !run.Checksums }))
+		}
+		l.say(stat.Frame{}, "  The contents were not compared%s. Record every run with --checksum to find the first data that differ.", which)
+	case d.First != nil:
+		l.say(stat.Frame{}, "  The data that the runs have in common are equal (%s). Answers can still differ where a rank combines messages as they arrive and sends nothing on.",
+			count(uint64(c.Checksums), "checksum"))
+	default:
+		l.say(stat.Frame{}, "  The data that the runs have in common are equal (%s). If answers differ, that arises in data that no message or collective carries.",
+			count(uint64(c.Checksums), "checksum"))
+	}
+}
+
+func describeDatum(d *variance.Datum) string {
+	what := fmt.Sprintf("Rank %d's %s%s, number %d,", d.Rank, d.What, atSite(d.Site), d.Number)
+	if d.InBoth {
+		return fmt.Sprintf("%s differs between runs %d and %d.", what, d.Runs[0]+1, d.Runs[1]+1)
+	}
+	return fmt.Sprintf("%s is in run %d and not in run %d.", what, d.Runs[0]+1, d.Runs[1]+1)
+}
+
+func describeReason(d *variance.Datum) string {
+	switch d.Cause {
+	case variance.Reduction:
+		return "MPI's own reduction"
+	case variance.Computation:
+		return fmt.Sprint("computation inside rank ", d.Rank)
+	}
+	return string(d.Cause)
+}
+
+func (l *diffLines) datum(d *variance.Datum) {
+	l.say(d.Frame, "  %s", describeDatum(d))
+	l.path("    ", d.Location)
+	cause := "  Cause: " + describeReason(d)
+	switch d.Cause {
+	case variance.Reduction:
+		l.say(d.Frame, "%s. Every rank put in equal data, so MPI combined them in another order, or the operation itself varies.", cause)
+	case variance.Computation:
+		l.say(d.Frame, "%s. Until then it had got equal data in equal order. Look for threads, seeds, clocks, other input, or uninitialized bytes.", cause)
+	default:
+		l.say(d.Frame, "%s. Until then the rank had got equal data, but not in the same order.", cause)
+		l.fork(d.Order, fmt.Sprintf("  At its receive %d", d.Order.N))
+		if d.Stale {
+			l.say(d.Frame, "  It sent equal data in between, so this is a guess. A replay repeats the order: if it reports no other contents, the rank's own work is repeatable.")
+		}
+	}
+	if d.Unseen {
+		l.say(d.Frame, "  The job also uses windows or MPI files. Data that came through those have no checksum, and may be the cause instead.")
+	}
+}
