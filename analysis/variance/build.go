@@ -128,7 +128,7 @@ func (b *builder) addReceive(o origin, receive session.Receive, probes map[sessi
 	o.role = receives
 	if probe := probes[receive.ProbeSite]; receive.ProbeSite != 0 && chooses(probe) {
 		o.chooser = probe
-	} else if o.posted.Has(journal.Wildcard) {
+	} else if o.posted.Has(journal.AnySource) {
 		o.chooser = o.posted
 	}
 	if v := b.add(o); receive.Send != session.None {
@@ -172,7 +172,7 @@ func (b *builder) seriesOfChoices(who uint64, o origin) uint64 {
 	if o.completer != nil {
 		chooser = o.completer
 	}
-	if !chooser.Has(journal.Wildcard) {
+	if !chooser.Has(journal.AnySource) {
 		name = hash(who, uint64(chooser.Call))
 	}
 	line := b.Sites[chooser.Site].String()

@@ -3,8 +3,6 @@ package variance
 import (
 	"cmp"
 	"slices"
-
-	"unhang/session"
 )
 
 // clockwork gives vertices their Lamport clocks. Unlike a message's clock in the history, these count collectives,
@@ -109,41 +107,13 @@ const (
 	mostSlices = 40
 )
 
-// slice cuts logical time into equal parts, and returns how many. The n-th event of a class at a site lies in the same
-// slice in all runs, that of the longest that has it: one race shifts all later clocks, and phases would not line up.
+// slice cuts the logical time of the longest run into equal parts, and returns how many.
 func slice(graphs []*graph) int {
-	type source struct {
-		class int32
-		site  session.SiteID
-	}
-	type series struct {
-		slices []uint8
-		run    *graph
-		taken  int // by that run
-	}
-	graphs = slices.SortedStableFunc(slices.Values(graphs), func(a, b *graph) int { return cmp.Compare(b.duration, a.duration) })
-	duration := uint64(graphs[0].duration)
-	count, all := min(duration, mostSlices), map[source]*series{}
+	duration := uint64(slices.MaxFunc(graphs, func(a, b *graph) int { return cmp.Compare(a.duration, b.duration) }).duration)
+	count := min(duration, mostSlices)
 	for _, g := range graphs {
-		byKind := make([]*series, len(g.kinds))
-		for i, k := range g.kinds {
-			from := source{k.class, k.site()}
-			if byKind[i] = all[from]; byKind[i] == nil {
-				byKind[i] = &series{}
-				all[from] = byKind[i]
-			}
-		}
 		for v := range g.vertices {
-			vertex := &g.vertices[v]
-			s := byKind[vertex.kind]
-			if s.run != g {
-				s.run, s.taken = g, 0
-			}
-			if s.taken == len(s.slices) {
-				s.slices = append(s.slices, uint8(uint64(vertex.clock-1)*count/duration))
-			}
-			vertex.slice = s.slices[s.taken]
-			s.taken++
+			g.vertices[v].slice = uint8(uint64(g.vertices[v].clock-1) * count / duration)
 		}
 	}
 	return int(count)

@@ -18,6 +18,8 @@ type Contents struct {
 	// First is the earliest data that differ, or nil. Others arise elsewhere without following from it, one for each place and cause.
 	First  *Datum  `json:"first"`
 	Others []Datum `json:"others"`
+	// Spread has every call path whose data differ from those of another run, the earliest first.
+	Spread []Spread `json:"spread"`
 }
 
 // Reason is why data differ.
@@ -60,7 +62,7 @@ func (s source) clock() uint32 { return s.own.vertices[s.vertex].clock }
 func (s source) line() string  { return s.own.Sites[s.own.kindOf(s.vertex).posted.Site].String() }
 
 func compareContents(graphs []*graph, pairs []pair) Contents {
-	contents := Contents{Compared: !slices.ContainsFunc(graphs, func(g *graph) bool { return !g.Checksums }), Others: []Datum{}}
+	contents := Contents{Compared: !slices.ContainsFunc(graphs, func(g *graph) bool { return !g.Checksums }), Others: []Datum{}, Spread: []Spread{}}
 	if !contents.Compared {
 		return contents
 	}
@@ -69,6 +71,7 @@ func compareContents(graphs []*graph, pairs []pair) Contents {
 			contents.Checksums++
 		}
 	}
+	contents.Spread = spreadOf(pairs)
 	var sources []source
 	for _, p := range pairs {
 		sources = slices.Concat(sources, p.sources(), p.reversed().sources())
@@ -130,7 +133,9 @@ func (p pair) sources() (sources []source) {
 		switch {
 		case v == none || g.kindOf(v).role == receives:
 		case g.kindOf(v).role != leaves:
-			sources = append(sources, p.explain(rank, v))
+			if s, isSource := p.explain(rank, v); isSource {
+				sources = append(sources, s)
+			}
 		case differingInput[g.vertices[v].round]:
 		case g.kindOf(v).posted.Call.Is(mpi.Reduces):
 			sources = append(sources, source{pair: p, vertex: v, cause: Reduction})
@@ -155,7 +160,7 @@ func (p pair) firstDifferingData(rank int) int32 {
 }
 
 // explain looks for a choice that fell otherwise before a rank gave out differing data: the first since it last gave out any.
-func (p pair) explain(rank int, v int32) source {
+func (p pair) explain(rank int, v int32) (_ source, isSource bool) {
 	g, s := p.own, source{pair: p, vertex: v, cause: MatchOrder}
 	for before := g.starts[rank]; before < v; before++ {
 		if role := g.kindOf(before).role; g.vertices[before].summed && role != leaves {
@@ -167,13 +172,17 @@ func (p pair) explain(rank int, v int32) source {
 		}
 	}
 	if s.order.found() {
-		return s
+		return s, true
 	}
-	// All its choices are equal, but a poll may have succeeded at another point, or the other run has more.
-	if s.order = p.partingOn(rank, anyEvent); !s.order.found() || s.order.inOwn == none || s.order.inOwn > v || !s.order.involves(isChosen) {
-		return source{pair: p, vertex: v, cause: Computation}
+	parting := p.partingOn(rank, anyEvent)
+	parted := parting.found() && parting.inOwn != none && parting.inOwn <= v
+	if s.order = parting; parted && parting.involves(isChosen) {
+		return s, true // a poll succeeded at another point, or the other run has more choices
 	}
-	return s
+	if w := p.reversed().firstDifferingData(rank); parted && parting.inOwn < v && w != none && isReceive(p.other.kindOf(w)) {
+		return s, false // in the other run it got more messages
+	}
+	return source{pair: p, vertex: v, cause: Computation}, true
 }
 
 func (s source) datum() Datum {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"unhang/session"
 )
@@ -152,7 +153,7 @@ func (g *graph) side(v int32) Side {
 
 func (g *graph) describeAt(call *session.Shape) string {
 	if site := g.Sites[call.Site].String(); site != "" {
-		return g.Describe(*call) + " at " + site
+		return strings.Replace(g.Describe(*call), call.Call.String(), call.Call.String()+" ("+site+")", 1)
 	}
 	return g.Describe(*call)
 }

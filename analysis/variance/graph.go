@@ -53,7 +53,7 @@ type kind struct {
 
 type origin struct {
 	posted, result *session.Shape
-	// chooser is the call that left MPI a choice: a wildcard receive or probe, a poll, or a wait for any. Else it is nil.
+	// chooser is the call that left MPI a choice: a receive or probe from any rank, a poll, or a wait for any. Else it is nil.
 	chooser *session.Shape
 	// completer is set if the call that completed the operation was free to report another first.
 	completer *session.Shape
@@ -131,6 +131,7 @@ func (g *graph) indexClasses(sizes []int32) {
 }
 
 // chooses reports whether the outcome of a probe or of a call that completes requests depends on timing.
+// An open tag alone does not: one sender's messages keep their order.
 func chooses(call *session.Shape) bool {
-	return call != nil && (call.Has(journal.Wildcard) || call.Call.Is(mpi.Polls) || call.Call.Kind() == mpi.WaitsForAny)
+	return call != nil && (call.Has(journal.AnySource) || call.Call.Is(mpi.Polls) || call.Call.Kind() == mpi.WaitsForAny)
 }

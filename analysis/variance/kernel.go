@@ -81,6 +81,7 @@ func tally(keys []uint64) (f features) {
 
 // squaredDistance is K(G,G) + K(H,H) - 2K(G,H), which for this kernel is the sum of the counts' squared differences.
 // Each term goes to the slices in which one graph has more of that label, so the slices add up to the whole.
+// Comparing slice with slice would not do: one race shifts all later clocks, and equal phases would seem to differ.
 func squaredDistance(g, h features) (whole int64, bySlice [1 << sliceBits]float64) {
 	for len(g.keys)+len(h.keys) > 0 {
 		label := min(g.label(), h.label())
@@ -160,14 +161,14 @@ func measure(graphs []*graph, sliceCount int) (matrix [][]float64, series []Slic
 
 // markRises takes the lower quartile for the usual distance, so that a rise may last for most of a run.
 func markRises(series []Slice) {
-	const rise = 1.5
+	const rise, leastShare = 2, 0.2
 	var distances []float64
 	for _, s := range series {
 		distances = append(distances, s.Distance)
 	}
 	slices.Sort(distances)
 	for i := range series {
-		series[i].Rises = series[i].Distance > rise*distances[len(distances)/4]
+		series[i].Rises = series[i].Distance > max(rise*distances[len(distances)/4], leastShare*distances[len(distances)-1])
 	}
 }
 

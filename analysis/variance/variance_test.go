@@ -14,7 +14,6 @@ import (
 // The lines of the generated programs.
 const (
 	ringLine = 10 + iota
-	ringSendLine
 	sendLine
 	racingLine
 	namedLine
@@ -34,12 +33,13 @@ func newProgram(t testing.TB, ranks int, seed uint64) program {
 
 // ring has wildcards that only one message fits.
 func (p program) ring(rounds int) {
+	const ringTag = 9
 	for range rounds {
 		for rank := range p.ranks {
-			p.Send(rank, (rank+1)%p.ranks, 0, ringSendLine)
+			p.Send(rank, (rank+1)%p.ranks, ringTag, sendLine)
 		}
 		for rank := range p.ranks {
-			p.Receive(rank, (rank+p.ranks-1)%p.ranks, 0, ringLine, true)
+			p.Receive(rank, (rank+p.ranks-1)%p.ranks, ringTag, ringLine, true)
 		}
 	}
 }

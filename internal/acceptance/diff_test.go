@@ -110,11 +110,18 @@ func TestDiffSaysWhyDataDiffer(t *testing.T) {
 	check(diffOf(u, "--runs", 2, "--checksum", "--", varianceJob(t, 5, "order")), "match order", "/* the sum */")
 	u.Unhang("diff").Says("input to MPI_Bcast", "Cause: match order")
 
+	// A worker's count differs only for the messages that it got in the other run.
+	for _, slow := range []string{"1", "2"} {
+		u.Unhang("run", "--checksum", "-o", "slow"+slow, "--", varianceJob(t, 3, "farm", slow)).Exits(0)
+	}
+	check(diffOf(u, "slow1", "slow2"), "match order", "/* the task */")
+
 	// Rank 0 has had a harmless race before, and all ranks get another sum.
 	c := diffOf(u, "--runs", 2, "--checksum", "--", varianceJob(t, 4, "computation"))
 	if check(c, "computation", "the reduction"); c.Contents.First.Rank != 2 || c.Contents.First.Number != 7 {
 		t.Errorf("got %+v", c.Contents.First)
 	}
+	u.Unhang("diff").Says("computation inside rank 2", "in main: 34 of 160")
 	u.Unhang("replay").Exits(123).Says("on rank 2", "input to MPI_Allreduce", "contents differ")
 
 	for _, algorithm := range []string{"1", "3"} {

@@ -84,6 +84,12 @@ func (l *diffLines) say(spot stat.Frame, format string, values ...any) {
 	*l = append(*l, DiffLine{Text: fmt.Sprintf(format, values...), Spot: spot})
 }
 
+func (l *diffLines) more(count int) {
+	if count > 0 {
+		l.say(stat.Frame{}, "  and %d more, which --json lists", count)
+	}
+}
+
 // WriteText writes the comparison.
 func (d Diff) WriteText(w io.Writer) {
 	for _, line := range d.Lines() {
@@ -103,9 +109,14 @@ func (d Diff) Lines() []DiffLine {
 	} else {
 		l = append(l, DiffLine{Text: fmt.Sprintf("The %d runs differ, by a distance of up to %.1f.", len(d.Runs), largest), Heading: true})
 	}
+	for i, run := range d.Runs {
+		if run.Outcome != session.Finished {
+			l.say(stat.Frame{}, "Run %d did not finish (%s), and counts as far as it came.", i+1, run.Outcome)
+		}
+	}
 	if d.Earlier != nil {
-		l.heading("First event that differs")
-		l.fork(d.Earlier, fmt.Sprintf("  Rank %d, before any receive differs", d.Earlier.Rank))
+		l.heading("First event that differs, before any receive does")
+		l.fork(d.Earlier, fmt.Sprintf("  Rank %d", d.Earlier.Rank))
 	}
 	if d.First != nil {
 		l.heading("First receive that differs")
@@ -133,7 +144,7 @@ func (l *diffLines) path(indent string, location variance.Location) {
 
 func (l *diffLines) fork(fork *variance.Fork, lead string) {
 	from := len(*l)
-	l.say(fork.Frame, "%s: %s%s", lead, fork.Call, atSite(fork.Site))
+	l.say(fork.Frame, "%s%s: %s", lead, atSite(fork.Site), fork.Call)
 	l.path("    ", fork.Location)
 	for _, side := range fork.Sides {
 		switch {
@@ -161,9 +172,7 @@ func (d Diff) causes(l *diffLines) {
 		l.say(cause.Frame, "  %3.0f%%  %s%s, %s", 100*cause.Score, cause.Call, atSite(cause.Site), count(uint64(cause.Differing), "differing outcome"))
 		l.path("        ", cause.Location)
 	}
-	if len(d.Causes) > shown {
-		l.say(stat.Frame{}, "  and %d more, which --json lists", len(d.Causes)-shown)
-	}
+	l.more(len(d.Causes) - shown)
 	if !slices.ContainsFunc(d.Runs, func(run variance.Run) bool { return run.CallPaths }) {
 		l.say(stat.Frame{}, "  Only the calling lines are known. `unhang run --call-paths` records what led to them.")
 	}

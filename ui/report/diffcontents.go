@@ -20,9 +20,8 @@ func (d Diff) contents(l *diffLines) {
 		for _, other := range c.Others[:min(len(c.Others), shown)] {
 			l.say(other.Frame, "  %s Cause: %s.", describeDatum(&other), describeReason(&other))
 		}
-		if len(c.Others) > shown {
-			l.say(stat.Frame{}, "  and %d more, which --json lists", len(c.Others)-shown)
-		}
+		l.more(len(c.Others) - shown)
+		l.spread(c.Spread)
 		return
 	}
 	l.heading("Contents")
@@ -42,8 +41,27 @@ func (d Diff) contents(l *diffLines) {
 	}
 }
 
+func (l *diffLines) spread(spread []variance.Spread) {
+	const shown = 6
+	if len(spread) == 0 {
+		return
+	}
+	l.heading("All calls that give out differing data, the earliest first")
+	for _, s := range spread[:min(len(spread), shown)] {
+		l.say(s.Frame, "  %s%s%s: %d of %d", s.Call, atSite(s.Site), inFunction(s.Frame), s.Differing, s.Total)
+	}
+	l.more(len(spread) - shown)
+}
+
+func inFunction(frame stat.Frame) string {
+	if frame.Function == "" {
+		return ""
+	}
+	return " in " + frame.Function
+}
+
 func describeDatum(d *variance.Datum) string {
-	what := fmt.Sprintf("Rank %d's %s%s, number %d,", d.Rank, d.What, atSite(d.Site), d.Number)
+	what := fmt.Sprintf("Rank %d%s: its %s, number %d,", d.Rank, atSite(d.Site), d.What, d.Number)
 	if d.InBoth {
 		return fmt.Sprintf("%s differs between runs %d and %d.", what, d.Runs[0]+1, d.Runs[1]+1)
 	}

@@ -4,6 +4,7 @@
  *        variance phases                  only the middle one of three phases races, through a helper that all use
  *        variance steady                  nothing varies, though it polls and has wildcards
  *        variance order|computation|reduction   a sum that differs for this reason; the last with another algorithm of MPI's
+ *        variance farm SLOW               workers count their equal tasks; that rank is slow
  *        variance file                    reads steps.in and its input, and appends to result.txt
  */
 #include <mpi.h>
@@ -50,6 +51,21 @@ static __attribute__((noinline)) void race(int rounds) {
   for (int round = 0; round < rounds; round++) gather(round, 1);
 }
 
+static void farm(int slow) {
+  enum { TASK, STOP, TASKS = 60 };
+  int done = 0, total;
+  MPI_Status status = {.MPI_TAG = TASK};
+  for (int i = 0; rank == 0 && i < TASKS + size - 1; i++) {
+    MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
+    MPI_Send(NULL, 0, MPI_INT, status.MPI_SOURCE, i < TASKS ? TASK : STOP, MPI_COMM_WORLD); /* the task */
+  }
+  for (; rank > 0 && status.MPI_TAG == TASK; done++) {
+    usleep(rank == slow ? 50000 : 100);
+    MPI_Sendrecv(NULL, 0, MPI_INT, 0, 0, NULL, 0, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+  }
+  MPI_Reduce(&done, &total, 1, MPI_INT, MPI_MAX, 0, MPI_COMM_WORLD);
+}
+
 static void use_files(void) {
   int steps = 0, more = 0;
   FILE *input = fopen("steps.in", "r"), *earlier = fopen("result.txt", "r");
@@ -69,6 +85,7 @@ int main(int argc, char **argv) {
   if (!strcmp(mode, "phases")) ring(50), race(30), ring(50);
   if (!strcmp(mode, "steady")) ring(20);
   if (!strcmp(mode, "computation")) race(20);
+  if (!strcmp(mode, "farm")) farm(atoi(argv[2]));
   if (!strcmp(mode, "file") && rank == 0) use_files();
   for (int round = 0; round < 40; round++) {
     double sum = 0, own = term(round);
