@@ -240,3 +240,12 @@ func (h *History) Alternatives(rank int, n uint64) []Ref {
 	}
 	return r.Contest().AppendAlternatives(nil, chooser)
 }
+
+// Finder returns the operation that first found the message of a rank's n-th receive: the probe that led to it, or else itself.
+func (r *RankHistory) Finder(n uint64) int32 {
+	completed := r.receives[n-r.Skipped-1]
+	if completed.probe >= 0 {
+		return completed.probe
+	}
+	return completed.operation
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"unhang/analysis/diagnosis"
+	"unhang/analysis/races"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -25,6 +26,7 @@ type Report struct {
 	Ranks    int                 `json:"ranks"`
 	Warnings []string            `json:"warnings"`
 	Findings []diagnosis.Finding `json:"findings"`
+	Race     *session.Culprit    `json:"race,omitempty"` // that of the finding of kind race
 	Tree     *Node               `json:"tree"`
 	Classes  []stat.Class        `json:"classes"`
 	Queues   []Queues            `json:"queues,omitempty"`
@@ -56,7 +58,8 @@ func Of(s *session.Session, number int, options Options) (Report, error) {
 	if in.Definitions, err = job.Definitions(); err != nil {
 		return report, err
 	}
-	findings, err := diagnosis.OfJob(s, job)
+	findings, culprit, err := races.Findings(s, job)
+	report.Race = culprit
 	report.Job, report.Outcome, report.Warnings = job.Number, job.Outcome(), append(report.Warnings, job.Warnings...)
 	if s.Divergence != nil {
 		report.Outcome = s.Outcome

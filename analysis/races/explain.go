@@ -1,0 +1,132 @@
+package races
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"unhang/analysis/diagnosis"
+	"unhang/internal/plain"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// The kinds of finding that this package adds.
+const (
+	KindRace   = "race"
+	KindFailed = "failed" // by its exit status or a hunt's check, and no single match is known to be why
+)
+
+// Findings is diagnosis.OfJob with the race behind a failure: first if a hunt has tested it, and second if it is only suspected.
+func Findings(s *session.Session, job *session.Job) ([]diagnosis.Finding, *session.Culprit, error) {
+	findings, err := diagnosis.OfJob(s, job)
+	if err != nil {
+		return findings, nil, err
+	}
+	if hunted := s.Provocation; hunted != nil && hunted.Failure != "" {
+		if c := hunted.Culprit; c != nil && c.Job == job.Number && c.Rank >= 0 && c.Rank < job.Ranks {
+			return slices.Insert(findings, 0, explain(s, c, hunted.Failure)), c, nil
+		}
+		if job.Outcome() != session.Hung && job.Outcome() != session.Crashed && hunted.Culprit == nil {
+			failed := diagnosis.Finding{Kind: KindFailed, Summary: "The job " + hunted.Failure + ". No single match was found to be the cause.", Sites: []string{}}
+			findings = slices.Insert(findings, 0, failed)
+		}
+		return findings, nil, nil
+	}
+	failure, failed := map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}[job.Outcome()]
+	if !failed || len(findings) == 0 {
+		return findings, nil, nil
+	}
+	c := suspected(job)
+	if c != nil {
+		findings = slices.Insert(findings, 1, explain(s, c, failure))
+	}
+	return findings, c, nil
+}
+
+// suspected returns the match that stands out in a failed run, or nil.
+func suspected(stored *session.Job) *session.Culprit {
+	const mostOperations, recent = session.AffordableOperations / 4, 16
+	if kept, _, err := stored.Operations(); err != nil || kept > mostOperations {
+		return nil
+	}
+	j, err := Read(stored)
+	if err != nil {
+		return nil // the other findings need no journal
+	}
+	for _, s := range j.Suspects(nil) {
+		r := &j.Ranks[s.Rank]
+		isRecent := r.Receives()-r.ReceivesBefore(j.place(s.Choice)) <= uint64(recent+len(j.Ranks))
+		if s.odd && s.differs >= InPath || isRecent && (s.Stands() || s.differs >= InTag) {
+			return j.Culprit(s, nil, session.Suspected)
+		}
+	}
+	return nil
+}
+
+// Path puts a site into words, with its call path if that was recorded.
+func Path(site session.Site) string {
+	var steps []string
+	for _, frame := range site.CallPath() {
+		steps = append(steps, strings.TrimSpace(frame.Function+" "+frame.Site()))
+	}
+	return strings.Join(steps, " > ")
+}
+
+// DescribeMessage puts a message into words.
+func DescribeMessage(m session.Message) string {
+	return fmt.Sprintf("%s from rank %d, tag %d, %s, at %s", m.Call, m.Sender, m.Tag, session.Size(m.Bytes), Path(m.Site))
+}
+
+func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.Finding {
+	f := diagnosis.Finding{Kind: KindRace, Suspects: rankset.Of(c.Rank), Sites: []string{}, Proven: c.Evidence == session.Confirmed}
+	place := func(site session.Site, rank int) {
+		if name := site.String(); name != "" && !slices.Contains(f.Sites, name) {
+			f.Sites, f.Places = append(f.Sites, name), append(f.Places, diagnosis.Place{Frame: site.Frame, Ranks: rankset.Of(max(0, rank))})
+		}
+	}
+	detail := func(format string, arguments ...any) {
+		f.Details = append(f.Details, fmt.Sprintf(format, arguments...))
+	}
+	call, _, _ := strings.Cut(c.Call, " ")
+	other, good, then := "nothing", "In good runs it takes", "and then the job "+failure
+	if c.Evidence == session.Suspected {
+		good, then = "It could have taken", "which may be why the job "+failure
+	}
+	if c.Instead != nil {
+		other = fmt.Sprintf("that of rank %d", c.Instead.Sender)
+	}
+	f.Summary = fmt.Sprintf("A race: rank %d's %s%s took the message of rank %d instead of %s, %s.", c.Rank, call, at(c.Site), c.Took.Sender, other, then)
+	number := ""
+	if c.N > 0 {
+		number = fmt.Sprintf(" (%d:%d)", c.Rank, c.N)
+	}
+	place(c.Site, c.Rank)
+	place(c.Took.Site, int(c.Took.Sender))
+	detail("The receive%s: %s, at %s.", number, c.Call, Path(c.Site))
+	detail("It took: %s.", DescribeMessage(c.Took))
+	if c.Instead != nil {
+		place(c.Instead.Site, int(c.Instead.Sender))
+		detail("%s: %s.", good, DescribeMessage(*c.Instead))
+	} else {
+		detail("%s nothing: the message arrives only after the rank has moved on.", good)
+	}
+	if c.Meant != nil {
+		detail("The message that it took then goes to a later receive, at %s.", Path(*c.Meant))
+	}
+	detail("%s", evidence(s, c, failure))
+	return f
+}
+
+func evidence(s *session.Session, c *session.Culprit, failure string) string {
+	const remedy = " Keep the messages apart by tag, communicator or sender."
+	switch {
+	case c.Evidence == session.Suspected:
+		return fmt.Sprintf("This is not confirmed. `unhang hunt %s` reruns the job with and without this match, and adds call paths.", plain.Command(s.Path))
+	case c.Evidence == session.Recurring:
+		return fmt.Sprintf("With this match the job %s. Without it the job gets further, and then loses the same race again.", failure) + remedy
+	case c.Repeats > 0:
+		return fmt.Sprintf("Confirmed: with this match the job %s; without it, and %d more of its kind, it passes.", failure, c.Repeats) + remedy
+	}
+	return fmt.Sprintf("Confirmed: with this match the job %s; without it, it passes.", failure) + remedy
+}

@@ -1,0 +1,159 @@
+package races
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"unhang/internal/mpi"
+	"unhang/session"
+)
+
+// Difference is a set of ways in which two messages differ in kind. A greater one is more suspicious.
+type Difference uint8
+
+// The differences.
+const (
+	InPrelude Difference = 1 << iota // their senders came to them from different calls
+	InSize
+	InTag
+	InPath     // they were sent from different lines or call paths
+	InPhase    // one sender, and not the other, had left a collective that the receiver had not
+	InReceiver // the record has them received at different lines or call paths, or one of them never
+)
+
+// OfKind is those that make a race suspicious. A prelude only breaks ties.
+const OfKind = InSize | InTag | InPath | InPhase | InReceiver
+
+var differenceNames = []struct {
+	Difference
+	name string
+}{{InReceiver, "receiver"}, {InPhase, "phase"}, {InPath, "path"}, {InTag, "tag"}, {InSize, "size"}}
+
+// Names returns a word for each difference of kind.
+func (d Difference) Names() []string {
+	names := []string{}
+	for _, each := range differenceNames {
+		if d&each.Difference != 0 {
+			names = append(names, each.name)
+		}
+	}
+	return names
+}
+
+func (d Difference) String() string { return strings.Join(d.Names(), ", ") }
+
+// Place identifies a site by its source lines, so that the copies that a compiler makes of one call are one. It holds for all sessions in this process.
+type Place uint64
+
+var placeSeed = maphash.MakeSeed()
+
+// PlaceOf returns the place of a site with its call path.
+func PlaceOf(site session.Site) Place {
+	var text strings.Builder
+	for _, frame := range site.CallPath() {
+		text.WriteString(frame.File + " " + frame.Site() + "\n")
+	}
+	return Place(maphash.String(placeSeed, text.String()) | 1)
+}
+
+// kind is what is compared of a message.
+type kind struct {
+	send           session.Ref
+	path, receiver Place
+	prelude        Place
+	tag            int32
+	bytes          int64
+	// passed is the receiver's part in the last collective that the sender had left and that both are in, or None.
+	passed session.Ref
+}
+
+// kinds works out the kinds of a job's messages.
+type kinds struct {
+	*Job
+	places      map[session.SiteID]Place
+	collectives [][]int32 // by rank, those that completed, in that order
+	latest      []kind    // by sender: successive wildcards see the same rivals
+}
+
+func (j *Job) newKinds() *kinds {
+	k := &kinds{Job: j, places: map[session.SiteID]Place{}, collectives: make([][]int32, len(j.Ranks)), latest: slices.Repeat([]kind{{send: session.None}}, len(j.Ranks))}
+	for id, site := range j.Sites {
+		k.places[id] = PlaceOf(site)
+	}
+	for rank := range j.Ranks {
+		r := &j.Ranks[rank]
+		for _, mark := range r.Timeline {
+			if mark.Completes() && r.Operations[mark.Index()].Posted.Call.Kind() == mpi.Collective {
+				k.collectives[rank] = append(k.collectives[rank], mark.Index())
+			}
+		}
+	}
+	return k
+}
+
+func (k *kinds) of(send session.Ref) *kind {
+	latest := &k.latest[send.Rank]
+	if latest.send == send {
+		return latest
+	}
+	operation := k.At(send)
+	*latest = kind{send: send, path: k.places[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
+	if operation.Partner != session.None {
+		latest.receiver = k.places[k.At(k.chooserOf(send)).Posted.Site]
+	}
+	if send.Index > 0 {
+		latest.prelude = k.places[k.Ranks[send.Rank].Operations[send.Index-1].Posted.Site]
+	}
+	return latest
+}
+
+// chooserOf returns the receive that took a message, or the probe that led to it.
+func (j *Job) chooserOf(send session.Ref) session.Ref {
+	receive := j.At(send).Partner
+	if r := &j.Ranks[receive.Rank]; r.ReceiveNumber(receive.Index) > 0 {
+		receive.Index = r.Finder(r.ReceiveNumber(receive.Index))
+	}
+	return receive
+}
+
+func (k *kinds) lastCollective(send session.Ref) session.Ref {
+	const reach = 8
+	operations, completed := k.Ranks[send.Rank].Operations, k.collectives[send.Rank]
+	before, _ := slices.BinarySearchFunc(completed, operations[send.Index].Begin, func(index, begin int32) int { return int(operations[index].End - begin) })
+	for _, index := range slices.Backward(completed[max(0, before-reach):before]) {
+		if part := k.Collective(operations[send.Index].Posted.Peer, operations[index].Posted.Comm, operations[index].Clock); part != session.None {
+			return part
+		}
+	}
+	return session.None
+}
+
+// isAhead reports whether a message comes from a phase that its receiver has not entered at a place.
+func (k *kinds) isAhead(message *kind, place int32) bool {
+	return message.passed != session.None && (k.At(message.passed).End < 0 || k.At(message.passed).End >= place)
+}
+
+// compare sets a rival against the message that a choice took. If that took none, against what belongs at its place.
+func (k *kinds) compare(race Race, send session.Ref) (differs Difference) {
+	note := func(difference Difference, holds bool) {
+		if holds {
+			differs |= difference
+		}
+	}
+	took, place := k.Took(race.Choice), k.place(race.Choice)
+	if took == session.None {
+		rival := k.of(send)
+		note(InReceiver, rival.receiver != k.places[k.Posted(race.Choice).Site])
+		note(InPhase, k.isAhead(rival, place))
+		return differs
+	}
+	own, rival := k.of(took), k.of(send) // their senders differ
+	note(InReceiver, own.receiver != rival.receiver)
+	note(InPhase, k.isAhead(own, place) != k.isAhead(rival, place))
+	note(InPath, own.path != rival.path)
+	note(InTag, own.tag != rival.tag)
+	note(InSize, own.bytes != rival.bytes)
+	note(InPrelude, own.prelude != rival.prelude)
+	return differs
+}

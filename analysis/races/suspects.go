@@ -1,0 +1,190 @@
+package races
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"unhang/internal/mpi"
+	"unhang/session"
+)
+
+// Route is where a message was sent and where a wildcard matched it.
+type Route struct{ Send, Receive Place }
+
+// Norm has the routes that good runs are known to use.
+type Norm map[Route]bool
+
+// Learn adds those of a good run.
+func (n Norm) Learn(j *Job) {
+	places := j.placeFinder()
+	for _, choice := range j.Matches() {
+		n[j.routeOf(choice, places)] = true
+	}
+}
+
+func (j *Job) routeOf(choice Choice, places func(session.SiteID) Place) Route {
+	return Route{places(j.At(j.Took(choice)).Posted.Site), places(j.Posted(choice).Site)}
+}
+
+// Matches returns the wildcards that took a message, in the order in which they did.
+func (j *Job) Matches() (choices []Choice) {
+	for rank := range j.Ranks {
+		for index := range j.Ranks[rank].Wildcards() {
+			if choice := (Choice{Ref: session.Ref{Rank: int32(rank), Index: index}}); j.Took(choice) != session.None && !j.carried(choice.Ref) {
+				choices = append(choices, choice)
+			}
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(j.matchTime(a), j.matchTime(b)) })
+	return choices
+}
+
+func (j *Job) matchTime(choice Choice) time.Duration {
+	return max(j.At(choice.Ref).Began, j.At(j.Took(choice)).Began)
+}
+
+// Suspect is a match of a failed run, with what might have been instead.
+type Suspect struct {
+	Choice
+	// Instead is another message, or None for finding nothing.
+	Instead session.Ref
+	signs
+}
+
+// signs are the reasons to doubt a match, the weightiest first. Matches with the same signs count as one suspect.
+type signs struct {
+	Route
+	unknown bool // no good run has its route
+	ahead   bool // its message is from a later phase than its receiver, and the other is not
+	odd     bool // the receive mostly takes messages of the other's kind
+	differs Difference
+	nothing bool
+}
+
+// Stands reports whether a suspect stands out, rather than being one race of many.
+func (s Suspect) Stands() bool { return s.unknown || s.ahead || s.odd }
+
+func (s signs) weight() (weight int) {
+	for _, sign := range []bool{s.unknown, s.ahead, s.odd, !s.nothing} {
+		if weight <<= 1; sign {
+			weight |= 1
+		}
+	}
+	return weight<<8 | int(s.differs)
+}
+
+// habit is a kind of message at a receive.
+type habit struct {
+	receive, path, prelude Place
+	tag                    int32
+}
+
+// Suspects returns the matches that may have made a run fail, the likeliest first. The norm may be empty.
+func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
+	kinds, places, matches := j.newKinds(), j.placeFinder(), j.Matches()
+	habitOf := func(choice Choice, send session.Ref) habit {
+		kind := kinds.of(send)
+		return habit{places(j.Posted(choice).Site), kind.path, kind.prelude, kind.tag}
+	}
+	habits, bySigns := map[habit]int{}, map[signs]int{}
+	for _, choice := range matches {
+		habits[habitOf(choice, j.Took(choice))]++
+	}
+	consider := func(choice Choice, rival Rival) {
+		s, took, place := Suspect{Choice: choice, Instead: rival.Send}, j.Took(choice), j.place(choice)
+		s.Route, s.differs, s.nothing = j.routeOf(choice, places), rival.Differs, rival.Send == session.None
+		s.unknown, s.ahead = len(norm) > 0 && !norm[s.Route], kinds.isAhead(kinds.of(took), place)
+		if !s.nothing {
+			s.ahead = s.ahead && rival.Differs&InPhase != 0
+			s.odd = habits[habitOf(choice, took)] < habits[habitOf(choice, rival.Send)]
+		}
+		// The first step off the known routes causes the others. Otherwise the last is nearest to the failure.
+		if at, found := bySigns[s.signs]; !found && (!s.nothing || s.Stands()) {
+			bySigns[s.signs], suspects = len(suspects), append(suspects, s)
+		} else if found && s.unknown == (j.matchTime(choice) < j.matchTime(suspects[at].Choice)) {
+			suspects[at] = s
+		}
+	}
+	for race := range j.Races() {
+		for _, rival := range race.Rivals {
+			if j.Took(race.Choice) != session.None {
+				consider(race.Choice, rival)
+			}
+		}
+	}
+	for _, choice := range matches {
+		if j.mayFindNothing(choice) {
+			consider(choice, Rival{Send: session.None})
+		}
+	}
+	slices.SortStableFunc(suspects, func(a, b Suspect) int {
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(j.matchTime(b.Choice), j.matchTime(a.Choice)))
+	})
+	return suspects
+}
+
+// mayFindNothing is true for a probe that is polled, and for a receive that can be cancelled.
+func (j *Job) mayFindNothing(choice Choice) bool {
+	return j.Posted(choice).Call.Is(mpi.Polls | mpi.Nonblocking)
+}
+
+// Undoings returns the ways to undo one match, those that differ the most first.
+func (j *Job) Undoings(choice Choice) (suspects []Suspect) {
+	f, route := finder{Job: j, kinds: j.newKinds(), rank: choice.Rank}, j.routeOf(choice, j.placeFinder())
+	race := Race{Choice: choice}
+	for _, send := range f.contest().AppendAlternatives(nil, choice.Index) {
+		suspects = append(suspects, Suspect{choice, send, signs{Route: route, differs: f.kinds.compare(race, send)}})
+	}
+	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.differs, a.differs) })
+	if j.mayFindNothing(choice) {
+		suspects = append(suspects, Suspect{choice, session.None, signs{Route: route, nothing: true}})
+	}
+	return suspects
+}
+
+// Undo plans a replay without a suspect's match.
+func (j *Job) Undo(s Suspect) (*Plan, error) {
+	if s.Instead == session.None {
+		return j.Withhold(s.Choice)
+	}
+	return j.Flip(s.Choice, s.Instead.Rank)
+}
+
+// Same returns the operation that has another run's number and site, or None. Up to a flip, that is the same operation.
+func (j *Job) Same(other *Job, ref session.Ref) session.Ref {
+	if int(ref.Rank) >= len(j.Ranks) {
+		return session.None
+	}
+	index := int64(ref.Index) + other.shift(ref.Rank) - j.shift(ref.Rank)
+	if index < 0 || index >= int64(len(j.Ranks[ref.Rank].Operations)) {
+		return session.None
+	}
+	same := session.Ref{Rank: ref.Rank, Index: int32(index)}
+	if a, b := j.At(same).Posted, other.At(ref).Posted; a.Site != b.Site || a.Peer != b.Peer || a.Tag != b.Tag {
+		return session.None
+	}
+	return same
+}
+
+// Culprit describes a suspect. Good, unless nil, is a run in which its match was undone.
+func (j *Job) Culprit(s Suspect, good *Job, evidence session.Evidence) *session.Culprit {
+	posted, took := j.Posted(s.Choice), j.Took(s.Choice)
+	c := &session.Culprit{
+		Job: j.Stored.Number, Rank: int(s.Rank), N: j.Receive(s.Choice), Call: j.Describe(*posted), Site: j.Sites[posted.Site],
+		Took: j.Message(took), Evidence: evidence,
+	}
+	if s.Instead != session.None {
+		c.Instead = new(j.Message(s.Instead))
+	}
+	if good == nil {
+		return c
+	}
+	if same := good.Same(j, s.Ref); c.Instead == nil && same != session.None && good.At(same).Partner != session.None && good.At(same).Partner.Rank != took.Rank {
+		c.Instead = new(good.Message(good.At(same).Partner))
+	}
+	if send := good.Same(j, took); send != session.None && good.At(send).Partner != session.None {
+		c.Meant = new(good.Sites[good.At(good.chooserOf(send)).Posted.Site])
+	}
+	return c
+}

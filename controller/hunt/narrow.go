@@ -1,0 +1,187 @@
+package hunt
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"unhang/analysis/races"
+	"unhang/controller"
+	"unhang/session"
+)
+
+// narrower looks for the one match with which a run fails and without which it passes.
+type narrower struct {
+	*hunter
+	failing *trial
+	job     *races.Job
+	flipped races.Choice // the one that the hunt forced, if any
+	tested  []races.Suspect
+}
+
+const (
+	likeliest   = 3 // suspects that are tested before all matches are bisected
+	mostRepeats = 6
+)
+
+// narrow returns nil if no single match is to blame.
+func (h *hunter) narrow(failing, found *trial) (*session.Culprit, error) {
+	number := 0
+	if found.flipped != nil && !failing.hangs && failing.manifest.Outcome != session.Crashed {
+		number = found.flipped.Job // any job may have spoilt the result
+	}
+	job, release, err := failing.open(number)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	n := &narrower{hunter: h, failing: failing, job: job, flipped: races.Choice{Ref: session.None}}
+	suspects := job.Suspects(h.norm)
+	suspects = suspects[:min(len(suspects), likeliest)]
+	if found.flipped != nil {
+		if suspect, known := job.Marked(*found.flipped); known {
+			n.flipped, suspects = suspect.Choice, slices.Insert(suspects, 0, suspect)
+		}
+	}
+	if culprit, err := n.testEach(suspects); culprit != nil || err != nil {
+		return culprit, err
+	}
+	choice, err := n.bisect()
+	if choice.Ref == session.None || err != nil {
+		return nil, err
+	}
+	suspects = job.Undoings(choice)
+	if len(suspects) > likeliest {
+		suspects = append(suspects[:likeliest-1], suspects[len(suspects)-1])
+	}
+	return n.testEach(suspects)
+}
+
+func (n *narrower) testEach(suspects []races.Suspect) (*session.Culprit, error) {
+	for _, s := range suspects {
+		if slices.ContainsFunc(n.tested, func(t races.Suspect) bool { return t.Choice == s.Choice && t.Instead == s.Instead }) {
+			continue
+		}
+		n.tested = append(n.tested, s)
+		if culprit, err := n.test(s); culprit != nil || err != nil {
+			return culprit, err
+		}
+	}
+	return nil, nil
+}
+
+func (n *narrower) test(s races.Suspect) (*session.Culprit, error) {
+	without, err := n.undo(n.failing, n.job, s)
+	if err != nil || without.verdict == void {
+		return nil, err
+	}
+	evidence, repeats := session.Confirmed, 0
+	if without.verdict == failed {
+		if evidence, repeats, err = n.followRecurrence(without, s); evidence == "" || err != nil {
+			return nil, err
+		}
+	}
+	if fails, err := n.failsWith(s.Choice); !fails || err != nil {
+		return nil, err
+	}
+	good, release, err := without.open(n.job.Stored.Number)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	culprit := n.job.Culprit(s, good, evidence)
+	culprit.Repeats = repeats
+	return culprit, nil
+}
+
+func (n *narrower) replayWith(label string, base *trial, job *races.Job, plan *races.Plan, impossible error) (*trial, error) {
+	const lateBy = 300 * time.Millisecond
+	if impossible != nil {
+		return &trial{verdict: void}, nil
+	}
+	n.result.Reruns++
+	return n.replay(label, job, base, controller.Flip{Plan: plan, LateBy: min(lateBy, n.timeout()/2)})
+}
+
+func describe(job *races.Job, choice races.Choice) string {
+	return fmt.Sprintf("the match %s at %s", job.FlipName(choice, job.Took(choice).Rank), job.Sites[job.Posted(choice).Site])
+}
+
+func (n *narrower) undo(base *trial, job *races.Job, s races.Suspect) (*trial, error) {
+	plan, impossible := job.Undo(s)
+	return n.replayWith("without "+describe(job, s.Choice), base, job, plan, impossible)
+}
+
+// failsWith lets all that depends on a match run free, twice, since a job that often fails may do so once by chance.
+func (n *narrower) failsWith(choice races.Choice) (bool, error) {
+	times := 2
+	if choice == n.flipped {
+		times = 1
+	}
+	plan, impossible := n.job.Flip(choice, n.job.Took(choice).Rank)
+	for range times {
+		if t, err := n.replayWith("with "+describe(n.job, choice), n.failing, n.job, plan, impossible); err != nil || t.verdict != failed {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// followRecurrence is for a race that the job loses in many places. It undoes one after the other. The evidence is empty if that leads nowhere.
+func (n *narrower) followRecurrence(t *trial, s races.Suspect) (evidence session.Evidence, repeats int, err error) {
+	for ; t.verdict == failed && s.Stands(); repeats++ {
+		job, release, err := t.open(n.job.Stored.Number)
+		if err != nil {
+			return "", 0, nil // it has failed before it got there
+		}
+		suspects := job.Suspects(n.norm)
+		next := slices.IndexFunc(suspects, func(other races.Suspect) bool { return other.Route == s.Route && other.Stands() })
+		switch {
+		case next >= 0 && repeats < mostRepeats:
+			t, err = n.undo(t, job, suspects[next])
+		case next >= 0 && t.hangs && job.Progress() >= 2*n.job.Progress():
+			evidence, t = session.Recurring, &trial{verdict: void}
+		default:
+			t = &trial{verdict: void}
+		}
+		if release(); err != nil {
+			return "", 0, err
+		}
+	}
+	if t.verdict == passed {
+		evidence = session.Confirmed
+	}
+	return evidence, repeats, nil
+}
+
+// bisect finds the first match after which the job fails even if all later ones run free.
+func (n *narrower) bisect() (races.Choice, error) {
+	none, matches := races.Choice{Ref: session.None}, n.job.Matches()
+	failsAfter := func(kept int) (bool, error) {
+		plan, impossible := n.job.Free(matches[kept:])
+		t, err := n.replayWith(fmt.Sprintf("with the first %d of %d wildcard matches", kept, len(matches)), n.failing, n.job, plan, impossible)
+		return err == nil && t.verdict == failed, err
+	}
+	if len(matches) == 0 {
+		return none, nil
+	}
+	if n.good.duration == 0 {
+		if always, err := failsAfter(0); always || err != nil {
+			return none, err
+		}
+	}
+	passes, fails := 0, len(matches)
+	for fails-passes > 1 {
+		middle := (passes + fails) / 2
+		does, err := failsAfter(middle)
+		if err != nil {
+			return none, err
+		}
+		if does {
+			fails = middle
+		} else {
+			passes = middle
+		}
+	}
+	return matches[fails-1], nil
+}
