@@ -10,12 +10,12 @@ import (
 
 func statsCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "stats [SESSION]",
+		Use:     "stats [SESSION|TRACE]",
 		Short:   "Print counts, and the size after each stage of the codec",
-		Example: "  unhang stats\n  unhang stats hang.unhang --json",
+		Example: "  unhang stats\n  unhang stats hang.unhang --json\n  unhang stats 16.trace",
 	}
 	number, asJSON := jobFlag(command), jsonFlag(command)
-	return onSession(command, func(s *session.Session) error {
+	ofSession := onSession(command, func(s *session.Session) error {
 		job, err := s.Job(*number)
 		if err != nil {
 			return err
@@ -25,5 +25,20 @@ func statsCommand() *cobra.Command {
 			return err
 		}
 		return show(report.Stats{Stats: measured}, *asJSON)
-	})
+	}).RunE
+	command.RunE = func(command *cobra.Command, arguments []string) error {
+		if !isTraceFile(firstOf(arguments)) {
+			return ofSession(command, arguments)
+		}
+		t, err := loadTrace(arguments[0], 0)
+		if err != nil {
+			return err
+		}
+		counts, err := new(traceOutput).save(t)
+		if err != nil {
+			return err
+		}
+		return show(report.TraceStats{Trace: counts}, *asJSON)
+	}
+	return command
 }

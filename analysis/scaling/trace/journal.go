@@ -1,0 +1,84 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"unhang/internal/chunk"
+	"unhang/session"
+)
+
+// ErrCapped is the error for a job whose journal has lost its beginning.
+var ErrCapped = errors.New("the journal was capped")
+
+// Of compresses a job's journal. It tells progress how many ranks are done.
+func Of(job *session.Job, progress func(done int)) (*Trace, error) {
+	kept, dropped, err := job.Operations()
+	switch {
+	case err != nil:
+		return nil, err
+	case dropped > 0:
+		return nil, fmt.Errorf("%w to the last %d of %d operations, and a trace needs all; `unhang replay SESSION -o DIR --journal-limit SIZE`"+
+			" with a larger size, such as 100G, writes the full one", ErrCapped, kept, kept+dropped)
+	case job.Ranks < 1 || job.Ranks > MostRanks:
+		return nil, fmt.Errorf("the job has %d ranks, and a trace holds from 1 to %d", job.Ranks, MostRanks)
+	}
+	moment, err := job.Moment()
+	if err != nil {
+		return nil, err
+	}
+	t := &Trace{Ranks: job.Ranks, Outcome: job.Outcome(), Comms: []*Family{World(job.Ranks)}}
+	comms := &families{trace: t, known: map[session.CommID]int32{}, bySite: map[Signature][]int32{}}
+	if comms.definitions, err = job.Definitions(); err != nil {
+		return nil, err
+	}
+	merger, signatures, sites := NewMerger(t), &numbering[Signature]{}, map[session.SiteID]string{}
+	for id, site := range comms.definitions.Sites {
+		sites[id] = site.String()
+	}
+	var outside []int
+	for rank := range job.Ranks {
+		comms.freed = map[int32]bool{}
+		r := rankJournal{log: log{signatures: signatures}, rank: rank, comms: comms, sites: sites, inside: map[uint32][]*entry{}, unsettled: map[uint64]*entry{}}
+		for event, err := range job.Events(rank) {
+			if err != nil {
+				return nil, err
+			}
+			if int(event.Peer) >= job.Ranks {
+				return nil, fmt.Errorf("%w: the journal belongs to another job", chunk.ErrDamaged)
+			}
+			r.follow(&event)
+		}
+		if inMPI := r.finish(moment); !inMPI {
+			outside = append(outside, rank)
+		}
+		t.Duration = max(t.Duration, r.ended-r.began)
+		merger.Add(rank, r.fold())
+		progress(rank + 1)
+	}
+	merger.Finish()
+	t.Ends = endsOf(outside, moment.Processes)
+	return t, nil
+}
+
+func endsOf(ranks []int, processes []session.Process) (ends []End) {
+	var members [][]int
+	for _, rank := range ranks {
+		var end End
+		if process := processes[rank]; process.Signal != 0 {
+			end = End{Fate: Killed, Code: int64(process.Signal)}
+		} else if process.Exited {
+			end = End{Fate: Exited, Code: int64(process.ExitStatus)}
+		}
+		at := slices.IndexFunc(ends, func(other End) bool { return other.Fate == end.Fate && other.Code == end.Code })
+		if at < 0 {
+			at, ends, members = len(ends), append(ends, end), append(members, nil)
+		}
+		members[at] = append(members[at], rank)
+	}
+	for i := range ends {
+		ends[i].Ranks = ListOf(members[i])
+	}
+	return ends
+}
