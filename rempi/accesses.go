@@ -41,6 +41,7 @@ type FileIdentity struct{ Filesystem, Device, Inode, Handle, Birth uint64 }
 // WithAccessTracer adds the library that traces file accesses to a list for LD_PRELOAD.
 // It comes last, because the others go by who calls them.
 func (b Builder) WithAccessTracer(preload string) (string, error) {
+	b.Flags = append(slices.Clip(b.Flags), "-Wl,--version-script=shim/accesses/versions.map")
 	tracer, err := b.cached("libunhang-accesses", "", func(dir, output string) error { return b.compilePlain(dir, "accesses", output) })
 	return preload + ":" + tracer, err
 }

@@ -44,7 +44,7 @@ func (g *gaps) noteIntricate(file *File) {
 	g.intricate[file.Path] = true
 }
 
-func (g *gaps) limits() (limits []string) {
+func (g *gathering) limits() (limits []string) {
 	if g.beforeStart > 0 {
 		limits = append(limits, fmt.Sprintf("The journal's limit dropped the start of the job, so the first %d accesses are not checked; raise --journal-limit.", g.beforeStart))
 	}
@@ -56,6 +56,9 @@ func (g *gaps) limits() (limits []string) {
 	}
 	for _, source := range slices.SortedFunc(maps.Keys(g.unseen), func(a, b Source) int { return cmp.Compare(a.Place(), b.Place()) }) {
 		limits = append(limits, fmt.Sprintf("%s uses %s; those accesses are not checked.", source.Place(), g.unseen[source]))
+	}
+	if g.sources.python {
+		limits = append(limits, "Python's own buffers are seen from below: a read includes what was read ahead, and a write has the line that flushed it.")
 	}
 	return append(limits, "Accesses through mmap or asynchronous POSIX I/O, and those of child processes, cannot be seen.")
 }

@@ -15,6 +15,7 @@ import (
 type sourceTable struct {
 	all     []Source
 	numbers map[[3]string]int32
+	python  bool
 }
 
 // add returns the number of each of a rank's origins, after that of an unknown one.
@@ -25,6 +26,7 @@ func (t *sourceTable) add(origins []access.Origin, sites map[session.SiteID]sess
 	var numbers []int32
 	for _, origin := range slices.Concat([]access.Origin{{Function: "a stream"}}, origins) {
 		source := sourceOf(origin, sites)
+		t.python = t.python || origin.Script != 0
 		key := [...]string{source.Function, source.HDF5, source.Frame.File + source.Site}
 		if _, found := t.numbers[key]; !found {
 			t.numbers[key], t.all = int32(len(t.all)), append(t.all, source)
@@ -50,6 +52,9 @@ func sourceOf(origin access.Origin, sites map[session.SiteID]session.Site) Sourc
 	frames, source := slices.Clone(site.Path), Source{Function: origin.Function}
 	if site.Kind == stat.Program || len(frames) == 0 {
 		frames = append(frames, site.Frame)
+	}
+	if frames[0].Function == "_start" {
+		return Source{Function: origin.Function + " at the program's exit"}
 	}
 	own := len(frames) - 1
 	for outer := own; outer >= 0 && isHDF5(frames[outer]); outer-- {

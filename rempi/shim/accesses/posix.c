@@ -60,6 +60,21 @@ static int was_truncated(const char *path, off_t length, int error) {
 static __typeof__(mmap) *next_mmap;
 __attribute__((constructor)) static void find_mmap(void) { next_mmap = dlsym(RTLD_NEXT, "mmap"); }
 
+EXPORT void *unhang_mmap(void *address, size_t length, int protection, int flags, int file, off_t at) {
+  void *memory = next_mmap ? next_mmap(address, length, protection, flags, file, at)
+                           : (void *)syscall(SYS_mmap, address, length, (long)protection, (long)flags, (long)file, at);
+  if (!(flags & MAP_ANONYMOUS)) was_done(NOTE_UNSEEN, "mmap", file, at, memory == MAP_FAILED);
+  return memory;
+}
+
+/* UCX overwrites the code that dlsym finds for mmap, and must find glibc's. Programs bind to a version that is not the default, but dlsym does not. */
+EXPORT __typeof__(unhang_mmap) unhang_mmap64 __attribute__((alias("unhang_mmap")));
+#if defined(__x86_64__)
+__asm__(".symver unhang_mmap, mmap@GLIBC_2.2.5; .symver unhang_mmap64, mmap64@GLIBC_2.2.5");
+#else
+__asm__(".symver unhang_mmap, mmap@GLIBC_2.17; .symver unhang_mmap64, mmap64@GLIBC_2.17");
+#endif
+
 #define WIDTH(bits)                                                                                                                         \
   OPEN(open##bits, (path, flags, mode), const char *path)                                                                                   \
   OPEN(openat##bits, (directory, path, flags, mode), int directory, const char *path)                                                       \
@@ -80,12 +95,6 @@ __attribute__((constructor)) static void find_mmap(void) { next_mmap = dlsym(RTL
   WRAPPER(int, truncate##bits, const char *path, off_t length) { return was_truncated(path, length, NEXT(truncate##bits)(path, length)); }  \
   WRAPPER(int, ftruncate##bits, int file, off_t length) {                                                                                   \
     return was_done(NOTE_TRUNCATE, "ftruncate", file, length, NEXT(ftruncate##bits)(file, length));                                         \
-  }                                                                                                                                         \
-  WRAPPER(void *, mmap##bits, void *address, size_t length, int protection, int flags, int file, off_t at) {                                \
-    void *memory = next_mmap ? next_mmap(address, length, protection, flags, file, at)                                                      \
-                             : (void *)syscall(SYS_mmap, address, length, (long)protection, (long)flags, (long)file, at);                   \
-    if (!(flags & MAP_ANONYMOUS)) was_done(NOTE_UNSEEN, "mmap", file, at, memory == MAP_FAILED);                                            \
-    return memory;                                                                                                                          \
   }                                                                                                                                         \
   WRAPPER(int, aio_read##bits, struct aiocb *request) {                                                                                     \
     return was_done(NOTE_UNSEEN, "aio_read", request->aio_fildes, 0, 0) ?: NEXT(aio_read##bits)(request);                                   \
