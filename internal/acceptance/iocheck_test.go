@@ -122,9 +122,10 @@ func TestIOCheckFollowsTheStreamsOfOtherLanguages(t *testing.T) {
 
 func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
-		views := 150
+		views, miswritten := 150, ""
 		if mpi.Spins {
-			views = 50 // MPICH 4.0 never returns from a write through one of the later
+			// Without unhang too, MPICH 4.0 writes other bytes than Open MPI through one view, and hangs in a later.
+			views, miswritten = 50, "view9"
 		}
 		u.Unhang("run", "-t", "60", "--trace-io", "-o", "s", "--", mpi.Launch(1, mpi.Build(t, "file_views.c"), views)).Exits(0)
 		s, err := session.Open(u.Path("s"))
@@ -142,7 +143,7 @@ func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
 			for at, value := range data {
 				agrees = agrees && file.Written.Touches(0, iocheck.Range{Start: int64(at), End: int64(at) + 1}) == (value != 0)
 			}
-			if !agrees {
+			if !agrees && filepath.Base(file.Path) != miswritten {
 				t.Errorf("%s has other bytes than %v", file.Path, *file.Written[0])
 			}
 		}
