@@ -46,8 +46,7 @@ const never = math.MaxInt32
 // Fits reports whether a receive or probe, as it was posted, accepts a send's message.
 func (h *History) Fits(receive *Shape, send Ref) bool {
 	message := h.At(send).Posted
-	return receive.Comm == message.Comm && (receive.Peer == journal.PeerAny || receive.Peer == send.Rank) &&
-		(receive.Tag == journal.TagAny || receive.Tag == message.Tag)
+	return accepts(receive, message.Comm, send.Rank, message.Tag)
 }
 
 func (h *History) findInboxes() [][]Ref {

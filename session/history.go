@@ -311,12 +311,15 @@ func (r *rankReader) addInferredMatches(j *Job, rank int) {
 		return // they stay unknown
 	}
 	last := r.base + uint64(len(r.Operations)-len(r.carried))
-	for _, receive := range moment.State.Ranks[rank].Pending {
+	for _, receive := range moment.Unsettled(rank) {
 		if !receive.Inferred || receive.Operation == 0 || receive.Operation > last || int(receive.Peer) >= j.Ranks {
 			continue
 		}
 		if index := r.find(last - receive.Operation + 1); index >= 0 && r.Operations[index].Result == nil {
 			receive.Kind, r.Operations[index].Result = journal.Match, &receive.Shape
+			if !receive.Call.Is(mpi.Nonblocking) {
+				r.takers = append(r.takers, index)
+			}
 		}
 	}
 }

@@ -89,14 +89,14 @@ func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.F
 		f.Details = append(f.Details, fmt.Sprintf(format, arguments...))
 	}
 	call, _, _ := strings.Cut(c.Call, " ")
-	other, good, then := "nothing", "In good runs it takes", "and then the job "+failure
+	other, good, then := "that belongs to a later receive", "In good runs it takes", "and then the job "+failure
 	if c.Evidence == session.Suspected {
 		good, then = "It could have taken", "which may be why the job "+failure
 	}
 	if c.Instead != nil {
-		other = fmt.Sprintf("that of rank %d", c.Instead.Sender)
+		other = fmt.Sprintf("instead of that of rank %d", c.Instead.Sender)
 	}
-	f.Summary = fmt.Sprintf("A race: rank %d's %s%s took the message of rank %d instead of %s, %s.", c.Rank, call, at(c.Site), c.Took.Sender, other, then)
+	f.Summary = fmt.Sprintf("A race: rank %d's %s%s took a message of rank %d %s, %s.", c.Rank, call, at(c.Site), c.Took.Sender, other, then)
 	number := ""
 	if c.N > 0 {
 		number = fmt.Sprintf(" (%d:%d)", c.Rank, c.N)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -107,9 +108,15 @@ type Candidate struct {
 	Choice Choice
 	Send   session.Ref
 	Count  int // of the class's flips in this job
+
+	lateness    time.Duration
+	allLateness float64
 }
 
-// Candidates returns one flip of each class, the most suspicious first. Random chooses it; without, it is the first.
+// Candidates returns one flip of each class, the most suspicious first.
+//
+// The later a rival was sent, the rarer its order is by itself, and the likelier random is to choose it. Without random it is
+// the latest of all, or where the messages differ in kind the first, which has the most time to do harm.
 func (j *Job) Candidates(random *rand.Rand) (candidates []Candidate) {
 	byClass, places := map[Class]int{}, j.placeFinder()
 	for race := range j.Races() {
@@ -125,8 +132,10 @@ func (j *Job) Candidates(random *rand.Rand) (candidates []Candidate) {
 				byClass[class] = at
 			}
 			held := &candidates[at]
-			if held.Count++; !found || random != nil && random.IntN(held.Count) == 0 {
-				held.Choice, held.Send = race.Choice, rival.Send
+			lateness := max(j.At(rival.Send).Began-j.choiceTime(race.Choice), 0) + time.Microsecond
+			held.Count, held.allLateness = held.Count+1, held.allLateness+float64(lateness)
+			if !found || random == nil && class.Differs < InTag && lateness > held.lateness || random != nil && random.Float64()*held.allLateness < float64(lateness) {
+				held.Choice, held.Send, held.lateness = race.Choice, rival.Send, lateness
 			}
 		}
 	}

@@ -36,12 +36,19 @@ func (j *Job) Matches() (choices []Choice) {
 			}
 		}
 	}
-	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(j.matchTime(a), j.matchTime(b)) })
+	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(j.choiceTime(a), j.choiceTime(b)) })
 	return choices
 }
 
-func (j *Job) matchTime(choice Choice) time.Duration {
-	return max(j.At(choice.Ref).Began, j.At(j.Took(choice)).Began)
+// choiceTime is when both the receive and its message were there.
+func (j *Job) choiceTime(choice Choice) (when time.Duration) {
+	if operations := j.Ranks[choice.Rank].Operations; len(operations) > 0 {
+		when = operations[min(int(choice.Index), len(operations)-1)].Began
+	}
+	if send := j.Took(choice); send != session.None {
+		when = max(when, j.At(send).Began)
+	}
+	return when
 }
 
 // Suspect is a match of a failed run, with what might have been instead.
@@ -102,7 +109,7 @@ func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
 		// The first step off the known routes causes the others. Otherwise the last is nearest to the failure.
 		if at, found := bySigns[s.signs]; !found && (!s.nothing || s.Stands()) {
 			bySigns[s.signs], suspects = len(suspects), append(suspects, s)
-		} else if found && s.unknown == (j.matchTime(choice) < j.matchTime(suspects[at].Choice)) {
+		} else if found && s.unknown == (j.choiceTime(choice) < j.choiceTime(suspects[at].Choice)) {
 			suspects[at] = s
 		}
 	}
@@ -119,7 +126,7 @@ func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int {
-		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(j.matchTime(b.Choice), j.matchTime(a.Choice)))
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(j.choiceTime(b.Choice), j.choiceTime(a.Choice)))
 	})
 	return suspects
 }

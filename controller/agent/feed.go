@@ -126,8 +126,8 @@ func (rec *record) inferredMatches(rank int, thread uint32) (matches []order.Cho
 	if momentErr != nil || err != nil || moment.Outcome == session.Running {
 		return nil // they are held back, which a stall reports
 	}
-	for _, receive := range moment.State.Ranks[rank].Pending {
-		if receive.Thread != thread || !receive.Unmatched() {
+	for _, receive := range moment.Unsettled(rank) {
+		if receive.Thread != thread {
 			continue
 		}
 		match := order.Choice{A: order.Never, B: order.AsPosted}

@@ -38,7 +38,7 @@ type jobClass struct {
 
 func (l *leads) add(good *trial, job *races.Job, random *rand.Rand) {
 	if l.byClass == nil {
-		l.byClass, random = map[jobClass]*lead{}, nil // a race's first instance has the most time to do harm
+		l.byClass, random = map[jobClass]*lead{}, nil
 	}
 	candidates := job.Candidates(random)
 	for _, candidate := range candidates {

@@ -47,6 +47,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("e", "before end", "Run to just before the hang: each rank's last receive", inReplay, run("until hang")),
 		key("o", "to send", "Jump from the receive to its send, and back", inOrder, run("send")),
 		key("B", "break", "Set or remove a breakpoint on the receive", inOrder, run("break")),
+		key("F", "flip", "Run the job again with another message for the receive", inOrder, run("flip")),
 		key("d", "gdb", "Open gdb on the selected rank", func(s *panes.Scene) bool { return running(s) && m.atRest() }, run("gdb")),
 		key("r", "restart", "Replay again from the start", inReplay, run("replay")),
 		key("u", "sample", "Sample the stacks now", running, run("sample")),

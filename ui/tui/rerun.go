@@ -44,6 +44,7 @@ func settingsOf(first controller.Options) rerunSettings {
 	settings := rerunSettings{options: controller.Options{Env: first.Env, MPICC: first.MPICC, Timeout: first.Timeout, JournalLimit: first.JournalLimit}}
 	if first.Replay != nil {
 		settings.options.Launch, settings.replay = first.Launch, *first.Replay
+		settings.replay.Flip = controller.Flip{}
 	}
 	return settings
 }
@@ -53,6 +54,7 @@ type rerun struct {
 	options controller.Options
 	until   controller.Position
 	rank    int // to select, or -1
+	flip    controller.Flip
 }
 
 func (m *model) startWithReplay(options controller.Options) {
@@ -61,7 +63,7 @@ func (m *model) startWithReplay(options controller.Options) {
 	}
 	m.rerun, m.scene.Position = settingsOf(options), nil
 	m.show(replayScreen)
-	m.checkHazards(rerun{options, options.Replay.Until, onlyRank(options.Replay.Until)}, 0)
+	m.checkHazards(rerun{options, options.Replay.Until, onlyRank(options.Replay.Until), options.Replay.Flip}, 0)
 }
 
 func onlyRank(position controller.Position) int {
@@ -93,7 +95,7 @@ func (m *model) replay(name string) error {
 
 // rerunTo replays the session from its start up to a position.
 func (m *model) rerunTo(until controller.Position, rank int) {
-	next, record := rerun{m.rerun.options, until, rank}, m.scene.Record
+	next, record := rerun{options: m.rerun.options, until: until, rank: rank}, m.scene.Record
 	if until == nil || record == nil || record.Job == nil {
 		m.checkHazards(next, 0)
 		return
@@ -184,7 +186,7 @@ func (m *model) startReplay(next rerun, estimate time.Duration) {
 				return m.unlessStarted(err)
 			}
 		}
-		replay.Session, replay.Step, replay.Until = record.Session, true, next.until
+		replay.Session, replay.Step, replay.Until, replay.Flip = record.Session, true, next.until, next.flip
 		if len(next.options.Launch) == 0 && record.Job != nil {
 			replay.Job = record.Job.Number
 		}
@@ -197,6 +199,10 @@ func (m *model) startReplay(next rerun, estimate time.Duration) {
 
 func (m *model) enterReplay(run *controller.Run, record *panes.Record, next rerun) {
 	s := &m.scene
+	if next.options.Flips() {
+		m.enterFlip(run, record.Session.Launch, next.flip.Text)
+		return
+	}
 	m.adopt(run, record.Session.Launch)
 	m.setRecord(record)
 	m.steps.target, m.steps.visited = next.until, maps.Clone(next.until)

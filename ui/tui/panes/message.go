@@ -87,7 +87,7 @@ func alternatives(s *Scene, h *session.History, rank int, receive session.Receiv
 	if more := len(sends) - mostShown; more > 0 {
 		line = line.Addf(draw.Plain, " and %d more", more)
 	}
-	return line
+	return line.Add(draw.Faint, "; F flips")
 }
 
 func payloadOf(s *Scene, rank int, receive session.Receive) draw.Line {

@@ -1,0 +1,92 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+
+	"unhang/controller"
+	"unhang/session"
+)
+
+// flip runs the job again with another match. Without an argument that is for the receive under the cursor.
+func (m *model) flip(text string) error {
+	record := m.scene.Record
+	if record == nil || record.Job == nil {
+		return errors.New("there is no record to flip yet")
+	}
+	if text != "" {
+		m.checkFlip(record.Job, text)
+		return nil
+	}
+	rank, n, err := m.cursor()
+	if err != nil {
+		return err
+	}
+	h, _ := m.history()
+	m.busy = "Looking for other messages"
+	m.background(func() change {
+		others := h.Alternatives(rank, n)
+		return func() {
+			m.busy = ""
+			m.chooseFlip(record.Job, h, fmt.Sprintf("%d:%d", rank, n), others)
+		}
+	})
+	return nil
+}
+
+func (m *model) chooseFlip(job *session.Job, h *session.History, receive string, others []session.Ref) {
+	const mostOffered = 9
+	flipTo := func(send session.Ref) func() {
+		return func() { m.checkFlip(job, fmt.Sprint(receive, "=", send.Rank)) }
+	}
+	switch len(others) {
+	case 0:
+		m.say("%s cannot be flipped: no other message could have matched. The Races pane (5) lists those that can.", receive)
+	case 1:
+		flipTo(others[0])()
+	default:
+		m.question = &question{title: "Whose message shall " + receive + " take?"}
+		for i, send := range others[:min(len(others), mostOffered)] {
+			message := h.Message(send)
+			m.question.text += fmt.Sprintf("%d  rank %d, tag %d, %s, sent at %s\n", i+1, send.Rank, message.Tag, session.Size(message.Bytes), message.Site)
+			m.question.choices = append(m.question.choices, choice{fmt.Sprint(i + 1), "", flipTo(send)})
+		}
+		if len(others) > mostOffered {
+			m.question.text += fmt.Sprintf("For the %d others, type :flip %s=RANK.", len(others)-mostOffered, receive)
+		}
+	}
+}
+
+// checkFlip refuses an impossible flip before any job is ended for it.
+func (m *model) checkFlip(job *session.Job, text string) {
+	m.busy = "Planning the flip"
+	m.background(func() change {
+		_, err := controller.PlanFlip(job, text)
+		return func() {
+			start := func() {
+				m.checkHazards(rerun{options: m.rerun.options, rank: -1, flip: controller.Flip{Text: text}}, 0)
+			}
+			switch s := &m.scene; {
+			case err != nil:
+				m.busy = ""
+				m.tell("No flip", err.Error())
+			case s.Running() && !s.Replay && s.Live.Phase != controller.Hung:
+				m.busy = ""
+				m.unlessAlive("Flip a job that has not hung?", "end it and flip", start)
+			default:
+				start()
+			}
+		}
+	})
+}
+
+// enterFlip shows the flipped run as the new record that it is. The old session stays open, since the run reads its input.
+func (m *model) enterFlip(run *controller.Run, launch []string, text string) {
+	settings := m.rerun
+	m.scene.Record = nil
+	m.reset(nil)
+	m.rerun, m.rerun.ranInWorkdir = settings, settings.replay.Workdir != ""
+	m.adopt(run, launch)
+	m.show(overviewScreen)
+	m.say("Flipped %s. What depends on it runs free, and is recorded as a new session.", text)
+}
