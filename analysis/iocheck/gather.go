@@ -17,44 +17,6 @@ const (
 	mostRanges = 1 << 24
 )
 
-// manner is what the accesses of one lane have in common.
-type manner struct {
-	rank, source int32
-	kind         access.Kind
-	flags        access.Flags
-	descriptor   int32 // -1 for MPI-IO
-	group        int32 // from 1: the ranks that opened an MPI file together, where that matters
-}
-
-// timing is when an access happened, and how far it can be seen.
-type timing struct {
-	begin, end moment
-	// released is the place in the rank's timeline from which the model lets others see the access.
-	released int32
-	// begun is what the rank knew at begin, and acquired what it knew when it last made sure to see the writes of others.
-	begun, acquired session.Horizon
-}
-
-type fileAccess struct {
-	manner
-	timing
-	lane *lane
-	slot int32
-}
-
-// span is one range of an access.
-type span struct {
-	Range
-	access  int32
-	horizon session.Horizon // -1 for a truncation
-}
-
-type tracedFile struct {
-	*File
-	accesses []fileAccess
-	spans    []span
-}
-
 // gathering sorts the ranks' records by file.
 type gathering struct {
 	model      Model
@@ -80,6 +42,7 @@ func gather(history *session.History, start session.State, logs []access.Piece, 
 	}
 	placeSharedAccesses(logs, timelines, history.Comms)
 	files := g.identify(named)
+	reserve(logs, files)
 	for rank := range logs {
 		g.addRank(int32(rank), &logs[rank], timelines[rank], files)
 		files = files[len(logs[rank].Files):]
@@ -99,6 +62,26 @@ func (g *gathering) identify(named []access.File) []*tracedFile {
 		}
 	}
 	return files
+}
+
+// reserve spares a large file's lists from growing step by step.
+func reserve(logs []access.Piece, files []*tracedFile) {
+	counts := map[*tracedFile]int{}
+	for _, log := range logs {
+		own := make([]int, len(log.Files))
+		for i := range log.Records {
+			if r := &log.Records[i]; r.Kind <= access.Truncate {
+				own[r.File-1]++
+			}
+		}
+		for i, count := range own {
+			counts[files[i]] += count
+		}
+		files = files[len(own):]
+	}
+	for file, count := range counts {
+		file.accesses, file.spans = make([]fileAccess, 0, count), make([]span, 0, count)
+	}
 }
 
 // fences are when one rank released and acquired one file.

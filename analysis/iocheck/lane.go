@@ -16,14 +16,16 @@ type lane struct {
 	// tree sums up the slots that hold the sweep's byte. Slot i is its leaf len(timings)+i.
 	tree        []tally
 	all         tally
-	first, last int32 // no slot outside these holds the byte
-	position    int   // among the sweep's lanes that do
+	first, last int32  // no slot outside these holds the byte
+	latest      timing // of last
+	position    int    // among the sweep's lanes that do
 
 	// What the sweep last worked out, since it mostly needs the same again.
-	preceding int32
-	finding   *Finding
-	against   side
-	contested *Bytes
+	preceding, known int32 // that many slots are visible to whoever knows that much of the rank
+	fenced           bool
+	finding          *Finding
+	against          side
+	contested        *Bytes
 }
 
 // tally counts spans, and names the one that reaches furthest.
@@ -41,7 +43,7 @@ func (t tally) plus(other tally) tally {
 }
 
 // assignLanes needs more than one lane for a manner only where accesses end in another order than they began.
-func assignLanes(accesses []fileAccess) {
+func assignLanes(accesses []fileAccess) (lanes []lane) {
 	order := make([]int32, len(accesses))
 	for i := range order {
 		order[i] = int32(i)
@@ -53,18 +55,26 @@ func assignLanes(accesses []fileAccess) {
 		}
 		return cmp.Or(cmp.Compare(x.begin, y.begin), cmp.Compare(a, b))
 	})
-	lanes := map[manner][]*lane{}
+	byManner := map[manner][]int32{}
 	for _, index := range order {
 		a := &accesses[index]
-		own := lanes[a.manner] // the one that ends last comes first
-		i := sort.Search(len(own), func(i int) bool { return own[i].timings[len(own[i].timings)-1].end <= a.end })
+		own := byManner[a.manner] // the one that ends last comes first
+		i := sort.Search(len(own), func(i int) bool { return lanes[own[i]].latest.end <= a.end })
 		if i == len(own) {
-			own = append(own, &lane{manner: a.manner})
-			lanes[a.manner] = own
+			own, lanes = append(own, int32(len(lanes))), append(lanes, lane{manner: a.manner, last: -1})
+			byManner[a.manner] = own
 		}
-		a.lane, a.slot = own[i], int32(len(own[i].timings))
-		a.lane.timings = append(a.lane.timings, a.timing)
+		l := &lanes[own[i]]
+		l.last, l.latest = l.last+1, a.timing
+		a.lane, a.slot = own[i], l.last
 	}
+	for i := range lanes {
+		lanes[i].timings = make([]timing, lanes[i].last+1)
+	}
+	for _, a := range accesses {
+		lanes[a.lane].timings[a.slot] = a.timing
+	}
+	return lanes
 }
 
 func (l *lane) writes() bool { return l.kind != access.Read }
@@ -82,13 +92,18 @@ func (l *lane) change(slot int32, by tally) {
 		l.tree[node] = l.tree[node].plus(by)
 	}
 	l.all, l.first, l.last = l.all.plus(by), min(l.first, slot), max(l.last, slot)
+	l.latest = l.timings[l.last]
 }
 
 // sum tallies the slots from one up to another.
-func (l *lane) sum(from, to int32) (sum tally) {
+func (l *lane) sum(from, to int32) tally {
 	if from <= l.first && to > l.last {
 		return l.all
 	}
+	return l.sumOfPart(from, to)
+}
+
+func (l *lane) sumOfPart(from, to int32) (sum tally) {
 	for left, right := len(l.timings)+int(from), len(l.timings)+int(to); left < right; left, right = left/2, right/2 {
 		if left%2 == 1 {
 			sum = sum.plus(l.tree[left])

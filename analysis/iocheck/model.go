@@ -55,6 +55,5 @@ func (m Model) needsAcquire() bool { return m == Session || m == MPIIO }
 
 // orderSuffices reports whether an access of one manner needs only to happen before another rank's of a second.
 func (m Model) orderSuffices(first, second *manner) bool {
-	return m == POSIX || first.kind != access.Write ||
-		m == MPIIO && first.flags&second.flags&access.Atomic != 0 && first.group == second.group
+	return first.kind != access.Write || m == POSIX || first.flags&second.flags&access.Atomic != 0 && first.group == second.group && m == MPIIO
 }

@@ -13,7 +13,8 @@ type sweep struct {
 	*gathering
 	file             *tracedFile
 	result           *Result
-	readers, writers []*lane
+	lanes            []lane
+	readers, writers []*lane // that hold the byte
 	findings         map[[2]side]*Finding
 	seen             [][]int32 // by rank, as Precedence.Seen
 
@@ -40,8 +41,7 @@ func sweepFile(g *gathering, file *tracedFile, result *Result) {
 	if !slices.ContainsFunc(file.accesses, func(a fileAccess) bool { return a.kind != access.Read }) {
 		return
 	}
-	assignLanes(file.accesses)
-	s := sweep{gathering: g, file: file, result: result, findings: map[[2]side]*Finding{}, seen: make([][]int32, len(g.history.Ranks))}
+	s := sweep{gathering: g, file: file, result: result, lanes: assignLanes(file.accesses), findings: map[[2]side]*Finding{}, seen: make([][]int32, len(g.history.Ranks))}
 	earlier, found := result.Kinds.total(), len(result.Unsynchronized)
 	s.run()
 	file.Conflicts = result.Kinds.total() - earlier
@@ -99,7 +99,7 @@ func (s *sweep) run() {
 
 func (s *sweep) change(index int32, by tally) {
 	a := &s.file.accesses[index]
-	l, lanes := a.lane, &s.readers
+	l, lanes := &s.lanes[a.lane], &s.readers
 	if l.writes() {
 		lanes = &s.writers
 	}
@@ -152,24 +152,30 @@ func (s *sweep) compare(a *fileAccess, span int32, l *lane) {
 // window returns the slots of a lane that neither precede an access nor follow it.
 func (s *sweep) window(a *fileAccess, l *lane) (from, to int32) {
 	t, end := l.timings, l.last+1
-	switch {
-	case l.rank != a.rank:
-		if seen := s.seenOf(l.rank); s.model.orderSuffices(&l.manner, &a.manner) {
-			known := seen[a.begun]
-			from = boundary(l.first, end, l.preceding, func(i int32) bool { return t[i].end.place() >= known })
-		} else {
-			known := seen[a.acquired]
-			from = boundary(l.first, end, l.preceding, func(i int32) bool { return t[i].released >= known })
-		}
-		if l.preceding = from; from == end {
-			return end, end
-		}
-		seen := s.seenOf(a.rank)
-		if s.model.orderSuffices(&a.manner, &l.manner) {
-			return from, boundary(from, end, end, func(i int32) bool { return seen[t[i].begun] > a.end.place() })
-		}
-		return from, boundary(from, end, end, func(i int32) bool { return seen[t[i].acquired] > a.released })
-	case l.descriptor == a.descriptor && a.descriptor >= 0: // a stream keeps its own buffer consistent
+	if l.rank == a.rank {
+		return windowOnOwnRank(a, l)
+	}
+	fenced, seen := !s.model.orderSuffices(&l.manner, &a.manner), s.seenOf(l.rank)
+	known := seen[a.knowledge(fenced)]
+	if l.latest.visibleFrom(fenced) < known {
+		return end, end
+	}
+	if known != l.known || fenced != l.fenced {
+		l.known, l.fenced = known, fenced
+		l.preceding = boundary(0, int32(len(t)), l.preceding, func(i int32) bool { return t[i].visibleFrom(fenced) >= known })
+	}
+	from = max(l.first, l.preceding)
+	fencedBack, seen := !s.model.orderSuffices(&a.manner, &l.manner), s.seenOf(a.rank)
+	visible := a.visibleFrom(fencedBack)
+	if seen[l.latest.knowledge(fencedBack)] <= visible {
+		return from, end
+	}
+	return from, boundary(from, end, from, func(i int32) bool { return seen[t[i].knowledge(fencedBack)] > visible })
+}
+
+func windowOnOwnRank(a *fileAccess, l *lane) (from, to int32) {
+	t, end := l.timings, l.last+1
+	if l.descriptor == a.descriptor && a.descriptor >= 0 { // a stream keeps its own buffer consistent
 		from = boundary(l.first, end, end, func(i int32) bool { return t[i].begin > a.begin })
 		return from, from
 	}
