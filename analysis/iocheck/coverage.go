@@ -14,14 +14,12 @@ type Coverage map[int]*Bytes
 // Bytes is ranges in order, none touching another.
 type Bytes []Range
 
-// Touches reports whether the rank has any of these bytes.
-func (c Coverage) Touches(rank int, r Range) bool {
-	if c[rank] == nil {
-		return false
+// From returns the first range that holds the byte at an offset, or a later one.
+func (b Bytes) From(offset int64) (r Range, found bool) {
+	if i := sort.Search(len(b), func(i int) bool { return b[i].End > offset }); i < len(b) {
+		return b[i], true
 	}
-	ranges := *c[rank]
-	i := sort.Search(len(ranges), func(i int) bool { return ranges[i].End > r.Start })
-	return i < len(ranges) && ranges[i].Start < r.End
+	return r, false
 }
 
 func (c Coverage) of(rank int32) *Bytes {

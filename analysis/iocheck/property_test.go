@@ -229,7 +229,7 @@ func verdictOf(result *Result) verdict {
 		v.groups[group] += f.Pairs
 		for rank := range f.Ranks.All() {
 			for at := range int64(farEnd) {
-				if f.Contested.Touches(rank, Range{Start: at, End: at + 1}) {
+				if next, found := f.Contested[rank].From(at); found && next.Start <= at {
 					v.bytes[fmt.Sprint(group, rank, at)] = true
 				}
 			}

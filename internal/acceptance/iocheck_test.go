@@ -141,7 +141,8 @@ func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
 			data, _ := os.ReadFile(file.Path)
 			agrees := file.Size <= int64(len(data))
 			for at, value := range data {
-				agrees = agrees && file.Written.Touches(0, iocheck.Range{Start: int64(at), End: int64(at) + 1}) == (value != 0)
+				next, found := file.Written[0].From(int64(at))
+				agrees = agrees && (found && next.Start <= int64(at)) == (value != 0)
 			}
 			if !agrees && filepath.Base(file.Path) != miswritten {
 				t.Errorf("%s has other bytes than %v", file.Path, *file.Written[0])
