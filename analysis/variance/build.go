@@ -1,6 +1,7 @@
 package variance
 
 import (
+	"cmp"
 	"slices"
 
 	"unhang/internal/journal"
@@ -10,16 +11,14 @@ import (
 
 type builder struct {
 	*graph
-	history *session.History
-	classes map[uint64]int32 // shared by all runs
-	sizes   []int32          // of the classes in this run
-	begins  [][]int32        // by rank and operation: the vertex of its beginning, or none
-	arrived []arrival
-	roundOf map[roundName]int32
-
-	// Of the current rank.
-	kindIndex map[origin]int32
-	choosers  map[uint64][]string
+	history     *session.History
+	classes     map[uint64]int32 // shared by all runs
+	sizes       []int32          // of the classes in this run
+	begins      [][]int32        // by rank and operation: the vertex of its beginning, or none
+	arrived     []arrival
+	roundOf     map[roundName]int32
+	lines       map[session.SiteID]uint64 // hashed
+	recentKinds map[origin]int32
 }
 
 type arrival struct {
@@ -44,6 +43,7 @@ func buildGraph(job *session.Job, withSums bool, classes map[uint64]int32) (*gra
 	b := builder{
 		graph: &graph{Definitions: h.Definitions, vertices: make([]vertex, 0, operations), starts: []int32{0}}, history: h,
 		classes: classes, sizes: make([]int32, len(classes)), roundOf: map[roundName]int32{},
+		lines: map[session.SiteID]uint64{}, recentKinds: map[origin]int32{},
 	}
 	for rank := range h.Ranks {
 		if b.addRank(int32(rank)); withSums {
@@ -68,7 +68,6 @@ func (b *builder) tie(v, w int32) { b.vertices[v].link, b.vertices[w].link = w, 
 // addRank leaves out when sends complete, which programs cannot rely on and a replay does not repeat.
 func (b *builder) addRank(rank int32) {
 	r := &b.history.Ranks[rank]
-	b.kindIndex, b.choosers = map[origin]int32{}, map[uint64][]string{}
 	begins := slices.Repeat([]int32{none}, len(r.Operations))
 	waits, probes := map[uint32]*session.Shape{}, map[session.SiteID]*session.Shape{}
 	var received uint64
@@ -137,10 +136,17 @@ func (b *builder) addReceive(o origin, receive session.Receive, probes map[sessi
 }
 
 func (b *builder) add(o origin) int32 {
-	index, found := b.kindIndex[o]
+	const mostRecent = 1 << 12 // where each message has its own tag or size, a larger map only misses the cache
+	index, found := b.recentKinds[o]
 	if !found {
+		if len(b.recentKinds) == mostRecent {
+			clear(b.recentKinds)
+		}
+		if len(b.kinds) == cap(b.kinds) {
+			b.kinds = slices.Grow(b.kinds, len(b.kinds))
+		}
 		index = int32(len(b.kinds))
-		b.kindIndex[o], b.kinds = index, append(b.kinds, b.newKind(o))
+		b.recentKinds[o], b.kinds = index, append(b.kinds, b.newKind(o))
 	}
 	class := b.kinds[index].class
 	b.vertices = append(b.vertices, vertex{kind: index, ordinal: b.sizes[class], link: none})
@@ -149,7 +155,8 @@ func (b *builder) add(o origin) int32 {
 }
 
 func (b *builder) newKind(o origin) kind {
-	who, what := hash(uint64(o.rank), uint64(o.thread())), o.posted
+	thread := cmp.Or(o.result, o.posted).Thread
+	who, what := hash(uint64(o.rank), uint64(thread)), o.posted
 	if o.role == receives {
 		what = o.result
 	}
@@ -162,24 +169,24 @@ func (b *builder) newKind(o origin) kind {
 		class = int32(len(b.classes))
 		b.classes[name], b.sizes = class, append(b.sizes, 0)
 	}
-	return kind{o, hash(who, uint64(o.role), envelope(what), uint64(what.Bytes)), class}
+	return kind{o, hash(who, uint64(o.role), envelope(what), uint64(what.Bytes)), class, thread}
 }
 
 // seriesOfChoices names the choices that are counted together: those of one line, so that a phase in which their
-// number varies does not shift the next. Lines go by the order of their first use, which a rebuild leaves alone.
+// number varies does not shift the next.
 func (b *builder) seriesOfChoices(who uint64, o origin) uint64 {
-	chooser, name := o.chooser, hash(who, envelope(o.chooser))
-	if o.completer != nil {
-		chooser = o.completer
+	chooser := cmp.Or(o.completer, o.chooser)
+	line, found := b.lines[chooser.Site]
+	if !found {
+		for _, letter := range b.Sites[chooser.Site].String() {
+			line = hash(line, uint64(letter))
+		}
+		b.lines[chooser.Site] = line
 	}
-	if !chooser.Has(journal.AnySource) {
-		name = hash(who, uint64(chooser.Call))
+	if chooser.Has(journal.AnySource) {
+		return hash(who, line, envelope(chooser))
 	}
-	line := b.Sites[chooser.Site].String()
-	if !slices.Contains(b.choosers[name], line) {
-		b.choosers[name] = append(b.choosers[name], line)
-	}
-	return hash(name, uint64(slices.Index(b.choosers[name], line)))
+	return hash(who, line, uint64(chooser.Call))
 }
 
 func (b *builder) addSums(job *session.Job, rank int) error {

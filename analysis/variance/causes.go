@@ -34,13 +34,14 @@ type runSite struct {
 func (s suspects) of(g *graph, v int32) *Cause {
 	k := g.kindOf(v)
 	key := runSite{g, k.site()}
-	if s.bySite[key] == nil {
-		cause := &Cause{Location: *g.site(v), Call: cmp.Or(k.chooser, k.posted).Call.String()}
-		path := strings.Join(cause.Path, "\n") + cause.Call
-		s.byPath[path] = cmp.Or(s.byPath[path], cause)
-		s.bySite[key] = s.byPath[path]
+	if known := s.bySite[key]; known != nil {
+		return known
 	}
-	return s.bySite[key]
+	cause := &Cause{Location: *g.site(v), Call: cmp.Or(k.chooser, k.posted).Call.String()}
+	path := strings.Join(cause.Path, "\n") + cause.Call
+	cause = cmp.Or(s.byPath[path], cause)
+	s.bySite[key], s.byPath[path] = cause, cause
+	return cause
 }
 
 // rankCauses shares out each slice's squared distance among the choices in it that fell otherwise. Other events only
@@ -48,17 +49,17 @@ func (s suspects) of(g *graph, v int32) *Cause {
 func rankCauses(roots []parting, series []Slice) []Cause {
 	all := suspects{map[string]*Cause{}, map[runSite]*Cause{}}
 	counts := make([]map[*Cause]int, len(series))
+	count := func(g *graph, v int32) {
+		slice, cause := g.vertices[v].slice, all.of(g, v)
+		if counts[slice] == nil {
+			counts[slice] = map[*Cause]int{}
+		}
+		counts[slice][cause]++
+		cause.Differing++
+	}
 	for _, root := range roots {
 		if !root.found() {
 			continue
-		}
-		count := func(g *graph, v int32) {
-			slice, cause := g.vertices[v].slice, all.of(g, v)
-			if counts[slice] == nil {
-				counts[slice] = map[*Cause]int{}
-			}
-			counts[slice][cause]++
-			cause.Differing++
 		}
 		if !root.eachDiffering(count) {
 			count(root.blamed())
@@ -101,7 +102,7 @@ func rankCauses(roots []parting, series []Slice) []Cause {
 // eachDiffering visits the events to blame, and reports whether the parting itself was among them.
 func (p parting) eachDiffering(visit func(*graph, int32)) (visitedParting bool) {
 	var unforced session.SiteID // where the program by itself did something else
-	if p.inOwn != none && p.inOther != none && !p.involves(isChosen) {
+	if blamed, _ := p.blamed(); blamed == p.own && p.inOther != none && !p.involves(isChosen) {
 		unforced = p.own.kindOf(p.inOwn).site()
 	}
 	for v := range int32(len(p.own.vertices)) {

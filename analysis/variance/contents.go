@@ -72,10 +72,9 @@ func compareContents(graphs []*graph, pairs []pair) Contents {
 		}
 	}
 	contents.Spread = spreadOf(pairs)
-	var sources []source
-	for _, p := range pairs {
-		sources = slices.Concat(sources, p.sources(), p.reversed().sources())
-	}
+	byPair := make([][]source, len(pairs))
+	inParallel(len(pairs), func(i int) { byPair[i] = append(pairs[i].sources(), pairs[i].reversed().sources()...) })
+	sources := slices.Concat(byPair...)
 	// A line whose data differ without any change of order does not need one for its explanation.
 	computing := map[string]bool{}
 	for _, s := range sources {
@@ -166,7 +165,7 @@ func (p pair) explain(rank int, v int32) (_ source, isSource bool) {
 		if role := g.kindOf(before).role; g.vertices[before].summed && role != leaves {
 			s.stale = s.order.found()
 		} else if g.isChoice(before) && (s.stale || !s.order.found()) {
-			if twin := p.twin(before); twin == none || g.label(before) != p.other.label(twin) {
+			if twin := p.twin(before); twin != none && g.label(before) != p.other.label(twin) {
 				s.order, s.stale = parting{p, before, twin}, false
 			}
 		}
@@ -177,7 +176,7 @@ func (p pair) explain(rank int, v int32) (_ source, isSource bool) {
 	parting := p.partingOn(rank, anyEvent)
 	parted := parting.found() && parting.inOwn != none && parting.inOwn <= v
 	if s.order = parting; parted && parting.involves(isChosen) {
-		return s, true // a poll succeeded at another point, or the other run has more choices
+		return s, true // a poll succeeded at another point, one run has more choices, or their lines have moved
 	}
 	if w := p.reversed().firstDifferingData(rank); parted && parting.inOwn < v && w != none && isReceive(p.other.kindOf(w)) {
 		return s, false // in the other run it got more messages

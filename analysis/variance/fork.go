@@ -29,17 +29,18 @@ type Side struct {
 
 func anyEvent(*kind) bool    { return true }
 func isReceive(k *kind) bool { return k.role == receives }
+func isAccess(k *kind) bool  { return k.role == accesses }
 func isChosen(k *kind) bool  { return k.chooser != nil }
 
 // chains returns some of a rank's vertices by thread. How threads interleave is no difference, and a replay does not repeat it.
 func (g *graph) chains(rank int, wanted func(*kind) bool) map[uint32][]int32 {
 	chains := map[uint32][]int32{}
 	var thread uint32
-	var chain []int32
+	chain := make([]int32, 0, g.starts[rank+1]-g.starts[rank])
 	for v := g.starts[rank]; v < g.starts[rank+1]; v++ {
 		if k := g.kindOf(v); wanted(k) {
-			if k.thread() != thread {
-				chains[thread], thread = chain, k.thread()
+			if k.thread != thread {
+				chains[thread], thread = chain, k.thread
 				chain = chains[thread]
 			}
 			chain = append(chain, v)
@@ -80,10 +81,14 @@ func earlier(a, b parting) parting {
 	return a
 }
 
-// blamed returns the side that says more: a choice, else any event.
+// blamed returns the side that says more: a choice, else an access to a window, which may have been to a counter or a lock.
 func (p parting) blamed() (*graph, int32) {
-	if p.inOwn == none || !p.own.isChoice(p.inOwn) && p.involves(isChosen) {
-		return p.other, p.inOther
+	for _, telling := range []func(*kind) bool{isChosen, isAccess, anyEvent} {
+		if p.inOwn != none && telling(p.own.kindOf(p.inOwn)) {
+			break
+		} else if p.involves(telling) {
+			return p.other, p.inOther
+		}
 	}
 	return p.own, p.inOwn
 }

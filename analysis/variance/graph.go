@@ -47,8 +47,9 @@ type vertex struct {
 // kind is what many vertices have in common.
 type kind struct {
 	origin
-	label uint64
-	class int32
+	label  uint64
+	class  int32
+	thread uint32
 }
 
 type origin struct {
@@ -65,13 +66,6 @@ func (g *graph) ranks() int             { return len(g.starts) - 1 }
 func (g *graph) kindOf(v int32) *kind   { return &g.kinds[g.vertices[v].kind] }
 func (g *graph) isChoice(v int32) bool  { return g.kindOf(v).chooser != nil }
 func (g *graph) site(v int32) *Location { l := locationOf(g.Sites[g.kindOf(v).site()]); return &l }
-
-func (o *origin) thread() uint32 {
-	if o.result != nil {
-		return o.result.Thread
-	}
-	return o.posted.Thread
-}
 
 // site is where a difference in the event has to be looked for.
 func (o *origin) site() session.SiteID {

@@ -14,145 +14,111 @@ type Slice struct {
 	Rises    bool    `json:"rises"`
 }
 
-// height is that of the largest subtrees that the kernel counts.
-const height = 2
+// squares has squared distances. K(G,G) + K(H,H) - 2K(G,H) is, for this kernel, the sum over all labels of the squared
+// difference of their counts. Element [i][j] has the terms in which run i has more, so a pair's square is [i][j] + [j][i].
+type squares [][]square
 
-// features counts a graph's Weisfeiler-Lehman labels of every height. A key has the label above the slice, and keys ascend.
-type features struct {
-	keys   []uint64
-	counts []int32
+// A term also goes to the slices in which the run has more of that label, so the slices add up to the whole. Comparing
+// slice with slice would not do: one race shifts all later clocks, and equal phases would seem to differ.
+type square struct {
+	whole   int64
+	bySlice [1 << sliceBits]float64
 }
 
-// predecessors returns each vertex's on its thread, or none.
-func (g *graph) predecessors() []int32 {
-	before := make([]int32, len(g.vertices))
-	for rank := range g.ranks() {
-		for _, chain := range g.chains(rank, anyEvent) {
-			previous := int32(none)
-			for _, v := range chain {
-				before[v], previous = previous, v
+// holding is one run's keys of one label.
+type holding struct {
+	from, to int
+	count    int64
+}
+
+// squaresOf merges the features of all runs at once, for the labels from one on and below another.
+func squaresOf(all []features, from, below uint64) squares {
+	sums, held, heads := make(squares, len(all)), make([]holding, len(all)), make([]uint64, len(all))
+	for i, f := range all {
+		sums[i] = make([]square, len(all))
+		held[i].to, _ = slices.BinarySearch(f.keys, from<<sliceBits)
+		heads[i] = f.labelAt(held[i].to)
+	}
+	for label := slices.Min(heads); label < below; label = slices.Min(heads) {
+		for i := range all {
+			h := &held[i]
+			for h.from, h.count = h.to, 0; heads[i] == label; heads[i] = all[i].labelAt(h.to) {
+				h.count += int64(all[i].counts[h.to])
+				h.to++
+			}
+		}
+		for i := range held {
+			own := held[i]
+			if own.count == 0 {
+				continue
+			}
+			row, slice := sums[i], all[i].keys[own.from]%(1<<sliceBits)
+			for j := range held {
+				excess := own.count - held[j].count
+				if excess <= 0 {
+					continue
+				}
+				if row[j].whole += excess * excess; own.to == own.from+1 {
+					row[j].bySlice[slice] += float64(excess * excess)
+				} else {
+					row[j].spread(float64(excess*excess), all[i].part(own), all[j].part(held[j]))
+				}
 			}
 		}
 	}
-	return before
+	return sums
 }
 
-// A vertex has at most one neighbour of each sort, so their labels need no sorting.
-func (g *graph) features() features {
-	count := len(g.vertices)
-	before, keys := g.predecessors(), make([]uint64, 0, (height+1)*count)
-	labels, following, next := make([]uint64, count), make([]uint64, count), make([]uint64, count)
-	for v := range labels {
-		labels[v] = g.label(int32(v))
-	}
-	labelOf := func(v int32) uint64 {
-		if v == none {
-			return 0
-		}
-		return labels[v]
-	}
-	for level := 0; ; level++ {
-		for v, label := range labels {
-			keys = append(keys, label<<sliceBits|uint64(g.vertices[v].slice))
-			if before[v] != none {
-				following[before[v]] = label
-			}
-		}
-		if level == height {
-			return tally(keys)
-		}
-		for v, label := range labels {
-			next[v] = hash(label, labelOf(before[v]), following[v], labelOf(g.vertices[v].link))
-		}
-		labels, next = next, labels
-	}
-}
-
-func tally(keys []uint64) (f features) {
-	slices.Sort(keys)
-	for i, key := range keys {
-		if i == 0 || key != keys[i-1] {
-			f.keys, f.counts = append(f.keys, key), append(f.counts, 0)
-		}
-		f.counts[len(f.counts)-1]++
-	}
-	return f
-}
-
-// squaredDistance is K(G,G) + K(H,H) - 2K(G,H), which for this kernel is the sum of the counts' squared differences.
-// Each term goes to the slices in which one graph has more of that label, so the slices add up to the whole.
-// Comparing slice with slice would not do: one race shifts all later clocks, and equal phases would seem to differ.
-func squaredDistance(g, h features) (whole int64, bySlice [1 << sliceBits]float64) {
-	for len(g.keys)+len(h.keys) > 0 {
-		label := min(g.label(), h.label())
-		var inG, inH features
-		var more, fewer int64
-		inG, g, more = g.cut(label)
-		inH, h, fewer = h.cut(label)
-		if more == fewer {
-			continue
-		}
-		if more < fewer {
-			inG, inH, more, fewer = inH, inG, fewer, more
-		}
-		term, surplus := (more-fewer)*(more-fewer), 0.0
-		whole += term
-		for i := range inG.keys {
-			surplus += inG.surplus(i, inH)
-		}
-		for i, key := range inG.keys {
-			bySlice[key%(1<<sliceBits)] += float64(term) * inG.surplus(i, inH) / surplus
-		}
-	}
-	return whole, bySlice
-}
-
-// label returns the smallest, and without any one larger than all.
-func (f features) label() uint64 {
-	if len(f.keys) == 0 {
+// labelAt returns one larger than all past the end.
+func (f *features) labelAt(i int) uint64 {
+	if i == len(f.keys) {
 		return math.MaxUint64
 	}
-	return f.keys[0] >> sliceBits
+	return f.keys[i] >> sliceBits
 }
 
-// cut takes off the leading keys that have a label, and counts their vertices.
-func (f features) cut(label uint64) (head, rest features, count int64) {
-	n := 0
-	for ; n < len(f.keys) && f.keys[n]>>sliceBits == label; n++ {
-		count += int64(f.counts[n])
-	}
-	return features{f.keys[:n], f.counts[:n]}, features{f.keys[n:], f.counts[n:]}, count
+func (f *features) part(h holding) features {
+	return features{f.keys[h.from:h.to], f.counts[h.from:h.to]}
 }
 
-func (f features) surplus(i int, other features) float64 {
-	count := f.counts[i]
-	if j, found := slices.BinarySearch(other.keys, f.keys[i]); found {
-		count -= other.counts[j]
+func (s *square) spread(term float64, more, fewer features) {
+	var surplus [1 << sliceBits]int32
+	for i, key := range fewer.keys {
+		surplus[key%(1<<sliceBits)] = -fewer.counts[i]
 	}
-	return float64(max(0, count))
+	total := 0.0
+	for i, key := range more.keys {
+		surplus[key%(1<<sliceBits)] += more.counts[i]
+		total += float64(max(0, surplus[key%(1<<sliceBits)]))
+	}
+	for _, key := range more.keys {
+		s.bySlice[key%(1<<sliceBits)] += term * float64(max(0, surplus[key%(1<<sliceBits)])) / total
+	}
 }
 
 func measure(graphs []*graph, sliceCount int) (matrix [][]float64, series []Slice) {
+	const parts = 8
+	const labelsPerPart = 1 << (64 - sliceBits) / parts
 	all := make([]features, len(graphs))
 	inParallel(len(graphs), func(i int) { all[i] = graphs[i].features() })
-	var pairs [][2]int
+	var partial [parts]squares
+	inParallel(parts, func(k int) { partial[k] = squaresOf(all, uint64(k)*labelsPerPart, uint64(k+1)*labelsPerPart) })
+	series = make([]Slice, sliceCount)
+	pairs := float64(len(graphs) * (len(graphs) - 1) / 2)
 	for i := range graphs {
 		matrix = append(matrix, make([]float64, len(graphs)))
 		for j := range i {
-			pairs = append(pairs, [2]int{i, j})
-		}
-	}
-	bySlice := make([][1 << sliceBits]float64, len(pairs))
-	inParallel(len(pairs), func(k int) {
-		var whole int64
-		i, j := pairs[k][0], pairs[k][1]
-		whole, bySlice[k] = squaredDistance(all[i], all[j])
-		matrix[i][j], matrix[j][i] = math.Sqrt(float64(whole)), math.Sqrt(float64(whole))
-	})
-	series = make([]Slice, sliceCount)
-	for k := range pairs {
-		for s := range series {
-			series[s].Distance += math.Sqrt(bySlice[k][s]) / float64(len(pairs))
+			var sum square
+			for _, part := range partial {
+				sum.whole += part[i][j].whole + part[j][i].whole
+				for s := range series {
+					sum.bySlice[s] += part[i][j].bySlice[s] + part[j][i].bySlice[s]
+				}
+			}
+			matrix[i][j], matrix[j][i] = math.Sqrt(float64(sum.whole)), math.Sqrt(float64(sum.whole))
+			for s := range series {
+				series[s].Distance += math.Sqrt(sum.bySlice[s]) / pairs
+			}
 		}
 	}
 	markRises(series)

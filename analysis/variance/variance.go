@@ -57,8 +57,8 @@ type Comparison struct {
 	classes map[uint64]int32
 }
 
-// Add reads one more run.
-func (c *Comparison) Add(s *session.Session, job *session.Job) error {
+// Comparable reports why a job cannot be compared with the first, without reading its journal.
+func Comparable(first *session.Session, firstJob *session.Job, s *session.Session, job *session.Job) error {
 	start, err := job.Start()
 	switch {
 	case job.HasJournal() != nil:
@@ -68,9 +68,14 @@ func (c *Comparison) Add(s *session.Session, job *session.Job) error {
 	case slices.ContainsFunc(start.Ranks, func(rank session.RankState) bool { return rank.Operations > 0 }):
 		return fmt.Errorf("%s has only the end of its journal, and runs are compared from their start; "+
 			"`unhang replay SESSION -o DIR --journal-limit SIZE` writes it again", s.Path)
-	case len(c.graphs) > 0 && c.graphs[0].ranks() != job.Ranks:
-		return fmt.Errorf("%s has %d ranks and %s has %d; compare runs of one size", c.graphs[0].Session, c.graphs[0].ranks(), s.Path, job.Ranks)
+	case firstJob.Ranks != job.Ranks:
+		return fmt.Errorf("%s has %d ranks and %s has %d; compare runs of one size", first.Path, firstJob.Ranks, s.Path, job.Ranks)
 	}
+	return nil
+}
+
+// Add reads one more run, which must be Comparable.
+func (c *Comparison) Add(s *session.Session, job *session.Job) error {
 	if c.classes == nil {
 		c.classes = map[uint64]int32{}
 	}
@@ -99,11 +104,11 @@ func (c *Comparison) Result() Result {
 			pairs = append(pairs, pair{base, other})
 		}
 	}
-	var roots []parting
+	roots, receives := make([]parting, len(pairs)), make([]parting, len(pairs))
+	inParallel(len(pairs), func(i int) { roots[i], receives[i] = pairs[i].firstParting(anyEvent), pairs[i].firstParting(isReceive) })
 	var first, firstReceive parting
-	for _, p := range pairs {
-		root := p.firstParting(anyEvent)
-		roots, first, firstReceive = append(roots, root), earlier(first, root), earlier(firstReceive, p.firstParting(isReceive))
+	for i := range pairs {
+		first, firstReceive = earlier(first, roots[i]), earlier(firstReceive, receives[i])
 	}
 	if result.First = firstReceive.fork(); first.found() && !first.involves(isReceive) && earlier(firstReceive, first) == first {
 		result.Earlier = first.fork()

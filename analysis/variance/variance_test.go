@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"unhang/internal/sessiontest"
-	"unhang/session"
 )
 
 // The lines of the generated programs.
@@ -129,6 +128,14 @@ func TestDistanceIsThatOfTheKernel(t *testing.T) {
 			}
 		})
 		distance := c.Result().Distance
+		two := (&Comparison{graphs: c.graphs[:2]}).Result()
+		squared := 0.0
+		for _, slice := range two.Slices {
+			squared += slice.Distance * slice.Distance
+		}
+		if math.Abs(math.Sqrt(squared)-distance[0][1]) > 1e-6 {
+			t.Errorf("the slices add up to %v, the whole is %v", math.Sqrt(squared), distance[0][1])
+		}
 		for i := range c.graphs {
 			for j := range c.graphs {
 				g, h := subtrees(c.graphs[i]), subtrees(c.graphs[j])
@@ -237,30 +244,5 @@ func TestACollectiveThatIsLeftEarlyStopsNoClock(t *testing.T) {
 	})
 	if g := c.graphs[0]; slices.ContainsFunc(g.vertices, func(v vertex) bool { return v.clock == 0 }) {
 		t.Errorf("vertices are %+v", g.vertices)
-	}
-}
-
-// BenchmarkTenRuns reads and compares generated runs in which every receive races.
-func BenchmarkTenRuns(b *testing.B) {
-	const runs, ranks, events = 10, 16, 1_000_000
-	var paths []string
-	for run := range runs {
-		p := newProgram(b, ranks, uint64(run))
-		p.farm(events / 4)
-		paths = append(paths, p.Open(nil).Path)
-	}
-	for b.Loop() {
-		var c Comparison
-		for _, path := range paths {
-			s, err := session.Open(path)
-			if err == nil {
-				err = c.Add(s, s.Jobs[0])
-			}
-			if err != nil {
-				b.Fatal(err)
-			}
-			s.Close()
-		}
-		b.ReportMetric(float64(c.Result().Runs[0].Events), "events/run")
 	}
 }

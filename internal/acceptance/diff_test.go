@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 )
 
 type comparison struct {
+	Runs     []struct{ Events int }
 	Distance [][]float64
 	First    *struct{ Rank, N int }
 	Slices   []struct{ Distance float64 }
@@ -96,6 +98,19 @@ func BenchmarkDistanceByShare(b *testing.B) {
 				b.ReportMetric(diffOf(NewUser(b), "--runs", 5, "--", varianceJob(b, 8, "share", percent)).mean(), "distance")
 			}
 		})
+	}
+}
+
+// BenchmarkDiffOfTenRuns compares recorded runs of particles.c with a million events each, in which every receive races.
+func BenchmarkDiffOfTenRuns(b *testing.B) {
+	u := NewUser(b)
+	var runs []string
+	for i := range 10 {
+		runs = append(runs, fmt.Sprint("run", i))
+		u.Unhang("run", "--checksum", "-o", runs[i], "--", OpenMPI.Launch(4, OpenMPI.Build(b, "particles.c"), 6600)).Exits(0)
+	}
+	for b.Loop() {
+		b.ReportMetric(float64(diffOf(u, runs).Runs[0].Events), "events/run")
 	}
 }
 

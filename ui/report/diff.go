@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"unhang/analysis/variance"
 	"unhang/internal/plain"
@@ -45,21 +46,31 @@ func DiffOf(paths []string, number int, reading func(index int)) (Diff, error) {
 	if number != 0 || !several {
 		chosen = number
 	}
-	var comparison variance.Comparison
+	jobs := make([]*session.Job, len(sessions))
 	for i, s := range sessions {
-		reading(i)
-		job, err := s.Job(chosen)
+		var err error
 		if len(s.Jobs) == 1 && several {
-			job, err = s.Jobs[0], nil
+			jobs[i] = s.Jobs[0]
+		} else if jobs[i], err = s.Job(chosen); err != nil {
+			return Diff{}, err
 		}
-		if err == nil {
-			err = comparison.Add(s, job)
+		if err := variance.Comparable(sessions[0], jobs[0], s, jobs[i]); err != nil {
+			return Diff{}, err
 		}
-		if err != nil {
+	}
+	var comparison variance.Comparison
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	for i, s := range sessions {
+		if reading(i); i+1 < len(jobs) {
+			next := jobs[i+1]
+			ahead.Go(func() { _, _ = next.History() }) // the job keeps it, or its error
+		}
+		if err := comparison.Add(s, jobs[i]); err != nil {
 			return Diff{}, err
 		}
 		s.Close()
-		sessions[i] = nil // its history is large
+		sessions[i], jobs[i] = nil, nil // its history is large
 	}
 	return Diff{comparison.Result()}, nil
 }

@@ -86,7 +86,7 @@ func (l *diffLines) datum(d *variance.Datum) {
 	case variance.Reduction:
 		l.say(d.Frame, "%s. Every rank put in equal data, so MPI combined them in another order, or the operation itself varies.", cause)
 	case variance.Computation:
-		l.say(d.Frame, "%s. Until then it had got equal data in equal order. Look for threads, seeds, clocks, other input, or uninitialized bytes.", cause)
+		l.say(d.Frame, "%s. Until then it had got equal data in equal order. Look for threads, seeds, clocks, counts of failed polls, other input, or uninitialized bytes.", cause)
 	default:
 		l.say(d.Frame, "%s. Until then the rank had got equal data, but not in the same order.", cause)
 		l.fork(d.Order, fmt.Sprintf("  At its receive %d", d.Order.N))
