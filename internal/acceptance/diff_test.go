@@ -158,22 +158,23 @@ func TestDiffRunsKeepResultsAndGetEqualInput(t *testing.T) {
 	holds := func(name, want string) {
 		t.Helper()
 		if text, _ := os.ReadFile(u.Path(name)); string(text) != want {
-			t.Fatalf("%s holds %q, want %q", name, text, want)
+			t.Fatalf("%s holds %d bytes, want %d", name, len(text), len(want))
 		}
 	}
-	diff().Exits(125).Says("would overwrite", "result.txt", "--yes", "--workdir")
+	// The program appends, as one that restarts from a checkpoint would take another course.
+	diff().Exits(0).Says("distance is 0")
 	holds("result.txt", "7\n")
-	u.Write("result.txt", "precious")
-	diff("--workdir", "w").Exits(0).Says("distance is 0")
-	holds("result.txt", "precious")
-	holds("w/1/result.txt", "7\n")
-	holds("w/2/result.txt", "7\n")
-	diff("--workdir", "w").Exits(125).Says("w/1/result.txt")
 
-	// The program fails if it finds a result, as one that restarts from a checkpoint would take another course.
-	u.Exec("rm", "result.txt").Exits(0)
-	diff("--yes").Exits(0).Says("distance is 0")
-	holds("result.txt", "7\n")
+	precious := strings.Repeat("precious", 1<<18) // too large to be copied unasked
+	u.Write("result.txt", precious)
+	diff().Exits(125).Says("overwrite", "result.txt", "--yes", "--workdir")
+	diff("--workdir", "w", "-o", "runs").Exits(0).Says("distance is 0")
+	holds("result.txt", precious)
+	holds("w/1/result.txt", precious+"7\n")
+	holds("w/2/result.txt", precious+"7\n")
+	u.Exec("test", "!", "-e", "w/2/w", "-a", "!", "-e", "w/2/runs").Exits(0)
+	diff("--yes").Exits(0)
+	holds("result.txt", precious+"7\n7\n")
 }
 
 func TestDiffExplainsWhatItCannotCompare(t *testing.T) {

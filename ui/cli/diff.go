@@ -26,12 +26,12 @@ With a launch line it records the runs first; their standard output is kept in t
 	job, asJSON, series := jobFlag(command), jsonFlag(command), newRunSeries(command)
 	command.RunE = func(command *cobra.Command, names []string) error {
 		if dash := command.ArgsLenAtDash(); dash >= 0 {
-			names, series.options.Launch = names[:dash], names[dash:]
+			names, series.Job.Launch = names[:dash], names[dash:]
 		}
 		if err := series.check(command, len(names)); err != nil {
 			return err
 		}
-		paths, err := sessionsToCompare(names, len(series.options.Launch) > 0)
+		paths, err := sessionsToCompare(names, len(series.Job.Launch) > 0)
 		if err != nil {
 			return err
 		}

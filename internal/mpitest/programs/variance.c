@@ -68,8 +68,8 @@ static void farm(int slow) {
 
 static void use_files(void) {
   int steps = 0, more = 0;
-  FILE *input = fopen("steps.in", "r"), *earlier = fopen("result.txt", "r");
-  if (!input || earlier || fscanf(input, "%d", &steps) != 1 || scanf("%d", &more) != 1) MPI_Abort(MPI_COMM_WORLD, 3);
+  FILE *input = fopen("steps.in", "r");
+  if (!input || fscanf(input, "%d", &steps) != 1 || scanf("%d", &more) != 1) MPI_Abort(MPI_COMM_WORLD, 3);
   FILE *result = fopen("result.txt", "a");
   fprintf(result, "%d\n", steps + more);
   fclose(result);
