@@ -119,7 +119,7 @@ func (r *repetition) launch(number int) (path string, err error) {
 func copyOfInput(s *session.Session, path string) (*os.File, error) {
 	file, err := os.Create(path)
 	if recorded, missing := s.Input(); err == nil && missing == nil {
-		_, err = io.Copy(file, recorded)
+		_, err = io.Copy(io.NewOffsetWriter(file, 0), recorded) // the file stays at its start
 	}
 	return file, err
 }
