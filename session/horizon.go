@@ -1,6 +1,6 @@
 package session
 
-// Horizon names what a rank knows of the others at some place. Those that are near in time have numbers that are near.
+// Horizon names what a rank knows of the others at some place. If one place happens before another, its number is no greater.
 // With Seen it answers Known without a search, for callers that ask about the same places many times.
 type Horizon int32
 

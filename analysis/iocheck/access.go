@@ -1,6 +1,8 @@
 package iocheck
 
 import (
+	"cmp"
+
 	"unhang/internal/access"
 	"unhang/session"
 )
@@ -42,7 +44,8 @@ func (t *timing) knowledge(fenced bool) session.Horizon {
 type fileAccess struct {
 	manner
 	timing
-	lane, slot int32
+	phase, lane, slot int32
+	stretch           int32 // 0 for a truncation
 }
 
 // span is one range of an access.
@@ -56,4 +59,33 @@ type tracedFile struct {
 	*File
 	accesses []fileAccess
 	spans    []span
+}
+
+func (f *tracedFile) describe() {
+	ranks := Coverage{}
+	for _, span := range f.spans {
+		a := &f.accesses[span.access]
+		switch ranks[int(a.rank)] = nil; a.kind {
+		case access.Read:
+			f.Read.of(a.rank).extend(span.Range)
+		case access.Write:
+			f.Written.of(a.rank).extend(span.Range)
+		}
+	}
+	f.Ranks, f.Accesses, f.Size = ranks.ranks(), int64(len(f.spans)), cmp.Or(f.Written.hull().End, f.Read.hull().End)
+}
+
+// mayConflict spares the sweep a file that is only read, or in which no two spans overlap. They are in order.
+func (f *tracedFile) mayConflict() bool {
+	var anyEnd, writeEnd int64
+	for _, span := range f.spans {
+		writes := f.accesses[span.access].kind != access.Read
+		if span.Start < writeEnd || writes && span.Start < anyEnd {
+			return true
+		}
+		if anyEnd = max(anyEnd, span.End); writes {
+			writeEnd = max(writeEnd, span.End)
+		}
+	}
+	return false
 }

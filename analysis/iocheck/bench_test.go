@@ -25,6 +25,7 @@ func BenchmarkCheck(b *testing.B) {
 			return int64((i + i/ranks%2) % ranks * 100), 100
 		}},
 		{"random-unordered", func(*simulation, int) (int64, int64) { return random.Int64N(1 << 30), 1 + random.Int64N(8192) }},
+		{"crowded-unordered", func(*simulation, int) (int64, int64) { return random.Int64N(1 << 20), 64 }},
 		{"header-unordered", func(*simulation, int) (int64, int64) { return 0, 8 }},
 		{"header-in-rounds", func(s *simulation, i int) (int64, int64) {
 			if i%ranks == 0 {

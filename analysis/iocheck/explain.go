@@ -26,6 +26,14 @@ func (s *sweep) explain(one, other span) *Finding {
 	return f
 }
 
+// sumUp fills in what depends on all pairs.
+func (f *Finding) sumUp() {
+	hull := f.Contested.hull()
+	if f.Ranks, f.Offset = f.Contested.ranks(), hull.Start; hull.End != endless {
+		f.Length = hull.End - hull.Start
+	}
+}
+
 func (s *sweep) describe(a *fileAccess, span span) Access {
 	described := Access{Rank: int(a.rank), Does: verbs[a.kind], Offset: span.Start, Source: s.sources.all[a.source]}
 	if a.kind != access.Truncate {

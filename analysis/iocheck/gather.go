@@ -22,6 +22,7 @@ type gathering struct {
 	model      Model
 	history    *session.History
 	precedence *session.Precedence
+	seen       [][]int32 // by rank, as Precedence.Seen
 	files      []*tracedFile
 	sources    sourceTable
 	groups     []map[int32]bool
@@ -33,7 +34,8 @@ type gathering struct {
 }
 
 func gather(history *session.History, start session.State, logs []access.Piece, model Model) *gathering {
-	g := &gathering{model: model, history: history, precedence: history.Precedence(), groupOf: map[session.CommID]int32{}, byMembers: map[string]int32{}}
+	g := &gathering{model: model, history: history, precedence: history.Precedence(), seen: make([][]int32, len(logs))}
+	g.groupOf, g.byMembers = map[session.CommID]int32{}, map[string]int32{}
 	timelines := make([]timeline, len(logs))
 	var named []access.File
 	for rank := range logs {
@@ -48,6 +50,13 @@ func gather(history *session.History, start session.State, logs []access.Piece, 
 		files = files[len(logs[rank].Files):]
 	}
 	return g
+}
+
+func (g *gathering) seenOf(rank int32) []int32 {
+	if g.seen[rank] == nil {
+		g.seen[rank] = g.precedence.Seen(rank)
+	}
+	return g.seen[rank]
 }
 
 func (g *gathering) identify(named []access.File) []*tracedFile {

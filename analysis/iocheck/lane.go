@@ -1,7 +1,6 @@
 package iocheck
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -12,20 +11,27 @@ import (
 // another access is not synchronized with are therefore a window: the earlier precede it and the later follow it.
 type lane struct {
 	manner
+	side    int32
 	timings []timing
 	// tree sums up the slots that hold the sweep's byte. Slot i is its leaf len(timings)+i.
-	tree        []tally
-	all         tally
-	first, last int32  // no slot outside these holds the byte
-	latest      timing // of last
-	position    int    // among the sweep's lanes that do
+	tree       []tally
+	whole      int32     // the stretch of all its slots
+	heldByRank *[2]int64 // as sweep.held, for all lanes of its rank
+	shares     []share   // by the other side
+}
 
-	// What the sweep last worked out, since it mostly needs the same again.
-	preceding, known int32 // that many slots are visible to whoever knows that much of the rank
-	fenced           bool
-	finding          *Finding
-	against          side
-	contested        *Bytes
+// share is a rank's part in a finding.
+type share struct {
+	*Finding
+	contested *Bytes
+}
+
+// stretch is the slots of a lane that lie in one phase, or all. While any of them holds the sweep's byte, it is in a list.
+type stretch struct {
+	tally
+	lane, list     int32
+	first, last    int32 // no slot outside these holds the byte
+	previous, next int32 // 0 at the ends
 }
 
 // tally counts spans, and names the one that reaches furthest.
@@ -34,6 +40,7 @@ type tally struct {
 	end         int64
 }
 
+// plus may keep the end of a span that has been taken away. That does no harm: every span that is left reaches further.
 func (t tally) plus(other tally) tally {
 	if other.end > t.end {
 		t.span, t.end = other.span, other.end
@@ -42,68 +49,77 @@ func (t tally) plus(other tally) tally {
 	return t
 }
 
+// The lists of stretches. Each phase has one of reads and one of writes, after these.
+const (
+	wholeTruncations = iota
+	wholeOthers
+	firstPhase
+)
+
+func readsOf(phase int32) int32  { return firstPhase + 2*phase }
+func writesOf(phase int32) int32 { return readsOf(phase) + 1 }
+
 // assignLanes needs more than one lane for a manner only where accesses end in another order than they began.
-func assignLanes(accesses []fileAccess) (lanes []lane) {
-	order := make([]int32, len(accesses))
-	for i := range order {
-		order[i] = int32(i)
+func (s *sweep) assignLanes(order []int32) {
+	type growing struct {
+		lane, slots, stretch int32
+		end                  moment
 	}
-	slices.SortFunc(order, func(a, b int32) int {
-		x, y := &accesses[a], &accesses[b]
-		if x.rank != y.rank {
-			return cmp.Compare(x.rank, y.rank)
-		}
-		return cmp.Or(cmp.Compare(x.begin, y.begin), cmp.Compare(a, b))
-	})
-	byManner := map[manner][]int32{}
+	byManner, sides, held := map[manner][]growing{}, map[[2]int32]int32{}, map[int32]*[2]int64{}
+	s.stretches = make([]stretch, 1)
+	add := func(lane, list int32) int32 {
+		s.stretches = append(s.stretches, stretch{lane: lane, list: list})
+		return int32(len(s.stretches) - 1)
+	}
 	for _, index := range order {
-		a := &accesses[index]
+		a := &s.file.accesses[index]
 		own := byManner[a.manner] // the one that ends last comes first
-		i := sort.Search(len(own), func(i int) bool { return lanes[own[i]].latest.end <= a.end })
+		i := sort.Search(len(own), func(i int) bool { return own[i].end <= a.end })
 		if i == len(own) {
-			own, lanes = append(own, int32(len(lanes))), append(lanes, lane{manner: a.manner, last: -1})
+			number, side, list := int32(len(s.lanes)), [2]int32{a.source, int32(a.kind)}, int32(wholeOthers)
+			if _, found := sides[side]; !found {
+				sides[side] = int32(len(sides))
+			}
+			if held[a.rank] == nil {
+				held[a.rank] = new([2]int64)
+			}
+			if a.kind == access.Truncate {
+				list = wholeTruncations
+			}
+			own, s.lanes = append(own, growing{lane: number}), append(s.lanes, lane{manner: a.manner, side: sides[side], whole: add(number, list), heldByRank: held[a.rank]})
 			byManner[a.manner] = own
 		}
-		l := &lanes[own[i]]
-		l.last, l.latest = l.last+1, a.timing
-		a.lane, a.slot = own[i], l.last
+		g, list := &own[i], readsOf(a.phase)
+		if a.kind == access.Write {
+			list = writesOf(a.phase)
+		}
+		if a.kind != access.Truncate && s.stretches[g.stretch].list != list {
+			g.stretch = add(g.lane, list)
+		}
+		a.lane, a.slot, a.stretch = g.lane, g.slots, g.stretch
+		g.slots, g.end = g.slots+1, a.end
 	}
-	for i := range lanes {
-		lanes[i].timings = make([]timing, lanes[i].last+1)
+	for _, own := range byManner {
+		for _, g := range own {
+			s.lanes[g.lane].timings, s.lanes[g.lane].tree = make([]timing, g.slots), make([]tally, 2*g.slots)
+		}
 	}
-	for _, a := range accesses {
-		lanes[a.lane].timings[a.slot] = a.timing
+	for _, a := range s.file.accesses {
+		s.lanes[a.lane].timings[a.slot] = a.timing
 	}
-	return lanes
 }
 
-func (l *lane) writes() bool { return l.kind != access.Read }
-
-// change adds a span to a slot, or with a count of -1 takes one away that has ended.
 func (l *lane) change(slot int32, by tally) {
-	if l.tree == nil {
-		l.tree = make([]tally, 2*len(l.timings))
-	}
-	if l.all.count == 0 {
-		l.first, l.last = slot, slot
-	}
-	// An end that stays behind does no harm: every span that is left reaches further.
 	for node := len(l.timings) + int(slot); node > 0; node /= 2 {
 		l.tree[node] = l.tree[node].plus(by)
 	}
-	l.all, l.first, l.last = l.all.plus(by), min(l.first, slot), max(l.last, slot)
-	l.latest = l.timings[l.last]
 }
 
-// sum tallies the slots from one up to another.
-func (l *lane) sum(from, to int32) tally {
-	if from <= l.first && to > l.last {
-		return l.all
+// sum tallies a stretch's slots from one up to another.
+func (l *lane) sum(of *stretch, from, to int32) (sum tally) {
+	if from <= of.first && to > of.last {
+		return of.tally
 	}
-	return l.sumOfPart(from, to)
-}
-
-func (l *lane) sumOfPart(from, to int32) (sum tally) {
 	for left, right := len(l.timings)+int(from), len(l.timings)+int(to); left < right; left, right = left/2, right/2 {
 		if left%2 == 1 {
 			sum = sum.plus(l.tree[left])
@@ -116,24 +132,20 @@ func (l *lane) sumOfPart(from, to int32) (sum tally) {
 	return sum
 }
 
-// boundary returns the first slot from one up to another for which holds is true, as it is for all later. It looks near the guess first.
-func boundary(from, to, guess int32, holds func(slot int32) bool) int32 {
-	guess = max(from, min(guess, to))
-	switch {
-	case guess > from && holds(guess-1):
-		to = guess - 1
-	case guess == to || holds(guess):
-		return guess
-	case guess+1 == to || holds(guess+1):
-		return guess + 1
-	default:
-		from = guess + 2
+func (l *lane) shareWith(other *lane) *share {
+	if missing := int(other.side) + 1 - len(l.shares); missing > 0 {
+		l.shares = slices.Concat(l.shares, make([]share, missing))
 	}
-	if from == to || holds(from) {
-		return from
-	}
-	if !holds(to - 1) {
+	return &l.shares[other.side]
+}
+
+// boundary returns the first slot from one up to another for which holds is true, as it is for all later.
+func boundary(from, to int32, holds func(slot int32) bool) int32 {
+	if from == to || !holds(to-1) {
 		return to
+	}
+	if holds(from) {
+		return from
 	}
 	return from + int32(sort.Search(int(to-from), func(i int) bool { return holds(from + int32(i)) }))
 }

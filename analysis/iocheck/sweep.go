@@ -11,62 +11,36 @@ import (
 // that holds that byte, and not with each span, so pairs are counted without being listed.
 type sweep struct {
 	*gathering
-	file             *tracedFile
-	result           *Result
-	lanes            []lane
-	readers, writers []*lane // that hold the byte
-	findings         map[[2]side]*Finding
-	seen             [][]int32 // by rank, as Precedence.Seen
-
-	// The finding that the span being compared was last added to.
-	finding   *Finding
-	contested *Bytes
-}
-
-// side is what the accesses on one side of a finding have in common.
-type side struct {
-	source int32
-	kind   access.Kind
+	file      *tracedFile
+	result    *Result
+	lanes     []lane
+	stretches []stretch
+	heads     []int32  // of the lists of stretches
+	held      [2]int64 // how many reads and writes hold the byte
+	findings  map[[2]int32]*Finding
 }
 
 func sweepFile(g *gathering, file *tracedFile, result *Result) {
-	// Among those that start together, truncations come first and the others roughly in the order of time, which makes guesses good.
+	// Among those that start together, truncations come first and the others roughly in the order of time.
 	slices.SortFunc(file.spans, func(a, b span) int {
 		if a.Start != b.Start {
 			return cmp.Compare(a.Start, b.Start)
 		}
 		return cmp.Or(cmp.Compare(a.horizon, b.horizon), cmp.Compare(a.access, b.access))
 	})
-	file.describe()
-	if !slices.ContainsFunc(file.accesses, func(a fileAccess) bool { return a.kind != access.Read }) {
-		return
-	}
-	s := sweep{gathering: g, file: file, result: result, lanes: assignLanes(file.accesses), findings: map[[2]side]*Finding{}, seen: make([][]int32, len(g.history.Ranks))}
-	earlier, found := result.Kinds.total(), len(result.Unsynchronized)
-	s.run()
-	file.Conflicts = result.Kinds.total() - earlier
-	for _, finding := range result.Unsynchronized[found:] {
-		hull := finding.Contested.hull()
-		finding.Ranks, finding.Offset = finding.Contested.ranks(), hull.Start
-		if hull.End != endless {
-			finding.Length = hull.End - hull.Start
+	if file.describe(); file.mayConflict() {
+		s := sweep{gathering: g, file: file, result: result, findings: map[[2]int32]*Finding{}}
+		order, phases := s.findPhases()
+		s.assignLanes(order)
+		s.heads = make([]int32, readsOf(phases))
+		earlier := result.Kinds.total()
+		s.run()
+		file.Conflicts = result.Kinds.total() - earlier
+		for _, finding := range s.findings {
+			finding.sumUp()
 		}
 	}
 	file.accesses, file.spans = nil, nil
-}
-
-func (f *tracedFile) describe() {
-	ranks := Coverage{}
-	for _, span := range f.spans {
-		a := &f.accesses[span.access]
-		switch ranks[int(a.rank)] = nil; a.kind {
-		case access.Read:
-			f.Read.of(a.rank).extend(span.Range)
-		case access.Write:
-			f.Written.of(a.rank).extend(span.Range)
-		}
-	}
-	f.Ranks, f.Accesses, f.Size = ranks.ranks(), int64(len(f.spans)), cmp.Or(f.Written.hull().End, f.Read.hull().End)
 }
 
 func (s *sweep) run() {
@@ -97,118 +71,123 @@ func (s *sweep) run() {
 	}
 }
 
+// change adds a span, or with a count of -1 takes one away that has ended.
 func (s *sweep) change(index int32, by tally) {
 	a := &s.file.accesses[index]
-	l, lanes := &s.lanes[a.lane], &s.readers
-	if l.writes() {
-		lanes = &s.writers
+	s.lanes[a.lane].change(a.slot, by)
+	s.changeStretch(s.lanes[a.lane].whole, a.slot, by)
+	if a.kind != access.Truncate {
+		s.changeStretch(a.stretch, a.slot, by)
+		s.held[a.kind] += int64(by.count)
+		s.lanes[a.lane].heldByRank[a.kind] += int64(by.count)
 	}
-	if l.all.count == 0 {
-		l.position, *lanes = len(*lanes), append(*lanes, l)
+}
+
+func (s *sweep) changeStretch(index, slot int32, by tally) {
+	t := &s.stretches[index]
+	head := &s.heads[t.list]
+	if t.count == 0 {
+		t.first, t.last, t.previous, t.next = slot, slot, 0, *head
+		s.stretches[*head].previous, *head = index, index
 	}
-	if l.change(a.slot, by); l.all.count == 0 {
-		last := (*lanes)[len(*lanes)-1]
-		(*lanes)[l.position], last.position, *lanes = last, l.position, (*lanes)[:len(*lanes)-1]
+	if t.tally, t.first, t.last = t.plus(by), min(t.first, slot), max(t.last, slot); t.count == 0 {
+		s.stretches[t.previous].next, s.stretches[t.next].previous = t.next, t.previous
+		if *head == index {
+			*head = t.next
+		}
 	}
 }
 
 func (s *sweep) meet(span int32) {
 	a := &s.file.accesses[s.file.spans[span].access]
-	s.finding = nil
-	for _, l := range s.writers {
-		s.compare(a, span, l)
-	}
-	if a.kind != access.Read {
-		for _, l := range s.readers {
-			s.compare(a, span, l)
-		}
-	}
-}
-
-func (s *sweep) compare(a *fileAccess, span int32, l *lane) {
-	truncates, cuts := a.kind == access.Truncate, l.kind == access.Truncate
-	if truncates && s.standsIn(&a.manner, l.rank) || cuts && s.standsIn(&l.manner, a.rank) {
+	s.compareWithList(a, span, wholeTruncations)
+	switch a.kind {
+	case access.Truncate:
+		s.compareWithList(a, span, wholeOthers)
 		return
+	case access.Write:
+		s.count(a, access.Read)
+		s.compareWithList(a, span, readsOf(a.phase))
 	}
-	from, to := s.window(a, l)
-	// A truncation that comes first leaves no bytes to conflict over.
-	conflicting := l.all
-	switch {
-	case truncates && cuts:
-		conflicting = l.sum(from, to)
-	case truncates:
-		conflicting = l.sum(l.first, to)
-	case cuts:
-		conflicting = l.sum(from, l.last+1)
-	}
-	*s.result.Kinds.of(a.kind != access.Read && l.writes(), a.rank == l.rank) += int64(conflicting.count)
-	if from < to {
-		if unsynchronized := l.sum(from, to); unsynchronized.count > 0 {
-			s.report(a, span, l, unsynchronized)
+	s.count(a, access.Write)
+	s.compareWithList(a, span, writesOf(a.phase))
+}
+
+// count adds the conflicts of a read or write with all of one kind that hold the byte.
+func (s *sweep) count(a *fileAccess, kind access.Kind) {
+	own, writeWrite := s.lanes[a.lane].heldByRank[kind], a.kind == access.Write && kind == access.Write
+	*s.result.Kinds.of(writeWrite, true) += own
+	*s.result.Kinds.of(writeWrite, false) += s.held[kind] - own
+}
+
+func (s *sweep) compareWithList(a *fileAccess, span, list int32) {
+	for index := s.heads[list]; index != 0; index = s.stretches[index].next {
+		t := &s.stretches[index]
+		l := &s.lanes[t.lane]
+		if list < firstPhase && (s.standsIn(&a.manner, l.rank) || s.standsIn(&l.manner, a.rank)) {
+			continue
+		}
+		from, to := s.window(a, l, t.first, t.last+1)
+		if list < firstPhase {
+			s.countTruncations(a, l, t, from, to)
+		}
+		if from < to {
+			if unsynchronized := l.sum(t, from, to); unsynchronized.count > 0 {
+				s.report(a, span, l, unsynchronized)
+			}
 		}
 	}
 }
 
-// window returns the slots of a lane that neither precede an access nor follow it.
-func (s *sweep) window(a *fileAccess, l *lane) (from, to int32) {
-	t, end := l.timings, l.last+1
+// countTruncations leaves out those that come first: they leave no bytes to conflict over.
+func (s *sweep) countTruncations(a *fileAccess, l *lane, t *stretch, from, to int32) {
+	if l.kind != access.Truncate {
+		from = t.first
+	}
+	if a.kind != access.Truncate {
+		to = t.last + 1
+	}
+	*s.result.Kinds.of(a.kind != access.Read && l.kind != access.Read, a.rank == l.rank) += int64(l.sum(t, from, to).count)
+}
+
+// window narrows some slots of a lane to those that neither precede an access nor follow it.
+func (s *sweep) window(a *fileAccess, l *lane, first, end int32) (from, to int32) {
+	t := l.timings
 	if l.rank == a.rank {
-		return windowOnOwnRank(a, l)
+		if l.descriptor == a.descriptor && a.descriptor >= 0 { // a stream keeps its own buffer consistent
+			from = boundary(first, end, func(i int32) bool { return t[i].begin > a.begin })
+			return from, from
+		}
+		from = boundary(first, end, func(i int32) bool { return t[i].end >= a.begin })
+		return from, boundary(from, end, func(i int32) bool { return t[i].begin > a.end })
 	}
-	fenced, seen := !s.model.orderSuffices(&l.manner, &a.manner), s.seenOf(l.rank)
-	known := seen[a.knowledge(fenced)]
-	if l.latest.visibleFrom(fenced) < known {
-		return end, end
+	from, to = first, end
+	fenced := !s.model.orderSuffices(&l.manner, &a.manner)
+	if known := s.seenOf(l.rank)[a.knowledge(fenced)]; t[first].visibleFrom(fenced) < known {
+		from = boundary(first+1, end, func(i int32) bool { return t[i].visibleFrom(fenced) >= known })
 	}
-	if known != l.known || fenced != l.fenced {
-		l.known, l.fenced = known, fenced
-		l.preceding = boundary(0, int32(len(t)), l.preceding, func(i int32) bool { return t[i].visibleFrom(fenced) >= known })
+	fencedBack := !s.model.orderSuffices(&a.manner, &l.manner)
+	if seen, visible := s.seenOf(a.rank), a.visibleFrom(fencedBack); from < end && seen[t[end-1].knowledge(fencedBack)] > visible {
+		to = boundary(from, end-1, func(i int32) bool { return seen[t[i].knowledge(fencedBack)] > visible })
 	}
-	from = max(l.first, l.preceding)
-	fencedBack, seen := !s.model.orderSuffices(&a.manner, &l.manner), s.seenOf(a.rank)
-	visible := a.visibleFrom(fencedBack)
-	if seen[l.latest.knowledge(fencedBack)] <= visible {
-		return from, end
-	}
-	return from, boundary(from, end, from, func(i int32) bool { return seen[t[i].knowledge(fencedBack)] > visible })
-}
-
-func windowOnOwnRank(a *fileAccess, l *lane) (from, to int32) {
-	t, end := l.timings, l.last+1
-	if l.descriptor == a.descriptor && a.descriptor >= 0 { // a stream keeps its own buffer consistent
-		from = boundary(l.first, end, end, func(i int32) bool { return t[i].begin > a.begin })
-		return from, from
-	}
-	from = boundary(l.first, end, end, func(i int32) bool { return t[i].end >= a.begin })
-	return from, boundary(from, end, from, func(i int32) bool { return t[i].begin > a.end })
-}
-
-func (s *sweep) seenOf(rank int32) []int32 {
-	if s.seen[rank] == nil {
-		s.seen[rank] = s.precedence.Seen(rank)
-	}
-	return s.seen[rank]
+	return from, to
 }
 
 func (s *sweep) report(a *fileAccess, span int32, l *lane, others tally) {
-	if own := (side{a.source, a.kind}); l.finding == nil || l.against != own {
-		key := [2]side{own, {l.source, l.kind}}
-		if cmp.Or(cmp.Compare(key[0].source, key[1].source), cmp.Compare(key[0].kind, key[1].kind)) > 0 {
-			key[0], key[1] = key[1], key[0]
-		}
+	own := &s.lanes[a.lane]
+	ours, theirs := own.shareWith(l), l.shareWith(own)
+	if ours.Finding == nil || theirs.Finding == nil {
+		key := [2]int32{min(own.side, l.side), max(own.side, l.side)}
 		if s.findings[key] == nil {
 			s.findings[key] = s.explain(s.file.spans[others.span], s.file.spans[span])
 			s.result.Unsynchronized = append(s.result.Unsynchronized, s.findings[key])
 		}
-		l.finding, l.against = s.findings[key], own
-		l.contested = l.finding.Contested.of(l.rank)
-	}
-	if s.finding != l.finding {
-		s.finding, s.contested = l.finding, l.finding.Contested.of(a.rank)
+		f := s.findings[key]
+		*ours, *theirs = share{f, f.Contested.of(a.rank)}, share{f, f.Contested.of(l.rank)}
 	}
 	common := s.file.spans[span].Range
 	common.End = min(common.End, others.end)
-	l.finding.Pairs += int64(others.count)
-	l.contested.extend(common)
-	s.contested.extend(common)
+	ours.Pairs += int64(others.count)
+	ours.contested.extend(common)
+	theirs.contested.extend(common)
 }
