@@ -20,7 +20,7 @@ import (
 )
 
 func traceCommands() []*cobra.Command {
-	return []*cobra.Command{traceCommand(), benchgenCommand()}
+	return []*cobra.Command{traceCommand(), extrapolateCommand(), benchgenCommand()}
 }
 
 // isTraceFile goes by how a file starts, so that a trace may have any name.

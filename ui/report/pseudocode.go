@@ -30,7 +30,7 @@ type CodeLine struct {
 	Site  string   `json:"site,omitempty"`
 }
 
-const mostExceptions = 4
+const mostExceptions = 8
 
 type pseudoCode struct {
 	trace *trace.Trace

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/analysis/scaling/simulate"
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/mpi"
 	"unhang/session"
@@ -41,12 +42,12 @@ type generator struct {
 
 // Generate writes the program.
 func Generate(t *trace.Trace, options Options) (Program, error) {
-	calls := t.Count(nil).Calls
-	review, err := reviewOf(t, calls, options)
+	affordable := simulate.Affordable(t)
+	review, err := reviewOf(t, affordable, options)
 	if err != nil {
 		return Program{}, err
 	}
-	g := &generator{Options: options, trace: joinCollectives(t, calls), depth: 1, standIns: map[string][]string{}}
+	g := &generator{Options: options, trace: joinCollectives(t, affordable), depth: 1, standIns: map[string][]string{}}
 	sizes, err := measure(g.trace)
 	if err != nil {
 		return Program{}, err
@@ -180,7 +181,9 @@ func measure(t *trace.Trace) (sizes, error) {
 			if step.Call.Kind() >= mpi.OneSided || step.Call.Kind() == mpi.Collective && collectives[blockingName(step.Call)] == "" {
 				continue
 			}
-			bytes := max(step.Values[trace.Bytes].Largest(step.Runs), step.Values[trace.Room].Largest(step.Runs))
+			_, sent := step.Values[trace.Bytes].Bounds(step.Runs)
+			_, room := step.Values[trace.Room].Bounds(step.Runs)
+			bytes := max(sent, room)
 			if step.Call.Is(mpi.Buffered) {
 				buffered = min(mostBuffered, buffered+step.Runs*(bytes+overhead))
 			}

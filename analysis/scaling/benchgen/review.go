@@ -16,7 +16,7 @@ type review struct {
 	slowest          int
 }
 
-func reviewOf(t *trace.Trace, calls uint64, options Options) (review, error) {
+func reviewOf(t *trace.Trace, affordable bool, options Options) (review, error) {
 	r := review{deadlocks: []string{}, notes: []string{}}
 	threads, wildcards, stuck := map[uint32]bool{}, false, simulate.Result{}
 	for node := range trace.Walk(t.Nodes) {
@@ -37,8 +37,8 @@ func reviewOf(t *trace.Trace, calls uint64, options Options) (review, error) {
 	case t.Outcome != session.Finished:
 		r.notes = append(r.notes, fmt.Sprintf("The job did not finish (%s). Each rank of the program stops where its record does, so it may never end.", t.Outcome))
 		return r, nil
-	case calls > simulate.AffordableCalls:
-		r.notes = append(r.notes, fmt.Sprintf("The trace was not checked for deadlocks, because it has more than %d million calls.", simulate.AffordableCalls/1_000_000))
+	case !affordable:
+		r.notes = append(r.notes, "The trace is too large to simulate, so it was not checked for deadlocks and its collectives were not joined.")
 		return r, nil
 	}
 	recorded := simulate.Run(t, simulate.Rules{})
@@ -70,7 +70,7 @@ func (r *review) tryWildcards(t *trace.Trace, options Options) {
 }
 
 // joinCollectives makes one call of a collective that its ranks reach from different sites.
-func joinCollectives(t *trace.Trace, calls uint64) *trace.Trace {
+func joinCollectives(t *trace.Trace, affordable bool) *trace.Trace {
 	split := map[trace.Signature]bool{}
 	kindOf := func(s *trace.Signature) trace.Signature { return trace.Signature{Call: s.Call, Comm: s.Comm} }
 	for node := range trace.Walk(t.Nodes) {
@@ -78,7 +78,7 @@ func joinCollectives(t *trace.Trace, calls uint64) *trace.Trace {
 			split[kindOf(&node.Signature)] = true
 		}
 	}
-	if len(split) == 0 || calls > simulate.AffordableCalls {
+	if len(split) == 0 || !affordable {
 		return t
 	}
 	return t.Refold(func(s *trace.Signature) string {

@@ -10,8 +10,17 @@ import (
 	"unhang/internal/mpi"
 )
 
-// AffordableCalls is the most that a command should simulate.
-const AffordableCalls = 200_000_000
+// Affordable reports whether simulating each trace takes no more than some seconds and about a gigabyte.
+func Affordable(traces ...*trace.Trace) bool {
+	const mostCalls, mostSteps = 50_000_000, 1_500_000
+	return !slices.ContainsFunc(traces, func(t *trace.Trace) bool {
+		steps := 0
+		for node := range trace.Walk(t.Nodes) {
+			steps += node.Ranks.Len()
+		}
+		return steps > mostSteps || t.Count(nil).Calls > mostCalls
+	})
+}
 
 // Rules choose among the things that MPI is free to do.
 type Rules struct {

@@ -170,12 +170,18 @@ func (s Series) Sum(n int64) int64 {
 	return cycles*within(cycle) + within(rest) + s.Drift*(cycles*(cycles-1)/2*cycle+cycles*rest)
 }
 
-// Largest returns a number that none of the first n exceeds.
-func (s Series) Largest(n int64) (largest int64) {
+// Bounds returns numbers between which the first n lie.
+func (s Series) Bounds(n int64) (least, greatest int64) {
+	least, _ = s.Fixed()
+	greatest = least
 	for _, piece := range s.Pieces {
-		largest = max(largest, slices.Max(piece.Values)+max(0, (piece.Length-1)/int64(len(piece.Values))*piece.Step))
+		for i, value := range piece.Values {
+			last := value + max(0, piece.Length-1-int64(i))/int64(len(piece.Values))*piece.Step
+			least, greatest = min(least, value, last), max(greatest, value, last)
+		}
 	}
-	return largest + max(0, (n-1)/s.Cycle()*s.Drift)
+	drift := max(0, n-1) / s.Cycle() * s.Drift
+	return least + min(0, drift), greatest + max(0, drift)
 }
 
 // Map returns a series whose first n numbers are those of s, changed.

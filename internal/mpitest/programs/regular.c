@@ -117,11 +117,21 @@ static void collect(void) {
   }
 }
 
-/* Its partners are no neighbours on any grid of three dimensions. */
-static void butterfly(void) {
-  for (int step = 0; step < steps; step++)
-    for (int bit = 1; bit < size; bit *= 2)
-      MPI_Sendrecv(out, 1, MPI_DOUBLE, rank ^ bit, 0, in, 1, MPI_DOUBLE, rank ^ bit, 0, WORLD, MPI_STATUS_IGNORE); /* here: butterfly */
+/* Collectives, to most of which each rank brings another amount. */
+static void uneven(void) {
+  int counts[size], places[size], own[size];
+  MPI_Request request;
+  for (int step = 0; step < steps; step++) {
+    for (int i = 0; i < size; i++) counts[i] = 1 + i + step, places[i] = i * (size + steps), own[i] = 1 + rank + step;
+    MPI_Gatherv(out, own[0], MPI_DOUBLE, in, counts, places, MPI_DOUBLE, step % size, WORLD);
+    MPI_Scatterv(out, counts, places, MPI_DOUBLE, in, own[0], MPI_DOUBLE, 1, WORLD);
+    MPI_Iallgatherv(out, own[0], MPI_DOUBLE, in[1], counts, places, MPI_DOUBLE, WORLD, &request);
+    MPI_Alltoallv(out, own, places, MPI_DOUBLE, in, counts, places, MPI_DOUBLE, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Reduce_scatter(out, in, counts, MPI_DOUBLE, MPI_SUM, WORLD);
+    MPI_Alltoall(out, 500, MPI_DOUBLE, in, 500, MPI_DOUBLE, WORLD);
+    MPI_Scan(out, in, 3, MPI_DOUBLE, MPI_SUM, WORLD);
+  }
 }
 
 /* Works only because MPI buffers. */
@@ -136,7 +146,7 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } patterns[] = {PATTERN(ring),      PATTERN(relay),   PATTERN(torus),     PATTERN(cube), PATTERN(plate),
-                  PATTERN(wavefront), PATTERN(collect), PATTERN(butterfly), PATTERN(lucky)};
+                  PATTERN(wavefront), PATTERN(collect), PATTERN(uneven), PATTERN(lucky)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
