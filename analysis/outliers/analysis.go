@@ -135,7 +135,7 @@ func (a *analysis) longestIrregularity(r remoteness) float64 {
 		}
 	}
 	_, absent := r.absence()
-	most := float64(absent)
+	most := float64(max(absent, r.Schedule.Dormant))
 	for i, number := range r.links {
 		if !a.waits(a.links[number]) {
 			most = max(most, float64(r.Edges[i].Longest)-a.usualLongest[number])
@@ -171,9 +171,11 @@ func (a *analysis) isolate(p *profile) (best evidence) {
 		consider(c.slow(j))
 	}
 	consider(c.stuck(a.Outcome == session.Hung))
+	consider(c.dormant())
 	// These say less of where and when, so they speak only if nothing else does.
 	if best.score < 1 {
-		consider(c.slowThroughout(edges))
+		consider(c.slowThroughout(edges, byMean))
+		consider(c.slowThroughout(edges, byShortest))
 		consider(c.otherPath(a.Outcome == session.Finished))
 	}
 	return best

@@ -1,6 +1,8 @@
 package outliers
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"unhang/internal/smm"
@@ -45,14 +47,6 @@ func (g *graph) indexOf(p *profile) *index {
 	return x
 }
 
-// quantile returns the time below which this share of an edge's times lie.
-func quantile(t *smm.Times, share float64) float64 {
-	if t.Detail == nil {
-		return t.Mean()
-	}
-	return min(float64(t.Longest), t.Detail.Histogram.Nth(uint64(share*float64(t.Count-1))))
-}
-
 // kind is what ranks of one role share.
 type kind struct{ role, partners int }
 
@@ -65,6 +59,8 @@ type company struct {
 	ranks int
 	// noise is how much longer than usual the machine makes some code take.
 	noise float64
+	// crowding is how long the peers wait for a core, for each unit of time on one. It is huge if that is not known.
+	crowding float64
 }
 
 // companyOf adds some of the rank's own kind to the sample, which may have missed a grid's corners.
@@ -81,6 +77,12 @@ func (a *analysis) companyOf(p *profile) *company {
 	}
 	c.indexOf(p)
 	c.noise = upper(each(c.peers, func(other *profile) float64 { return c.indexOf(other).hiccup }))
+	c.crowding = median(each(append(slices.Clip(c.peers), cmp.Or(p.twin, p)), func(other *profile) float64 {
+		if other.Schedule.Ran == 0 {
+			return math.MaxInt32
+		}
+		return float64(other.Schedule.Queued) / float64(other.Schedule.Ran)
+	}))
 	if p.twin != nil {
 		c.indexOf(p.twin)
 	}
@@ -122,16 +124,23 @@ func (c *company) counterparts(number int32) (found []counterpart) {
 			found = append(found, counterpart{&edge.Times, p})
 		}
 	}
-	if l := c.graph.links[number]; len(found) < fewestPeers {
-		if found = nil; !l.inCall && (!c.leads() || c.isCommon(l.from) && c.isCommon(l.to)) {
-			found = c.around(l)
+	switch l := c.graph.links[number]; {
+	case l.inCall:
+	case len(found) >= fewestPeers:
+		if !slices.ContainsFunc(c.kin, func(p *profile) bool { return p.index.edges[number] != nil }) {
+			found = append(found, around(l, c.kin)...)
 		}
+	case !c.leads() || c.isCommon(l.from) && c.isCommon(l.to):
+		found = around(l, c.peers)
+	}
+	if len(found) < fewestPeers {
+		return nil
 	}
 	return found
 }
 
-func (c *company) around(l link) (found []counterpart) {
-	for _, p := range c.peers {
+func around(l link, peers []*profile) (found []counterpart) {
+	for _, p := range peers {
 		edge := p.index.leaving[l.from]
 		if other := p.index.entering[l.to]; edge == nil || other != nil && other.Mean() > edge.Mean() {
 			edge = other
@@ -139,9 +148,6 @@ func (c *company) around(l link) (found []counterpart) {
 		if edge != nil {
 			found = append(found, counterpart{&edge.Times, p})
 		}
-	}
-	if len(found) < fewestPeers {
-		return nil
 	}
 	return found
 }
@@ -151,7 +157,7 @@ func (c *company) around(l link) (found []counterpart) {
 func (c *company) isDuty(edge *smm.Edge, l link, others []counterpart) bool {
 	const rarely = 2
 	root := c.isRoot(l.from) || c.isRoot(l.to)
-	if edge.Count <= rarely && c.index.calls[l.from] <= rarely {
+	if edge.Count <= rarely && min(c.index.calls[l.from], c.index.calls[l.to]) <= rarely {
 		return root || c.rank == 0 || len(c.kin) == 0
 	}
 	if !root {
@@ -163,7 +169,9 @@ func (c *company) isDuty(edge *smm.Edge, l link, others []counterpart) bool {
 			passes = max(passes, e.Count)
 		}
 	}
-	idle := 20*median(each(others, func(o counterpart) float64 { return quantile(o.Times, 0.5) })) < quantile(&edge.Times, 0.5)
+	const nextToNothing = 200
+	theirs := median(each(others, func(o counterpart) float64 { return shortestIn(o, always) }))
+	idle := theirs < nextToNothing && 20*theirs < quantile(&edge.Times, 0.1)
 	return idle || 2*edge.Count < passes
 }
 

@@ -1,7 +1,9 @@
 package outliers
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"unhang/internal/smm"
 )
@@ -24,56 +26,58 @@ type judged struct {
 	others []counterpart
 }
 
-// span is a time from one microsecond until before another.
-type span struct{ from, until int64 }
-
-// within returns the count and the sum of the times that ended in a span. Phases count by their middle.
-func within(t *smm.Times, shift uint8, s span) (count, total float64) {
-	if t.Detail == nil || len(t.Detail.Phases) == 0 {
-		return float64(t.Count), float64(t.Total)
+// slowIn compares the rank's times within a span with those of the others.
+func (c *company) slowIn(j judged, s span, by *yardstick) evidence {
+	_, visits := steadyMean(counterpart{&j.edge.Times, c.profile}, s)
+	if visits < fewestVisits-1 {
+		return evidence{}
 	}
-	for _, phase := range t.Detail.Phases {
-		if middle := phase.Number<<shift + 1<<shift/2; middle >= s.from && middle < s.until {
-			count, total = count+float64(phase.Count), total+float64(phase.Total)
-		}
+	measure := func(o counterpart) float64 { return by.of(o, s) }
+	e := evidence{
+		kind: KindSlow, link: c.graph.links[j.number], own: &j.edge.Times, others: j.others,
+		got: measure(counterpart{&j.edge.Times, c.profile}), from: max(s.from, c.Began), until: min(s.until, c.Ended),
 	}
-	return count, total
-}
-
-// steadyMean leaves out the longest time, which is a stall's business.
-func steadyMean(t *smm.Times, shift uint8, s span) (mean, count float64) {
-	count, total := within(t, shift, s)
-	if ended := t.LongestAt + t.Longest; count > 1 && (count == float64(t.Count) || ended >= s.from && ended < s.until) {
-		count, total = count-1, max(0, total-float64(t.Longest))
-	}
-	if count == 0 {
-		return t.Mean(), 0
-	}
-	return total / count, count
-}
-
-// weigh compares a measure of the rank's times with that of the others. Visits is how often the difference is lost.
-func (c *company) weigh(j judged, visits, standardError float64, measure func(counterpart) float64) evidence {
-	e := evidence{kind: KindSlow, link: c.graph.links[j.number], own: &j.edge.Times, others: j.others, got: measure(counterpart{&j.edge.Times, c.profile})}
 	var spread float64
 	e.usual, spread = c.expected(j.others, measure)
-	slowdown := leastSlowdown
 	if len(j.others) == 0 {
-		// Two runs differ by more than two ranks of one run.
-		e.against, e.others, slowdown = itsTwin, []counterpart{{c.twinOf(j.number), c.twin}}, 1
-		e.usual = measure(e.others[0])
+		e.against, e.others = itsTwin, []counterpart{{c.twinOf(j.number), c.twin}}
+		e.usual = by.of(e.others[0], always)
 	} else {
-		e.usual *= c.handicap(j)
+		e.usual *= c.handicap(j, by)
 	}
 	excess := e.got - e.usual
 	if c.polls(e.link) {
 		excess -= longestUnseenWait
 	}
-	// A few peers may agree by chance.
-	sigmas := leastSigmas * (1 + 3/float64(len(e.others)))
+	standardError := median(each(e.others, by.scatter)) / math.Sqrt(visits)
 	e.lost = excess * visits
-	e.score = min(excess/max(slowdown*e.usual, sigmas*spread, leastSigmas*standardError, 1), e.lost/c.leastLoss())
+	allowed := max(c.leeway(e, by), sigmas(len(e.others))*spread, leastSigmas*standardError)
+	if s != always {
+		allowed *= 2 // picking the worst of many spans finds something in any rank
+	}
+	// Sharing cores stretches the run, of which the loss must be a part, but not the shortest times.
+	stretch := max(1, min(j.edge.Mean()/max(1, e.got), 1+c.crowding, 8))
+	e.score = min(excess/allowed, stretch*e.lost/c.leastLoss())
 	return e
+}
+
+// sigmas allows for a few peers agreeing by chance.
+func sigmas(peers int) float64 { return leastSigmas * (1 + 3/float64(peers)) }
+
+// leeway is by how much a healthy rank may exceed the usual time.
+func (c *company) leeway(e evidence, by *yardstick) float64 {
+	slowdown := leastSlowdown
+	if e.against == itsTwin {
+		slowdown = 0.75 // two runs differ by more than two ranks of one run
+	}
+	// A scheduler is not fair to the ranks on its fuller cores. If it were at work, the peers' times would vary too.
+	stretch := median(each(e.others, func(o counterpart) float64 { return o.Mean()/max(1, shortestIn(o, always)) - 1 }))
+	unfair := by.unfairness(e.usual) * min(1, c.crowding)
+	if e.usual > timeSlice/6 {
+		unfair = min(unfair, 3*stretch*e.usual)
+	}
+	const resolution = 2
+	return max(slowdown*e.usual, unfair, resolution)
 }
 
 func (c *company) leastLoss() float64 {
@@ -81,67 +85,43 @@ func (c *company) leastLoss() float64 {
 }
 
 // handicap is how many times as long as its peers the rank took in the baseline, or 1.
-func (c *company) handicap(j judged) float64 {
+func (c *company) handicap(j judged, by *yardstick) float64 {
 	twin := c.twinOf(j.number)
 	if twin == nil {
 		return 1
 	}
-	var means []float64
+	measure := func(o counterpart) float64 { return by.of(o, always) }
+	var then []counterpart
 	for _, o := range j.others {
 		if o.of.twin != nil && c.indexOf(o.of.twin).edges[j.number] != nil {
-			means = append(means, o.of.twin.index.edges[j.number].Mean())
+			then = append(then, counterpart{&o.of.twin.index.edges[j.number].Times, o.of.twin})
 		}
 	}
-	if len(means) == 0 {
-		means = each(j.others, func(o counterpart) float64 { return o.Mean() })
+	if len(then) == 0 {
+		then = j.others
 	}
-	return max(1, twin.Mean()/max(1, median(means)))
+	return max(1, measure(counterpart{twin, c.twin})/max(1, median(each(then, measure))))
 }
-
-// slowIn weighs the mean time within a span.
-func (c *company) slowIn(j judged, s span) evidence {
-	_, visits := steadyMean(&j.edge.Times, c.PhaseShift, s)
-	if visits < fewestVisits-1 {
-		return evidence{}
-	}
-	scatter := median(each(j.others, func(o counterpart) float64 { return o.Deviation() }))
-	e := c.weigh(j, visits, scatter/math.Sqrt(visits), func(o counterpart) float64 {
-		in := s
-		if o.of == c.twin {
-			in = always
-		}
-		mean, _ := steadyMean(o.Times, o.of.PhaseShift, in)
-		return mean
-	})
-	e.from, e.until = max(s.from, c.Began), min(s.until, c.Ended)
-	return e
-}
-
-var always = span{0, math.MaxInt64}
 
 // slow finds the phases in which an edge is slowest against its peers.
 func (c *company) slow(j judged) evidence {
 	if j.edge.Count < fewestVisits || j.edge.Detail == nil || len(j.others) == 0 && c.twinOf(j.number) == nil {
 		return evidence{}
 	}
-	e := c.slowIn(j, always) // which has enough visits
-	// Sharing a core stretches some times and leaves others alone, so the shorter ones show more than the mean.
-	const enoughForQuantile = 12
-	if j.edge.Count >= enoughForQuantile {
-		count := float64(j.edge.Count)
-		scatter := median(each(j.others, func(o counterpart) float64 { return quantile(o.Times, 0.5) - quantile(o.Times, 0.1) }))
-		e.score = max(e.score, c.weigh(j, count, scatter/math.Sqrt(count), func(o counterpart) float64 { return quantile(o.Times, 0.25) }).score)
+	e := c.slowIn(j, always, byMean)
+	shortest := c.slowIn(j, always, byShortest)
+	score := max(e.score, shortest.score)
+	if e.lost <= 0 {
+		e = shortest
 	}
 	if worst, found := c.worstSpan(j); found {
-		part := c.slowIn(j, worst)
-		// Picking the worst of many spans finds something in any rank.
-		const penalty = 2
-		score := max(e.score, part.score/penalty)
+		part := c.slowIn(j, worst, byMean)
+		score = max(score, part.score, c.slowIn(j, worst, byShortest).score)
 		if part.score > 0 && part.lost > 0.8*e.lost {
 			e = part
 		}
-		e.score = score
 	}
+	e.score = score
 	return e
 }
 
@@ -153,10 +133,7 @@ func (c *company) worstSpan(j judged) (worst span, found bool) {
 		return span{phases[first].Number << c.PhaseShift, (phases[last].Number + 1) << c.PhaseShift}
 	}
 	for i, phase := range phases {
-		usual := median(each(j.others, func(o counterpart) float64 {
-			mean, _ := steadyMean(o.Times, o.of.PhaseShift, spanOf(i, i))
-			return mean
-		}))
+		usual := median(each(j.others, func(o counterpart) float64 { return byMean.of(o, spanOf(i, i)) }))
 		if twin := c.twinOf(j.number); len(j.others) == 0 {
 			usual = twin.Mean()
 		}
@@ -176,19 +153,19 @@ func (c *company) worstSpan(j judged) (worst span, found bool) {
 }
 
 // slowThroughout adds up all edges, for a rank that loses a little on each. It names the one that differs most.
-func (c *company) slowThroughout(edges []judged) (e evidence) {
-	var own, usual, most float64
+func (c *company) slowThroughout(edges []judged, by *yardstick) (e evidence) {
+	var lost, allowed, variance, most float64
 	apart := map[*profile]float64{} // how much more each peer would have taken for the rank's visits
 	for _, j := range edges {
 		if len(j.others) == 0 || j.edge.Count < fewestVisits || c.polls(c.graph.links[j.number]) {
 			continue
 		}
-		measure := func(o counterpart) float64 { mean, _ := steadyMean(o.Times, 0, always); return mean }
 		visits := float64(j.edge.Count)
-		part := c.weigh(j, visits, 0, measure)
-		own, usual = own+part.got*visits, usual+part.usual*visits
+		part := c.slowIn(j, always, by)
+		scatter := median(each(j.others, by.scatter))
+		lost, allowed, variance = lost+part.lost, allowed+c.leeway(part, by)*visits, variance+scatter*scatter*visits
 		for _, o := range j.others {
-			apart[o.of] += (measure(o) - part.usual) * visits
+			apart[o.of] += (by.of(o, always) - part.usual) * visits
 		}
 		if weight := part.lost * part.distance(); weight > most {
 			e, most = part, weight
@@ -197,13 +174,8 @@ func (c *company) slowThroughout(edges []judged) (e evidence) {
 	if most == 0 {
 		return evidence{}
 	}
-	var values []float64
-	for _, value := range apart {
-		values = append(values, value)
-	}
-	sigmas := leastSigmas * (1 + 3/float64(len(values)))
-	e.lost, e.from, e.until = own-usual, c.Began, c.Ended
-	e.score = e.lost / max(leastSlowdown*usual, sigmas*deviation(values), c.leastLoss())
+	e.lost, e.from, e.until = lost, c.Began, c.Ended
+	e.score = lost / max(allowed, sigmas(len(apart))*deviation(slices.Collect(maps.Values(apart))), leastSigmas*math.Sqrt(variance), c.leastLoss())
 	return e
 }
 

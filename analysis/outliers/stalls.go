@@ -152,3 +152,30 @@ func (c *company) usualNext(site int32) int32 {
 	}
 	return next
 }
+
+// dormant is for a rank that was stopped or asleep inside a call, while the others spun in theirs. By its times alone it only waited.
+func (c *company) dormant() (e evidence) {
+	for i, number := range c.profile.links {
+		edge, l := &c.Edges[i], c.graph.links[number]
+		if l.inCall && smm.Spins(c.places[l.from].Call) && float64(edge.Longest) > e.got {
+			e = evidence{
+				kind: KindStall, link: l, own: &edge.Times, others: c.counterparts(number), against: itsPast,
+				got: float64(edge.Longest), from: edge.LongestAt, until: edge.LongestAt + edge.Longest,
+			}
+			e.usual = byMean.of(counterpart{&edge.Times, c.profile}, always)
+		}
+	}
+	if open := c.Ended - c.Last.Since; c.Last.InCall && smm.Spins(c.Sites[c.Last.Site].Call) && open > int64(e.got) {
+		site := c.profile.sites[c.Last.Site]
+		e = evidence{kind: KindStuck, link: link{site, site, true}, own: &smm.Times{}, got: float64(open), from: c.Last.Since, until: c.Ended}
+	}
+	// Some libraries do sleep, and then on every rank that waits.
+	others := upper(each(c.peers, func(p *profile) float64 { return float64(p.Schedule.Dormant) }))
+	if c.twin != nil {
+		others = max(others, float64(c.twin.Schedule.Dormant))
+	} else if len(c.peers) < fewestPeers {
+		return evidence{}
+	}
+	e.lost, e.score = e.got-e.usual, min(e.got, float64(c.Schedule.Dormant))/max(2*shortestStall, 10*others)
+	return e
+}

@@ -40,10 +40,10 @@ func (a *analysis) callAt(site int32) string {
 
 func (a *analysis) regionOf(e evidence) string {
 	switch {
-	case e.kind == KindStuck:
-		return "the code after " + a.callAt(e.link.from)
 	case e.inCall:
 		return a.callAt(e.link.from)
+	case e.kind == KindStuck:
+		return "the code after " + a.callAt(e.link.from)
 	}
 	return fmt.Sprintf("the code between %s and %s", a.callAt(e.link.from), a.callAt(e.to))
 }
@@ -68,7 +68,9 @@ func (a *analysis) describe(r remoteness, e evidence) Rank {
 		others = others.Plus(&smm.Times{Count: o.Count, Total: o.Total, Longest: o.Longest, Detail: &smm.Detail{Histogram: o.Histogram()}})
 	}
 	rank.Others = timingOf(&others)
-	rank.Summary = a.summary(r.rank, e)
+	if rank.Summary = a.summary(r.rank, e); a.waits(e.link) && e.kind != KindPath {
+		rank.Summary += " It was not waiting, but stopped or asleep."
+	}
 	return rank
 }
 
@@ -111,11 +113,7 @@ func whyUnjudged(profiles []*profile, hasBaseline bool) string {
 	}
 	busy := 0
 	for _, p := range profiles {
-		var calls uint64
-		for _, count := range p.Calls() {
-			calls += count
-		}
-		if calls >= fewestCalls {
+		if p.calls() >= fewestCalls {
 			if busy++; busy == needed {
 				return ""
 			}

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"fmt"
+	"os"
 	"time"
 
 	"unhang/internal/journal"
@@ -28,12 +30,24 @@ func (m *rankModel) polled(thread uint32, now time.Duration) {
 	}
 }
 
+// noteSchedule tells the model whether the rank has a core to itself, and whether it stands still inside MPI.
+func (r *rank) noteSchedule() {
+	var ran, queued time.Duration
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/schedstat", r.process.PID)) // not every kernel has it
+	if _, err := fmt.Sscan(string(text), &ran, &queued); err == nil && ran > 0 && r.model.learner != nil {
+		r.model.learner.Scheduled(r.agent.clock.now().Microseconds(), ran.Microseconds(), queued.Microseconds())
+	}
+}
+
 // storeModels is called each second, and with now when someone is about to read them.
 func (j *job) storeModels(now bool) {
 	// Storing takes about this share of the agent's time, as long as that leaves a live reader fresh enough models.
 	const oneIn = 1000
 	if j.closed || j.writer == nil {
 		return
+	}
+	for _, r := range j.living() {
+		r.noteSchedule()
 	}
 	start, pieces := time.Now(), map[int][]byte{}
 	var stored []*rank

@@ -30,7 +30,8 @@ func (m *Model) Append(dst []byte) []byte {
 			dst = binary.AppendUvarint(dst, value)
 		}
 	}
-	put(bit(m.SawPolls)|bit(m.Partial)<<1, uint64(m.Partners), uint64(m.Began), uint64(m.Ended), uint64(m.PhaseShift), uint64(len(m.Sites)))
+	put(bit(m.SawPolls)|bit(m.Partial)<<1, uint64(m.Partners), uint64(m.Began), uint64(m.Ended), uint64(m.PhaseShift))
+	put(uint64(m.Schedule.Ran), uint64(m.Schedule.Queued), uint64(m.Schedule.Dormant), uint64(len(m.Sites)))
 	for _, site := range m.Sites {
 		dst = binary.LittleEndian.AppendUint64(dst, uint64(site.ID))
 		put(uint64(site.Call)<<1 | bit(site.Root))
@@ -53,7 +54,7 @@ func (m *Model) Append(dst []byte) []byte {
 		}
 		put(uint64(len(phases)))
 		for _, phase := range phases {
-			put(uint64(phase.Number-m.Began>>m.PhaseShift), phase.Count, uint64(phase.Total))
+			put(uint64(phase.Number-m.Began>>m.PhaseShift), phase.Count, uint64(phase.Total), uint64(phase.Shortest))
 		}
 	}
 	return dst
@@ -92,6 +93,7 @@ func Decode(src []byte) (*Model, error) {
 	r := &reader{rest: src}
 	flags := r.number()
 	m := &Model{SawPolls: flags&1 != 0, Partial: flags&2 != 0, Partners: int(r.number()), Began: r.number(), Ended: r.number(), PhaseShift: uint8(r.upTo(48))}
+	m.Schedule = Schedule{r.number(), r.number(), r.number()}
 	m.Sites = make([]Site, r.length(math.MaxUint16))
 	for i := range m.Sites {
 		if len(r.rest) < 8 {
@@ -133,6 +135,6 @@ func (r *reader) edge(m *Model, e *Edge) {
 	}
 	e.Detail = &Detail{h, make([]Phase, r.length(Phases))}
 	for i := range e.Detail.Phases {
-		e.Detail.Phases[i] = Phase{m.Began>>m.PhaseShift + r.upTo(Phases-1), uint64(r.number()), r.number()}
+		e.Detail.Phases[i] = Phase{m.Began>>m.PhaseShift + r.upTo(Phases-1), uint64(r.number()), r.number(), r.number()}
 	}
 }

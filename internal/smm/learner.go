@@ -33,6 +33,9 @@ type Learner struct {
 	began, phase int64
 	phaseShift   uint8
 	partial      bool
+	schedule     Schedule
+	looked       look
+	polled       bool         // since that look
 	discarded    [bins]uint64 // takes the counts of edges that have no histogram
 }
 
@@ -56,7 +59,8 @@ type edge struct {
 	next    *edge // the one that followed last time
 	bins    *[bins]uint64
 	// A longer time than this needs a closer look.
-	notable int64
+	notable  int64
+	shortest int64 // in this phase
 	Times
 
 	from, to *state
@@ -126,6 +130,7 @@ func (l *Learner) follow(sequence []uint16, times []int64) {
 		e.Count++
 		e.Total += took
 		e.Squares += float64(took) * float64(took)
+		e.shortest = min(e.shortest, took)
 		e.bins[BinOf(took)]++
 		if took > e.notable {
 			e.note(took, since)
@@ -167,7 +172,7 @@ func (l *Learner) edgeAfter(last *edge, trigger *state) *edge {
 	// No edge leads to a thread's first call, or from a call that MPI made back to the one around it.
 	unmodelled := from.site == nil || trigger == nil && !from.inCall
 	if !unmodelled && len(l.edges) < mostEdges {
-		e := &edge{trigger: trigger, bins: &l.discarded, notable: -1, from: from, to: to}
+		e := &edge{trigger: trigger, bins: &l.discarded, notable: -1, shortest: math.MaxInt64, from: from, to: to}
 		from.edges, l.edges = append(from.edges, e), append(l.edges, e)
 		return e
 	}
@@ -178,7 +183,7 @@ func (l *Learner) edgeAfter(last *edge, trigger *state) *edge {
 }
 
 func (l *Learner) stepOf(shape *journal.Shape) (s step) {
-	if peer := shape.Peer; peer >= 0 && len(l.partners) < mostPartners && (shape.Sends() || shape.Receives()) && !slices.Contains(l.partners, peer) {
+	if peer := shape.Peer; peer >= 0 && peer != l.rank && len(l.partners) < mostPartners && (shape.Sends() || shape.Receives()) && !slices.Contains(l.partners, peer) {
 		l.partners = append(l.partners, peer)
 	}
 	if shape.Kind != journal.Enter && !shape.Has(journal.Returns) {
@@ -215,6 +220,7 @@ func (l *Learner) siteAt(place Place) *site {
 // Polled says that polls of a thread have failed since the last look, so that it waits rather than works.
 // Of the time until its next call, the longest stretch between such looks and the rest after the last are kept.
 func (l *Learner) Polled(identity uint32, now int64) {
+	l.polled = true
 	t := l.threads[identity]
 	if t == nil || t.last.to.inCall || now < t.since {
 		return
@@ -240,7 +246,7 @@ func (l *Learner) enterPhase(now int64) {
 	}
 	for _, e := range l.edges {
 		e.phases = coarsened(e.withCurrent(e.phases, l.phase), by)
-		e.assigned = Phase{Count: e.Count, Total: e.Total}
+		e.assigned, e.shortest = Phase{Count: e.Count, Total: e.Total}, math.MaxInt64
 	}
 	l.phaseShift += by
 	l.phase = now >> l.phaseShift
@@ -250,7 +256,7 @@ func (e *edge) withCurrent(phases []Phase, current int64) []Phase {
 	if e.Count == e.assigned.Count {
 		return phases
 	}
-	return append(phases, Phase{current, e.Count - e.assigned.Count, e.Total - e.assigned.Total})
+	return append(phases, Phase{current, e.Count - e.assigned.Count, e.Total - e.assigned.Total, e.shortest})
 }
 
 // Model returns the model as of a time, or nil before the first call.
@@ -261,7 +267,7 @@ func (l *Learner) Model(now int64) *Model {
 	at := l.latest.last.to
 	m := &Model{
 		Partners: len(l.partners), Began: l.began, Ended: max(now, l.latest.since), PhaseShift: l.phaseShift, Partial: l.partial,
-		Last: Position{at.site.number, at.inCall, l.latest.since},
+		Last: Position{at.site.number, at.inCall, l.latest.since}, Schedule: l.schedule,
 	}
 	for _, s := range l.sites {
 		m.Sites = append(m.Sites, s.Site)

@@ -21,12 +21,13 @@ const Phases = 16
 type Model struct {
 	Sites []Site // in the order of their first calls
 	Edges []Edge
-	// Partners counts the ranks with which it exchanged messages, which tells a grid's boundary or a manager from the rest.
+	// Partners counts the other ranks with which it exchanged messages, which tells a grid's boundary or a manager from the rest.
 	Partners     int
 	Began, Ended int64
 	// PhaseShift gives the phases: a time's is time>>PhaseShift.
 	PhaseShift uint8
 	Last       Position
+	Schedule   Schedule
 	// SawPolls is true if time spent in polls that failed is left out. The journal alone does not show them.
 	SawPolls bool
 	// Partial is true if the rank had more sites or edges than a model holds.
@@ -77,9 +78,10 @@ type Detail struct {
 
 // Phase has the times that ended in one phase.
 type Phase struct {
-	Number int64
-	Count  uint64
-	Total  int64
+	Number   int64
+	Count    uint64
+	Total    int64
+	Shortest int64
 }
 
 // Mean returns the average time.
@@ -127,6 +129,7 @@ func coarsened(phases []Phase, by uint8) []Phase {
 		if last := len(kept) - 1; last >= 0 && kept[last].Number == phase.Number {
 			kept[last].Count += phase.Count
 			kept[last].Total += phase.Total
+			kept[last].Shortest = min(kept[last].Shortest, phase.Shortest)
 		} else {
 			kept = append(kept, phase)
 		}

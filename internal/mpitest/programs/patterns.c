@@ -1,6 +1,6 @@
-/* Healthy programs whose ranks have different roles.
+/* Healthy programs whose ranks have different roles, and one that deadlocks.
  *
- * usage: patterns grid|farm|sweep [steps]
+ * usage: patterns grid|farm|sweep|stray [steps]
  */
 #include <mpi.h>
 #include <stdint.h>
@@ -79,6 +79,14 @@ static void sweep(void) {
   free(rows);
 }
 
+/* A ring in which rank 2 once waits for a message that is never sent. */
+static void stray(void) {
+  for (int step = 0, token = 0; step < steps; step++) {
+    if (rank == 2 && step == 30) MPI_Recv(&token, 1, MPI_INT, 3, 1, grid, MPI_STATUS_IGNORE); /* STRAY */
+    MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + 1) % size, 0, (rank + size - 1) % size, 0, grid, MPI_STATUS_IGNORE);
+  }
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -93,6 +101,7 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "grid")) exchange();
   if (!strcmp(argv[1], "farm")) farm();
   if (!strcmp(argv[1], "sweep")) sweep();
+  if (!strcmp(argv[1], "stray")) stray();
   MPI_Barrier(grid);
   MPI_Finalize();
   return 0;
