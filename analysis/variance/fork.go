@@ -12,8 +12,9 @@ import (
 
 // Fork is a place where a rank did one thing in one run and something else in another.
 type Fork struct {
-	Rank int    `json:"rank"`
-	N    uint64 `json:"n"` // the receive; for another event, the rank's next
+	Rank      int    `json:"rank"`
+	N         uint64 `json:"n"` // the receive; for another event, the rank's next
+	IsReceive bool   `json:"is_receive"`
 	Location
 	Call  string  `json:"call"` // as the program made it
 	Sides [2]Side `json:"sides"`
@@ -122,7 +123,7 @@ func (p parting) fork() *Fork {
 	}
 	g, v := p.blamed()
 	k := g.kindOf(v)
-	fork := &Fork{Rank: int(k.rank), N: 1, Location: *g.site(v), Call: g.Describe(*k.posted)}
+	fork := &Fork{Rank: int(k.rank), N: 1, IsReceive: isReceive(k), Location: *g.site(v), Call: g.Describe(*k.posted)}
 	if k.chooser != nil {
 		fork.Call = g.Describe(*k.chooser)
 	}

@@ -168,7 +168,7 @@ func (l *diffLines) fork(fork *variance.Fork, lead string) {
 			l.say(fork.Frame, "    In run %d it %s.", side.Run+1, side.Event)
 		}
 	}
-	for i := from; i < len(*l); i++ {
+	for i := from; fork.IsReceive && i < len(*l); i++ {
 		(*l)[i].Fork = fork
 	}
 }

@@ -89,7 +89,11 @@ func (l *diffLines) datum(d *variance.Datum) {
 		l.say(d.Frame, "%s. Until then it had got equal data in equal order. Look for threads, seeds, clocks, counts of failed polls, other input, or uninitialized bytes.", cause)
 	default:
 		l.say(d.Frame, "%s. Until then the rank had got equal data, but not in the same order.", cause)
-		l.fork(d.Order, fmt.Sprintf("  At its receive %d", d.Order.N))
+		lead := "  Its order differs"
+		if d.Order.IsReceive {
+			lead += fmt.Sprint(" in receive ", d.Order.N)
+		}
+		l.fork(d.Order, lead)
 		if d.Stale {
 			l.say(d.Frame, "  It sent equal data in between, so this is a guess. A replay repeats the order: if it reports no other contents, the rank's own work is repeatable.")
 		}

@@ -76,21 +76,27 @@ func (p *Diff) Draw(s *Scene, area Area) View {
 		p.rows = nil
 		return message(area, "There is no other run of this launch line to compare with. Press v to choose any session, or record some with `unhang diff --runs 5 -- LAUNCH...`.")
 	}
-	key, paths := diffOf{record.Job, strings.Join(p.others, "\x00")}, append([]string{record.Session.Path}, p.others...)
-	result, ready := Ask(s, key, func() comparison { return compareRuns(record, paths) })
+	key, result, ready := p.compared(s)
 	if !ready || result.err != nil {
 		if p.rows, p.wrapped = nil, (diffLayout{}); ready {
 			return message(area, fmt.Sprintf("No comparison: %v. Press v to choose other sessions.", result.err))
 		}
-		return message(area, "Comparing "+Count(len(paths), "run")+"…")
+		return message(area, "Comparing "+Count(1+len(p.others), "run")+"…")
 	}
 	if layout := (diffLayout{key, area.Width}); layout != p.wrapped {
 		p.wrapped, p.rows = layout, wrapComparison(result.lines, area.Width-1)
 	}
 	return View{
-		Note:  "this session is run 1 of " + fmt.Sprint(len(paths)),
+		Note:  fmt.Sprint("this session is run 1 of ", 1+len(p.others)),
 		Lines: p.draw(area, len(p.rows), func(index int) draw.Line { return p.rows[index].text.Mark(s.Search) }),
 	}
+}
+
+func (p *Diff) compared(s *Scene) (key diffOf, result comparison, ready bool) {
+	record, paths := p.record, append([]string{p.record.Session.Path}, p.others...)
+	key = diffOf{record.Job, strings.Join(p.others, "\x00")}
+	result, ready = Ask(s, key, func() comparison { return compareRuns(record, paths) })
+	return key, result, ready
 }
 
 func compareRuns(record *Record, paths []string) comparison {
@@ -148,10 +154,15 @@ func (p *Diff) selected() *report.DiffLine {
 }
 
 // Spot implements Pointer. On a line without a place it is the next that has one.
-func (p *Diff) Spot(*Scene) stat.Frame {
-	for i := p.cursor; !p.choosing && i < len(p.rows); i++ {
-		if p.rows[i].Spot != (stat.Frame{}) {
-			return p.rows[i].Spot
+func (p *Diff) Spot(s *Scene) stat.Frame {
+	if p.choosing || len(p.others) == 0 || p.record != s.Record {
+		return stat.Frame{}
+	}
+	_, result, _ := p.compared(s) // the rows may not be drawn yet
+	reached := p.cursor >= len(p.rows)
+	for i := range result.lines {
+		if reached = reached || p.selected() == &result.lines[i]; reached && result.lines[i].Spot != (stat.Frame{}) {
+			return result.lines[i].Spot
 		}
 	}
 	return stat.Frame{}
