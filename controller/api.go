@@ -36,6 +36,9 @@ type Options struct {
 	Unlisted     bool  // keeps Output out of the user's sessions
 	JournalLimit int64 // zero is DefaultJournalLimit
 	Replay       *Replay
+	// Spool is the directory, on each host, through which records pass; empty is its temporary one.
+	// Listen is the interface or address at which other hosts reach this one; empty is all.
+	Spool, Listen string
 
 	// Batch ends the job when it hangs, diverges or has reached Replay.Until. Otherwise it lives until End.
 	Batch bool
@@ -62,6 +65,8 @@ type Replay struct {
 	// Consent allows overwriting the record's output files. Workdir runs elsewhere instead. See Hazards.
 	Consent bool
 	Workdir string
+	// Here allows replaying a job of Slurm's outside an allocation.
+	Here bool
 	// Directory is what the launch line's paths are relative to. Empty is the recorded one if it exists, else the current.
 	Directory string
 }
@@ -76,6 +81,7 @@ type Phase uint8
 // The phases.
 const (
 	Starting Phase = iota // no rank has reported yet
+	Queued                // it waits for its scheduler
 	Running
 	Hung     // it stays alive, and may move again
 	Stopped  // a replay waits for a Command
@@ -86,7 +92,7 @@ const (
 )
 
 func (p Phase) String() string {
-	return [...]string{"starting", "running", "hung", "stopped", "stepping", "diverged", "ending", "ended"}[p]
+	return [...]string{"starting", "queued", "running", "hung", "stopped", "stepping", "diverged", "ending", "ended"}[p]
 }
 
 // Snapshot is a run at one instant. Nothing that it points to changes afterwards.
@@ -152,6 +158,8 @@ type (
 	Pause struct{}
 	// Signal passes a signal on to the launcher.
 	Signal struct{ Number syscall.Signal }
+	// HangUp says that the terminal has gone. The job's output is then only stored.
+	HangUp struct{}
 )
 
 func (End) isCommand()      {}
@@ -160,6 +168,7 @@ func (RunTo) isCommand()    {}
 func (Continue) isCommand() {}
 func (Pause) isCommand()    {}
 func (Signal) isCommand()   {}
+func (HangUp) isCommand()   {}
 
 // The exit statuses that are unhang's own.
 const (

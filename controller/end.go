@@ -3,9 +3,11 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"unhang/controller/agent"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
@@ -27,11 +29,21 @@ func (r *Run) outcomeNow() session.Outcome {
 	return session.Running
 }
 
+func (r *Run) sampleOnRequest() {
+	switch r.view.Phase {
+	case Queued:
+	case Hung:
+		r.sample(session.Hung, r.manifest.Cause)
+	default:
+		r.sample(r.outcomeNow(), "sampled on request")
+	}
+}
+
 func (r *Run) endOnRequest() {
 	const interruptedStatus = 130
 	switch r.view.Phase {
 	case Hung, Ending:
-		r.ending = &ending{session.Hung, ExitHung, r.view.Sight.Cause}
+		r.ending = &ending{session.Hung, ExitHung, r.manifest.Cause}
 	case Diverged:
 		r.ending = &ending{session.Stopped, ExitDiverged, r.view.Divergence.String()}
 	case Stopped, Stepping:
@@ -39,7 +51,7 @@ func (r *Run) endOnRequest() {
 	default:
 		r.ending = &ending{session.Interrupted, interruptedStatus, "the job was ended on request"}
 	}
-	if r.ending.outcome != session.Hung && r.view.Phase != Diverged && !r.temporary {
+	if r.ending.outcome != session.Hung && r.view.Phase != Diverged && r.view.Phase != Queued && !r.temporary {
 		r.sample(r.ending.outcome, r.ending.cause)
 	}
 }
@@ -47,21 +59,23 @@ func (r *Run) endOnRequest() {
 // closeRecordAndKill closes the record first, so that the job's last gasps are not in it.
 // With Running, the launcher has ended by itself.
 func (r *Run) closeRecordAndKill(outcome session.Outcome) {
-	if r.summary != nil {
+	if r.view.Phase == Ending {
 		return
 	}
-	r.view.Phase, r.summary = Ending, &agent.Summary{}
-	r.publish()
-	if r.agentIsLate() {
-		r.agent.wake()
+	r.view.Phase = Ending
+	if r.publish(); r.agentIsLate() {
+		r.network.home.Wake()
 	}
-	if err := r.agent.call("End", agent.Ending{Outcome: outcome}, r.summary); err != nil && !r.watch.agentLost {
-		r.warn(fmt.Sprintf("the agent did not close the record (%v), so its last second may be missing", err))
-		r.watch.agentLost = true
+	r.looks++
+	var answered bool
+	if r.notes, answered = ask(patienceWithAgents, r.network.agents.End, agent.Ending{Outcome: outcome, Serial: r.looks}); !answered {
+		r.warn("the agent did not close the record, so its last second may be missing")
+		r.watch.homeLost = true
 	}
 	if outcome != session.Running {
 		r.output.mute()
 		r.job.kill(outcome != session.Interrupted)
+		ask(5*time.Second, r.network.agents.Kill, struct{}{})
 	}
 }
 
@@ -69,14 +83,15 @@ func (r *Run) finish() {
 	byItself := r.ending.outcome == session.Running
 	r.watch.stopActions()
 	r.closeRecordAndKill(r.ending.outcome)
-	r.agent.close()
-	summary := *r.summary
+	ended := r.ending
+	r.hearComplaints(r.network.board.Knocks(), nil)
+	r.ending = ended
+	r.network.disconnect()
 	status := r.job.wait()
 	if err := r.output.finish(); err != nil {
 		r.warn(fmt.Sprintf("the session lacks some of the job's output: %v", err))
 	}
-	r.passOn(summary.Notices)
-	r.manifest.Warnings = append(r.manifest.Warnings, summary.Warnings...)
+	summary := r.summarize()
 	if byItself {
 		r.concludeFromExit(status, summary)
 	}
@@ -86,27 +101,83 @@ func (r *Run) finish() {
 	if err := r.dir.WriteManifest(r.manifest); err != nil {
 		r.notify(fmt.Sprintf("the session could not be closed: %v", err))
 	}
-	if summary.Crashed && byItself {
-		r.showCrash()
+	if summary.outcome != session.Finished && !r.temporary {
+		r.reviewLastMoment(byItself || r.view.Sight == nil)
 	}
 	r.view.Phase, r.view.Outcome, r.view.ExitStatus = Ended, r.ending.outcome, r.ending.status
 	r.publish()
+	r.awaitVisitors()
 	close(r.snapshots)
 	close(r.done)
 }
 
-func (r *Run) concludeFromExit(status int, summary agent.Summary) {
+// summary is what all agents know at the end.
+type summary struct {
+	session.HostNotes
+	jobs    int
+	outcome session.Outcome // the gravest
+	missing rankset.Set     // the ranks that never reported, of the last job that has some
+}
+
+// summarize also reads the notes of the agents that have gone, or could never be reached.
+func (r *Run) summarize() summary {
+	all := summary{outcome: session.Finished}
+	if s, err := session.Open(string(r.dir)); err == nil {
+		defer s.Close()
+		stored, _ := s.HostNotes()
+		r.notes = append(r.notes, stored...)
+		for _, job := range s.Jobs {
+			if job.Recorded {
+				all.jobs++
+			}
+			if !job.Missing.Empty() {
+				all.missing = job.Missing
+				r.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
+					"every rank must inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
+			}
+		}
+	}
+	for _, notes := range r.notes {
+		r.passOn(notes.Notices)
+		for _, warning := range notes.Warnings {
+			if !slices.Contains(r.manifest.Warnings, warning) {
+				r.manifest.Warnings = append(r.manifest.Warnings, warning)
+			}
+		}
+		all.jobs, all.Unrecorded, all.Refused = max(all.jobs, len(notes.Outcomes)), all.Unrecorded || notes.Unrecorded, cmp.Or(all.Refused, notes.Refused)
+		if notes.Divergence != nil && (all.Divergence == nil || notes.DivergedAt < all.DivergedAt) {
+			all.Divergence, all.DivergedAt = notes.Divergence, notes.DivergedAt
+		}
+		for _, outcome := range notes.Outcomes {
+			all.outcome = session.Graver(all.outcome, outcome)
+		}
+	}
+	return all
+}
+
+func (r *Run) warnOfJob(job *session.Job, text string) {
+	r.notify(text)
+	_ = r.dir.AddJobWarning(job.Number, text) // the manifest's write reports a failure
+}
+
+func (r *Run) concludeFromExit(status int, summary summary) {
 	r.ending = &ending{outcome: session.Finished, status: status}
 	const signalled = 128
-	if status != 0 && (summary.Crashed || status > signalled) {
+	switch {
+	case r.view.Err != nil:
+		r.fail(r.view.Err)
+		return
+	case status != 0 && (summary.outcome == session.Interrupted || summary.outcome == session.Hung):
+		r.ending.outcome, r.ending.cause = summary.outcome, "the ranks were told to end (SIGTERM), as at the scheduler's time limit"
+	case status != 0 && (summary.outcome == session.Crashed || status > signalled):
 		r.ending.outcome = session.Crashed
 	}
-	if r.agent != nil && !r.watch.agentLost && summary.Jobs == 0 && !summary.Unrecorded {
+	if r.recording() && !r.watch.homeLost && summary.jobs == 0 && !summary.Unrecorded {
 		if r.explainMissingMPI(status); r.view.Err != nil {
 			return
 		}
 	}
-	if r.view.Divergence = cmp.Or(r.view.Divergence, summary.Divergence); r.view.Divergence != nil {
+	if r.view.Divergence = cmp.Or(r.view.Divergence, summary.Divergence, r.checkAllRan(summary)); r.view.Divergence != nil {
 		r.ending = &ending{session.Stopped, ExitDiverged, r.view.Divergence.String()}
 	}
 	if refused := cmp.Or(r.status.Refused, summary.Refused); refused != "" {

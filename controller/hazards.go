@@ -77,6 +77,9 @@ func moved(s *session.Session, file session.FileUse, dir string) string {
 
 // Hazards looks at the files that the recorded job used, as they are now.
 func Hazards(s *session.Session, replay Replay) (Risk, error) {
+	if err := checkAllocation(s, replay); err != nil {
+		return Risk{}, err
+	}
 	files, err := s.Files()
 	risk := Risk{Foreign: isForeign(s), command: plain.Command(slices.Concat(steeringVariables(s.Environment), s.LaunchForReplay())...)}
 	home := replay.home(s)

@@ -25,7 +25,7 @@ type launchedJob struct {
 	socket  string // in the environment of all that it starts, if it is recorded
 }
 
-var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun)`)
+var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun|salloc)`)
 
 func within(directory, path string) string {
 	if filepath.IsAbs(path) {
@@ -43,6 +43,9 @@ func (r *Run) checkLaunch() (err error) {
 		return err
 	}
 	name := o.Launch[0]
+	if filepath.Base(name) == "sbatch" && !slices.Contains(o.Launch, "--wait") && !slices.Contains(o.Launch, "-W") {
+		return errors.New("sbatch returns before its job starts; put `unhang run --` before the srun or mpirun inside the script")
+	}
 	path := name
 	if strings.Contains(name, "/") {
 		path = within(o.Directory, name)
@@ -71,16 +74,13 @@ func programOf(launch []string, directory string) string {
 }
 
 func (r *Run) launch(s shim) error {
-	command := exec.Command(r.options.Launch[0], r.options.Launch[1:]...)
+	command := exec.Command(r.options.Launch[0], withPreload(r.options.Launch, s.preload)[1:]...)
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil
 	}
 	// Ctrl-C must reach unhang alone, which samples the job before it ends it.
 	command.Dir, command.Env, command.SysProcAttr = r.options.Directory, r.environment(s), &syscall.SysProcAttr{Setpgid: true}
-	stdout, stderr, err := r.captureOutput()
-	if err != nil {
-		return err
-	}
+	stdout, stderr := r.output.jobsEnds[0], r.output.jobsEnds[1]
 	defer stdout.Close()
 	defer stderr.Close()
 	command.Stdout, command.Stderr = stdout, stderr
@@ -99,8 +99,8 @@ func (r *Run) launch(s shim) error {
 	}
 	job := &launchedJob{command: command, exited: make(chan struct{})}
 	job.process, _ = process.Find(command.Process.Pid)
-	if r.agent != nil {
-		job.socket = r.agent.socket
+	if r.recording() {
+		job.socket = r.network.socket
 	}
 	go func() {
 		job.process.Wait()
@@ -181,7 +181,7 @@ func (r *Run) explainMissingMPI(status int) {
 		r.warn(fmt.Sprintf("the launch line failed with status %d before any process had called MPI_Init, so nothing was recorded; check that it works without unhang", status))
 		return
 	}
-	r.warn("no process called MPI_Init, so nothing was recorded; check that this is an MPI program, that it runs on this host, and that nothing in the launch line clears LD_PRELOAD")
+	r.warn("no process called MPI_Init, so nothing was recorded; check that this is an MPI program, that its hosts see unhang, its cache and the session, and that nothing in the launch line clears LD_PRELOAD")
 }
 
 // launchedProgram returns the program of a launch line that has no options but the simplest, else "".

@@ -60,7 +60,7 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 	for _, warning := range job.Warnings {
 		r.notify("in the record: " + warning)
 	}
-	r.steps = stepState{job: job, guarded: len(config.Protected) > 0, waiting: o.Replay.Until}
+	r.steps = stepState{job: job, jobs: len(config.Jobs), guarded: len(config.Protected) > 0, waiting: o.Replay.Until}
 	if o.Flips() {
 		return config, nil
 	}
@@ -78,7 +78,7 @@ func checkReplayable(job *session.Job) error {
 	case !job.Recorded:
 		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
 	case !job.Missing.Empty():
-		return fmt.Errorf("the record lacks %s, so it cannot be replayed; record the job with all ranks on one host", job.Missing.Phrase())
+		return fmt.Errorf("the record lacks %s, so it cannot be replayed; `unhang report` has the warnings that say why", job.Missing.Phrase())
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (r *Run) recordLeft() bool {
 // checkForStall finds a replay that stands still before the end of its record. That is a divergence, never the program's hang.
 func (r *Run) checkForStall() {
 	const least, slowdown, withoutJournal = 3 * time.Second, 10, 10 * time.Second
-	if r.anyStopped() || r.output.passing.Load() > 0 || r.agentIsLate() || r.status.Busy {
+	if r.anyStopped() || r.output.passing.Load() > 0 || r.agentIsLate() || r.status.Busy || !r.absent.ranks.Empty() {
 		r.steps.excusedAt = time.Now()
 		return
 	}
@@ -135,14 +135,31 @@ func (r *Run) checkForStall() {
 		r.steps.unheld, r.steps.excusedAt = true, time.Now()
 		r.steer(agent.Steering{Unhold: true})
 	default:
-		var divergence session.Divergence
-		if r.agent.call("Stalled", struct{}{}, &divergence) == nil {
+		if stall, answered := ask(patienceWithAgents, r.network.agents.Stalled, struct{}{}); answered {
+			stall.Divergence.Happened += r.placementNote()
 			if r.options.Flips() {
 				r.notify("MPI allows the flipped order, but this run cannot get there, perhaps because the library makes a send or a collective wait; this is no hang of the program's")
 			}
-			r.diverge(&divergence)
+			r.diverge(&stall.Divergence)
 		}
 	}
+}
+
+// checkAllRan finds a replay whose launch line has ended without some of the recorded jobs or ranks.
+func (r *Run) checkAllRan(ran summary) *session.Divergence {
+	whole := func(expected, happened string) *session.Divergence {
+		return &session.Divergence{Rank: -1, Expected: expected, Happened: happened}
+	}
+	switch {
+	case r.options.Replay == nil:
+	case ran.jobs == 0:
+		return whole("an MPI job", "the launch line ended without one")
+	case !ran.missing.Empty():
+		return whole("all ranks", ran.missing.Phrase()+" never reported")
+	case ran.jobs < r.steps.jobs:
+		return whole(fmt.Sprint(r.steps.jobs, " MPI jobs"), fmt.Sprint("the launch line ended after ", ran.jobs))
+	}
+	return nil
 }
 
 func (r *Run) diverge(divergence *session.Divergence) {

@@ -3,7 +3,6 @@ package controller
 import (
 	"errors"
 	"fmt"
-	"net/rpc"
 	"os"
 	"slices"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"unhang/controller/agent"
+	"unhang/controller/slurm"
 	"unhang/session"
 	"unhang/watchdog"
 )
@@ -21,7 +21,7 @@ type Run struct {
 	dir       session.Dir
 	temporary bool
 	manifest  session.Manifest
-	agent     *agentClient // nil if nothing is recorded
+	network   network
 	job       *launchedJob
 	output    *output
 	watchdog  *watchdog.Watchdog
@@ -29,27 +29,34 @@ type Run struct {
 	bare      bareSampler
 	saved     atomic.Bool // by the action
 
-	snapshots chan *Snapshot
-	wake      chan struct{}
-	done      chan struct{}
-	mutex     sync.Mutex
-	queue     []func()
+	snapshots      chan *Snapshot
+	latest         atomic.Pointer[edition]
+	visits, knocks atomic.Int64
+	wake           chan struct{}
+	done           chan struct{}
+	mutex          sync.Mutex
+	queue          []func()
 
 	// The rest belongs to the loop.
-	view    Snapshot
-	status  agent.Status
-	summary *agent.Summary // once the record is closed
-	heardAt time.Time      // when the agent last answered
-	heard   int            // notices of the agent's
-	stale   bool           // the status on its way was asked for before the stops moved
-	watch   watchState
-	steps   stepState
-	ending  *ending
+	view       Snapshot
+	status     status
+	absent     absence
+	notes      []session.HostNotes // once the record is closed
+	heardAt    time.Time           // when the agents last answered
+	heard      map[string]bool     // their notices
+	complained map[bool]bool
+	looks      uint64
+	holding    holding
+	stale      bool // the status on its way was asked for before the stops moved
+	watch      watchState
+	steps      stepState
+	ending     *ending
 }
 
 // Start launches the job. Nothing is left behind if it fails.
 func Start(options Options) (_ *Run, err error) {
 	r := &Run{options: options, snapshots: make(chan *Snapshot, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	r.heard, r.complained = map[string]bool{}, map[bool]bool{}
 	replay, err := r.prepareReplay()
 	if err != nil {
 		return nil, err
@@ -66,14 +73,18 @@ func Start(options Options) (_ *Run, err error) {
 	}
 	defer func() {
 		if err != nil {
-			r.agent.close()
+			r.network.disconnect()
+			r.output.abandon()
 			r.discardSession()
 		}
 	}()
-	if shim.preload != "" {
-		if r.agent, err = startAgent(r.agentConfig(shim, replay)); err != nil {
-			return nil, err
-		}
+	if err := r.captureOutput(); err != nil {
+		return nil, err
+	}
+	r.view.Session, r.view.Launch = string(r.dir), r.options.Launch
+	r.publish()
+	if err := r.connect(shim, replay); err != nil {
+		return nil, err
 	}
 	r.watchdog = watchdog.New(r.options.Timeout, r.options.Watchdog.IOTimeout, time.Now())
 	r.intruders.setAside()
@@ -81,8 +92,9 @@ func Start(options Options) (_ *Run, err error) {
 		r.intruders.putBack(false)
 		return nil, err
 	}
-	r.view.Session, r.view.Launch = string(r.dir), r.options.Launch
 	r.heardAt = time.Now()
+	r.relayOutput()
+	go r.answerKnocks()
 	go r.loop()
 	return r, nil
 }
@@ -92,7 +104,7 @@ func (r *Run) createSession() (err error) {
 	r.manifest = session.Manifest{
 		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory, Environment: steeringVariables(slices.Concat(os.Environ(), o.Env)), Timeout: o.Timeout,
 		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Provocation: r.provocation(),
-		Checksums: o.Checksums, MPICC: o.MPICC, Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(),
+		Checksums: o.Checksums, MPICC: o.MPICC, Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(), Allocation: slurm.Current(),
 	}
 	name := session.NewName(programOf(o.Launch, o.Directory))
 	if o.Replay != nil {
@@ -105,17 +117,17 @@ func (r *Run) createSession() (err error) {
 		r.dir, err = session.Create(o.Output, r.manifest)
 		return err
 	}
-	if o.Output != "" || o.Replay == nil || o.Flips() {
+	if o.Output != "" || o.Replay == nil || o.Flips() || o.Watchdog.Holds() {
 		if r.dir, err = session.CreateListed(o.Output, name, r.manifest); err == nil || o.Output != "" {
 			return err
 		}
 		r.notify(fmt.Sprintf("%s cannot be written, so the session goes under %s; choose a place with -o or UNHANG_HOME", session.Home(), os.TempDir()))
 	}
-	path, err := os.MkdirTemp("", "unhang-"+name+"-")
+	path, err := scratch(name)
 	if err != nil {
 		return fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
 	}
-	r.temporary = o.Replay != nil && !o.Flips()
+	r.temporary = o.Replay != nil && !o.Flips() && !o.Watchdog.Holds()
 	r.dir, err = session.Create(path, r.manifest)
 	return err
 }
@@ -124,6 +136,9 @@ func (r *Run) createSession() (err error) {
 func (r *Run) discardSession() {
 	_ = os.RemoveAll(string(r.dir))
 }
+
+// Temporary reports whether Close removes the session.
+func (r *Run) Temporary() bool { return r.temporary }
 
 // Snapshots delivers the latest state. It is closed after the one whose Phase is Ended.
 func (r *Run) Snapshots() <-chan *Snapshot { return r.snapshots }
@@ -135,7 +150,7 @@ func (r *Run) Do(command Command) {
 		case End:
 			r.endOnRequest()
 		case Sample:
-			r.sample(r.outcomeNow(), "sampled on request")
+			r.sampleOnRequest()
 		case RunTo:
 			r.runTo(command.Position)
 		case Continue:
@@ -144,6 +159,8 @@ func (r *Run) Do(command Command) {
 			r.pause()
 		case Signal:
 			r.job.process.Signal(command.Number)
+		case HangUp:
+			r.output.hungUp.Store(true)
 		}
 		r.view.Handled++
 	})
@@ -161,12 +178,16 @@ func (r *Run) enqueue(f func()) {
 
 // Flush brings the session on disk up to date.
 func (r *Run) Flush() error {
-	select {
-	case <-r.done:
-		return nil
-	default:
-		return r.agent.call("Flush", struct{}{}, nil)
+	if _, answered := ask(patienceWithAgents, r.network.agents.Flush, struct{}{}); !answered {
+		return errors.New("the agent does not answer")
 	}
+	return nil
+}
+
+// Type takes a turn with a debugger on a rank's host.
+func (r *Run) Type(keys agent.Keys) agent.Screen {
+	screen, _ := ask(patienceWithAgents, r.network.agents.Type, keys)
+	return screen
 }
 
 // Close ends the job if it still runs, and waits until nothing of it is left.
@@ -200,31 +221,46 @@ func (r *Run) snapshot() *Snapshot {
 }
 
 func (r *Run) publish() {
+	snapshot := r.snapshot()
+	offer(r.snapshots, snapshot)
+	if earlier := r.latest.Swap(&edition{snapshot, make(chan struct{})}); earlier != nil {
+		close(earlier.outdated)
+	}
+}
+
+// offer replaces a snapshot that nobody has taken.
+func offer(snapshots chan *Snapshot, snapshot *Snapshot) {
 	select {
-	case <-r.snapshots:
+	case <-snapshots:
 	default:
 	}
-	r.snapshots <- r.snapshot()
+	snapshots <- snapshot
 }
 
 func (r *Run) loop() {
-	var answers chan *rpc.Call
+	var answers <-chan agent.Status
 	const idleTick = 250 * time.Millisecond
 	ticker := time.NewTicker(idleTick)
 	defer ticker.Stop()
 	for r.ending == nil {
-		if answers == nil && r.agent != nil && !r.watch.agentLost {
-			answers, r.stale = r.agent.askStatus(r.statusInterval()), false
+		if answers == nil && r.recording() {
+			answers, r.stale = r.askStatus(), false
 		}
 		exited := r.job.exited
 		if r.view.Phase == Ending {
 			exited = nil // an action has killed the job, and the actions after it still run
+		}
+		var homeLost <-chan struct{}
+		if r.recording() && !r.watch.homeLost {
+			homeLost = r.network.home.Lost
 		}
 		select {
 		case answer := <-answers:
 			answers = nil
 			r.takeStatus(answer)
 			ticker.Reset(2 * idleTick)
+		case <-homeLost:
+			r.loseHome()
 		case <-ticker.C:
 		case <-r.wake:
 			r.runQueue()
@@ -232,11 +268,15 @@ func (r *Run) loop() {
 			r.ending = &ending{outcome: session.Running}
 			continue
 		}
+		r.followQueue()
 		r.judge()
 		r.publish()
 	}
 	r.finish()
 }
+
+// recording is false where no shim could be built.
+func (r *Run) recording() bool { return r.network.home != nil }
 
 func (r *Run) runQueue() {
 	r.mutex.Lock()
@@ -248,47 +288,6 @@ func (r *Run) runQueue() {
 			f()
 		}
 	}
-}
-
-func (r *Run) statusInterval() time.Duration {
-	switch {
-	case r.view.Phase == Stepping && time.Since(r.steps.movedAt) < 10*time.Millisecond:
-		return time.Millisecond // most steps are over at once
-	case r.view.Phase == Stepping:
-		return 5 * time.Millisecond
-	case r.view.Phase == Stopped && time.Since(r.watch.activeAt) > time.Second:
-		return 400 * time.Millisecond
-	}
-	return 100 * time.Millisecond
-}
-
-func (r *Run) takeStatus(answer *rpc.Call) {
-	if answer.Error != nil {
-		r.loseAgent(answer.Error)
-		return
-	}
-	status := answer.Reply.(*agent.Status)
-	r.heardAt = time.Now()
-	r.passOn(status.Notices)
-	if !r.stale && r.view.Phase != Ending {
-		r.observe(*status)
-	}
-}
-
-// passOn takes all that the agent has said so far.
-func (r *Run) passOn(notices []string) {
-	for ; r.heard < len(notices); r.heard++ {
-		r.notify(notices[r.heard])
-	}
-}
-
-func (r *Run) loseAgent(err error) {
-	r.watch.agentLost = true
-	if r.options.Replay != nil {
-		r.fail(fmt.Errorf("the agent that feeds the replay has died (%w); start the replay again", err))
-		return
-	}
-	r.warn("the agent has died, so the record ends here and hangs go unnoticed; the job runs on")
 }
 
 func (r *Run) fail(err error) {

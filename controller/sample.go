@@ -18,19 +18,45 @@ import (
 // sampleRounds is enough to tell a rank that is stuck from one that moves.
 const sampleRounds = 3
 
+// look asks all agents about the current job.
+func (r *Run) look(look agent.Look, patience time.Duration) agent.Sight {
+	if look.Job = r.status.Job; look.Rounds > 0 {
+		r.looks++
+		look.Serial = r.looks
+	}
+	digest, _ := ask(patience, r.network.agents.Look, look)
+	return digest.Sight()
+}
+
 func (r *Run) sample(outcome session.Outcome, cause string) {
+	patience := patienceWithAgents
+	if r.agentIsLate() {
+		patience = 7 * time.Second // by then the tree has dropped a host that is frozen
+	}
 	var sight agent.Sight
-	if !r.watch.agentLost && !r.agentIsLate() {
-		_ = r.agent.call("Look", agent.Look{Rounds: sampleRounds, Outcome: outcome}, &sight) // without an answer there are still the stacks
-		r.heardAt = time.Now()
+	if r.status.Open {
+		sight = r.look(agent.Look{Rounds: sampleRounds, Outcome: outcome}, patience)
 	}
 	if sight.Moment == nil {
+		ranks := process.Ranks(r.job.process)
+		// What a launcher does while its ranks are elsewhere says nothing.
+		if r.status.Job != 0 && r.hasUnseenRanks() && !r.watch.homeLost {
+			r.notify(cause)
+			return
+		}
 		var err error
-		if sight.Moment, err = r.bare.sample(r.dir, r.job.process, outcome, time.Since(r.manifest.Started)); err != nil {
+		if sight.Moment, err = r.bare.sample(r.dir, ranks, outcome, time.Since(r.manifest.Started)); err != nil {
 			r.notify(fmt.Sprintf("the stacks could not be stored: %v", err))
 		}
 	}
 	r.show(sight.Moment, sight.Definitions, cause)
+}
+
+// sampleDeath has every host sampled while a dying rank waits, since the launcher will then kill the others.
+func (r *Run) sampleDeath(status agent.Status) {
+	const patience = 3 * time.Second // no longer than the rank's
+	ask(patience, r.network.agents.Look, agent.Look{Job: status.Job, Rounds: 1, Outcome: status.Dying, Death: true})
+	ask(patience, r.network.agents.Mourned, struct{}{})
 }
 
 func (r *Run) show(moment *session.Moment, definitions session.Definitions, cause string) {
@@ -55,8 +81,8 @@ func (r *Run) modelsAt(moment *session.Moment) (models []*smm.Model) {
 	return models
 }
 
-// showCrash reads back the sample that the agent took as the first rank died.
-func (r *Run) showCrash() {
+// reviewLastMoment reads back what the agents stored: what is only likely in it, and if asked the sample from when the first rank died.
+func (r *Run) reviewLastMoment(show bool) {
 	s, err := session.Open(string(r.dir))
 	if err != nil {
 		return
@@ -68,8 +94,16 @@ func (r *Run) showCrash() {
 	}
 	moment, momentErr := job.Moment()
 	definitions, definitionsErr := job.Definitions()
-	if momentErr == nil && definitionsErr == nil {
+	if momentErr != nil || definitionsErr != nil || moment.Outcome == session.Finished {
+		return
+	}
+	if !moment.Guessed.Empty() {
+		r.warnOfJob(job, moment.Guessed.Phrase()+" had no chance to report which message a pending wildcard receive took; the one sent first is assumed, so a replay may differ")
+	}
+	if moment.Outcome == session.Crashed && show {
 		r.show(moment, definitions, "the job crashed")
+	} else if len(moment.Samples) > 0 && show && r.view.Divergence == nil {
+		r.show(moment, definitions, r.ending.cause)
 	}
 }
 
@@ -77,47 +111,42 @@ func (r *Run) showCrash() {
 type bareSampler struct {
 	sampler *stat.Sampler
 	writer  *session.JobWriter
+	size    int
 }
 
-func (b *bareSampler) sample(dir session.Dir, launcher process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
+func (b *bareSampler) sample(dir session.Dir, ranks map[int]process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
 	if b.sampler == nil {
 		b.sampler = stat.NewSampler()
 	}
-	ranks := process.Ranks(launcher)
-	var targets []stat.Target
-	info := session.JobInfo{}
-	for _, rank := range slices.Sorted(maps.Keys(ranks)) {
-		targets, info.Ranks = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID}), rank+1
-	}
-	moment := &session.Moment{
-		Time: now, Outcome: outcome, Samples: agent.SampleRounds(b.sampler, targets, sampleRounds),
-		State: session.State{Ranks: make([]session.RankState, info.Ranks)}, Processes: make([]session.Process, info.Ranks),
-	}
-	for rank, p := range ranks {
-		moment.Processes[rank] = session.Process{PID: p.PID, Program: p.Program()}
-	}
-	if b.writer == nil {
-		if b.writer, err = dir.CreateJob(info); err != nil {
+	part, size := sampleBare(b.sampler, ranks), sizeOf(ranks)
+	part.Time, part.Outcome = now, outcome
+	moment := session.MergeParts(size, []session.Part{part}, session.Definitions{})
+	if b.writer == nil || size != b.size {
+		if b.writer, err = dir.CreateJob(session.JobInfo{Ranks: size}); err != nil {
 			return moment, err
 		}
-		b.writer.Close()
+		b.size = size
 	}
-	return moment, errors.Join(b.writer.WriteInfo(info), b.writer.WriteMoment(moment), dir.AddSources(agent.FramesOf(moment.Samples)))
+	return moment, errors.Join(b.writer.WritePart(part), dir.AddSources(slices.Concat(part.Samples.Stacks...)))
 }
 
-// Attach samples a job that unhang did not start, and leaves it running. It returns the new session's directory.
-func Attach(pid int, output string) (string, error) {
-	launcher, found := process.Find(pid)
-	if !found || !launcher.Alive() {
-		return "", fmt.Errorf("there is no process %d on this host; give the id of the job's mpirun, which `pgrep -a mpirun` shows", pid)
+func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) session.Part {
+	part := session.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
+	var targets []stat.Target
+	for _, rank := range part.State.Numbers {
+		targets = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID})
+		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program()})
 	}
-	manifest := session.Manifest{
-		Launch: launcher.Arguments(), Directory: launcher.Directory(), Started: time.Now(), Outcome: session.Stopped,
-		Cause: "sampled by `unhang attach`; the job was left running", Owner: session.ThisProcess(),
+	part.Samples = stat.Pack(agent.SampleRounds(sampler.Sample, targets, sampleRounds), true)
+	return part
+}
+
+// sizeOf returns the size of the job that these ranks belong to.
+func sizeOf(ranks map[int]process.Process) (size int) {
+	for rank, p := range ranks {
+		if size = max(size, rank+1); rank > 0 || len(ranks) > 1 || p.HasMPI() {
+			size = max(size, p.LaunchSize())
+		}
 	}
-	dir, err := session.CreateListed(output, session.NewName(programOf(manifest.Launch, manifest.Directory)), manifest)
-	if err == nil {
-		_, err = new(bareSampler).sample(dir, launcher, session.Running, 0)
-	}
-	return string(dir), err
+	return size
 }

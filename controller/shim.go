@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -79,7 +78,7 @@ func (r *Run) buildShim() (s shim, err error) {
 func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 	o := &r.options
 	return agent.Config{
-		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Tracer: syscall.Getpid(),
+		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
 		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
 		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay,
@@ -88,31 +87,6 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 
 func (r *Run) anyWriteCounts() bool {
 	return r.options.Watchdog.Ranks.Empty() && r.options.Watchdog.Target == ""
-}
-
-// environment is the job's. Later entries win.
-func (r *Run) environment(s shim) []string {
-	env := slices.Concat(os.Environ(), r.options.Env, []string{"PWD=" + r.options.Directory})
-	if s.preload == "" {
-		return env
-	}
-	after := func(name, ours string) string {
-		for _, variable := range slices.Backward(env) {
-			if theirs, found := strings.CutPrefix(variable, name+"="); found && theirs != "" {
-				return name + "=" + theirs + ":" + ours
-			}
-		}
-		return name + "=" + ours
-	}
-	// AddressSanitizer refuses to start behind another preloaded library unless told.
-	env = append(env, after("LD_PRELOAD", s.preload), after("ASAN_OPTIONS", "verify_asan_link_order=0"), "UNHANG_AGENT="+r.agent.socket)
-	if target := r.options.Watchdog.Target; target != "" {
-		env = append(env, "UNHANG_TARGET="+target)
-	}
-	if r.steps.guarded || !r.options.Guard.Before.IsZero() {
-		env = append(env, "UNHANG_GUARD=1")
-	}
-	return env
 }
 
 var (

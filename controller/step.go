@@ -14,6 +14,7 @@ import (
 // stepState is a replay's stops.
 type stepState struct {
 	job     *session.Job // the recorded one that is stepped in
+	jobs    int          // to be replayed
 	guarded bool
 	// stopAt is where each rank is to stop; nil while the replay runs without stops.
 	stopAt    []uint64
@@ -107,8 +108,7 @@ func (r *Run) rest() {
 		if time.Since(r.watch.activeAt) < settling && time.Since(s.arrivedAt) < longest {
 			return
 		}
-		r.ending = &ending{session.Stopped, 0, "the replay has stopped " + describePosition(r.options.Replay.Until)}
-		r.sample(session.Stopped, r.ending.cause)
+		r.arriveInBatch("the replay has stopped " + describePosition(r.options.Replay.Until))
 		return
 	}
 	r.view.Phase, r.view.Target = Stopped, nil
@@ -144,7 +144,7 @@ func describePosition(position Position) string {
 
 func (r *Run) steer(steering agent.Steering) {
 	r.steps.movedAt, r.steps.suspended, r.stale = time.Now(), false, true
-	_ = r.agent.call("Steer", steering, nil) // the next status reports an agent that has died
+	ask(patienceWithAgents, r.network.agents.Steer, steering)
 }
 
 func (r *Run) runTo(position Position) {
@@ -197,9 +197,10 @@ func (r *Run) stopAtNextReceives() {
 	s := &r.steps
 	s.suspended = false
 	// A rank that is moving may be past any number that this side knows.
-	_ = r.agent.call("Pause", struct{}{}, &s.stopAt)
-	if len(s.stopAt) != s.job.Ranks {
-		s.stopAt = make([]uint64, s.job.Ranks)
+	stops, _ := ask(patienceWithAgents, r.network.agents.Pause, struct{}{})
+	s.stopAt = make([]uint64, s.job.Ranks)
+	for rank := range s.stopAt {
+		s.stopAt[rank] = stops[rank]
 	}
 	if s.history != nil {
 		s.past = s.history.NewPast()

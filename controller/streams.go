@@ -17,19 +17,19 @@ import (
 
 const (
 	keptLines    = 5000
-	keptOutput   = 256 << 20
 	keptInput    = 64 << 20
 	pipeCapacity = 64 << 10
 )
 
 // output passes the job's two streams on, and keeps their end.
 type output struct {
-	pipes   []*os.File
-	readers sync.WaitGroup
-	pieces  atomic.Uint64
-	passing atomic.Int32 // writes under way to whoever reads unhang's output
-	muted   atomic.Bool
-	closing atomic.Bool
+	pipes, jobsEnds [2]*os.File
+	hungUp          atomic.Bool
+	readers         sync.WaitGroup
+	pieces          atomic.Uint64
+	passing         atomic.Int32 // writes under way to whoever reads unhang's output
+	muted           atomic.Bool
+	closing         atomic.Bool
 
 	mutex    sync.Mutex
 	stored   *session.OutputWriter
@@ -41,29 +41,39 @@ type output struct {
 	shownAt  uint64
 }
 
-// captureOutput returns the job's ends of the two pipes.
-func (r *Run) captureOutput() (stdout, stderr *os.File, err error) {
+// captureOutput makes the pipes. The job's ends are in jobsEnds until it has started.
+func (r *Run) captureOutput() error {
 	o := &output{}
-	o.stored, o.storeErr = r.dir.CreateOutput(keptOutput)
+	o.stored, o.storeErr = r.dir.CreateOutput(session.KeptOutput)
 	r.output = o
-	if stdout, err = o.pipe(session.Stdout, r.options.Stdout); err == nil {
-		stderr, err = o.pipe(session.Stderr, r.options.Stderr)
+	for i := range o.pipes {
+		var err error
+		if o.pipes[i], o.jobsEnds[i], err = os.Pipe(); err != nil {
+			return err
+		}
 	}
-	return stdout, stderr, err
+	return nil
 }
 
-func (o *output) pipe(stream session.Stream, to io.Writer) (*os.File, error) {
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return nil, err
+func (r *Run) relayOutput() {
+	o := r.output
+	for i, to := range []io.Writer{r.options.Stdout, r.options.Stderr} {
+		o.readers.Go(func() {
+			stream := session.Stdout + session.Stream(i)
+			o.relay(stream, o.pipes[i], to)
+			// If the user's reader goes away, the job learns of it as it would have.
+			if o.pipes[i].Close(); !o.closing.Load() {
+				go ask(patienceWithAgents, r.network.agents.LetGo, stream)
+			}
+		})
 	}
-	o.pipes = append(o.pipes, reader)
-	o.readers.Go(func() {
-		// If the user's reader goes away, the job learns of it as it would have.
-		defer reader.Close()
-		o.relay(stream, reader, to)
-	})
-	return writer, nil
+}
+
+func (o *output) abandon() {
+	for i := range o.pipes {
+		o.pipes[i].Close()
+		o.jobsEnds[i].Close()
+	}
 }
 
 func (o *output) relay(stream session.Stream, from *os.File, to io.Writer) {
@@ -105,7 +115,8 @@ func (o *output) take(stream session.Stream, data []byte, to io.Writer) bool {
 	o.passing.Add(1)
 	defer o.passing.Add(-1)
 	_, err := to.Write(data)
-	return err == nil
+	// A terminal that has gone, or a disk that is full, must not end the job.
+	return !errors.Is(err, unix.EPIPE) || o.hungUp.Load()
 }
 
 // tail returns the last lines, and how many there have been.

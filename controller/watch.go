@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"unhang/analysis/diagnosis"
@@ -25,7 +24,8 @@ type watchState struct {
 	provedAt     time.Time   // when a deadlock was last looked for
 	hungBy       hangSign
 	warned       bool // of this silence
-	agentLost    bool
+	homeLost     bool
+	proving      time.Duration // how long that took
 	unrecorded   string
 	cancel       context.CancelFunc // of the actions
 }
@@ -44,9 +44,9 @@ func (w *watchState) stopActions() {
 }
 
 // observe takes in a new status.
-func (r *Run) observe(status agent.Status) {
+func (r *Run) observe(status status) {
 	now, earlier, w := time.Now(), r.status, &r.watch
-	if status.Job != earlier.Job {
+	if status.Job != earlier.Job || status.Size != earlier.Size {
 		earlier.Ranks, w.stillSince, w.activeAt = status.Ranks, slices.Repeat([]time.Time{now}, len(status.Ranks)), now
 	}
 	for i, rank := range status.Ranks {
@@ -65,7 +65,7 @@ func (r *Run) observe(status agent.Status) {
 		w.activeAt = now
 	}
 	r.status = status
-	if r.view.Phase == Starting && status.Job != 0 {
+	if r.view.Phase < Running && status.Job != 0 {
 		r.view.Phase = Running
 	}
 	if r.options.Replay != nil {
@@ -85,11 +85,15 @@ func (r *Run) judge() {
 		}
 	}
 	phase := r.view.Phase
-	if r.output.passing.Load() > 0 || w.agentLost || r.agentIsLate() || phase == Diverged || r.anyStopped() {
+	if r.output.passing.Load() > 0 || r.agentIsLate() || phase == Queued || phase == Diverged || r.anyStopped() {
 		r.watchdog.Excuse(now)
 	}
+	// Of the time since the agents last answered, nothing is known.
+	if r.recording() && phase != Hung {
+		now = r.heardAt
+	}
 	verdict := r.watchdog.Check(now)
-	if r.agent != nil && !r.status.Unrecorded && !r.status.Active && verdict.Limit < outsideMPIPatience {
+	if r.recording() && !r.status.Unrecorded && !r.status.Active && verdict.Limit < outsideMPIPatience {
 		verdict.Limit, verdict.Remaining = outsideMPIPatience, max(0, outsideMPIPatience-verdict.Silence)
 		if verdict.Remaining > 0 {
 			verdict.State = watchdog.Healthy
@@ -98,9 +102,9 @@ func (r *Run) judge() {
 	r.view.Verdict = verdict
 	hangs := verdict.State == watchdog.Hung || verdict.State == watchdog.NoWrites
 	switch {
-	case r.ending != nil || phase == Diverged || phase == Ending || w.agentLost:
+	case r.ending != nil || phase == Diverged || phase == Ending:
 	case phase == Hung:
-		if !hangs && (w.hungBy == bySilence || !r.deadlocked(true)) {
+		if !hangs && !r.agentIsLate() && (w.hungBy == bySilence || !r.deadlocked(true)) {
 			r.movesAgain()
 		}
 	case r.recordLeft():
@@ -111,7 +115,7 @@ func (r *Run) judge() {
 		r.hang(byProof, verdict)
 	case hangs && !w.warned:
 		w.warned = true
-		r.sample(session.Running, "the timeout has run out, but some ranks are not watched and may be at work, so the job runs on; only ranks on this host are")
+		r.sample(session.Running, "the timeout has run out, but some ranks are not watched and may be at work, so the job runs on")
 	case verdict.State == watchdog.Unusual && !w.warned:
 		w.warned = true
 		r.sample(session.Running, fmt.Sprintf("the job has been silent for %s, far longer than is usual for it; it runs on (--timeout would end it)", seconds(verdict.Silence)))
@@ -119,10 +123,10 @@ func (r *Run) judge() {
 	w.warned = w.warned && verdict.State != watchdog.Healthy
 }
 
-// hasUnseenRanks is true if ranks may be running where the agent cannot see them, or may be waiting in a queue.
+// hasUnseenRanks is true if ranks may be running where no agent sees them, or may be waiting in a queue.
 func (r *Run) hasUnseenRanks() bool {
-	if r.status.Active {
-		return slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Unknown })
+	if unknown := slices.ContainsFunc(r.status.Ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Unknown }); unknown || r.status.Active {
+		return unknown
 	}
 	launcher := false
 	for _, p := range r.job.members() {
@@ -136,7 +140,7 @@ func (r *Run) hasUnseenRanks() bool {
 
 // agentIsLate is true while the last status is too old to say that nothing has happened since.
 func (r *Run) agentIsLate() bool {
-	return r.agent != nil && time.Since(r.heardAt) > 2*time.Second
+	return r.recording() && time.Since(r.heardAt) > 2*time.Second
 }
 
 func (r *Run) anyStopped() bool {
@@ -153,19 +157,20 @@ func seconds(d time.Duration) string {
 // deadlocked looks for a proof now and then, while some rank stands still. Between looks it answers as told.
 func (r *Run) deadlocked(betweenLooks bool) bool {
 	const every, standstill = 500 * time.Millisecond, 2 * time.Second
-	if time.Since(r.watch.provedAt) < every {
+	if time.Since(r.watch.provedAt) < max(every, 10*r.watch.proving) {
 		return betweenLooks
 	}
 	stands := false
 	for i, rank := range r.status.Ranks {
 		stands = stands || rank.Phase == agent.InMPI && time.Since(r.watch.stillSince[i]) >= standstill
 	}
-	var sight agent.Sight
-	if !stands || r.anyStopped() || r.agentIsLate() || r.agent.call("Look", agent.Look{Outcome: session.Running}, &sight) != nil || sight.Moment == nil {
+	if !stands || r.anyStopped() || r.agentIsLate() {
 		return false
 	}
-	r.watch.provedAt = time.Now()
-	return diagnosis.Deadlocked(diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions})
+	asked := time.Now()
+	sight := r.look(agent.Look{Outcome: session.Running}, patienceWithAgents)
+	r.watch.provedAt, r.watch.proving = time.Now(), min(time.Since(asked), time.Second)
+	return sight.Moment != nil && diagnosis.Deadlocked(diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions})
 }
 
 func (r *Run) hang(sign hangSign, verdict watchdog.Verdict) {
@@ -181,9 +186,9 @@ func (r *Run) hang(sign hangSign, verdict watchdog.Verdict) {
 	r.view.Phase, r.view.Target, r.watch.hungBy = Hung, nil, sign
 	r.noteOutcome(session.Hung, cause)
 	if len(r.options.Watchdog.Actions) > 0 {
-		r.runActions(verdict)
+		r.runActions(verdict.Limit, ending{session.Hung, ExitHung, cause}, false)
 	} else if r.options.Batch {
-		r.endOnRequest()
+		r.onceAlone(r.endOnRequest)
 	}
 }
 
@@ -197,76 +202,4 @@ func (r *Run) movesAgain() {
 func (r *Run) noteOutcome(outcome session.Outcome, cause string) {
 	r.manifest.Outcome, r.manifest.Cause, r.manifest.Duration = outcome, cause, time.Since(r.manifest.Started)
 	_ = r.dir.WriteManifest(r.manifest) // the last write reports a failure
-}
-
-func (r *Run) runActions(verdict watchdog.Verdict) {
-	snapshot := r.snapshot()
-	event := watchdog.Event{
-		Session: string(r.dir), PID: r.job.process.PID, Timeout: verdict.Limit, Target: programOf(r.options.Launch, r.options.Directory),
-		Subject: "unhang: " + snapshot.Sight.Cause,
-	}
-	if r.options.Report != nil {
-		event.Report = r.options.Report(snapshot)
-	}
-	say := func(text string) { r.enqueue(func() { r.notify(text) }) }
-	config := r.options.Watchdog
-	config.Output = writerFunc(func(line []byte) (int, error) {
-		say(strings.TrimSuffix(string(line), "\n"))
-		return len(line), nil
-	})
-	killed := false
-	builtin := map[string]func(context.Context) error{
-		"stat": func(context.Context) error { return nil }, // every hang is sampled
-		"save": func(context.Context) error { return r.saveBesideSession(say) },
-		// The run lasts until the actions after this one are done.
-		"kill": func(context.Context) error {
-			killed = true
-			r.inLoop(func() { r.closeRecordAndKill(session.Hung) })
-			return nil
-		},
-	}
-	r.watch.stopActions()
-	ctx, cancel := context.WithCancel(context.Background())
-	r.watch.cancel = cancel
-	go func() {
-		config.Run(ctx, event, builtin, func(action string, err error) {
-			if err != nil {
-				say(fmt.Sprintf("the action %s failed: %v", action, err))
-			}
-		})
-		if killed {
-			r.enqueue(func() { r.ending = &ending{session.Hung, ExitHung, snapshot.Sight.Cause} })
-		}
-	}()
-}
-
-// inLoop runs f in the loop and waits for it, unless the run ends first.
-func (r *Run) inLoop(f func()) {
-	ran := make(chan struct{})
-	r.enqueue(func() {
-		defer close(ran)
-		f()
-	})
-	select {
-	case <-ran:
-	case <-r.done:
-	}
-}
-
-func (r *Run) saveBesideSession(say func(string)) error {
-	if err := r.Flush(); err != nil {
-		return err
-	}
-	s, err := session.Open(string(r.dir))
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	file := string(r.dir) + ".unhang"
-	// A second hang of the same job replaces the file of the first.
-	if err := s.Save(file, session.SaveOptions{Overwrite: r.saved.Swap(true)}); err != nil {
-		return err
-	}
-	say("saved " + file)
-	return nil
 }

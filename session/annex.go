@@ -1,10 +1,8 @@
 package session
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"unhang/internal/chunk"
@@ -14,12 +12,7 @@ import (
 
 // AppendAnnex adds one piece of a rank's.
 func (w *JobWriter) AppendAnnex(name string, rank int, piece []byte) error {
-	file, err := w.dir.openLog(annexPrefix + name)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(chunk.Append(nil, chunk.Key{Rank: uint32(rank)}, piece))
-	return errors.Join(err, file.Close())
+	return w.store.Append(w.path(annexPrefix+name), chunk.Append(nil, chunk.Key{Rank: uint32(rank)}, piece))
 }
 
 // ReplaceAnnex stores one piece for each of this node's ranks, in place of all before.
@@ -28,12 +21,12 @@ func (w *JobWriter) ReplaceAnnex(name string, pieces map[int][]byte) error {
 	for _, rank := range slices.Sorted(maps.Keys(pieces)) {
 		data = chunk.Append(data, chunk.Key{Rank: uint32(rank)}, pieces[rank])
 	}
-	return replaceFile(w.dir.path(annexPrefix+name), data)
+	return w.store.Replace(w.path(annexPrefix+name), data)
 }
 
 // Annex visits the pieces of an annex, those of one rank in the order in which they were written.
 func (j *Job) Annex(name string, visit func(rank int, piece []byte) error) error {
-	file, err := j.session.storage.chunks(path.Join(j.dir, annexPrefix+name))
+	file, err := j.chunks(annexPrefix + name)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ func ThisProcess() Owner {
 	return Owner{host, os.Getuid(), self.PID, self.Started}
 }
 
-// alive assumes so for a process on another host.
-func (o Owner) alive() bool {
+// Alive reports whether the process still runs. It assumes so for one on another host.
+func (o Owner) Alive() bool {
 	host, _ := os.Hostname()
 	return host != o.Host || process.Process{PID: o.PID, Started: o.Started}.Alive()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"path"
 	"slices"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
 	"unhang/internal/order"
+	"unhang/internal/rankset"
 )
 
 // The kinds of chunk in a segment of the journal.
@@ -21,8 +21,6 @@ const (
 	blockChunk = iota
 	stateChunk // the state before the segment's first block
 )
-
-const mostRanks = 1 << 24
 
 // Job is one launch of MPI within a session. Its methods are safe for concurrent use.
 type Job struct {
@@ -33,7 +31,7 @@ type Job struct {
 	dir         string
 	moment      func() (*Moment, error)
 	definitions func() (Definitions, error)
-	segments    func() ([]*chunk.File, error)
+	shares      []share
 	history     func() (*History, error)
 }
 
@@ -47,12 +45,61 @@ func openJob(s *Session, number int) (*Job, error) {
 	if err := s.storage.readJSON(path.Join(j.dir, jobFile), &j.JobInfo); err != nil {
 		return nil, err
 	}
-	if j.Ranks < 0 || j.Ranks > mostRanks {
+	if j.Ranks < 0 || j.Ranks > journal.MostRanks {
 		return nil, fmt.Errorf("%w: job %d claims %d ranks", chunk.ErrDamaged, number, j.Ranks)
 	}
-	j.moment, j.definitions = sync.OnceValues(j.readMoment), sync.OnceValues(j.readDefinitions)
-	j.segments, j.history = sync.OnceValues(j.openSegments), sync.OnceValues(j.readHistory)
-	return j, nil
+	j.moment, j.definitions, j.history = sync.OnceValues(j.readMoment), sync.OnceValues(j.readDefinitions), sync.OnceValues(j.readHistory)
+	return j, j.findShares()
+}
+
+// share is a directory with the record of some of a job's ranks: one host's, or in a saved file all.
+type share struct {
+	dir      string
+	ranks    rankset.Set
+	segments func() ([]*chunk.File, error)
+}
+
+func (j *Job) findShares() error {
+	storage, all := j.session.storage, rankset.Range(0, j.Ranks-1)
+	add := func(dir string, ranks rankset.Set) {
+		j.shares = append(j.shares, share{dir, ranks, sync.OnceValues(func() ([]*chunk.File, error) { return j.openSegments(dir) })})
+	}
+	if storage.archive != nil {
+		add(j.dir, all)
+		return nil
+	}
+	var reported []rankset.Set
+	for _, dir := range storage.list(path.Join(j.dir, hostsDir), "") {
+		var info JobInfo
+		if err := storage.readOptional(path.Join(dir, jobFile), &info); err != nil {
+			return err
+		}
+		j.add(info)
+		ranks := info.placed().Intersect(all)
+		add(dir, ranks)
+		reported = append(reported, ranks)
+	}
+	if j.Recorded {
+		j.Missing = all.Minus(rankset.Set{}.Union(reported...))
+	}
+	return nil
+}
+
+// files returns the files of all shares whose names start with prefix.
+func (j *Job) files(prefix string) (names []string) {
+	for _, share := range j.shares {
+		names = append(names, j.session.storage.list(share.dir, prefix)...)
+	}
+	return names
+}
+
+// chunks opens the file of this name in each share, as if they were one.
+func (j *Job) chunks(name string) (*chunk.File, error) {
+	var names []string
+	for _, share := range j.shares {
+		names = append(names, path.Join(share.dir, name))
+	}
+	return j.session.storage.chunks(names...)
 }
 
 // Moment returns the last that is known about the job: when it hung, crashed, was stopped or had finished.
@@ -72,37 +119,6 @@ func (j *Job) Outcome() Outcome {
 	return j.session.Outcome
 }
 
-func (j *Job) readMoment() (*Moment, error) {
-	moment := &Moment{Outcome: Running}
-	err := j.session.storage.readJSON(path.Join(j.dir, momentFile), moment)
-	if errors.Is(err, fs.ErrNotExist) {
-		// The job is still running, or its agent was killed.
-		moment.Processes = slices.Repeat([]Process{{Recorded: j.Recorded}}, j.Ranks)
-		moment.State, err = j.foldJournal()
-	}
-	if err == nil && (len(moment.State.Ranks) != j.Ranks || len(moment.Processes) != j.Ranks) {
-		err = fmt.Errorf("%w: the state of job %d is not that of %d ranks", chunk.ErrDamaged, j.Number, j.Ranks)
-	}
-	return moment, err
-}
-
-func (j *Job) foldJournal() (State, error) {
-	definitions, err := j.Definitions()
-	if err != nil {
-		return State{}, err
-	}
-	start, err := j.Start()
-	if err != nil {
-		return State{}, err
-	}
-	tracker := journal.NewTracker(start, func(id CommID) *Comm { return definitions.Comms[id] })
-	err = j.eachBlock(-1, func(rank int, block *journal.Block) bool {
-		tracker.Fold(rank, block, 0)
-		return true
-	})
-	return tracker.State(), err
-}
-
 // definitionBatch is one chunk of the file of definitions.
 type definitionBatch struct {
 	Sites []Site  `json:"sites,omitempty"`
@@ -111,7 +127,7 @@ type definitionBatch struct {
 
 func (j *Job) readDefinitions() (Definitions, error) {
 	definitions := Definitions{Sites: map[SiteID]Site{}, Comms: map[CommID]*Comm{}}
-	file, err := j.session.storage.chunks(path.Join(j.dir, definitionsFile))
+	file, err := j.chunks(definitionsFile)
 	if err != nil {
 		return definitions, err
 	}
@@ -130,7 +146,9 @@ func (j *Job) readDefinitions() (Definitions, error) {
 			if parent := definitions.Comms[comm.Parent]; comm.Members == nil && parent != nil {
 				comm.Members, comm.Remote = parent.Members, parent.Remote
 			}
-			definitions.Comms[comm.ID] = comm
+			if definitions.Comms[comm.ID] == nil { // each host has its own copy
+				definitions.Comms[comm.ID] = comm
+			}
 		}
 	}
 	return definitions, nil
@@ -150,22 +168,6 @@ func readJSONChunk(file *chunk.File, entry chunk.Entry, value any) error {
 	return nil
 }
 
-func (j *Job) segmentNames() ([]string, error) {
-	return fs.Glob(j.session.storage, path.Join(j.dir, journalPrefix+"*"))
-}
-
-func (j *Job) openSegments() (segments []*chunk.File, err error) {
-	names, err := j.segmentNames()
-	for _, name := range names {
-		segment, err := j.session.storage.chunks(name)
-		if err != nil {
-			return nil, err
-		}
-		segments = append(segments, segment)
-	}
-	return segments, err
-}
-
 // HasJournal reports whether the job's calls are there to be read, and if not says what to do.
 func (j *Job) HasJournal() error {
 	switch {
@@ -177,72 +179,9 @@ func (j *Job) HasJournal() error {
 	return nil
 }
 
-// Start returns the state at the journal's first event. It is empty unless a size limit dropped the beginning.
-func (j *Job) Start() (State, error) {
-	state := State{Ranks: make([]RankState, j.Ranks)}
-	segments, err := j.segments()
-	if err != nil || len(segments) == 0 || len(segments[0].Entries) == 0 || segments[0].Entries[0].Kind != stateChunk {
-		return state, err
-	}
-	if err = readJSONChunk(segments[0], segments[0].Entries[0], &state); err == nil && len(state.Ranks) != j.Ranks {
-		err = fmt.Errorf("%w: the journal starts from the state of another job", chunk.ErrDamaged)
-	}
-	return state, err
-}
-
-// eachBlock visits one rank's blocks in order, or with -1 those of all. The block is reused.
-func (j *Job) eachBlock(rank int, visit func(rank int, block *journal.Block) bool) error {
-	segments, err := j.segments()
-	var block journal.Block
-	for _, segment := range segments {
-		for _, entry := range segment.Entries {
-			if entry.Kind != blockChunk || int(entry.Rank) >= j.Ranks || rank >= 0 && int(entry.Rank) != rank {
-				continue
-			}
-			payload, err := segment.Read(entry)
-			if err == nil {
-				err = block.Decode(payload)
-			}
-			if err != nil {
-				return fmt.Errorf("the journal of rank %d: %w", entry.Rank, err)
-			}
-			if !visit(int(entry.Rank), &block) {
-				return nil
-			}
-		}
-	}
-	return err
-}
-
-// Blocks yields a rank's journal a block at a time. Each is valid until the next.
-func (j *Job) Blocks(rank int) iter.Seq2[*journal.Block, error] {
-	return func(yield func(*journal.Block, error) bool) {
-		if err := j.eachBlock(rank, func(_ int, block *journal.Block) bool { return yield(block, nil) }); err != nil {
-			yield(nil, err)
-		}
-	}
-}
-
-// Events yields a rank's journal without holding it in memory.
-func (j *Job) Events(rank int) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		for block, err := range j.Blocks(rank) {
-			if err != nil {
-				yield(Event{}, err)
-				return
-			}
-			for event := range block.Events() {
-				if !yield(event, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // Order opens what replay needs. Each call gives a reader of its own.
 func (j *Job) Order() (*order.Reader, error) {
-	file, err := j.session.storage.chunks(path.Join(j.dir, orderFile))
+	file, err := j.chunks(orderFile)
 	if err != nil {
 		return nil, err
 	}
@@ -252,15 +191,13 @@ func (j *Job) Order() (*order.Reader, error) {
 
 // Sizes returns how many bytes the job's order and journal take as they are stored.
 func (j *Job) Sizes() (orderBytes, journalBytes int64) {
-	size := func(name string) int64 {
-		if info, err := fs.Stat(j.session.storage, name); err == nil {
-			return info.Size()
+	size := func(prefix string) (total int64) {
+		for _, name := range j.files(prefix) {
+			if info, err := fs.Stat(j.session.storage, name); err == nil {
+				total += info.Size()
+			}
 		}
-		return 0
+		return total
 	}
-	names, _ := j.segmentNames()
-	for _, name := range names {
-		journalBytes += size(name)
-	}
-	return size(path.Join(j.dir, orderFile)), journalBytes
+	return size(orderFile), size(journalPrefix)
 }

@@ -68,6 +68,9 @@ type OutputWriter struct {
 
 const earlierOutputFile = outputFile + ".earlier"
 
+// KeptOutput is the usual limit for CreateOutput.
+const KeptOutput = 256 << 20
+
 // CreateOutput opens the session's copy of the output. It keeps between half of limit and limit of the last bytes.
 func (d Dir) CreateOutput(limit int64) (*OutputWriter, error) {
 	file, err := d.openLog(outputFile)

@@ -2,11 +2,13 @@ package session
 
 import (
 	"archive/zip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 
 	"unhang/internal/chunk"
 	"unhang/internal/newfile"
@@ -49,9 +51,10 @@ func (p packer) pack() error {
 	if p.View == nil {
 		p.View = p.session.View()
 	}
-	err := errors.Join(p.document(manifestFile, manifest), p.copy(filesFile, zip.Deflate), p.copy(inputFile, zip.Store))
+	files, err := p.session.Files()
+	err = errors.Join(err, p.document(manifestFile, manifest), p.document(filesFile, files), p.copy(inputFile, zip.Store))
 	if !p.OrderOnly {
-		err = errors.Join(err, p.copy(sourcesFile, zip.Deflate), p.document(viewFile, p.View), p.output())
+		err = errors.Join(err, p.document(sourcesFile, p.session.Sources()), p.document(viewFile, p.View), p.output())
 	}
 	for _, job := range p.session.Jobs {
 		if err == nil {
@@ -75,22 +78,45 @@ func (p packer) job(job *Job) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), moment)); err != nil {
+	err = errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), moment.Part()))
+	names := []string{definitionsFile}
+	if !p.OrderOnly {
+		err = errors.Join(err, p.journal(job))
+		for _, annex := range job.files(annexPrefix) {
+			names = append(names, path.Base(annex))
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if err == nil {
+			err = p.copyChunks(job, name)
+		}
+	}
+	return err
+}
+
+// journal makes one segment of those of all hosts.
+func (p packer) journal(job *Job) error {
+	start, capped, err := job.start()
+	if err != nil {
 		return err
 	}
-	segments, err := job.segments()
-	for i, segment := range segments {
-		if err == nil && !p.OrderOnly {
-			err = p.writeChunks(path.Join(job.dir, segmentName(i)), segment)
+	w, err := p.create(path.Join(job.dir, segmentName(0)), zip.Store)
+	if err == nil && capped {
+		var state []byte
+		if state, err = jsonChunk(stateChunk, start); err == nil {
+			_, err = w.Write(state)
 		}
 	}
-	annexes, _ := fs.Glob(p.session.storage, path.Join(job.dir, annexPrefix+"*"))
-	for _, name := range annexes {
-		if err == nil && !p.OrderOnly {
-			err = p.copyChunks(name)
+	for _, share := range job.shares {
+		segments, openErr := share.segments()
+		if err = cmp.Or(err, openErr); err == nil {
+			file := chunk.Concat(segments...)
+			file.Entries = slices.DeleteFunc(slices.Clone(file.Entries), func(entry chunk.Entry) bool { return entry.Kind != blockChunk })
+			err = writeChunks(w, file)
 		}
 	}
-	return errors.Join(err, p.copyChunks(path.Join(job.dir, definitionsFile)))
+	return err
 }
 
 func (p packer) order(job *Job) error {
@@ -139,17 +165,20 @@ func (p packer) copy(name string, method uint16) error {
 	return err
 }
 
-func (p packer) copyChunks(name string) error {
-	file, err := p.session.storage.chunks(name)
+func (p packer) copyChunks(job *Job, name string) error {
+	file, err := job.chunks(name)
 	if err != nil {
 		return err
 	}
-	return p.writeChunks(name, file)
+	w, err := p.create(path.Join(job.dir, name), zip.Store)
+	if err != nil {
+		return err
+	}
+	return writeChunks(w, file)
 }
 
 // writeChunks checks each chunk on the way, and leaves out one that is half written.
-func (p packer) writeChunks(name string, file *chunk.File) error {
-	w, err := p.create(name, zip.Store)
+func writeChunks(w io.Writer, file *chunk.File) (err error) {
 	for _, entry := range file.Entries {
 		var payload []byte
 		if err == nil {

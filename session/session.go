@@ -52,13 +52,10 @@ func open(path string) (_ *Session, err error) {
 	if err := s.storage.readJSON(manifestFile, &s.Manifest); err != nil {
 		return nil, fmt.Errorf("cannot be opened: %w", err)
 	}
-	if s.Outcome == Running && (s.storage.archive != nil || !s.Owner.alive()) {
+	if s.Outcome == Running && (s.storage.archive != nil || !s.Owner.Alive()) {
 		s.Outcome = Interrupted
 	}
-	s.sources = sync.OnceValue(func() (sources Sources) {
-		_ = s.storage.readOptional(sourcesFile, &sources) // without them the source pane stays empty
-		return sources
-	})
+	s.sources = sync.OnceValue(s.readSources)
 	for number := 1; ; number++ {
 		job, err := openJob(s, number)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -92,12 +89,6 @@ func (s *Session) Job(number int) (*Job, error) {
 		}
 	}
 	return s.Jobs[len(s.Jobs)-1], nil
-}
-
-// Files lists the user's files that the jobs and their scripts opened.
-func (s *Session) Files() (files []FileUse, err error) {
-	err = s.storage.readOptional(filesFile, &files)
-	return files, err
 }
 
 // Input returns what the job was given on its standard input.

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"encoding/json"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -16,11 +18,11 @@ const (
 	largestSource = 8 << 20
 )
 
-// add copies from disk the lines around the program's frames. A file that cannot be read is left out.
-func (s Sources) add(frames []stat.Frame) {
+// Add copies from disk the lines around the program's frames, and reports whether any were new. A file that cannot be read is left out.
+func (s Sources) Add(frames []stat.Frame) (grown bool) {
 	wanted := map[string][]int{}
 	for _, frame := range frames {
-		if frame.Kind == stat.Program && frame.Line > 0 && !slices.Contains(wanted[frame.File], frame.Line) {
+		if frame.Kind == stat.Program && frame.Line > 0 && !s.covers(frame) && !slices.Contains(wanted[frame.File], frame.Line) {
 			wanted[frame.File] = append(wanted[frame.File], frame.Line)
 		}
 	}
@@ -36,12 +38,51 @@ func (s Sources) add(frames []stat.Frame) {
 		if s[file] == nil {
 			s[file] = map[int]string{}
 		}
+		before := len(s[file])
 		for _, place := range places {
 			for n := max(1, place-contextLines); n <= min(len(lines), place+contextLines); n++ {
 				s[file][n] = strings.TrimSuffix(lines[n-1], "\r")
 			}
 		}
+		grown = grown || len(s[file]) > before
 	}
+	return grown
+}
+
+func (s Sources) covers(frame stat.Frame) bool {
+	for n := max(1, frame.Line-contextLines); n <= frame.Line+contextLines; n++ {
+		if _, found := s[frame.File][n]; !found {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Session) readSources() Sources {
+	all := Sources{}
+	for _, name := range append(s.hostFiles(sourcesSuffix), sourcesFile) {
+		var some Sources
+		_ = s.storage.readOptional(name, &some) // without them the source pane stays empty
+		for file, lines := range some {
+			if all[file] == nil {
+				all[file] = map[int]string{}
+			}
+			maps.Copy(all[file], lines)
+		}
+	}
+	return all
+}
+
+// AddSources copies the source lines around these frames into the session.
+func (d Dir) AddSources(frames []stat.Frame) error {
+	sources := Sources{}
+	if text, err := os.ReadFile(d.path(sourcesFile)); err == nil {
+		_ = json.Unmarshal(text, &sources) // what cannot be read is copied anew
+	}
+	if !sources.Add(frames) {
+		return nil
+	}
+	return writeJSON(d.store(), sourcesFile, sources)
 }
 
 // Sources returns the source lines that were copied while the job ran.

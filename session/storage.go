@@ -9,14 +9,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"strings"
 	"sync"
 
 	"unhang/internal/chunk"
+	"unhang/internal/spool"
 )
 
-// The files of a session, and of each directory under jobs/.
+// The files of a session, of each job, and of each host's share in a job.
 const (
 	manifestFile    = "manifest.json"
 	filesFile       = "files.json"
@@ -30,6 +31,7 @@ const (
 	orderFile       = "order"
 	journalPrefix   = "journal."
 	annexPrefix     = "annex."
+	hostsDir        = "hosts"
 )
 
 // maxDocument is the most that a JSON file of a session may inflate to.
@@ -133,17 +135,33 @@ func (s *storage) section(name string) (*io.SectionReader, error) {
 	return io.NewSectionReader(reader, 0, info.Size()), nil
 }
 
-func (s *storage) chunks(name string) (*chunk.File, error) {
-	section, err := s.section(name)
-	if err != nil {
-		return nil, err
+// chunks opens files as if they were one.
+func (s *storage) chunks(names ...string) (*chunk.File, error) {
+	var files []*chunk.File
+	for _, name := range names {
+		section, err := s.section(name)
+		if err != nil {
+			return nil, err
+		}
+		// In a directory the last chunk may be half written. A saved file has only whole ones.
+		file := chunk.Open(section, section.Size())
+		if file.Rest > 0 && s.archive != nil {
+			return nil, fmt.Errorf("%w: %s breaks off %d bytes before its end; copy or save the file again", chunk.ErrDamaged, name, file.Rest)
+		}
+		files = append(files, file)
 	}
-	// In a directory the last chunk may be half written. A saved file has only whole ones.
-	file := chunk.Open(section, section.Size())
-	if file.Rest > 0 && s.archive != nil {
-		return nil, fmt.Errorf("%w: %s breaks off %d bytes before its end; copy or save the file again", chunk.ErrDamaged, name, file.Rest)
+	return chunk.Concat(files...), nil
+}
+
+// list returns the paths of what a directory holds whose names start with prefix, in order.
+func (s *storage) list(dir, prefix string) (paths []string) {
+	entries, _ := fs.ReadDir(s, dir)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, prefix) && !strings.HasPrefix(name, ".") {
+			paths = append(paths, path.Join(dir, name))
+		}
 	}
-	return file, nil
+	return paths
 }
 
 func (s *storage) readJSON(name string, value any) error {
@@ -170,24 +188,10 @@ func (s *storage) readOptional(name string, value any) error {
 	return nil
 }
 
-// writeJSON replaces a file in one step, so that a reader never sees half of it.
-func writeJSON(path string, value any) error {
+func writeJSON(store spool.Store, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, append(text, '\n'))
-}
-
-func replaceFile(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return store.Replace(name, append(text, '\n'))
 }

@@ -4,9 +4,11 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"unhang/internal/journal"
@@ -67,8 +69,17 @@ type Manifest struct {
 	// ReplayOf is the path of the session that this one replays.
 	ReplayOf   string      `json:"replay_of,omitempty"`
 	Divergence *Divergence `json:"divergence,omitempty"`
+	// Allocation is the scheduler's job that unhang ran in, if any.
+	Allocation *Allocation `json:"allocation,omitempty"`
 	OrderOnly  bool        `json:"order_only,omitempty"`
 	Owner      Owner       `json:"owner"`
+}
+
+// Allocation is a job of Slurm's.
+type Allocation struct {
+	ID string `json:"id"`
+	// Options are those with which sbatch would grant the same again, as in "--nodes=4".
+	Options []string `json:"options,omitempty"`
 }
 
 // LaunchForReplay returns the launch line that a replay uses unless it is given another.
@@ -107,9 +118,40 @@ type JobInfo struct {
 	Programs []string `json:"programs,omitempty"`
 	// Recorded is false for a job of which there are only stacks.
 	Recorded bool `json:"recorded"`
+	// Launch is the launcher's name for the job, by which the agents of several hosts agree on its number.
+	Launch string      `json:"launch,omitempty"`
+	Hosts  []Placement `json:"hosts,omitempty"`
 	// Missing has the ranks of a recorded job that never reported.
 	Missing  rankset.Set `json:"missing,omitzero"`
 	Warnings []string    `json:"warnings,omitempty"`
+}
+
+// Placement is the ranks that ran on one host.
+type Placement struct {
+	Host  string      `json:"host"`
+	Ranks rankset.Set `json:"ranks"`
+}
+
+func (info *JobInfo) placed() (ranks rankset.Set) {
+	for _, host := range info.Hosts {
+		ranks = ranks.Union(host.Ranks)
+	}
+	return ranks
+}
+
+// add takes in what one host knows.
+func (info *JobInfo) add(host JobInfo) {
+	info.Library, info.Hosts = cmp.Or(info.Library, host.Library), append(info.Hosts, host.Hosts...)
+	info.Programs, info.Warnings = appendNew(info.Programs, host.Programs), appendNew(info.Warnings, host.Warnings)
+}
+
+func appendNew(list, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
 }
 
 // Moment is all that is known about a job at one time.
@@ -121,6 +163,8 @@ type Moment struct {
 	Processes []Process `json:"processes"` // by rank
 	// Samples holds rounds of stacks, taken a moment apart. A job that finished has none.
 	Samples [][]stat.Sample `json:"samples,omitempty"`
+	// Guessed has the ranks whose pending wildcards have matches that are only likely.
+	Guessed rankset.Set `json:"guessed,omitzero"`
 }
 
 // Process is a rank as the operating system sees it.
@@ -137,6 +181,8 @@ type Process struct {
 	ExitStatus int  `json:"exit_status,omitempty"`
 	Signal     int  `json:"signal,omitempty"`  // the fatal one that the rank caught
 	Aborted    bool `json:"aborted,omitempty"` // it called MPI_Abort; the call's Tag is the code
+	// Terminated is true if, under a scheduler, it was told to end by SIGTERM.
+	Terminated bool `json:"terminated,omitempty"`
 	// Gone is true if the process has ended. With none of the above, it was killed.
 	Gone   bool          `json:"gone,omitempty"`
 	GoneAt time.Duration `json:"gone_at,omitempty"`

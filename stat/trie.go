@@ -69,13 +69,9 @@ func (t *trie) child(parent *place, s step) *place {
 }
 
 func (t *trie) leaf(from *place, frames []Frame) *place {
-	const prime = 1099511628211
-	var hash uint64
-	for i := range frames {
-		hash = (hash ^ frames[i].Offset ^ uint64(frames[i].Line)<<32 ^ uint64(len(frames[i].Function))<<52) * prime
-	}
+	hash := hashOfFrames(frames)
 	for _, seen := range t.seen[hash] {
-		if seen.from == from && slices.Equal(seen.frames, frames) {
+		if seen.from == from && sameFrames(seen.frames, frames) {
 			return seen.leaf
 		}
 	}

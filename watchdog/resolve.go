@@ -15,7 +15,7 @@ import (
 const emailAction = "email"
 
 var (
-	builtins = []string{"stat", "save", "kill", emailAction}
+	builtins = []string{"stat", "save", "kill", "hold", emailAction}
 	// Where io-watchdog's packages and administrators put their scripts.
 	systemSearch = []string{"/etc/io-watchdog/scripts", "/usr/share/io-watchdog/scripts"}
 )
@@ -29,6 +29,14 @@ type action struct {
 
 func isBuiltin(name string) bool {
 	return slices.Contains(builtins, strings.ToLower(name))
+}
+
+// Holds reports whether the actions keep the job for `unhang open`.
+func (c Config) Holds() bool {
+	return slices.ContainsFunc(c.Actions, func(name string) bool {
+		resolved, _ := c.resolve(name)
+		return resolved.builtin == "hold"
+	})
 }
 
 // resolve lets a definition replace a built-in action, but not a script that

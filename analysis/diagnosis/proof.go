@@ -18,6 +18,9 @@ const (
 
 // deadlocked returns the ranks in blocking calls that nothing can ever release.
 func (j *job) deadlocked() rankset.Set {
+	if j.Moment.State.Forgetful {
+		return rankset.Set{} // any receive may have a message on its way
+	}
 	// Finalizing runs the destructors of attributes, which may compute first and then communicate.
 	finalizersMayCall := slices.ContainsFunc(j.ranks, (*rank).callsWhileFinalizing)
 	g, blocked := newGraph(len(j.ranks)), make([]bool, len(j.ranks))

@@ -1,12 +1,12 @@
 package agent
 
 import (
+	"context"
 	"fmt"
-	"net/rpc"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"unhang/internal/order"
@@ -14,9 +14,6 @@ import (
 	"unhang/session"
 	"unhang/stat"
 )
-
-// Command is the hidden argument that makes the binary an agent. Its connection to the controller is descriptor 3.
-const Command = "__agent"
 
 const (
 	flushEvery    = time.Second
@@ -28,16 +25,24 @@ const (
 // agent belongs to the goroutine of its loop. Others reach it through do.
 type agent struct {
 	Config
-	work    chan func()
-	changed chan struct{} // something happened that the controller should not wait to hear
-	clock   clock
+	hostName string
+	work     chan func()
+	clock    clock
+	tree     *Tree
+	uplink   *uplink // nil beside the controller
+	streams  [2]stream
+	storage
 
-	ranks   []*rank // every attached process that has not ended
-	jobs    []*job
-	sites   *siteTable
-	files   *fileTable
-	sampler *stat.Sampler
-	replay  *replay
+	linked, quitting    atomic.Bool
+	terminals, wrappers sync.Map // by name, and by library
+
+	ranks    []*rank // every attached process that has not ended
+	jobs     []*job
+	sites    *siteTable
+	files    *fileTable
+	fileUses []session.FileUse
+	sample   func(context.Context, []stat.Target) []stat.Sample
+	replay   *replay
 
 	orderEncoder order.Encoder
 	chunks       []byte
@@ -45,46 +50,31 @@ type agent struct {
 	busy             int
 	hurry, ended     bool
 	progress, writes uint64
+	looks, statuses  uint64 // that the controller has asked for
 	notices          []string
 	warnings         []string
 	unrecorded       bool
-	storageFailed    bool
 	refused          string
 }
 
-// Main runs an agent until the controller hangs up and the ranks are gone.
-func Main() {
-	// A scheduler signals the whole job at once, and the record must outlast the ranks.
-	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2)
-	a := &agent{work: make(chan func()), changed: make(chan struct{}, 1), sampler: stat.NewSampler()}
-	a.sites = newSiteTable(a.sampler)
-	server := rpc.NewServer()
-	if err := server.Register(&Service{a}); err != nil {
-		panic(err)
+// newAgent starts the loop. began is when the session did, by this host's clock.
+func newAgent(config Config, began time.Time) (_ *agent, err error) {
+	sampler := stat.NewSampler()
+	a := &agent{
+		Config: config, work: make(chan func()), clock: newClock(began), tree: NewTree(),
+		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample,
 	}
-	go a.loop()
-	_ = syscall.SetNonblock(3, true)
-	syscall.CloseOnExec(3)
-	server.ServeConn(os.NewFile(3, "controller"))
-	a.outliveController()
-}
-
-// outliveController records on for a job that has lost its controller. A replay is of no use without one.
-func (a *agent) outliveController() {
-	for done := false; !done; time.Sleep(restingPause) {
-		a.do(func() {
-			for _, r := range a.ranks {
-				if a.replay != nil && !a.ended {
-					r.process.Signal(syscall.SIGKILL)
-				}
-			}
-			done = a.ended || len(a.ranks) == 0
-		})
-		if done {
-			a.end(session.Running)
-			return
+	a.tree.agent = a
+	a.hostName, _ = os.Hostname()
+	if config.Replay != nil {
+		if a.replay, err = openReplay(*config.Replay, &a.clock); err != nil {
+			return nil, err
 		}
 	}
+	a.openStorage()
+	go a.files.watchGrowth()
+	go a.loop()
+	return a, nil
 }
 
 // do runs f in the loop and waits for it.
@@ -97,15 +87,10 @@ func (a *agent) do(f func()) {
 	<-done
 }
 
-func (a *agent) announce() {
-	select {
-	case a.changed <- struct{}{}:
-	default:
-	}
-}
+func (a *agent) announce() { a.tree.changed.raise() }
 
 func (a *agent) notify(format string, arguments ...any) {
-	a.notices = append(a.notices, fmt.Sprintf(format, arguments...))
+	a.notices, a.notesChanged = append(a.notices, fmt.Sprintf(format, arguments...)), true
 	a.announce()
 }
 
@@ -114,17 +99,6 @@ func (a *agent) warn(text string) {
 	if !slices.Contains(a.warnings, text) {
 		a.warnings = append(a.warnings, text)
 		a.notify("%s", text)
-	}
-}
-
-// store runs a write to the session. After a failure the job runs on, watched but no longer recorded.
-func (a *agent) store(write func() error) {
-	if a.storageFailed {
-		return
-	}
-	if err := write(); err != nil {
-		a.storageFailed = true
-		a.warn(fmt.Sprintf("recording stopped and the job runs on: %v; free some space or choose another directory with -o", err))
 	}
 }
 
@@ -178,21 +152,6 @@ func (a *agent) serveRanks() (fullest uint64) {
 		j.keepJournalWithinLimit()
 	}
 	return fullest
-}
-
-func (a *agent) flush() {
-	for _, r := range a.ranks {
-		r.dropIfNoRank()
-	}
-	for _, j := range a.jobs {
-		j.flush()
-		j.noteMissingRanks()
-	}
-	if a.files != nil && !a.ended {
-		if files, changed := a.files.list(false); changed {
-			a.store(func() error { return a.Session.WriteFiles(files) })
-		}
-	}
 }
 
 // clock turns the ticks in events into microseconds since the session began.

@@ -87,9 +87,11 @@ func (j *job) addComm(comm *session.Comm) {
 		return
 	}
 	j.unstoredComms = append(j.unstoredComms, comm)
-	whole := *comm
+	whole, packed := *comm, packedComm{*comm, comm.Members.Runs(), comm.Remote.Runs()}
+	packed.Comm.Members, packed.Comm.Remote = nil, nil
 	if parent := j.comms[comm.Parent]; comm.Members == nil && parent != nil {
 		whole.Members, whole.Remote = parent.Members, parent.Remote
+		packed.Members, packed.Remote = j.packedComms[comm.Parent].Members, j.packedComms[comm.Parent].Remote
 	}
-	j.comms[comm.ID] = &whole
+	j.comms[comm.ID], j.packedComms[comm.ID] = &whole, packed
 }

@@ -102,7 +102,7 @@ func (r *rank) blockEvents() int {
 	if r.job == nil {
 		return journal.MaxEvents
 	}
-	return int(min(max(r.agent.JournalLimit/shareOfLimit/int64(len(r.job.ranks)), fewest), journal.MaxEvents))
+	return int(min(max(r.agent.JournalLimit/shareOfLimit/int64(r.job.info.Ranks), fewest), journal.MaxEvents))
 }
 
 // takeEvents takes journal events and choices, up to the first event of another kind, and returns how many.
@@ -263,6 +263,7 @@ func (r *rank) fold() {
 func (r *rank) finishBlock() {
 	r.fold()
 	if r.job != nil && len(r.block.Sequence) > 0 {
+		r.job.storeInfo()
 		r.agent.store(func() error { return r.job.writer.AppendBlock(r.number, &r.block) })
 	}
 	r.startBlock()

@@ -59,8 +59,8 @@ func (j *job) storeModels(now bool) {
 			return
 		}
 		end := j.agent.clock.now()
-		if j.processes[number].Gone {
-			end = j.processes[number].GoneAt
+		if r.seen.Gone {
+			end = r.seen.GoneAt
 		}
 		if model := r.model.learner.Model(end.Microseconds()); model != nil {
 			model.SawPolls = true

@@ -1,6 +1,6 @@
-// Package agent is the process beside the ranks. It drains their rings into the
-// session, feeds a replay its order, and samples stacks. The controller calls
-// the methods of Service over net/rpc; everything that crosses is plain data.
+// Package agent is the process beside the ranks of one host. It drains their rings into
+// the session, feeds a replay its order, and samples stacks. The agents of a job form a
+// tree below the controller; everything that crosses it is plain data, over net/rpc.
 package agent
 
 import (
@@ -14,8 +14,8 @@ import (
 type Config struct {
 	Session      session.Dir
 	Started      time.Time
-	Socket       string // the abstract name on which ranks reach the agent
-	Tracer       int    // the process whose descendants may trace the ranks
+	Socket       string // the abstract name on which ranks reach their host's agent
+	Spool        string // empty is the host's temporary directory
 	Cache, MPICC string
 	Flags        []string // for compiling the wrappers
 	Checksums    bool
@@ -67,6 +67,7 @@ func (p Phase) Waits() bool { return p == InMPI || p == Polling }
 // Rank is the live status of one rank.
 type Rank struct {
 	Phase Phase
+	Host  string
 	PID   int
 	// Call is the call that it is in or polls with, else its last. For has what that waits for.
 	Call session.Event
@@ -92,37 +93,68 @@ type Payload struct {
 	Data        []byte
 }
 
-// Status is the state of the node.
+// mostInDetail is the size beyond which a job's ranks are reported by behaviour, and no longer one by one.
+const mostInDetail = 2048
+
+// Group is ranks that have one status. Where they are several, it has the phase, the call's name and site, and the highest counts.
+type Group struct {
+	Ranks  rankset.Set
+	Status Rank
+}
+
+// Status is the state of one host, or of all below a place in the tree.
 type Status struct {
-	Job    int // the current one's number, or 0 before the first
-	Ranks  []Rank
+	Job    int  // the current one's number, or 0 before the first
+	Size   int  // of that job
+	Open   bool // it has not ended
+	Groups []Group
 	Active bool // some job's ranks are all past MPI_Init, and not all past MPI_Finalize
-	Busy   bool // the agent is compiling or sampling, and ranks wait for it
+	Busy   bool // an agent is compiling or sampling, and ranks wait for it
+	// Dying is set while a rank that ends early waits for the other hosts to be sampled.
+	Dying session.Outcome
 	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
 	Unrecorded bool
-	// Progress and Writes only ever grow: with completed communication or
-	// growing files, and with the writes that the I/O timeout counts.
+	// Progress and Writes change with completed communication or growing
+	// files, and with the writes that the I/O timeout counts.
 	Progress, Writes uint64
 	Notices          []string // all so far
 	// Replaying is the recorded job that the current one repeats, or 0.
 	Replaying  int
 	Divergence *session.Divergence
-	// Gap is how long the record took from the last event that the replay has repeated to the next; -1 if unknown.
-	Gap time.Duration
+	DivergedAt time.Duration
+	Lag
 	// Refused is a protected file that the replay tried to write.
 	Refused string
 }
 
-// Look asks for a moment of the current job.
-type Look struct {
-	Rounds int // of stack samples; with none, nothing is stored
-	// Outcome is stored with the moment.
-	Outcome session.Outcome
+// Lag is about the rank of a replay that is furthest behind in its record.
+type Lag struct {
+	Lags bool // false if no rank has anything left to repeat
+	// Due is the recorded time of its next event, and Gap how long the record took to that from the one before. Both are -1 if unknown.
+	Due, Gap time.Duration
 }
 
-// Sight is the answer to a Look. Moment is nil if no job is running.
+func (l Lag) behind(other Lag) bool { return l.Lags && (!other.Lags || l.Due < other.Due) }
+
+// Stall explains why a replay that stands still has not reached the end of its record.
+type Stall struct {
+	Lag
+	Divergence session.Divergence
+}
+
+// Look asks for a moment of a job.
+type Look struct {
+	Job    int
+	Rounds int // of stack samples; with none, nothing is stored
+	// Outcome and Serial are stored with the moment.
+	Outcome session.Outcome
+	Serial  uint64
+	// Death asks for the job's one sample from before its launcher kills it.
+	Death bool
+}
+
+// Sight is what follows from a Look. Moment is nil if no agent knows the job.
 type Sight struct {
-	Job         int
 	Moment      *session.Moment
 	Definitions session.Definitions
 }
@@ -140,20 +172,9 @@ type Steering struct {
 	Unhold bool
 }
 
-// Ending tells the agent to close the session's jobs.
+// Ending tells the agents to close the session's jobs.
 type Ending struct {
 	// Outcome is for jobs that are still running. Running means that the launcher ended by itself.
 	Outcome session.Outcome
-}
-
-// Summary is what the agent knows at the end.
-type Summary struct {
-	Jobs       int
-	Crashed    bool
-	Divergence *session.Divergence
-	Warnings   []string
-	Notices    []string
-	Refused    string
-	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
-	Unrecorded bool
+	Serial  uint64
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -15,12 +16,12 @@ import (
 // launch is what a process's surroundings say about it before it has called MPI.
 type launch struct {
 	program, key string
-	rank         int
+	rank, size   int
 	numbered     bool
 }
 
 func launchOf(p process.Process) launch {
-	l := launch{program: p.Program(), key: p.LaunchKey()}
+	l := launch{program: p.Program(), key: p.LaunchKey(), size: p.LaunchSize()}
 	l.rank, l.numbered = p.LaunchedAs()
 	return l
 }
@@ -36,6 +37,7 @@ type rank struct {
 
 	job    *job
 	number int
+	seen   session.Process
 
 	recorder
 	order     order.Writer
@@ -55,6 +57,7 @@ type rank struct {
 	wasStopped  bool
 	suspended   bool
 	mourned     bool
+	leaving     bool // it is about to exit
 	removed     bool
 }
 
@@ -68,7 +71,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 		origins: map[uint32]*origin{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
 	}
 	r.byShape = map[rempi.Shape]uint16{}
-	shared.Tracer = uint32(a.Tracer)
+	shared.Tracer = uint32(os.Getpid())
 	shared.Checksums, shared.CallPaths, shared.TraceIO = asWord(a.Checksums), asWord(a.CallPaths), asWord(a.TraceIO)
 	if a.replay != nil {
 		r.feeder = &feeder{}
@@ -138,12 +141,16 @@ func (r *rank) steer(steering Steering) {
 	r.shared.Hurry.Store(asWord(steering.Hurry))
 	r.shared.Unhold.Or(asWord(steering.Unhold))
 	r.shared.WakeStopped()
-	if suspend := steering.Suspend.Contains(r.number); suspend && !r.suspended {
+	r.suspend(steering.Suspend.Contains(r.number))
+}
+
+func (r *rank) suspend(suspend bool) {
+	if suspend && !r.suspended {
 		r.process.Signal(syscall.SIGSTOP)
 	} else if !suspend && r.suspended {
 		r.process.Signal(syscall.SIGCONT)
 	}
-	r.suspended = steering.Suspend.Contains(r.number)
+	r.suspended = suspend
 }
 
 // pause first puts the stop behind the rank, which ends its run wherever it is, and then names that place.
@@ -166,13 +173,15 @@ func asWord(flag bool) uint32 {
 
 // describeProcess brings the job's view of the process up to date.
 func (r *rank) describeProcess() {
-	p := &r.job.processes[r.number]
+	p := &r.seen
 	p.Recorded, p.Threads = r.shared.GaveUp.Load() == 0, int(r.shared.Threads.Load())
 	if exited := r.shared.Exited.Load(); exited != 0 {
 		p.Exited, p.ExitStatus = true, int(exited&0xff)
 	}
 	switch dying := r.shared.Dying.Load(); dying {
 	case rempi.DyingOfExit:
+	case uint32(syscall.SIGTERM):
+		p.Terminated = true
 	case rempi.DyingOfAbort:
 		p.Aborted = true
 	default:
@@ -188,11 +197,11 @@ func (r *rank) gone(at time.Duration) {
 	j := r.job
 	if r.recording() {
 		r.describeProcess()
-		j.processes[r.number].Gone, j.processes[r.number].GoneAt = true, at
+		r.seen.Gone, r.seen.GoneAt = true, at
 		r.flush()
 	}
 	r.remove()
-	if j != nil && !slices.ContainsFunc(j.ranks, func(other *rank) bool { return other != nil && !other.removed }) {
+	if j != nil && len(j.living()) == 0 {
 		j.close(session.Running)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"unhang/internal/order"
-	"unhang/rempi"
 	"unhang/session"
 )
 
@@ -17,6 +16,8 @@ type replay struct {
 	Replay
 	records []*record
 	left    *departure // the first place where the run left the record
+	leftAt  time.Duration
+	clock   *clock
 }
 
 // record is one recorded job.
@@ -33,12 +34,12 @@ type departure struct {
 	contentsAt time.Duration
 }
 
-func openReplay(config Replay) (*replay, error) {
+func openReplay(config Replay, clock *clock) (*replay, error) {
 	recorded, err := session.Open(config.Session)
 	if err != nil {
 		return nil, err
 	}
-	p := &replay{Replay: config}
+	p := &replay{Replay: config, clock: clock}
 	for _, number := range config.Jobs {
 		job, err := recorded.Job(number)
 		if err != nil {
@@ -56,7 +57,7 @@ func openReplay(config Replay) (*replay, error) {
 
 func (p *replay) leave(d departure) {
 	if p.left == nil || d.contentsAt != 0 && d.contentsAt < p.left.contentsAt {
-		p.left = &d
+		p.left, p.leftAt = &d, p.clock.now()
 	}
 }
 
@@ -65,9 +66,9 @@ func (p *replay) leaveAsWhole(expected, happened string) {
 }
 
 // divergence is nil until the place can be named.
-func (a *agent) divergence() *session.Divergence {
+func (a *agent) divergence() (_ *session.Divergence, at time.Duration) {
 	if a.replay == nil || a.replay.left == nil {
-		return nil
+		return nil, 0
 	}
 	if a.replay.left.contentsAt != 0 && !a.ended {
 		a.serveRanks() // what led to it is in the rings by now
@@ -75,57 +76,54 @@ func (a *agent) divergence() *session.Divergence {
 	left := a.replay.left
 	site, resolved := a.sites.find(left.site)
 	if !resolved && left.site != 0 && !a.ended {
-		return nil
+		return nil, 0
 	}
 	left.Site = site.String()
-	return &left.Divergence
+	return &left.Divergence, a.replay.leftAt
 }
 
 // guess returns the record that a process will probably turn out to replay, or nil.
 // Its clocks must be fed before MPI can say which rank it is.
 func (p *replay) guess(a *agent, l launch) *record {
-	next := len(a.jobs)
-	if j := a.runningJob(); j != nil && j.key == l.key {
-		if l.rank >= len(j.ranks) || j.ranks[l.rank] != nil {
-			return nil // a child of that rank
-		}
-		next = slices.Index(a.jobs, j)
+	var place session.JobPlace
+	if j := a.runningJob(); j == nil || j.info.Launch != l.key {
+		place, _, _ = a.Session.FindJob(a.isLaunch(l.key, 0))
+	} else if place = j.place; j.ranks[l.rank] != nil {
+		return nil // a child of that rank
 	}
-	if next >= len(p.records) {
+	if place.Recorded > len(p.records) {
 		return nil
 	}
-	job := p.records[next].job
+	rec := p.records[place.Recorded-1]
 	isPython := func(program string) bool { return strings.HasPrefix(filepath.Base(program), "python") }
-	if l.rank >= job.Ranks || !l.numbered && job.Ranks > 1 || isPython(l.program) && !slices.ContainsFunc(job.Programs, isPython) {
+	if l.rank >= rec.job.Ranks || !l.numbered && rec.job.Ranks > 1 || isPython(l.program) && !slices.ContainsFunc(rec.job.Programs, isPython) {
 		return nil
 	}
-	return p.records[next]
+	return rec
 }
 
 // recordFor pairs a job that has just begun with its record.
-func (p *replay) recordFor(a *agent, j *job, turnstiles []rempi.Turnstile) *record {
-	if len(a.jobs) >= len(p.records) {
-		a.notify("job %d is not in the record, and runs free", len(a.jobs)+1)
+func (p *replay) recordFor(a *agent, j *job) *record {
+	if j.place.Recorded > len(p.records) {
+		a.notify("job %d is not in the record, and runs free", j.number)
 		return nil
 	}
-	rec := p.records[len(a.jobs)]
+	rec := p.records[j.place.Recorded-1]
 	if rec.job.Ranks != j.info.Ranks {
 		p.leaveAsWhole(fmt.Sprint(rec.job.Ranks, " ranks"), fmt.Sprint("the job has ", j.info.Ranks))
 		a.announce()
 		return nil
 	}
-	for rank := range rec.job.Ranks {
-		for _, thread := range rec.order.Threads(rank) {
-			p.checkRead(rec.order.Each(rank, thread, order.Atomics, func(tickets []order.Choice) {
-				for _, ticket := range tickets {
-					turnstile := &turnstiles[uint32(ticket.B)%uint32(len(turnstiles))]
-					turnstile.Recorded = max(turnstile.Recorded, uint64(ticket.Value)+1)
-					turnstile.Next = turnstile.Recorded
-				}
-			}))
-		}
-	}
 	return rec
+}
+
+// bookTurns comes in time: no window exists before all its members have joined.
+func (j *job) bookTurns(tickets []order.Choice) {
+	for _, ticket := range tickets {
+		turnstile := &j.turnstiles[uint32(ticket.B)%uint32(len(j.turnstiles))]
+		turnstile.Recorded = max(turnstile.Recorded, uint64(ticket.Value)+1)
+		turnstile.Next = turnstile.Recorded
+	}
 }
 
 func (p *replay) checkRead(err error) {
@@ -142,6 +140,7 @@ func (p *replay) begin(r *rank) {
 		var turns uint64
 		for _, thread := range rec.order.Threads(r.number) {
 			p.checkRead(rec.order.Each(r.number, thread, order.Turns, func(choices []order.Choice) { turns += uint64(len(choices)) }))
+			p.checkRead(rec.order.Each(r.number, thread, order.Atomics, r.job.bookTurns))
 		}
 		r.verifier = newVerifier(p, rec, r)
 		r.shared.RecordedCalls.Store(r.verifier.recordedCalls)
@@ -153,26 +152,10 @@ func (p *replay) begin(r *rank) {
 	r.feed()
 }
 
-func (p *replay) checkAllJobsRan(jobs int) {
-	switch {
-	case jobs == 0:
-		p.leaveAsWhole("an MPI job", "the launch line ended without one")
-	case jobs < len(p.records):
-		p.leaveAsWhole(fmt.Sprint(len(p.records), " MPI jobs"), fmt.Sprint("the launch line ended after ", jobs))
-	}
-}
-
 // checkRecordWasFinished finds a replay that ended too early. When a rank dies the launcher kills the others wherever they are.
-func (j *job) checkRecordWasFinished(moment *session.Moment) {
+func (j *job) checkRecordWasFinished(last session.Part) {
 	if j.record == nil {
 		return
-	}
-	if missing := j.missing(); !missing.Empty() {
-		j.agent.replay.leaveAsWhole(fmt.Sprint(len(j.ranks), " ranks"), missing.Phrase()+" never reported")
-		return
-	}
-	if j.kept != nil && j.kept.Outcome == session.Crashed {
-		moment = j.kept
 	}
 	ending := func(p session.Process) string {
 		switch {
@@ -185,9 +168,10 @@ func (j *job) checkRecordWasFinished(moment *session.Moment) {
 		}
 		return ""
 	}
-	explained := j.record.job.Outcome() == session.Crashed || slices.ContainsFunc(moment.Processes, func(p session.Process) bool { return ending(p) != "" })
-	for number, r := range j.ranks {
-		how := ending(moment.Processes[number])
+	explained := j.record.job.Outcome() == session.Crashed || j.lastStacks != nil ||
+		slices.ContainsFunc(last.Processes, func(p session.Process) bool { return ending(p) != "" })
+	for i, number := range last.State.Numbers {
+		r, how := j.ranks[number], ending(last.Processes[i])
 		if how == "" && !explained {
 			how = "the rank was killed"
 		}
@@ -198,36 +182,28 @@ func (j *job) checkRecordWasFinished(moment *session.Moment) {
 }
 
 // behind returns the rank whose next recorded event is the earliest: what holds up the others.
-func (j *job) behind() (first *rank, due time.Duration) {
-	for number, r := range j.ranks {
-		if r == nil || r.verifier == nil || !r.verifier.recordLeft(j.tracker.Counts(number)) {
+func (j *job) behind() (first *rank, lag Lag) {
+	for _, r := range j.members() {
+		if r.verifier == nil || !r.verifier.recordLeft(j.tracker.Counts(r.number)) {
 			continue
 		}
-		next, known := r.verifier.earliest()
-		if !known {
-			next.time = -1
+		own := Lag{true, -1, -1}
+		if next, known := r.verifier.earliest(); known {
+			own.Due, own.Gap = next.time, max(0, next.time-r.verifier.reached)
 		}
-		if first == nil || next.time < due {
-			first, due = r, next.time
+		if own.behind(lag) {
+			first, lag = r, own
 		}
 	}
-	return first, due
+	return first, lag
 }
 
-func (j *job) gap() time.Duration {
-	first, due := j.behind()
-	if first == nil || due < 0 {
-		return -1
-	}
-	return max(0, due-first.verifier.reached)
-}
-
-func (j *job) stall() session.Divergence {
-	r, _ := j.behind()
+func (j *job) stall() Stall {
+	r, lag := j.behind()
 	if r == nil {
-		return session.Divergence{Rank: -1, Expected: "the recorded calls", Happened: "nothing moves"}
+		return Stall{}
 	}
-	status := j.rankStatus(r.number)
+	status := j.rankStatus(r)
 	happened := "the rank stays outside MPI"
 	if next, _ := r.verifier.earliest(); status.Phase.Waits() && next.shape != nil && next.shape.Receives() {
 		happened = "it never comes"
@@ -236,5 +212,5 @@ func (j *job) stall() session.Divergence {
 	}
 	d := r.verifier.departureAtRest(happened)
 	d.Site = status.Site
-	return d.Divergence
+	return Stall{lag, d.Divergence}
 }

@@ -1,38 +1,38 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"net/rpc"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"unhang/internal/process"
 	"unhang/rempi"
+	"unhang/session"
 )
 
 // The requests of shim/preload/agent.c: one packet of text each, answered by
 // text and perhaps a descriptor. Hanging up without an answer means no.
 
-func (a *agent) listen() error {
-	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Net: "unixpacket", Name: "@" + a.Socket})
-	if err != nil {
-		return err
-	}
-	go func() {
-		for {
-			connection, err := listener.AcceptUnix()
-			if err != nil {
-				time.Sleep(longestPause) // out of descriptors, for now
-				continue
-			}
-			go a.answer(connection)
+func (a *agent) answerRanks(listener net.Listener) {
+	for {
+		connection, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
 		}
-	}()
-	return nil
+		if err != nil {
+			time.Sleep(longestPause) // out of descriptors, for now
+			continue
+		}
+		go a.answer(connection.(*net.UnixConn))
+	}
 }
 
 func (a *agent) answer(connection *net.UnixConn) {
@@ -66,6 +66,9 @@ func (a *agent) answer(connection *net.UnixConn) {
 		}
 	case "unloadable":
 		a.do(func() { a.cannotRecord("the wrappers for its MPI do not load: " + arguments) })
+	case "leaving":
+		a.answerLeaving(pid)
+		reply("ok", nil)
 	case "file":
 		reply(a.answerFile(arguments), nil)
 	}
@@ -140,8 +143,41 @@ func (a *agent) answerJoin(pid int, arguments string, reply func(string, *rempi.
 				return
 			}
 		}
-		reply("ok", r.job.turnstiles)
+		reply("ok", r.job.turnstileMemory)
 	})
+}
+
+// answerLeaving holds a host's last rank until its job's record is in the session, and the
+// controller has heard: a scheduler kills the agent as soon as the ranks have ended.
+func (a *agent) answerLeaving(pid int) {
+	var j *job
+	var statuses uint64
+	a.do(func() {
+		r := a.rankWith(pid)
+		if a.uplink == nil || r == nil || !r.recording() {
+			return
+		}
+		if r.leaving = true; !slices.ContainsFunc(r.job.living(), func(other *rank) bool { return !other.leaving }) {
+			j, statuses = r.job, a.statuses
+			a.serveRanks()
+			a.announce()
+		}
+	})
+	if j == nil {
+		return
+	}
+	a.sites.settle()
+	a.do(func() {
+		if !j.closed {
+			j.flush()
+			part := j.lastPart(session.Running)
+			j.checkRecordWasFinished(part)
+			j.storePart(part)
+			j.outcome, a.notesChanged = part.Outcome, true
+		}
+	})
+	a.sync()
+	a.await(time.Second, func() bool { return a.statuses > statuses || !a.linked.Load() })
 }
 
 func (a *agent) wrappersFor(pid int, library string) (string, bool) {
@@ -151,10 +187,9 @@ func (a *agent) wrappersFor(pid int, library string) (string, bool) {
 			r.library = library
 		}
 	})
-	builder := rempi.Builder{Cache: a.Cache, MPICC: a.MPICC, Flags: a.Flags, OnBuild: func(string) {
-		a.do(func() { a.notify("building the wrappers for %s; this happens once", library) })
-	}}
-	path, err := builder.Wrappers(library)
+	// All ranks ask at once, and a build that fails would fail for each.
+	build, _ := a.wrappers.LoadOrStore(library, sync.OnceValues(func() (string, error) { return a.buildWrappers(library) }))
+	path, err := build.(func() (string, error))()
 	a.do(func() {
 		a.busy--
 		if err != nil {
@@ -164,6 +199,20 @@ func (a *agent) wrappersFor(pid int, library string) (string, bool) {
 	return path, err == nil
 }
 
+func (a *agent) buildWrappers(library string) (string, error) {
+	builder := a.builder()
+	builder.OnBuild = func(string) {
+		a.do(func() { a.notify("building the wrappers for %s; this happens once", library) })
+	}
+	path, err := builder.Wrappers(library)
+	if err != nil && a.uplink != nil {
+		if _, rootErr := a.uplink.ask(func(registry *rpc.Client) error { return registry.Call("Registry.Wrappers", library, &path) }); rootErr == nil {
+			err = nil
+		}
+	}
+	return path, err
+}
+
 func (a *agent) answerFile(arguments string) string {
 	note, ok := parseFileNote(arguments)
 	if !ok {
@@ -171,7 +220,7 @@ func (a *agent) answerFile(arguments string) string {
 	}
 	if a.Guard.refuses(note) || a.Replay != nil && note.access != 'r' && note.size >= 0 && slices.Contains(a.Replay.Protected, note.path) {
 		a.do(func() {
-			a.refused = note.path
+			a.refused, a.notesChanged = note.path, true
 			a.announce()
 		})
 		return "no"

@@ -1,159 +1,187 @@
 package agent
 
 import (
-	"context"
+	"maps"
 	"slices"
+	"syscall"
 	"time"
 
 	"unhang/session"
-	"unhang/stat"
 )
 
-// Service is what the controller can ask of an agent.
-type Service struct{ agent *agent }
+// Status returns what the ranks are doing.
+func (t *Tree) Status(nothing struct{}, status *Status) error {
+	*status = mergeStatuses(gather(t, "Status", nothing, func(a *agent, _ struct{}) (status Status) {
+		a.do(func() { status = a.status() })
+		return status
+	}))
+	return nil
+}
 
-// Start makes the agent listen for ranks. It comes before every other call.
-func (s *Service) Start(config Config, _ *struct{}) error {
-	a := s.agent
-	var replay *replay
-	if config.Replay != nil {
-		var err error
-		if replay, err = openReplay(*config.Replay); err != nil {
-			return err
-		}
-	}
-	a.do(func() {
-		a.Config, a.replay, a.clock, a.files = config, replay, newClock(config.Started), newFileTable(config.Started)
+// Look returns a job's state, with stacks if asked.
+func (t *Tree) Look(look Look, digest *Digest) error {
+	*digest = mergeDigests(gather(t, "Look", look, (*agent).look))
+	return nil
+}
+
+// Mourned lets dying ranks go: all hosts have been sampled.
+func (t *Tree) Mourned(nothing struct{}, _ *struct{}) error {
+	return broadcast(t, "Mourned", nothing, func(a *agent, _ struct{}) {
+		a.do(func() {
+			for _, j := range a.jobs {
+				j.releaseDying()
+			}
+		})
 	})
-	go a.files.watchGrowth()
-	return a.listen()
-}
-
-// Status answers after at most wait, and earlier when something notable happens.
-func (s *Service) Status(wait time.Duration, status *Status) error {
-	select {
-	case <-s.agent.changed:
-	case <-time.After(wait):
-	}
-	s.agent.do(func() { *status = s.agent.status() })
-	return nil
-}
-
-// Look returns the current job's state, with stacks if asked.
-func (s *Service) Look(look Look, sight *Sight) error {
-	var j *job
-	s.agent.do(func() { j = s.agent.runningJob() })
-	if j != nil {
-		*sight = s.agent.look(j, look)
-	}
-	return nil
 }
 
 // Steer moves the stops of the current job.
-func (s *Service) Steer(steering Steering, _ *struct{}) error {
-	a := s.agent
-	a.do(func() {
-		a.hurry = steering.Hurry
-		if steering.Release && a.replay != nil {
-			a.replay.StopIn = 0
-		}
-		for _, r := range a.ranks {
-			r.steer(steering)
-		}
-		a.announce()
+func (t *Tree) Steer(steering Steering, _ *struct{}) error {
+	return broadcast(t, "Steer", steering, func(a *agent, steering Steering) {
+		a.do(func() {
+			a.hurry = steering.Hurry
+			if steering.Release && a.replay != nil {
+				a.replay.StopIn = 0
+			}
+			for _, r := range a.ranks {
+				r.steer(steering)
+			}
+			a.announce()
+		})
 	})
-	return nil
 }
 
 // Pause stops each rank of the current job at its next receive, unless it is stopped. It returns the stops by rank.
-func (s *Service) Pause(_ struct{}, stops *[]uint64) error {
-	a := s.agent
-	a.do(func() {
-		j := a.runningJob()
-		if j == nil {
-			return
-		}
-		a.hurry, *stops = false, make([]uint64, len(j.ranks))
-		for _, r := range j.living() {
-			(*stops)[r.number] = r.pause()
-		}
-		a.announce()
-	})
+func (t *Tree) Pause(nothing struct{}, stops *map[int]uint64) error {
+	*stops = map[int]uint64{}
+	for _, some := range gather(t, "Pause", nothing, (*agent).pause) {
+		maps.Copy(*stops, some)
+	}
 	return nil
 }
 
-// Stalled explains why a replay that stands still has not reached the end of its record.
-func (s *Service) Stalled(_ struct{}, divergence *session.Divergence) error {
-	s.agent.sites.settle()
-	s.agent.do(func() {
-		if j := s.agent.runningJob(); j != nil {
-			*divergence = j.stall()
+func (a *agent) pause(struct{}) map[int]uint64 {
+	stops := map[int]uint64{}
+	a.do(func() {
+		if j := a.runningJob(); j != nil {
+			a.hurry = false
+			for _, r := range j.living() {
+				stops[r.number] = r.pause()
+			}
+			a.announce()
 		}
 	})
+	return stops
+}
+
+// Stalled explains why a replay stands still.
+func (t *Tree) Stalled(nothing struct{}, stall *Stall) error {
+	stall.Divergence = session.Divergence{Rank: -1, Expected: "the recorded calls", Happened: "nothing moves"}
+	for _, each := range gather(t, "Stalled", nothing, (*agent).stalled) {
+		if each.behind(stall.Lag) {
+			*stall = each
+		}
+	}
 	return nil
+}
+
+func (a *agent) stalled(struct{}) (stall Stall) {
+	a.sites.settle()
+	a.do(func() {
+		if j := a.runningJob(); j != nil {
+			stall = j.stall()
+		}
+	})
+	return stall
 }
 
 // Flush brings the session on disk up to date.
-func (s *Service) Flush(_ struct{}, _ *struct{}) error {
-	a := s.agent
-	a.do(func() { a.serveRanks() })
-	a.sites.settle()
-	a.do(func() {
-		a.flush()
-		if j := a.runningJob(); j != nil {
-			j.storeModels(true)
-		}
+func (t *Tree) Flush(nothing struct{}, _ *struct{}) error {
+	return broadcast(t, "Flush", nothing, func(a *agent, _ struct{}) {
+		a.do(func() { a.serveRanks() })
+		a.sites.settle()
+		a.do(func() {
+			a.flush()
+			if j := a.runningJob(); j != nil {
+				j.storeModels(true)
+			}
+		})
+		a.sync()
 	})
-	a.storeSources()
-	return nil
 }
 
 // End closes every job. Whatever the ranks do afterwards, such as failing while they are killed, is not recorded.
-func (s *Service) End(ending Ending, summary *Summary) error {
-	*summary = s.agent.end(ending.Outcome)
+// It returns each agent's notes, without the files.
+func (t *Tree) End(ending Ending, notes *[]session.HostNotes) error {
+	*notes = slices.Concat(gather(t, "End", ending, func(a *agent, ending Ending) []session.HostNotes {
+		return []session.HostNotes{a.end(ending)}
+	})...)
 	return nil
 }
 
-func (a *agent) end(outcome session.Outcome) (summary Summary) {
-	if outcome == session.Running {
+func (a *agent) end(ending Ending) (notes session.HostNotes) {
+	if ending.Outcome == session.Running {
 		a.awaitRanks()
 	}
-	wasEnded := false
-	a.do(func() {
-		wasEnded = a.ended || a.files == nil
-		a.serveRanks()
-	})
-	if wasEnded {
-		return summary
-	}
+	a.do(func() { a.serveRanks() })
 	a.sites.settle()
 	a.do(func() {
+		if a.ended {
+			return
+		}
+		a.looks = max(a.looks, ending.Serial)
 		for _, j := range a.jobs {
-			j.close(outcome)
+			j.close(ending.Outcome)
 			j.flush()
-			summary.Crashed = summary.Crashed || j.outcome == session.Crashed
+		}
+		for _, r := range a.ranks {
+			r.suspend(false)
 		}
 		a.ended = true
-		if a.replay != nil && outcome == session.Running {
-			a.replay.checkAllJobsRan(len(a.jobs))
-		}
-		files, _ := a.files.list(true)
-		a.store(func() error { return a.Session.WriteFiles(files) })
-		summary.Jobs, summary.Warnings, summary.Notices, summary.Unrecorded = len(a.jobs), a.warnings, a.notices, a.unrecorded
-		summary.Divergence, summary.Refused = a.divergence(), a.refused
+		a.storeNotes(true)
 	})
-	a.storeSources()
-	return summary
+	a.sync()
+	a.do(func() { notes = a.notes() })
+	return notes
 }
 
 // awaitRanks gives the ranks a moment to follow their launcher, since how and when each ended says who is to blame.
 func (a *agent) awaitRanks() {
-	const patience = 500 * time.Millisecond
-	for start, running := time.Now(), true; time.Since(start) < patience; time.Sleep(shortestPause) {
-		if a.do(func() { running = a.runningJob() != nil }); !running {
+	a.await(500*time.Millisecond, func() bool { return a.runningJob() == nil })
+}
+
+// await returns once a condition holds in the loop, or patience has run out.
+func (a *agent) await(patience time.Duration, holds func() bool) {
+	for start, done := time.Now(), false; time.Since(start) < patience; time.Sleep(shortestPause) {
+		if a.do(func() { done = holds() }); done {
 			return
 		}
 	}
+}
+
+// Kill ends the ranks at once. A launcher that is killed itself may leave those on other hosts behind.
+func (t *Tree) Kill(nothing struct{}, _ *struct{}) error {
+	return broadcast(t, "Kill", nothing, func(a *agent, _ struct{}) { a.killRanks() })
+}
+
+func (a *agent) killRanks() {
+	a.do(func() {
+		for _, r := range a.ranks {
+			if r.job != nil || r.launch.numbered {
+				r.process.Signal(syscall.SIGKILL)
+			}
+		}
+	})
+	a.await(2*time.Second, func() bool { return !slices.ContainsFunc(a.ranks, func(r *rank) bool { return r.job != nil }) })
+}
+
+// Quit comes after End. Each agent exits once its parent has hung up, which every parent then does.
+func (t *Tree) Quit(nothing struct{}, _ *struct{}) error {
+	err := broadcast(t, "Quit", nothing, func(a *agent, _ struct{}) { a.quitting.Store(true) })
+	for _, c := range t.currentChildren() {
+		c.connection.Close()
+	}
+	return err
 }
 
 func (a *agent) runningJob() *job {
@@ -163,63 +191,4 @@ func (a *agent) runningJob() *job {
 		}
 	}
 	return nil
-}
-
-// look runs outside the loop, which keeps draining while stacks are read.
-func (a *agent) look(j *job, look Look) Sight {
-	var targets []stat.Target
-	a.do(func() {
-		a.serveRanks()
-		targets = j.targets()
-	})
-	samples := SampleRounds(a.sampler, targets, look.Rounds)
-	a.sites.settle()
-	sight := Sight{Job: j.number}
-	a.do(func() {
-		a.serveRanks()
-		sight.Moment, sight.Definitions = j.moment(look.Outcome), j.definitions()
-		if look.Rounds > 0 && !j.closed {
-			sight.Moment.Samples = j.completeSamples(samples)
-			j.keep(sight.Moment)
-		}
-	})
-	if look.Rounds > 0 {
-		a.storeSources()
-	}
-	return sight
-}
-
-// SampleRounds samples processes several times, to tell those that are stuck from those that move.
-func SampleRounds(sampler *stat.Sampler, targets []stat.Target, rounds int) (samples [][]stat.Sample) {
-	const between, limit = 50 * time.Millisecond, time.Minute
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	for round := range rounds {
-		if round > 0 {
-			time.Sleep(between)
-		}
-		samples = append(samples, sampler.Sample(ctx, targets))
-	}
-	return samples
-}
-
-// FramesOf returns the frames in all samples.
-func FramesOf(rounds [][]stat.Sample) (frames []stat.Frame) {
-	for _, sample := range slices.Concat(rounds...) {
-		for _, thread := range sample.Threads {
-			frames = append(frames, thread.Frames...)
-		}
-	}
-	return frames
-}
-
-func (a *agent) storeSources() {
-	frames := a.sites.frames()
-	a.do(func() {
-		for _, j := range a.jobs {
-			frames = append(frames, j.sampledFrames...)
-		}
-	})
-	err := a.Session.AddSources(frames)
-	a.do(func() { a.store(func() error { return err }) })
 }

@@ -2,10 +2,12 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
 	"unhang/internal/mpi"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
@@ -14,11 +16,12 @@ const pollsAreRecent = time.Second
 
 func (a *agent) status() Status {
 	a.serveRanks()
+	a.statuses++
 	status := Status{
 		Busy: a.busy > 0, Progress: a.progress + a.files.growth.Load(), Writes: a.writes,
-		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded, Divergence: a.divergence(),
+		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded,
 	}
-	if a.AnyWriter {
+	if status.Divergence, status.DivergedAt = a.divergence(); a.AnyWriter {
 		status.Writes += a.files.growth.Load()
 	}
 	j := a.runningJob()
@@ -31,24 +34,91 @@ func (a *agent) status() Status {
 	if len(j.unstoredSites) > 0 {
 		j.storeDefinitions()
 	}
-	status.Job, status.Ranks = j.number, make([]Rank, len(j.ranks))
-	for number := range j.ranks {
-		status.Ranks[number] = j.rankStatus(number)
+	status.Job, status.Size, status.Open, status.Dying = j.number, j.info.Ranks, !j.closed, j.dyingOf
+	for _, r := range j.members() {
+		own := j.rankStatus(r)
+		status.Active = status.Active || own.Phase > Unknown && own.Phase < Finalized && !j.closed
+		if j.info.Ranks > mostInDetail && j.record == nil {
+			own = Rank{Phase: own.Phase, Doing: own.Call.Call.String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
+		}
+		status.Groups = append(status.Groups, Group{rankset.Range(r.number, r.number), own})
 	}
-	status.Active = slices.ContainsFunc(status.Ranks, func(r Rank) bool { return r.Phase > Unknown && r.Phase < Finalized }) && !j.closed
 	if j.record != nil {
-		status.Replaying, status.Gap = j.record.job.Number, j.gap()
+		status.Replaying = j.record.job.Number
+		_, status.Lag = j.behind()
 	}
 	return status
 }
 
-func (j *job) rankStatus(number int) Rank {
-	r := j.ranks[number]
-	if r == nil {
-		return Rank{}
+// mergeStatuses reports the ranks of the latest job that has not ended.
+func mergeStatuses(all []Status) (merged Status) {
+	for _, s := range all {
+		if s.Open && !merged.Open || s.Open == merged.Open && s.Job > merged.Job {
+			merged.Job, merged.Size, merged.Open, merged.Replaying = s.Job, s.Size, s.Open, s.Replaying
+		}
 	}
+	for _, s := range all {
+		merged.Active, merged.Busy, merged.Unrecorded = merged.Active || s.Active, merged.Busy || s.Busy, merged.Unrecorded || s.Unrecorded
+		merged.Progress, merged.Writes, merged.Refused = merged.Progress+s.Progress, merged.Writes+s.Writes, cmp.Or(merged.Refused, s.Refused)
+		for _, notice := range s.Notices {
+			if !slices.Contains(merged.Notices, notice) {
+				merged.Notices = append(merged.Notices, notice)
+			}
+		}
+		if s.Divergence != nil && (merged.Divergence == nil || s.DivergedAt < merged.DivergedAt) {
+			merged.Divergence, merged.DivergedAt = s.Divergence, s.DivergedAt
+		}
+		if s.Job != merged.Job {
+			continue
+		}
+		if merged.Groups, merged.Dying = append(merged.Groups, s.Groups...), cmp.Or(merged.Dying, s.Dying); s.behind(merged.Lag) {
+			merged.Lag = s.Lag
+		}
+	}
+	if merged.Size > mostInDetail && merged.Replaying == 0 {
+		merged.Groups = mergeGroups(merged.Groups)
+	}
+	return merged
+}
+
+func mergeGroups(all []Group) (merged []Group) {
+	type behaviour struct {
+		phase       Phase
+		doing, site string
+	}
+	places := map[behaviour]int{}
+	var members [][]rankset.Set
+	for _, group := range all {
+		own := group.Status
+		key := behaviour{own.Phase, own.Doing, own.Site}
+		if _, seen := places[key]; !seen {
+			places[key], merged, members = len(merged), append(merged, group), append(members, nil)
+		}
+		into := &merged[places[key]].Status
+		into.Receives, into.Progress, into.Activity = max(into.Receives, own.Receives), max(into.Progress, own.Progress), max(into.Activity, own.Activity)
+		members[places[key]] = append(members[places[key]], group.Ranks)
+	}
+	for i := range merged {
+		merged[i].Ranks = rankset.Set{}.Union(members[i]...)
+	}
+	return merged
+}
+
+// EachRank returns the status of every rank of the job. Those that no agent has answered for are Unknown.
+func (s *Status) EachRank() []Rank {
+	ranks := make([]Rank, s.Size)
+	for _, group := range s.Groups {
+		for rank := range group.Ranks.All() {
+			ranks[rank] = group.Status
+		}
+	}
+	return ranks
+}
+
+func (j *job) rankStatus(r *rank) Rank {
+	number := r.number
 	state := j.tracker.Rank(number, false)
-	status := Rank{Phase: Computing, PID: r.process.PID, Receives: state.Receives, Progress: state.Progress, Activity: state.Operations + state.Progress}
+	status := Rank{Phase: Computing, Host: j.agent.hostName, PID: r.process.PID, Receives: state.Receives, Progress: state.Progress, Activity: state.Operations + state.Progress}
 	if len(state.Recent) > 0 {
 		status.Call = state.Recent[len(state.Recent)-1]
 	}
@@ -67,8 +137,8 @@ func (j *job) rankStatus(number int) Rank {
 		r.describeProcess()
 		r.addReplayStatus(&status)
 	}
-	switch p := j.processes[number]; {
-	case p.Signal != 0 || p.Aborted || p.Gone && !p.Exited:
+	switch p := r.seen; {
+	case p.Signal != 0 || p.Aborted || p.Terminated || p.Gone && !p.Exited:
 		status.Phase = Crashed
 	case p.Gone:
 		status.Phase = Exited

@@ -58,6 +58,7 @@ func rewriteChunks(u *User, from, to, pattern string, change func(chunk.Key, []b
 	defer source.Close()
 	var copied bytes.Buffer
 	archive := zip.NewWriter(&copied)
+	_ = archive.SetComment(source.Comment)
 	for _, part := range source.File {
 		data := succeeds(io.ReadAll(succeeds(part.Open())(u.T)))(u.T)
 		if succeeds(path.Match(pattern, part.Name))(u.T) {

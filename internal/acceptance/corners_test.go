@@ -87,7 +87,8 @@ func TestSpinningOnAClockDoesNotFillTheDisk(t *testing.T) {
 	u := NewUser(t)
 	checkReplays(u, "s", 1, OpenMPI.Launch(2, OpenMPI.Build(t, "corners.c", "-pthread"), "spinning"))
 	// Half a second of exact readings would be some ten million of them.
-	if info, err := os.Stat(u.Path("s/jobs/1/order")); err != nil || info.Size() > 64<<10 {
+	host, _ := os.Hostname()
+	if info, err := os.Stat(u.Path("s/jobs/1/hosts/"+host+"/order")); err != nil || info.Size() > 64<<10 {
 		t.Errorf("the order takes %d bytes (%v)", info.Size(), err)
 	}
 }
@@ -103,6 +104,6 @@ func TestCPlusPlus(t *testing.T) {
 		program := mpi.Build(t, "classes.cpp", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 		checkReplays(u, "s", 1, mpi.Launch(3, program))
 		u.Unhang("run", "-t", "1", "--", mpi.Launch(3, program, "hang")).Exits(124).
-			Says("farm::Inbox<unsigned long>::take " + Sites(t, "classes.cpp", "// takes")[0])
+			Says("farm::Inbox::take " + Sites(t, "classes.cpp", "// takes")[0])
 	})
 }

@@ -20,6 +20,7 @@ type Entry struct {
 	Offset int64
 	Size   int
 	sum    uint32
+	source int32 // among the readers of its File
 }
 
 // MaxSize is the largest payload, and also the most that one may inflate to.
@@ -48,7 +49,7 @@ func headerSum(header []byte) uint16 { return uint16(crc32.Checksum(header, cast
 
 // File is an opened file of chunks.
 type File struct {
-	reader  io.ReaderAt
+	readers []io.ReaderAt
 	Entries []Entry
 	// Rest counts the bytes after the last whole chunk.
 	Rest int64
@@ -56,7 +57,7 @@ type File struct {
 
 // Open reads the headers, up to the first that is cut off or damaged.
 func Open(reader io.ReaderAt, size int64) *File {
-	file := &File{reader: reader, Rest: size}
+	file := &File{readers: []io.ReaderAt{reader}, Rest: size}
 	var buffer [maxHeader]byte
 	for offset := int64(0); offset < size; {
 		n, _ := reader.ReadAt(buffer[:min(maxHeader, size-offset)], offset)
@@ -69,6 +70,19 @@ func Open(reader io.ReaderAt, size int64) *File {
 		file.Rest = size - offset
 	}
 	return file
+}
+
+// Concat returns a File with the chunks of all, in order.
+func Concat(files ...*File) *File {
+	whole := &File{}
+	for _, file := range files {
+		for _, entry := range file.Entries {
+			entry.source += int32(len(whole.readers))
+			whole.Entries = append(whole.Entries, entry)
+		}
+		whole.readers, whole.Rest = append(whole.readers, file.readers...), whole.Rest+file.Rest
+	}
+	return whole
 }
 
 func parseHeader(data []byte) (entry Entry, length int) {
@@ -89,7 +103,7 @@ func parseHeader(data []byte) (entry Entry, length int) {
 // Read returns a chunk's payload after checking it.
 func (f *File) Read(entry Entry) ([]byte, error) {
 	payload := make([]byte, entry.Size)
-	if n, err := f.reader.ReadAt(payload, entry.Offset); n < len(payload) {
+	if n, err := f.readers[entry.source].ReadAt(payload, entry.Offset); n < len(payload) {
 		return nil, err
 	}
 	if crc32.Checksum(payload, castagnoli) != entry.sum {

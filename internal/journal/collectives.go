@@ -11,6 +11,9 @@ const (
 	// A root can run this far ahead of the slowest member before its entries are only counted.
 	mostOpenRounds    = 1 << 15
 	keptDisagreements = 4
+	keptOpenRounds    = 16
+	// A host cannot tell when the members on other hosts have entered a round, so it keeps the last that its own have.
+	keptPassedRounds = 32
 )
 
 var lastCalls = []mpi.Call{mpi.Named("File_close"), mpi.Named("Win_free"), mpi.Named("Comm_disconnect")}
@@ -38,22 +41,33 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 		series.Open = append(series.Open, Round{Number: series.Closed + uint64(len(series.Open)) + 1})
 	}
 	round := &series.Open[number-series.Closed-1]
-	if entered := round.add(rank, shape); number > series.Closed+1 || !series.allEntered(comm, number, entered) {
-		return number
-	}
-	if round.Agrees(len(comm.Remote) > 0) {
-		series.Agreed = *round
-	} else {
-		if len(series.Disagreements) == keptDisagreements {
-			series.Disagreements = slices.Delete(series.Disagreements, 1, 2)
+	switch entered := round.add(rank, shape); {
+	case number == series.Closed+1 && series.allEntered(comm, number, entered):
+		series.closeFirst(comm)
+		if slices.Contains(lastCalls, shape.Call) && series.settled() {
+			delete(t.series, shape.Comm)
 		}
-		series.Disagreements = append(series.Disagreements, Disagreement{*round, series.Agreed})
-	}
-	series.Open, series.Closed = series.Open[1:], number
-	if slices.Contains(lastCalls, shape.Call) && series.settled() {
-		delete(t.series, shape.Comm)
+	case t.isPart && number == series.Closed+keptPassedRounds+1 && entered == len(series.Entered):
+		series.closeFirst(comm)
 	}
 	return number
+}
+
+func (s *Series) closeFirst(comm *Comm) {
+	s.judge(s.Open[0], comm)
+	s.Open, s.Closed = s.Open[1:], s.Closed+1
+}
+
+// judge takes the closed rounds in order.
+func (s *Series) judge(round Round, comm *Comm) {
+	if round.Agrees(len(comm.Remote) > 0) {
+		s.Agreed = round
+		return
+	}
+	if len(s.Disagreements) == keptDisagreements {
+		s.Disagreements = slices.Delete(s.Disagreements, 1, 2)
+	}
+	s.Disagreements = append(s.Disagreements, Disagreement{round, s.Agreed})
 }
 
 // add returns how many ranks the round has now.
@@ -62,15 +76,20 @@ func (r *Round) add(rank int32, shape Shape) (entered int) {
 	if shape.Call.Is(mpi.OwnSize) {
 		shape.Bytes = 0 // else each rank would have an entry of its own
 	}
-	i := slices.IndexFunc(r.Entries, func(entry Entry) bool { return entry.Shape == shape })
-	if i < 0 {
-		i, r.Entries = len(r.Entries), append(r.Entries, Entry{Shape: shape})
-	}
-	r.Entries[i].Ranks = append(r.Entries[i].Ranks, rank)
+	own := r.entryFor(shape)
+	own.Ranks = append(own.Ranks, rank)
 	for _, entry := range r.Entries {
 		entered += len(entry.Ranks)
 	}
 	return entered
+}
+
+func (r *Round) entryFor(shape Shape) *Entry {
+	i := slices.IndexFunc(r.Entries, func(entry Entry) bool { return entry.Shape == shape })
+	if i < 0 {
+		i, r.Entries = len(r.Entries), append(r.Entries, Entry{Shape: shape})
+	}
+	return &r.Entries[i]
 }
 
 func (s *Series) allEntered(comm *Comm, number uint64, listed int) bool {

@@ -11,9 +11,21 @@ import (
 // State is all that a job's journal implies at one moment. Its size does not grow with the job's length.
 type State struct {
 	Ranks []RankState `json:"ranks"`
+	// Numbers says whose the Ranks are, in a state that is one host's part of a job. In a whole one it is nil.
+	Numbers []int `json:"numbers,omitempty"`
+	// Forgetful is true once the channels between hosts were too many to count. Channels is then incomplete.
+	Forgetful bool `json:"forgetful,omitempty"`
 	// Channels lists those on which the messages sent and taken differ in number.
 	Channels    []Backlog `json:"channels,omitempty"`
 	Collectives []Series  `json:"collectives,omitempty"`
+}
+
+// Number returns the rank whose state is Ranks[i].
+func (s *State) Number(i int) int {
+	if s.Numbers == nil {
+		return i
+	}
+	return s.Numbers[i]
 }
 
 // Counts are a rank's totals.
@@ -168,7 +180,7 @@ type Round struct {
 // Entry is the ranks that entered a round with one call, root and size, from one site.
 type Entry struct {
 	Shape
-	Ranks []int32 `json:"ranks"`
+	Ranks Group `json:"ranks"`
 }
 
 // Agrees reports whether all entries so far can match each other. Between two groups, roots are named differently.
@@ -190,8 +202,8 @@ type Comm struct {
 	Site   SiteID   `json:"site,omitempty"`
 	File   string   `json:"file,omitempty"`
 	// Members are world ranks, in the communicator's order. Remote is the other group of an intercommunicator.
-	Members []int32 `json:"members,omitempty"`
-	Remote  []int32 `json:"remote,omitempty"`
+	Members Group `json:"members,omitempty"`
+	Remote  Group `json:"remote,omitempty"`
 }
 
 // PeersOf returns the ranks that a member can address.

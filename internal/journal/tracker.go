@@ -9,15 +9,20 @@ import (
 	"unhang/internal/mpi"
 )
 
-const recentCalls = 12
+const (
+	recentCalls = 12
+	// A host sees one end of a channel to another host, so that count never returns to zero.
+	mostChannelsOfPart = 1 << 19
+)
 
-// Tracker folds the events of all ranks of a job into its State.
+// Tracker folds the events of a job's ranks, or of those on one host, into a State.
 type Tracker struct {
-	ranks    []trackedRank
-	channels map[Channel]*Backlog
-	series   map[CommID]*Series
-	comm     func(CommID) *Comm
-	open     []int32 // scratch: for each operation begun in this fold, its event while it is pending
+	ranks             map[int]*trackedRank
+	isPart, forgetful bool
+	channels          map[Channel]*Backlog
+	series            map[CommID]*Series
+	comm              func(CommID) *Comm
+	open              []int32 // scratch: for each operation begun in this fold, its event while it is pending
 }
 
 type trackedRank struct {
@@ -41,12 +46,17 @@ type shapeRole struct {
 	lastBegun uint32
 }
 
-// NewTracker starts from a state, which may be empty but for the length of Ranks. comm may return nil.
+// NewTracker starts from a state, which may be empty but for the length of Ranks.
+// With no ranks at all, it tracks a part: those that Join. comm may return nil.
 func NewTracker(from State, comm func(CommID) *Comm) *Tracker {
-	t := &Tracker{ranks: make([]trackedRank, len(from.Ranks)), channels: map[Channel]*Backlog{}, series: map[CommID]*Series{}, comm: comm}
+	t := &Tracker{
+		ranks: map[int]*trackedRank{}, isPart: from.Numbers != nil || len(from.Ranks) == 0, forgetful: from.Forgetful,
+		channels: map[Channel]*Backlog{}, series: map[CommID]*Series{}, comm: comm,
+	}
 	for i, state := range from.Ranks {
-		r := &t.ranks[i]
-		*r = trackedRank{RankState: state, pending: map[uint64]Event{}, threads: map[uint32]*Activity{}}
+		t.Join(from.Number(i))
+		r := t.ranks[from.Number(i)]
+		r.RankState = state
 		r.Recent, r.Locks = slices.Clone(r.Recent), slices.Clone(r.Locks)
 		for _, event := range state.Pending {
 			r.pending[event.Operation] = event
@@ -65,6 +75,13 @@ func NewTracker(from State, comm func(CommID) *Comm) *Tracker {
 	return t
 }
 
+// Join adds a rank, unless it is there.
+func (t *Tracker) Join(rank int) {
+	if t.ranks[rank] == nil {
+		t.ranks[rank] = &trackedRank{pending: map[uint64]Event{}, threads: map[uint32]*Activity{}}
+	}
+}
+
 func (r *trackedRank) thread(identity uint32) *Activity {
 	if r.threads[identity] == nil {
 		r.threads[identity] = &Activity{Thread: identity}
@@ -74,7 +91,7 @@ func (r *trackedRank) thread(identity uint32) *Activity {
 
 // Fold takes in a block's events from index from on. A growing block may be folded piece by piece.
 func (t *Tracker) Fold(rank int, block *Block, from int) {
-	r := &t.ranks[rank]
+	r := t.ranks[rank]
 	if from == 0 {
 		r.roles, r.Operations = r.roles[:0], block.Operations
 		maps.DeleteFunc(r.threads, func(_ uint32, a *Activity) bool { return len(a.Inside)+len(a.Reports) == 0 })
@@ -132,7 +149,7 @@ func (r *trackedRank) roleOf(shape *Shape) shapeRole {
 }
 
 func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
-	r := &t.ranks[rank]
+	r := t.ranks[rank]
 	event := block.event(i, r.Operations)
 	switch kind := event.Call.Kind(); {
 	case event.Kind == Match:
@@ -221,7 +238,7 @@ func (r *trackedRank) followCalls(block *Block, from int) {
 
 // tally does once per shape what would otherwise be done once per event.
 func (t *Tracker) tally(rank int, block *Block, earlier uint64) {
-	r := &t.ranks[rank]
+	r := t.ranks[rank]
 	for _, symbol := range r.used {
 		shape, role := &block.Shapes[symbol], &r.roles[symbol]
 		count := uint64(role.count)
@@ -258,6 +275,15 @@ func (t *Tracker) adjust(channel Channel, change int64, send Event) {
 		return
 	}
 	backlog := t.channels[channel]
+	if backlog == nil && t.isPart && t.leavesPart(channel) {
+		if !t.forgetful && len(t.channels) >= mostChannelsOfPart {
+			t.forgetful = true
+			maps.DeleteFunc(t.channels, func(c Channel, _ *Backlog) bool { return t.leavesPart(c) })
+		}
+		if t.forgetful {
+			return
+		}
+	}
 	if backlog == nil {
 		backlog = &Backlog{Channel: channel}
 		t.channels[channel] = backlog
@@ -268,6 +294,10 @@ func (t *Tracker) adjust(channel Channel, change int64, send Event) {
 	if backlog.Count += change; backlog.Count == 0 {
 		delete(t.channels, channel)
 	}
+}
+
+func (t *Tracker) leavesPart(channel Channel) bool {
+	return t.ranks[int(channel.From)] == nil || t.ranks[int(channel.To)] == nil
 }
 
 // Report notes what a thread says it waits for. The rank's earlier events must have been folded.
@@ -282,7 +312,7 @@ func (t *Tracker) Report(rank int, waiting Event) {
 
 // Awaits adds an operation to the thread's latest report.
 func (t *Tracker) Awaits(rank int, thread uint32, back uint64) {
-	r := &t.ranks[rank]
+	r := t.ranks[rank]
 	if reports := r.thread(thread).Reports; len(reports) > 0 {
 		last := &reports[len(reports)-1]
 		last.Awaits = append(last.Awaits, r.Operations-back+1)
@@ -301,7 +331,7 @@ func (t *Tracker) Counts(rank int) Counts { return t.ranks[rank].Counts }
 
 // Rank returns a copy of one rank's state. Unless whole, it has only the pending operations that a thread waits for.
 func (t *Tracker) Rank(rank int, whole bool) RankState {
-	r := &t.ranks[rank]
+	r := t.ranks[rank]
 	state := RankState{Counts: r.Counts, Finalized: r.Finalized, Recent: slices.Clone(r.Recent), Locks: slices.Clone(r.Locks)}
 	wanted := map[uint64]bool{}
 	for _, identity := range slices.Sorted(maps.Keys(r.threads)) {
@@ -336,17 +366,17 @@ func (t *Tracker) Rank(rank int, whole bool) RankState {
 
 // State returns a copy of everything.
 func (t *Tracker) State() State {
-	const openRounds = 16
-	var state State
-	for rank := range t.ranks {
+	state, numbers, openRounds := State{Forgetful: t.forgetful}, slices.Sorted(maps.Keys(t.ranks)), keptOpenRounds
+	for _, rank := range numbers {
 		state.Ranks = append(state.Ranks, t.Rank(rank, true))
+	}
+	if t.isPart {
+		state.Numbers, openRounds = numbers, openRounds+keptPassedRounds
 	}
 	for _, backlog := range t.channels {
 		state.Channels = append(state.Channels, *backlog)
 	}
-	slices.SortFunc(state.Channels, func(a, b Backlog) int {
-		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.From, b.From), cmp.Compare(a.Comm, b.Comm), cmp.Compare(a.Tag, b.Tag))
-	})
+	sortChannels(state.Channels)
 	for _, comm := range slices.Sorted(maps.Keys(t.series)) {
 		state.Collectives = append(state.Collectives, t.series[comm].clone(openRounds))
 	}

@@ -40,13 +40,15 @@ func runBatch(options controller.Options) error {
 		return err
 	}
 	defer run.Close()
-	console := console{replaying: options.Replay != nil && !options.Flips(), keepsSession: options.Replay == nil || options.Output != "" || options.Flips()}
+	console := console{replaying: options.Replay != nil && !options.Flips(), keepsSession: !run.Temporary()}
 	var endedBy syscall.Signal
 	for {
 		select {
 		case caught := <-signals:
 			switch number := caught.(syscall.Signal); number {
 			case syscall.SIGPIPE:
+			case syscall.SIGHUP:
+				run.Do(controller.HangUp{})
 			case syscall.SIGUSR1, syscall.SIGUSR2: // schedulers ask for a checkpoint with these
 				run.Do(controller.Signal{Number: number})
 			default:

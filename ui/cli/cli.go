@@ -34,13 +34,17 @@ func exitWith(status int, err error) error {
 
 // Main runs a command line and returns the exit status.
 func Main(arguments []string) int {
-	if len(arguments) == 1 && arguments[0] == agent.Command {
-		agent.Main()
-		return 0
+	var err error
+	switch firstOf(arguments) {
+	case agent.Command:
+		agent.Main(arguments[1:])
+	case controller.SampleCommand:
+		err = controller.SampleHost(arguments[1:])
+	default:
+		root := rootCommand()
+		root.SetArgs(arguments)
+		err = root.Execute()
 	}
-	root := rootCommand()
-	root.SetArgs(arguments)
-	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}

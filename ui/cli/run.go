@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"unhang/controller"
 	"unhang/demo"
@@ -34,10 +35,12 @@ func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	flags.Var(durationValue(&f.watchdog.IOTimeout), "io-timeout", "the job hangs when it has written nothing for this long, even if messages flow")
 	flags.StringVar(&f.watchdog.Target, "target", "", "for --io-timeout, count only programs or files that match this `glob`")
 	flags.Var(ranksValue(&f.watchdog.Ranks), "rank", "for --io-timeout, count only these ranks, as in 0 or 0-3,7")
-	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, email, or your scripts")
+	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, hold, email, or your scripts")
 	flags.StringVar(&f.config, "config", "", "read this io-watchdog `file` (default: ~/.io-watchdogrc)")
 	flags.BoolVar(&f.options.CallPaths, "call-paths", false, "record the whole call path of each MPI call, for codes that wrap MPI in helpers")
 	flags.BoolVar(&f.options.TraceIO, "trace-io", false, "also record file accesses, for unhang iocheck")
+	flags.StringVar(&f.options.Spool, "spool", "", "the `directory` on each host through which records pass; variables in it are expanded there (default: $TMPDIR)")
+	flags.StringVar(&f.options.Listen, "listen", "", "the interface or `address`, perhaps with a port, at which other hosts reach this one (default: all)")
 	flags.Var(sizeValue(&f.options.JournalLimit), "journal-limit", "keep only the last this much of a job's journal (default: 1G)")
 	return f
 }
@@ -146,6 +149,8 @@ func replayCommand() *cobra.Command {
 	command.Flags().BoolVarP(&replay.Consent, "yes", "y", false, "overwrite the recorded run's results, and run a launch line from elsewhere, without asking")
 	job := jobFlag(command)
 	flipFlag(command, replay)
+	command.Flags().BoolVar(&replay.Here, "here", false, "replay a job of Slurm's on this host, outside an allocation")
+	script := command.Flags().Bool("sbatch", false, "run nothing, and print a script for sbatch that does")
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
 		if dash := command.ArgsLenAtDash(); dash >= 0 && dash < len(arguments) {
 			arguments, f.options.Launch, replay.Directory = arguments[:dash], arguments[dash:], "."
@@ -157,6 +162,10 @@ func replayCommand() *cobra.Command {
 			return err
 		}
 		defer replay.Session.Close()
+		if replay.Here = replay.Here || len(f.options.Launch) > 0; *script {
+			fmt.Print(controller.BatchScript(replay.Session, flagsForScript(command, f.options.Launch)))
+			return nil
+		}
 		if replay.Until, err = parseUntil(*until, replay.Session, *job); err != nil {
 			return err
 		}
@@ -164,6 +173,20 @@ func replayCommand() *cobra.Command {
 		return f.start()
 	}
 	return command
+}
+
+// flagsForScript returns the flags as they were typed.
+func flagsForScript(command *cobra.Command, launch []string) (words []string) {
+	_ = command.Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
+		if flag.Name != "sbatch" && flag.Name != "batch" {
+			words = append(words, "--"+flag.Name+"="+value)
+		}
+		return nil
+	})
+	if len(launch) > 0 {
+		words = append(append(words, "--"), launch...)
+	}
+	return words
 }
 
 func parseUntil(text string, s *session.Session, number int) (controller.Position, error) {
@@ -184,34 +207,4 @@ func parseUntil(text string, s *session.Session, number int) (controller.Positio
 		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, or hang", text)
 	}
 	return controller.Position{int(rank): receive}, nil
-}
-
-func attachCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "attach PID",
-		Short:   "Sample a job that unhang did not start, and leave it running",
-		Example: "  unhang attach $(pgrep -n mpirun)",
-		Args:    atMostOne("process id"),
-	}
-	output := command.Flags().StringP("output", "o", "", "write the session to this new `directory`")
-	batch := command.Flags().Bool("batch", false, "no TUI: print the report")
-	asJSON := jsonFlag(command)
-	command.RunE = func(_ *cobra.Command, arguments []string) error {
-		pid, err := strconv.Atoi(firstOf(arguments))
-		if err != nil || pid <= 0 {
-			return fmt.Errorf("`unhang attach` needs the process id of the job's launcher, not %q; `pgrep -a mpirun` shows it", firstOf(arguments))
-		}
-		path, err := controller.Attach(pid, *output)
-		if err != nil {
-			return err
-		}
-		s, err := session.Open(path)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		defer say("the job runs on; its stacks are in %s", path)
-		return browse(s, 0, *batch, *asJSON)
-	}
-	return command
 }

@@ -110,6 +110,9 @@ func (m *model) state() (state draw.Line, launch []string) {
 	if s.Replay {
 		mode = "replay"
 	}
+	if m.visiting() {
+		mode = "joined " + mode
+	}
 	switch s.Live.Phase {
 	case controller.Hung, controller.Diverged:
 		word, style = strings.ToUpper(word), draw.Bad
@@ -163,6 +166,8 @@ func (m *model) situation() draw.Line {
 		return draw.Text(draw.Bad, s.Live.Divergence.String())
 	case controller.Ended:
 		return hint("The job has ended with exit status %d after %s. r replays it.", s.Live.ExitStatus, panes.Duration(s.Live.Elapsed))
+	case controller.Queued:
+		return hint("The job has waited in the scheduler's queue for %s.", panes.Duration(s.Live.Elapsed))
 	case controller.Running:
 		if s.Replay && m.steps.free {
 			return hint("The replay runs without stops; p pauses it.")

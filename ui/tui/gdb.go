@@ -1,13 +1,10 @@
 package tui
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"strconv"
-	"syscall"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -45,28 +42,21 @@ func (m *model) debug(string) error {
 		return errNoJob
 	case !m.atRest():
 		return errors.New("gdb needs a job that is stopped or hangs")
-	case s.Rank >= len(s.Ranks) || s.Ranks[s.Rank].PID == 0 || s.Ranks[s.Rank].Phase >= agent.Exited:
+	case s.Rank >= len(s.Ranks) || s.Ranks[s.Rank].Phase == agent.Unknown && s.Ranks[s.Rank].PID == 0 || s.Ranks[s.Rank].Phase >= agent.Exited:
 		return fmt.Errorf("rank %d has no process", s.Rank)
 	}
-	rank := s.Ranks[s.Rank]
-	gdb := exec.CommandContext(m.ctx, "gdb", "-q",
-		"-iex", "set confirm off", "-iex", "set pagination off", "-iex", "set print thread-events off", "-iex", "set debuginfod enabled off",
-		"-p", strconv.Itoa(rank.PID), "-ex", `python import os; exec(os.environ["UNHANG_SELECT"])`,
-		"-ex", fmt.Sprintf(`echo \nThis is rank %d. Quit gdb to return to unhang.\n\n`, s.Rank), "-ex", "frame")
-	if gdb.Err != nil {
-		return errors.New("gdb is not installed, or not in PATH")
-	}
-	gdb.Stdout = os.Stdout
-	gdb.Env = append(os.Environ(), "UNHANG_SELECT="+selectSite, "UNHANG_SITE="+rank.Site)
-	gdb.Cancel, gdb.WaitDelay = func() error { return gdb.Process.Signal(syscall.SIGTERM) }, 2*time.Second
-	m.inDebugger.Store(true)
-	m.commands = append(m.commands, tea.ExecProcess(gdb, func(err error) tea.Msg {
+	gdb := &remoteCommand{ctx: m.ctx, run: m.run, start: agent.Keys{
+		Terminal: rand.Text(), Rank: s.Rank, Env: []string{"UNHANG_SELECT=" + selectSite, "UNHANG_SITE=" + s.Ranks[s.Rank].Site, "TERM=" + os.Getenv("TERM")},
+		Command: []string{"gdb", "-q",
+			"-iex", "set confirm off", "-iex", "set pagination off", "-iex", "set print thread-events off", "-iex", "set debuginfod enabled off",
+			"-ex", `python import os; exec(os.environ["UNHANG_SELECT"])`,
+			"-ex", fmt.Sprintf(`echo \nThis is rank %d. Quit gdb to return to unhang.\n\n`, s.Rank), "-ex", "frame"},
+	}}
+	m.commands = append(m.commands, tea.Exec(gdb, func(err error) tea.Msg {
 		return change(func() {
-			m.inDebugger.Store(false)
 			m.commands = append(m.commands, tea.EnableMouseCellMotion) // Bubble Tea does not restore it
-			if m.say("Back from gdb."); err != nil {
-				m.complain(fmt.Errorf("gdb: %w", err))
-			}
+			m.say("Back from gdb.")
+			m.complain(err)
 		})
 	}))
 	return nil

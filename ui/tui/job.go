@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/session"
 	"unhang/ui/tui/panes"
 )
 
@@ -44,7 +45,30 @@ func (m *model) unlessStarted(err error) change {
 	}
 }
 
-func (m *model) adopt(run *controller.Run, launch []string) {
+// join follows the run of another process, which writes the session live.
+func (m *model) join(visit *controller.Visit, live *session.Session) {
+	m.busy = "Joining the job"
+	m.background(func() change {
+		var record *panes.Record
+		if live.ReplayOf != "" && live.Provocation == nil {
+			record, _ = openRecord(live.ReplayOf, 0) // without it the replay shows as a run of its own
+		}
+		m.jobs.join(visit, func() {
+			m.reset(record)
+			m.adopt(visit, live.Launch)
+			m.scene.Replay = record != nil
+			m.show(overviewScreen)
+		})
+		return nil
+	})
+}
+
+func (m *model) visiting() bool {
+	_, joined := m.run.(*controller.Visit)
+	return joined
+}
+
+func (m *model) adopt(run controller.Handle, launch []string) {
 	m.run, m.busy, m.start.Run, m.steps = run, "", nil, stepState{}
 	s := &m.scene
 	s.Live, s.Status, s.Heartbeat = &controller.Snapshot{Launch: launch}, panes.Status{}, panes.Heartbeat{}
@@ -92,12 +116,19 @@ func (m *model) end(string) error {
 }
 
 func (m *model) askToQuit(string) error {
-	m.unlessAlive("Quit?", "end it and quit", m.quit)
+	if m.visiting() {
+		m.quit()
+	} else {
+		m.unlessAlive("Quit?", "end it and quit", m.quit)
+	}
 	return nil
 }
 
 func (m *model) quit() {
 	m.question, m.prompt, m.busy = nil, nil, "Ending the job"
+	if m.visiting() {
+		m.busy = "Leaving the job"
+	}
 	m.rememberPosition()
 	m.commands = append(m.commands, func() tea.Msg {
 		m.jobs.shutDown()

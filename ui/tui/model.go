@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -34,14 +33,13 @@ type model struct {
 	said draw.Line // in the status line, until the next key
 	busy string    // what the TUI is starting or ending
 
-	jobs       supervisor
-	run        *controller.Run
-	rerun      rerunSettings
-	steps      stepState
-	inDebugger atomic.Bool
-	outcome    session.Outcome // of the job that is browsed
-	savedTo    string
-	fatal      error
+	jobs    supervisor
+	run     controller.Handle
+	rerun   rerunSettings
+	steps   stepState
+	outcome session.Outcome // of the job that is browsed
+	savedTo string
+	fatal   error
 }
 
 // change is the one message of the TUI's own: what to do to the model once some I/O is over.
@@ -75,6 +73,8 @@ func (m *model) Init() tea.Cmd {
 		m.startWithReplay(*m.start.Run)
 	case m.start.Run != nil:
 		m.record(func() (controller.Options, error) { return *m.start.Run, nil })
+	case m.start.Join != nil:
+		m.join(m.start.Join, m.start.Open)
 	case m.start.Open != nil:
 		m.fatal = m.browse(m.start.Open, m.start.Job)
 	default:
@@ -188,6 +188,11 @@ func (m *model) enterPhase(now *controller.Snapshot) {
 	case controller.Hung:
 		m.said, m.scene.Node = nil, ""
 		m.show(hangScreen)
+	case controller.Stopped:
+		if m.visiting() && m.screen.name == overviewScreen {
+			m.show(replayScreen)
+		}
+		return
 	case controller.Diverged:
 		m.tell("The replay has diverged", now.Divergence.String())
 	case controller.Ended:

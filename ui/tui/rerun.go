@@ -136,7 +136,7 @@ func (m *model) checkHazards(next rerun, estimate time.Duration) {
 	})
 }
 
-func hazardsOf(path string, run *controller.Run, replay controller.Replay) (controller.Risk, error) {
+func hazardsOf(path string, run controller.Handle, replay controller.Replay) (controller.Risk, error) {
 	if run != nil {
 		_ = run.Flush() // Start looks again, at the finished record
 	}

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"golang.org/x/term"
 
 	"unhang/controller"
 	"unhang/internal/plain"
@@ -26,12 +28,13 @@ type Start struct {
 	Run  *controller.Options // start this job or replay
 	Open *session.Session    // or browse this
 	Job  int                 // of Open; 0 is its default
+	Join *controller.Visit   // with Open, if that is live
 	// Demo builds the demo, for the Sessions screen.
 	Demo func() (controller.Options, error)
 }
 
 // Run owns the terminal until the user quits, and returns the last run's exit status.
-// Whatever ends it, the job has ended and the terminal is restored when it returns.
+// When it returns, the terminal is restored and a job that it started has ended. If the terminal is lost, it waits for that.
 func Run(start Start) (exitStatus int, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -40,25 +43,29 @@ func Run(start Start) (exitStatus int, err error) {
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 	m.jobs.send = program.Send
 
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	defer signal.Stop(signals)
+	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	var hungUp atomic.Bool
 	go func() {
-		for ctx.Err() == nil {
-			select {
-			case received := <-signals:
-				if received != syscall.SIGINT || !m.inDebugger.Load() { // Ctrl-C in gdb is gdb's
-					cancel()
-				}
-			case <-ctx.Done():
-			}
+		select {
+		case <-hangUps:
+			hungUp.Store(true)
+		case <-terminated.Done():
+		case <-ctx.Done():
 		}
+		cancel()
 		program.Quit()
 	}()
 
 	_, err = program.Run()
-	if ctx.Err() != nil {
-		err = nil // a terminal that has hung up cannot be read
+	if lost := hungUp.Load() || !term.IsTerminal(int(os.Stdout.Fd())); lost || ctx.Err() != nil {
+		if err = nil; lost {
+			m.keepPlace()()
+			m.jobs.outliveTerminal(terminated.Done())
+		}
 	}
 	last := m.jobs.shutDown()
 	m.leave()

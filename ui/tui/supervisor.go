@@ -15,7 +15,7 @@ type supervisor struct {
 	send func(tea.Msg)
 
 	mutex    sync.Mutex
-	run      *controller.Run
+	run      controller.Handle
 	relayed  chan struct{} // closed once last is the run's final snapshot
 	last     *controller.Snapshot
 	recorded string // the directory of the last run that was no replay
@@ -33,25 +33,49 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 	if err != nil {
 		return err
 	}
+	s.follow(run, started(run), options.Replay == nil || options.Flips())
+	return nil
+}
+
+// join is start for a run of another process.
+func (s *supervisor) join(visit *controller.Visit, joined change) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.follow(visit, joined, false)
+}
+
+func (s *supervisor) follow(run controller.Handle, first change, records bool) {
 	s.run, s.relayed = run, make(chan struct{})
 	go func() {
 		defer close(s.relayed)
-		s.send(started(run))
+		s.send(first)
 		for snapshot := range run.Snapshots() {
-			if s.last = snapshot; options.Replay == nil || options.Flips() {
+			if s.last = snapshot; records {
 				s.recorded = snapshot.Session
 			}
 			s.send(observation{snapshot, panes.StatusOf(snapshot)})
 		}
 	}()
-	return nil
 }
 
 func (s *supervisor) end() {
 	if s.run != nil {
-		s.run.Close()
+		s.run.Do(controller.End{})
 		<-s.relayed
+		s.run.Close()
 		s.run = nil
+	}
+}
+
+// outliveTerminal keeps a run going for whoever joins it, until it ends or cancelled is closed.
+func (s *supervisor) outliveTerminal(cancelled <-chan struct{}) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if run, own := s.run.(*controller.Run); own && !run.Temporary() {
+		select {
+		case <-s.relayed:
+		case <-cancelled:
+		}
 	}
 }
 
@@ -61,10 +85,13 @@ func (s *supervisor) stop() {
 	s.end()
 }
 
-// shutDown also refuses a start that is on its way. It returns the last run's final snapshot, or nil.
+// shutDown also refuses a start that is on its way, and leaves a job that was joined running. It returns the last run's final snapshot, or nil.
 func (s *supervisor) shutDown() *controller.Snapshot {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if visit, joined := s.run.(*controller.Visit); joined {
+		visit.Close()
+	}
 	s.end()
 	s.closed = true
 	return s.last

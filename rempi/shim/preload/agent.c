@@ -9,6 +9,8 @@
 struct rank_state unhang_rank;
 __thread struct thread unhang_thread;
 
+static void start_agent(const struct sockaddr *address, socklen_t length);
+
 static int connect_to_agent(int seconds) {
   const char *name = getenv("UNHANG_AGENT");
   struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -21,9 +23,15 @@ static int connect_to_agent(int seconds) {
   setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   struct ucred peer;
   socklen_t size = sizeof peer, length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
-  if (!TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)) &&
-      !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid())
-    return connection;
+  int failed = TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length));
+  if (failed && errno == ECONNREFUSED && !rank.shared) start_agent((struct sockaddr *)&address, length);
+  /* Another rank may be between binding the name and listening on it. */
+  for (int tries = 0; failed && errno == EADDRINUSE && tries < 2000; tries++) {
+    if (tries) unhang_sleep(1000);
+    failed = TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length));
+    if (failed && errno == ECONNREFUSED) start_agent((struct sockaddr *)&address, length);
+  }
+  if (!failed && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid()) return connection;
   close(connection);
   return -1;
 }
@@ -69,6 +77,8 @@ static void *map_and_close(int descriptor) {
   return memory == MAP_FAILED ? NULL : memory;
 }
 
+static bool joined;
+
 static void stop_recording(void) { rank.recording = rank.replaying = false; }
 
 static void leave_parent(void) {
@@ -85,6 +95,12 @@ static void note_exit(int status, void *unused) {
   if (rank.needed) unhang_await_sample(DYING_EXIT);
 }
 
+/* After the program's own destructors, which may finalize MPI. */
+__attribute__((destructor)) static void take_leave(void) {
+  char reply[8];
+  if (rank.recording && joined) ask_agent(reply, sizeof reply, NULL, 20, "leaving");
+}
+
 /* Gets this process its shared memory. It needs no MPI, since clocks are read before MPI_Init. */
 bool unhang_attach(void) {
   static int busy;
@@ -94,7 +110,10 @@ bool unhang_attach(void) {
     tried_by = getpid();
     char reply[8];
     int descriptor;
-    struct shared *shared = ask_agent(reply, sizeof reply, &descriptor, 5, "attach") ? map_and_close(descriptor) : NULL;
+    bool answered = ask_agent(reply, sizeof reply, &descriptor, 10, "attach");
+    /* An idle agent may have left just then. */
+    if (!answered && errno == ECONNRESET) answered = ask_agent(reply, sizeof reply, &descriptor, 10, "attach");
+    struct shared *shared = answered ? map_and_close(descriptor) : NULL;
     if (shared && shared->version == SHARED_VERSION) {
       rank.shared = shared;
       rank.head = rank.room = 0;
@@ -117,6 +136,6 @@ struct turnstile *unhang_join(int world_rank, int size, int many_threads) {
   int descriptor;
   struct turnstile *turnstiles = NULL;
   if (ask_agent(reply, sizeof reply, &descriptor, 30, "join %d %d %d", world_rank, size, many_threads)) turnstiles = map_and_close(descriptor);
-  if (!turnstiles) stop_recording();
+  if (!(joined = turnstiles)) stop_recording();
   return turnstiles;
 }

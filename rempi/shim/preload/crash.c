@@ -3,13 +3,15 @@
 
 enum { SAMPLE_PATIENCE_SECONDS = 5 };
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
 static struct sigaction earlier_actions[NSIG];
 
 void unhang_await_sample(uint32_t cause) {
-  if (!rank.recording || load(rank.shared->dying)) return;
-  if (!self.depth) flush_counts();
-  store(rank.shared->dying, cause);
+  if (!rank.recording) return;
+  if (!load(rank.shared->dying)) {
+    if (!self.depth) flush_counts();
+    store(rank.shared->dying, cause);
+  }
   int64_t deadline = unhang_now() + (int64_t)SAMPLE_PATIENCE_SECONDS * NS;
   while (!load(rank.shared->sampled) && unhang_now() < deadline) unhang_sleep(1000);
 }
@@ -20,7 +22,7 @@ static void unhang_on_crash(int signal, siginfo_t *info, void *context) {
   unhang_await_sample(signal);
   sigaction(signal, &earlier_actions[signal], NULL);
   /* A fault happens again by itself on return; a signal that was sent does not. */
-  if (info->si_code <= 0) raise(signal);
+  if (info->si_code <= 0 || signal == SIGTERM) raise(signal);
   errno = saved;
 }
 
@@ -42,6 +44,8 @@ void unhang_catch_crashes(void) {
   struct sigaction ours = {.sa_sigaction = unhang_on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
   for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
     struct sigaction earlier;
+    /* At its time limit, Slurm signals the ranks no later than unhang. */
+    if (fatal_signals[i] == SIGTERM && !getenv("SLURM_JOB_ID")) continue;
     if (sigaction(fatal_signals[i], NULL, &earlier) || earlier.sa_sigaction == unhang_on_crash || !ends_process(&earlier)) continue;
     earlier_actions[fatal_signals[i]] = earlier;
     sigaction(fatal_signals[i], &ours, NULL);

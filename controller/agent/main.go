@@ -1,0 +1,167 @@
+package agent
+
+import (
+	"encoding/gob"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	ossignal "os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"unhang/controller/transport"
+	"unhang/session"
+)
+
+// Command is the hidden argument that makes the binary an agent. The shim knows it too.
+const Command = "__agent"
+
+// The descriptors that an agent inherits. One that a rank has started has only the first.
+const (
+	ranksSocket   = 3 + iota // whoever has bound it starts the host's agent
+	parentSocket             // to the controller
+	jobsOutput               // the two pipes from the launcher, unread while the controller lives
+	_                        //
+	usersOutput              // where the controller passes those on to
+	_                        //
+	lastInherited = usersOutput + 1
+)
+
+// Main runs an agent: the controller's own, or with a session's directory one that a rank has started.
+func Main(arguments []string) {
+	// A scheduler signals the whole job at once, and the record must outlast the ranks.
+	ossignal.Notify(make(chan os.Signal), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2)
+	for descriptor := ranksSocket; descriptor <= lastInherited; descriptor++ {
+		syscall.CloseOnExec(descriptor)
+	}
+	inherited := os.NewFile(ranksSocket, "ranks")
+	ranks, err := net.FileListener(inherited)
+	if inherited.Close(); err != nil {
+		return
+	}
+	if len(arguments) == 0 {
+		runBesideController(ranks)
+	} else {
+		runOnNode(transport.BoardOf(arguments[0]), ranks)
+	}
+}
+
+func runBesideController(ranks net.Listener) {
+	var config Config
+	connection, err := net.FileConn(os.NewFile(parentSocket, "controller"))
+	if err != nil || gob.NewDecoder(os.Stdin).Decode(&config) != nil {
+		return
+	}
+	a, err := newAgent(config, config.Started)
+	// The controller waits for the end of this stream, and takes any text for an error.
+	if err != nil {
+		fmt.Print(err)
+		return
+	}
+	os.Stdout.Close()
+	for i := range a.streams {
+		a.streams[i] = stream{os.NewFile(uintptr(jobsOutput+i), "job"), os.NewFile(uintptr(usersOutput+i), "user")}
+	}
+	go a.answerRanks(ranks)
+	if a.serveParent(connection, false); a.quitting.Load() {
+		return
+	}
+	if a.replay != nil {
+		a.killRanks() // a replay is of no use without its controller
+	}
+	a.takeOverOutput()
+	a.await(1<<62, func() bool { return a.ended || len(a.ranks) == 0 })
+	a.end(Ending{Outcome: session.Running})
+	transport.BoardOf(string(a.Session)).Remove()
+}
+
+// stream is one of the job's two outputs.
+type stream struct{ from, to *os.File }
+
+// takeOverOutput does what a controller that was killed did, so that the job does not die of SIGPIPE. It returns when the job has ended.
+func (a *agent) takeOverOutput() {
+	stored, storeErr := a.Session.CreateOutput(session.KeptOutput)
+	var storing sync.Mutex
+	var readers sync.WaitGroup
+	for i, s := range a.streams {
+		readers.Go(func() {
+			buffer := make([]byte, 64<<10)
+			for {
+				n, err := s.from.Read(buffer)
+				if err != nil {
+					return
+				}
+				if storing.Lock(); storeErr == nil {
+					storeErr = stored.Append(session.Stdout+session.Stream(i), buffer[:n])
+				}
+				storing.Unlock()
+				_, _ = io.Writer(s.to).Write(buffer[:n]) // the user's reader may have gone with the controller
+			}
+		})
+	}
+	readers.Wait()
+}
+
+// LetGo closes the agent's end of one of the job's outputs, whose reader has gone.
+func (t *Tree) LetGo(which session.Stream, _ *struct{}) error {
+	return broadcast(t, "LetGo", which, func(a *agent, which session.Stream) {
+		if from := a.streams[which-session.Stdout].from; from != nil {
+			from.Close()
+		}
+	})
+}
+
+func runOnNode(board transport.Board, ranks net.Listener) {
+	a, err := startOnNode(board)
+	if err != nil {
+		host, _ := os.Hostname()
+		_ = board.Knock(fmt.Sprintf("no agent could start on %s: %v", host, err))
+		return
+	}
+	go a.answerRanks(ranks)
+	const lingering = time.Second
+	for busyAt := time.Now(); a.linked.Load() || !a.quitting.Load() && time.Since(busyAt) < lingering; time.Sleep(longestPause) {
+		if a.replay != nil && a.uplink.abandoned.Load() {
+			a.killRanks()
+		}
+		a.do(func() {
+			if len(a.ranks) > 0 && !a.ended {
+				busyAt = time.Now()
+			}
+		})
+	}
+	ranks.Close()
+	a.end(Ending{Outcome: session.Running})
+}
+
+// startOnNode waits a moment for the controller, to learn the session's time. Without it, the file system's clock must do.
+func startOnNode(board transport.Board) (*agent, error) {
+	const patience = time.Second
+	var config Config
+	secret, err := board.Read(&config)
+	if err != nil {
+		return nil, err
+	}
+	a, err := newAgent(config, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	a.uplink = &uplink{board: board, secret: secret}
+	a.uplink.server, err = transport.NewServer(secret, transport.Handlers{childProtocol: func(child net.Conn) { a.tree.Adopt(child) }})
+	if err != nil {
+		return nil, err
+	}
+	began := make(chan time.Time, 1)
+	go func() { a.stayLinked(a.enrol(began)) }()
+	var start time.Time
+	select {
+	case start = <-began:
+	case <-time.After(patience):
+		_ = board.Knock("")
+		start = time.Now().Add(-board.Age())
+	}
+	a.do(func() { a.clock = newClock(start) })
+	return a, nil
+}

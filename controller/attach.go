@@ -1,0 +1,202 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"unhang/controller/slurm"
+	"unhang/controller/transport"
+	"unhang/internal/plain"
+	"unhang/internal/process"
+	"unhang/internal/rankset"
+	"unhang/internal/spool"
+	"unhang/session"
+	"unhang/stat"
+)
+
+// SampleCommand is the hidden argument with which Attach runs the binary on a job's other hosts.
+const SampleCommand = "__sample"
+
+// Attach samples a job that unhang did not start, and leaves it running. It returns the new session's directory.
+func Attach(pid int, output string) (string, error) {
+	launcher, found := process.Find(pid)
+	if !found || !launcher.Alive() {
+		return "", fmt.Errorf("there is no process %d on this host; give the id of the job's mpirun, which `pgrep -a mpirun` shows, or with --job that of a Slurm job", pid)
+	}
+	manifest := session.Manifest{Launch: launcher.Arguments(), Directory: launcher.Directory()}
+	// A job script may be what the user has named.
+	starter := launcher
+	for _, p := range process.Descendants(pid) {
+		if !isLauncher(starter) && isLauncher(p) {
+			starter = p
+		}
+	}
+	clue := process.Clue{Ports: starter.ListeningPorts()}
+	ranks := clue.Ranks()
+	if below := process.Ranks(launcher); len(ranks) == 0 && (!isLauncher(starter) || hasNumbers(below)) || hasNumbers(below) && len(below) > len(ranks) {
+		ranks = below
+	}
+	return attach(manifest, output, ranks, clue, func() (*exec.Cmd, error) { return onEachHostOf(starter) })
+}
+
+func isLauncher(p process.Process) bool {
+	return launcherName.MatchString(filepath.Base(p.Arguments()[0]))
+}
+
+func hasNumbers(ranks map[int]process.Process) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(ranks)), func(p process.Process) bool {
+		_, numbered := p.LaunchedAs()
+		return numbered
+	})
+}
+
+// AttachToJob is Attach for a job of Slurm's. Of several MPI programs in it, it takes the latest.
+func AttachToJob(id, output string) (string, error) {
+	job, err := slurm.Find(id)
+	if err != nil {
+		return "", err
+	}
+	manifest, clue := session.Manifest{Launch: []string{job.Name}, Directory: job.Directory}, process.Clue{SlurmJob: job.ID}
+	return attach(manifest, output, clue.Ranks(), clue, func() (*exec.Cmd, error) { return inSlurmJob(job), nil })
+}
+
+func attach(manifest session.Manifest, output string, local map[int]process.Process, clue process.Clue, onEachHost func() (*exec.Cmd, error)) (_ string, err error) {
+	manifest.Started, manifest.Outcome, manifest.Owner = time.Now(), session.Stopped, session.ThisProcess()
+	manifest.Cause = "sampled by `unhang attach`; the job was left running"
+	dir, err := session.CreateListed(output, session.NewName(programOf(manifest.Launch, manifest.Directory)), manifest)
+	if err != nil {
+		return "", err
+	}
+	board := transport.BoardOf(string(dir))
+	defer board.Remove()
+	if err := errors.Join(os.Mkdir(string(board), 0o700), sampleHost(dir, local)); err != nil || len(local) > 0 && len(local) >= sizeOf(local) {
+		return string(dir), err
+	}
+	launchErr := sampleOtherHosts(dir, clue, onEachHost)
+	if _, found, _ := dir.FindJob(func(int, session.JobInfo) bool { return true }); !found {
+		_ = os.RemoveAll(string(dir))
+		return "", errors.Join(errors.New("no rank of the job was found; check that it is in an MPI program, and that its hosts see unhang and the session"), launchErr)
+	}
+	if launchErr != nil {
+		manifest.Warnings = []string{fmt.Sprintf("the ranks on other hosts were not all sampled: %v", launchErr)}
+		err = dir.WriteManifest(manifest)
+	}
+	return string(dir), err
+}
+
+func sampleOtherHosts(dir session.Dir, clue process.Clue, onEachHost func() (*exec.Cmd, error)) error {
+	const limit = 3 * time.Minute
+	start, err := onEachHost()
+	if err != nil {
+		return err
+	}
+	program, _ := os.Executable()
+	words := append(start.Args, program, SampleCommand, string(dir), "job="+clue.SlurmJob)
+	for _, port := range clue.Ports {
+		words = append(words, strconv.Itoa(port))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	command := exec.CommandContext(ctx, start.Path, words[1:]...)
+	command.Args[0], command.Env, command.Dir = words[0], start.Env, start.Dir
+	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	if said, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %.500s", plain.Command(start.Args...), err, said)
+	}
+	return nil
+}
+
+// SampleHost is what SampleCommand runs.
+func SampleHost(arguments []string) error {
+	if len(arguments) < 2 {
+		return errors.New("this command is for unhang's own use")
+	}
+	clue := process.Clue{SlurmJob: strings.TrimPrefix(arguments[1], "job=")}
+	for _, word := range arguments[2:] {
+		port, _ := strconv.Atoi(word)
+		clue.Ports = append(clue.Ports, port)
+	}
+	return sampleHost(session.Dir(arguments[0]), clue.Ranks())
+}
+
+// sampleHost adds this host's ranks to the session, unless another process on it does.
+func sampleHost(dir session.Dir, ranks map[int]process.Process) error {
+	name, _ := os.Hostname()
+	if len(ranks) == 0 || os.Mkdir(filepath.Join(string(transport.BoardOf(string(dir))), name), 0o700) != nil {
+		return nil
+	}
+	info := session.JobInfo{Ranks: sizeOf(ranks)}
+	place, err := dir.ClaimJob(info, func(_ int, other session.JobInfo) bool { return other.Ranks == info.Ranks })
+	if err != nil {
+		return err
+	}
+	host, err := dir.AddHost(name, spool.Direct(dir))
+	if err != nil {
+		return err
+	}
+	writer, err := host.JoinJob(place.Number)
+	if err != nil {
+		return err
+	}
+	part, sources := sampleBare(stat.NewSampler(), ranks), session.Sources{}
+	part.Outcome, info.Hosts = session.Running, []session.Placement{{Host: name, Ranks: rankset.Of(part.State.Numbers...)}}
+	sources.Add(slices.Concat(part.Samples.Stacks...))
+	return errors.Join(writer.WriteInfo(info), writer.WritePart(part), host.WriteSources(sources))
+}
+
+func inSlurmJob(job slurm.Job) *exec.Cmd {
+	words := job.OnEachNode()
+	command := exec.Command(words[0], words[1:]...)
+	// The variables of an allocation that unhang itself runs in would be taken for options.
+	command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SLURM_") && !strings.HasPrefix(v, "SLURM_CONF") })
+	return command
+}
+
+// hostOptions are those of Open MPI and Hydra that say which hosts to use and how to get there, with their numbers of values.
+var hostOptions = map[string]int{
+	"H": 1, "host": 1, "hosts": 1, "hostfile": 1, "machinefile": 1, "default-hostfile": 1, "f": 1, "prefix": 1, "mca": 2, "gmca": 2, "prtemca": 2, "pmixmca": 2,
+	"launcher": 1, "launcher-exec": 1, "bootstrap": 1, "bootstrap-exec": 1, "iface": 1, "localhost": 1, "allow-run-as-root": 0,
+}
+
+// onEachHostOf returns the start of a launch line that reaches a launcher's hosts as it did.
+func onEachHostOf(launcher process.Process) (*exec.Cmd, error) {
+	arguments, variables := launcher.Arguments(), launcher.Environment()
+	id := variables["SLURM_JOB_ID"]
+	if id == "" && filepath.Base(arguments[0]) == "srun" {
+		id = slurm.JobOfSrun(launcher.PID)
+	}
+	if id != "" {
+		job, err := slurm.Find(id)
+		return inSlurmJob(job), err
+	}
+	command := &exec.Cmd{Path: launcher.Program(), Args: arguments[:1:1], Dir: launcher.Directory()}
+	for i, word := range arguments {
+		if values, known := hostOptions[strings.TrimLeft(word, "-")]; known && strings.HasPrefix(word, "-") && i+values < len(arguments) {
+			command.Args = append(command.Args, arguments[i:i+1+values]...)
+		}
+	}
+	switch name := filepath.Base(command.Path); {
+	case strings.Contains(name, "hydra"):
+		command.Args = append(command.Args, "-ppn", "1")
+	case strings.Contains(name, "rte") || launcherName.MatchString(name) && name != "srun":
+		command.Args = append(command.Args, "--map-by", "ppr:1:node", "--bind-to", "none")
+	default:
+		return nil, fmt.Errorf("unhang cannot reach other hosts through %s", name)
+	}
+	for name, value := range variables {
+		if name != "" {
+			command.Env = append(command.Env, name+"="+value)
+		}
+	}
+	return command, nil
+}

@@ -1,0 +1,67 @@
+package controller
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// environment is the job's. Later entries win.
+func (r *Run) environment(s shim) []string {
+	env := slices.Concat(os.Environ(), r.options.Env, []string{"PWD=" + r.options.Directory})
+	if s.preload == "" {
+		return env
+	}
+	inherited := len(env)
+	extend := func(name, separator, ours string) {
+		if theirs := lookUp(env, name); theirs != "" {
+			ours = theirs + separator + ours
+		}
+		env = append(env, name+"="+ours)
+	}
+	extend("LD_PRELOAD", ":", s.preload)
+	extend("ASAN_OPTIONS", ":", "verify_asan_link_order=0") // else it refuses to start behind another preloaded library
+	program, _ := os.Executable()
+	env = append(env, "UNHANG_AGENT="+r.network.socket, "UNHANG_PROGRAM="+program, "UNHANG_SESSION="+string(r.dir))
+	if target := r.options.Watchdog.Target; target != "" {
+		env = append(env, "UNHANG_TARGET="+target)
+	}
+	if r.steps.guarded || !r.options.Guard.Before.IsZero() {
+		env = append(env, "UNHANG_GUARD=1")
+	}
+	var names []string
+	for _, variable := range env[inherited:] {
+		name, _, _ := strings.Cut(variable, "=")
+		names = append(names, name)
+	}
+	// Hydra and srun pass all variables to other hosts, Open MPI only those that it is told to. Unlike a wrapper
+	// around each rank, this does not fail the job on a host that cannot see unhang. The first is for version 4.
+	extend("OMPI_MCA_mca_base_env_list_internal", ";", strings.Join(names, ";"))
+	if lookUp(env, "PMIX_MCA_pmdl_ompi_include_envars") == "" {
+		names = append(names, "OMPI_*", "OPAL_*")
+	}
+	extend("PMIX_MCA_pmdl_ompi_include_envars", ",", strings.Join(names, ","))
+	return env
+}
+
+func lookUp(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// withPreload adds the shim where a launch line sets LD_PRELOAD itself: `-x LD_PRELOAD=...`, `env LD_PRELOAD=...` or `-genv LD_PRELOAD ...`.
+func withPreload(launch []string, preload string) []string {
+	launch = slices.Clone(launch)
+	for i, word := range launch {
+		setsIt := strings.HasPrefix(word, "LD_PRELOAD=") && !strings.ContainsAny(word, " \t\n;") ||
+			i > 1 && launch[i-1] == "LD_PRELOAD" && strings.HasSuffix(launch[i-2], "env")
+		if setsIt && preload != "" {
+			launch[i] += ":" + preload
+		}
+	}
+	return launch
+}

@@ -1,0 +1,68 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Clue tells a job's ranks on a host where they do not descend from its launcher.
+type Clue struct {
+	Ports    []int // at which the launcher listens
+	SlurmJob string
+}
+
+// Ranks finds this host's. Of several launches that fit, it takes the latest that has loaded MPI.
+func (c Clue) Ranks() map[int]Process {
+	launches := map[string][]Process{}
+	var latest Process
+	for _, p := range All() {
+		if _, launched := p.LaunchedAs(); !launched || !c.fits(p) || p.isDaemon() || slices.Contains(p.Arguments(), "__sample") {
+			continue
+		}
+		key := p.LaunchKey()
+		if launches[key] = append(launches[key], p); latest.PID == 0 || p.HasMPI() && (p.Started > latest.Started || !latest.HasMPI()) {
+			latest = p
+		}
+	}
+	chosen := launches[latest.LaunchKey()]
+	slices.SortStableFunc(chosen, func(a, b Process) int { return int(int64(a.Started - b.Started)) })
+	return numbered(chosen)
+}
+
+func (c Clue) fits(p Process) bool {
+	variables := p.Environment()
+	if c.SlurmJob != "" {
+		return variables["SLURM_JOB_ID"] == c.SlurmJob
+	}
+	daemon, found := p.daemon()
+	ports := daemon.launcherPorts()
+	if port, err := strconv.Atoi(variables["SLURM_SRUN_COMM_PORT"]); err == nil && !found {
+		ports = []int{port}
+	}
+	return slices.ContainsFunc(ports, func(port int) bool { return slices.Contains(c.Ports, port) })
+}
+
+// ListeningPorts returns the TCP ports on which the process listens.
+func (p Process) ListeningPorts() (ports []int) {
+	sockets := map[string]bool{}
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.PID))
+	for _, descriptor := range descriptors {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", p.PID, descriptor.Name()))
+		sockets[target] = true
+	}
+	for _, table := range []string{"tcp", "tcp6"} {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", p.PID, table))
+		for line := range strings.Lines(string(text)) {
+			const addressField, stateField, inodeField, listening = 1, 3, 9, "0A"
+			if fields := strings.Fields(line); len(fields) > inodeField && fields[stateField] == listening && sockets["socket:["+fields[inodeField]+"]"] {
+				_, hex, _ := strings.Cut(fields[addressField], ":")
+				port, _ := strconv.ParseUint(hex, 16, 16)
+				ports = append(ports, int(port))
+			}
+		}
+	}
+	return ports
+}
