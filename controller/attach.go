@@ -42,22 +42,22 @@ func Attach(pid int, output string) (string, error) {
 		}
 	}
 	clue := process.Clue{Ports: starter.ListeningPorts()}
-	ranks := clue.Ranks()
-	if below := process.Ranks(launcher); len(ranks) == 0 && (!isLauncher(starter) || hasNumbers(below)) || hasNumbers(below) && len(below) > len(ranks) {
-		ranks = below
+	ranks := process.Ranks(launcher)
+	if isLauncher(starter) {
+		// What it has started here may only be its helpers, and Slurm's ranks never descend from it.
+		maps.DeleteFunc(ranks, func(_ int, p process.Process) bool {
+			_, numbered := p.LaunchedAs()
+			return !numbered && !p.HasMPI() || !p.SharesHost(launcher) || p.IsDaemon() || isLauncher(p)
+		})
+	}
+	if len(ranks) == 0 {
+		ranks = clue.Ranks(launcher)
 	}
 	return attach(manifest, output, ranks, clue, func() (*exec.Cmd, error) { return onEachHostOf(starter) })
 }
 
 func isLauncher(p process.Process) bool {
 	return launcherName.MatchString(filepath.Base(p.Arguments()[0]))
-}
-
-func hasNumbers(ranks map[int]process.Process) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(ranks)), func(p process.Process) bool {
-		_, numbered := p.LaunchedAs()
-		return numbered
-	})
 }
 
 // AttachToJob is Attach for a job of Slurm's. Of several MPI programs in it, it takes the latest.
@@ -67,7 +67,7 @@ func AttachToJob(id, output string) (string, error) {
 		return "", err
 	}
 	manifest, clue := session.Manifest{Launch: []string{job.Name}, Directory: job.Directory}, process.Clue{SlurmJob: job.ID}
-	return attach(manifest, output, clue.Ranks(), clue, func() (*exec.Cmd, error) { return inSlurmJob(job), nil })
+	return attach(manifest, output, clue.Ranks(process.Self()), clue, func() (*exec.Cmd, error) { return inSlurmJob(job), nil })
 }
 
 func attach(manifest session.Manifest, output string, local map[int]process.Process, clue process.Clue, onEachHost func() (*exec.Cmd, error)) (_ string, err error) {
@@ -126,7 +126,7 @@ func SampleHost(arguments []string) error {
 		port, _ := strconv.Atoi(word)
 		clue.Ports = append(clue.Ports, port)
 	}
-	return sampleHost(session.Dir(arguments[0]), clue.Ranks())
+	return sampleHost(session.Dir(arguments[0]), clue.Ranks(process.Self()))
 }
 
 // sampleHost adds this host's ranks to the session, unless another process on it does.
@@ -168,6 +168,21 @@ var hostOptions = map[string]int{
 	"launcher": 1, "launcher-exec": 1, "bootstrap": 1, "bootstrap-exec": 1, "iface": 1, "localhost": 1, "allow-run-as-root": 0,
 }
 
+// hostList puts together what Hydra has cut up in place, at its commas and colons. It leaves out the counts.
+func hostList(words []string, directory string) string {
+	var hosts []string
+	for _, word := range words {
+		_, notAFile := os.Stat(within(directory, word))
+		if _, notAProgram := exec.LookPath(word); strings.HasPrefix(word, "-") || len(hosts) > 0 && (notAFile == nil || notAProgram == nil) {
+			break
+		}
+		if _, notACount := strconv.Atoi(word); notACount != nil {
+			hosts = append(hosts, word)
+		}
+	}
+	return strings.Join(hosts, ",")
+}
+
 // onEachHostOf returns the start of a launch line that reaches a launcher's hosts as it did.
 func onEachHostOf(launcher process.Process) (*exec.Cmd, error) {
 	arguments, variables := launcher.Arguments(), launcher.Environment()
@@ -183,6 +198,9 @@ func onEachHostOf(launcher process.Process) (*exec.Cmd, error) {
 	for i, word := range arguments {
 		if values, known := hostOptions[strings.TrimLeft(word, "-")]; known && strings.HasPrefix(word, "-") && i+values < len(arguments) {
 			command.Args = append(command.Args, arguments[i:i+1+values]...)
+			if strings.HasSuffix(word, "-hosts") {
+				command.Args[len(command.Args)-1] = hostList(arguments[i+1:], command.Dir)
+			}
 		}
 	}
 	switch name := filepath.Base(command.Path); {

@@ -64,8 +64,11 @@ func (r *Run) checkLaunch() (err error) {
 
 // programOf guesses the user's program in a launch line, to name the session.
 func programOf(launch []string, directory string) string {
-	for _, word := range launch[1:] {
-		if info, err := os.Stat(within(directory, word)); err == nil && info.Mode().IsRegular() &&
+	for i := 1; i < len(launch); i++ {
+		word := launch[i]
+		if strings.HasPrefix(word, "-") {
+			i += hostOptions[strings.TrimLeft(word, "-")]
+		} else if info, err := os.Stat(within(directory, word)); err == nil && info.Mode().IsRegular() &&
 			(info.Mode()&0o111 != 0 && !strings.HasPrefix(filepath.Base(word), "python") || filepath.Ext(word) == ".py" || filepath.Ext(word) == ".sh") {
 			return word
 		}

@@ -23,7 +23,7 @@ type Owner struct {
 // ThisProcess returns the owner for a session that this process writes.
 func ThisProcess() Owner {
 	host, _ := os.Hostname()
-	self, _ := process.Find(os.Getpid())
+	self := process.Self()
 	return Owner{host, os.Getuid(), self.PID, self.Started}
 }
 

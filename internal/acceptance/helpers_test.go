@@ -102,12 +102,17 @@ type running struct {
 
 func startUntil(u *User, text string, arguments ...any) running {
 	u.T.Helper()
+	return startCommandUntil(u, text, Words(append([]any{Binary(u.T)}, arguments...)...))
+}
+
+func startCommandUntil(u *User, text string, words []string) running {
+	u.T.Helper()
 	log, err := os.CreateTemp(u.T.TempDir(), "log")
 	if err != nil {
 		u.T.Fatal(err)
 	}
 	defer log.Close()
-	r := running{u.Command(Words(append([]any{Binary(u.T)}, arguments...)...)...), u, log.Name()}
+	r := running{u.Command(words...), u, log.Name()}
 	r.Stdout, r.Stderr = log, log
 	if err := r.Start(); err != nil {
 		u.T.Fatal(err)

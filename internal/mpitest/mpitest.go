@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -61,6 +62,7 @@ type User struct {
 	Dir   string
 	Env   []string
 	Stdin string // for the next command only
+	Via []string // goes before every command, to run it on another host
 	mark  string
 }
 
@@ -115,6 +117,7 @@ func (u *User) Write(name, text string) string {
 func (u *User) Command(words ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), Limit)
 	u.T.Cleanup(cancel)
+	words = slices.Concat(u.Via, words)
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir, command.Env, command.WaitDelay = u.Dir, u.Env, 10*time.Second
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }

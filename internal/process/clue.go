@@ -14,12 +14,12 @@ type Clue struct {
 	SlurmJob string
 }
 
-// Ranks finds this host's. Of several launches that fit, it takes the latest that has loaded MPI.
-func (c Clue) Ranks() map[int]Process {
+// Ranks finds those on the host of another process. Of several launches that fit, it takes the latest that has loaded MPI.
+func (c Clue) Ranks(beside Process) map[int]Process {
 	launches := map[string][]Process{}
 	var latest Process
 	for _, p := range All() {
-		if _, launched := p.LaunchedAs(); !launched || !c.fits(p) || p.isDaemon() || slices.Contains(p.Arguments(), "__sample") {
+		if _, launched := p.LaunchedAs(); !launched || !p.SharesHost(beside) || !c.fits(p) || p.IsDaemon() || slices.Contains(p.Arguments(), "__sample") {
 			continue
 		}
 		key := p.LaunchKey()
@@ -43,6 +43,19 @@ func (c Clue) fits(p Process) bool {
 		ports = []int{port}
 	}
 	return slices.ContainsFunc(ports, func(port int) bool { return slices.Contains(c.Ports, port) })
+}
+
+// Self is the calling process.
+func Self() Process {
+	self, _ := Find(os.Getpid())
+	return self
+}
+
+// SharesHost tells the hosts of one machine apart, as containers make them.
+func (p Process) SharesHost(other Process) bool {
+	own, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", p.PID))
+	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", other.PID))
+	return own == theirs
 }
 
 // ListeningPorts returns the TCP ports on which the process listens.

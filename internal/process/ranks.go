@@ -52,7 +52,7 @@ func (p Process) LaunchKey() string {
 // daemon returns the launcher's own process on this host from which a rank descends.
 func (p Process) daemon() (Process, bool) {
 	for found := true; found; p, found = Find(p.Parent) {
-		if p.isDaemon() {
+		if p.IsDaemon() {
 			return p, true
 		}
 	}
@@ -61,7 +61,8 @@ func (p Process) daemon() (Process, bool) {
 
 var portList = regexp.MustCompile(`:(\d+)`)
 
-func (p Process) isDaemon() bool { return p.launcherPorts() != nil }
+// IsDaemon reports whether the process is one that a launcher has started to start ranks.
+func (p Process) IsDaemon() bool { return p.launcherPorts() != nil }
 
 // launcherPorts returns, for a daemon of Hydra's or Open MPI's, the ports at which it was told to find its launcher.
 func (p Process) launcherPorts() (ports []int) {
