@@ -101,7 +101,7 @@ func (r *Run) finish() {
 	if err := r.dir.WriteManifest(r.manifest); err != nil {
 		r.notify(fmt.Sprintf("the session could not be closed: %v", err))
 	}
-	if summary.outcome != session.Finished && !r.temporary {
+	if summary.outcome != session.Finished && (byItself || !r.temporary) {
 		r.reviewLastMoment(byItself || r.view.Sight == nil)
 	}
 	r.view.Phase, r.view.Outcome, r.view.ExitStatus = Ended, r.ending.outcome, r.ending.status
