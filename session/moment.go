@@ -66,7 +66,8 @@ func MergeParts(ranks int, parts []Part, definitions Definitions) *Moment {
 		}
 	}
 	moment.State = mergeStates(ranks, states, definitions)
-	moment.Guessed = rankset.Of(moment.State.InferMatches()...)
+	crashed := moment.Outcome == Crashed || slices.ContainsFunc(moment.Processes, func(p Process) bool { return p.Gone })
+	moment.Guessed = rankset.Of(moment.State.InferMatches(crashed)...)
 	if moment.Outcome == Finished {
 		return moment
 	}

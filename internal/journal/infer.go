@@ -16,7 +16,7 @@ func (e *Event) Unmatched() bool {
 // cannot look while it is inside a collective, or once it has crashed. Had a send that is still
 // pending been taken, it would have completed, so only completed sends come into question.
 // It returns the ranks for which there was no evidence but the time of sending.
-func (s *State) InferMatches() (guessed []int) {
+func (s *State) InferMatches(crashed bool) (guessed []int) {
 	unfinished := map[Channel]int64{}
 	for rank := range s.Ranks {
 		for _, send := range s.Ranks[rank].Pending {
@@ -30,7 +30,7 @@ func (s *State) InferMatches() (guessed []int) {
 		incoming[s.Channels[i].To] = append(incoming[s.Channels[i].To], &s.Channels[i])
 	}
 	for rank := range s.Ranks {
-		if s.Ranks[rank].inferMatches(int32(rank), incoming[int32(rank)], unfinished) {
+		if s.Ranks[rank].inferMatches(int32(rank), incoming[int32(rank)], unfinished, crashed) {
 			guessed = append(guessed, rank)
 		}
 	}
@@ -39,7 +39,7 @@ func (s *State) InferMatches() (guessed []int) {
 }
 
 // spoken counts, by channel, the messages that are not to be had.
-func (r *RankState) inferMatches(rank int32, incoming []*Backlog, spoken map[Channel]int64) (guessed bool) {
+func (r *RankState) inferMatches(rank int32, incoming []*Backlog, spoken map[Channel]int64, crashed bool) (guessed bool) {
 	for i := range r.Pending {
 		receive := &r.Pending[i]
 		if receive.Call.Kind() != mpi.Receive || receive.Has(Takes|Cancelled) {
@@ -55,6 +55,10 @@ func (r *RankState) inferMatches(rank int32, incoming []*Backlog, spoken map[Cha
 		})
 		if len(candidates) == 0 {
 			continue
+		}
+		// A message that is too large for its receive ends the rank before that can tell of it.
+		if i := slices.IndexFunc(candidates, func(b *Backlog) bool { return b.Last.Bytes > receive.Bytes }); crashed && i >= 0 {
+			candidates = candidates[i : i+1]
 		}
 		taken := slices.MinFunc(candidates, func(a, b *Backlog) int {
 			return cmp.Or(cmp.Compare(needsReceive(b.Last), needsReceive(a.Last)), cmp.Compare(a.Last.Time, b.Last.Time))

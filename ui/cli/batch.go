@@ -94,6 +94,6 @@ func (c *console) follow(snapshot *controller.Snapshot) {
 	case snapshot.Job == 0 || c.replaying || snapshot.Outcome == session.Finished:
 		say("the session is in %s", path)
 	default:
-		say("the session is in %s; `unhang open` browses it, `unhang replay` runs it again, `unhang save` packs it", path)
+		say("the session is in %s; `unhang open` browses it, `unhang replay` runs it again, `unhang hunt` names a race behind it, `unhang save` packs it", path)
 	}
 }

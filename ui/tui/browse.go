@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"unhang/analysis/diagnosis"
+	"unhang/analysis/races"
 	"unhang/controller"
 	"unhang/session"
 	"unhang/ui/tui/panes"
@@ -145,11 +146,11 @@ func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
 
 // completeFindings adds what only the journal shows, such as the race behind a hang.
 func (m *model) completeFindings(record *panes.Record, sight *controller.Sight) {
-	if record.Job == nil || len(sight.Findings) == 0 {
+	if record.Job == nil || len(sight.Findings) == 0 && record.Session.Provocation == nil {
 		return
 	}
 	m.background(func() change {
-		findings, err := diagnosis.OfJob(record.Session, record.Job)
+		findings, _, err := races.Findings(record.Session, record.Job)
 		return func() {
 			if complete := *sight; err == nil && m.scene.Sight == sight {
 				complete.Findings = findings
