@@ -45,7 +45,7 @@ type fileAccess struct {
 	manner
 	timing
 	phase, lane, slot int32
-	stretch           int32 // 0 for a truncation
+	stretch           int32 // 0 for a truncation, and for an access that is alone in its phase
 }
 
 // span is one range of an access.

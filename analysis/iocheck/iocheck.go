@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"unhang/internal/access"
 	"unhang/internal/rankset"
@@ -115,16 +116,14 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if job.Recorded && !s.TraceIO {
 		return nil, ErrNotTraced
 	}
-	history, err := job.History()
-	if err != nil {
-		return nil, err
-	}
-	start, err := job.Start()
-	if err != nil {
-		return nil, err
-	}
-	logs, err := readLogs(job)
-	if err != nil {
+	var beside sync.WaitGroup
+	var logs []access.Piece
+	var logsErr error
+	beside.Go(func() { logs, logsErr = readLogs(job) })
+	history, historyErr := job.History()
+	start, startErr := job.Start()
+	beside.Wait()
+	if err := cmp.Or(historyErr, startErr, logsErr); err != nil {
 		return nil, err
 	}
 	result, err := check(history, start, logs, model)

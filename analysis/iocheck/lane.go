@@ -60,13 +60,13 @@ func readsOf(phase int32) int32  { return firstPhase + 2*phase }
 func writesOf(phase int32) int32 { return readsOf(phase) + 1 }
 
 // assignLanes needs more than one lane for a manner only where accesses end in another order than they began.
-func (s *sweep) assignLanes(order []int32) {
+func (s *sweep) assignLanes(order []int32, phases []int32) {
 	type growing struct {
 		lane, slots, stretch int32
 		end                  moment
 	}
 	byManner, sides, held := map[manner][]growing{}, map[[2]int32]int32{}, map[int32]*[2]int64{}
-	s.stretches = make([]stretch, 1)
+	s.stretches, s.heads = make([]stretch, 1), make([]int32, readsOf(int32(len(phases))))
 	add := func(lane, list int32) int32 {
 		s.stretches = append(s.stretches, stretch{lane: lane, list: list})
 		return int32(len(s.stretches) - 1)
@@ -84,7 +84,7 @@ func (s *sweep) assignLanes(order []int32) {
 				held[a.rank] = new([2]int64)
 			}
 			if a.kind == access.Truncate {
-				list = wholeTruncations
+				list, s.truncated = wholeTruncations, true
 			}
 			own, s.lanes = append(own, growing{lane: number}), append(s.lanes, lane{manner: a.manner, side: sides[side], whole: add(number, list), heldByRank: held[a.rank]})
 			byManner[a.manner] = own
@@ -93,10 +93,13 @@ func (s *sweep) assignLanes(order []int32) {
 		if a.kind == access.Write {
 			list = writesOf(a.phase)
 		}
-		if a.kind != access.Truncate && s.stretches[g.stretch].list != list {
-			g.stretch = add(g.lane, list)
+		if a.kind != access.Truncate && phases[a.phase] > 1 {
+			if s.stretches[g.stretch].list != list {
+				g.stretch = add(g.lane, list)
+			}
+			a.stretch = g.stretch
 		}
-		a.lane, a.slot, a.stretch = g.lane, g.slots, g.stretch
+		a.lane, a.slot = g.lane, g.slots
 		g.slots, g.end = g.slots+1, a.end
 	}
 	for _, own := range byManner {

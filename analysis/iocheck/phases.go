@@ -10,8 +10,8 @@ import (
 
 // findPhases cuts a file's history wherever every access before is synchronized with every one after, as by a barrier.
 // Only accesses of one phase then need comparing. Truncations are left out; they have no phase.
-// It returns the accesses in an order that agrees with happens-before, and the number of phases.
-func (s *sweep) findPhases() (order []int32, phases int32) {
+// It returns the accesses in an order that agrees with happens-before, and how many each phase has.
+func (s *sweep) findPhases() (order, phases []int32) {
 	accesses := s.file.accesses
 	type key struct {
 		horizon, rank, access int32
@@ -27,8 +27,7 @@ func (s *sweep) findPhases() (order []int32, phases int32) {
 		}
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.begin, b.begin), cmp.Compare(a.access, b.access))
 	})
-	var batches []batch
-	byRank := map[int32][]int32{}
+	batches, byRank := make([]batch, 0, len(keys)), map[int32][]int32{}
 	order = make([]int32, len(keys))
 	for i, k := range keys {
 		order[i] = k.access
@@ -47,10 +46,11 @@ func (s *sweep) findPhases() (order []int32, phases int32) {
 		}
 	}
 	phaseOf := s.cutBetween(batches, byRank)
+	phases = make([]int32, len(batches))
 	for i := range accesses {
 		if a := &accesses[i]; a.kind != access.Truncate {
 			a.phase = phaseOf[a.phase]
-			phases = max(phases, a.phase+1)
+			phases[a.phase]++
 		}
 	}
 	return order, phases

@@ -3,6 +3,7 @@ package iocheck
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"unhang/internal/access"
 )
@@ -17,6 +18,7 @@ type sweep struct {
 	stretches []stretch
 	heads     []int32  // of the lists of stretches
 	held      [2]int64 // how many reads and writes hold the byte
+	truncated bool
 	findings  map[[2]int32]*Finding
 }
 
@@ -28,31 +30,45 @@ func sweepFile(g *gathering, file *tracedFile, result *Result) {
 		}
 		return cmp.Or(cmp.Compare(a.horizon, b.horizon), cmp.Compare(a.access, b.access))
 	})
-	if file.describe(); file.mayConflict() {
-		s := sweep{gathering: g, file: file, result: result, findings: map[[2]int32]*Finding{}}
-		order, phases := s.findPhases()
-		s.assignLanes(order)
-		s.heads = make([]int32, readsOf(phases))
-		earlier := result.Kinds.total()
-		s.run()
-		file.Conflicts = result.Kinds.total() - earlier
-		for _, finding := range s.findings {
-			finding.sumUp()
-		}
+	defer func() { file.accesses, file.spans = nil, nil }()
+	if !file.mayConflict() {
+		file.describe()
+		return
 	}
-	file.accesses, file.spans = nil, nil
+	var beside sync.WaitGroup
+	var endings []ending
+	beside.Go(func() {
+		file.describe()
+		endings = endingsOf(file.spans)
+	})
+	s := sweep{gathering: g, file: file, result: result, findings: map[[2]int32]*Finding{}}
+	order, phases := s.findPhases()
+	s.assignLanes(order, phases)
+	beside.Wait()
+	earlier := result.Kinds.total()
+	s.run(endings)
+	file.Conflicts = result.Kinds.total() - earlier
+	for _, finding := range s.findings {
+		finding.sumUp()
+	}
 }
 
-func (s *sweep) run() {
-	type ending struct {
-		at     int64
-		access int32
-	}
-	spans, endings := s.file.spans, make([]ending, len(s.file.spans))
+type ending struct {
+	at     int64
+	access int32
+}
+
+func endingsOf(spans []span) []ending {
+	endings := make([]ending, len(spans))
 	for i, span := range spans {
 		endings[i] = ending{span.End, span.access}
 	}
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
+	return endings
+}
+
+func (s *sweep) run(endings []ending) {
+	spans := s.file.spans
 	for from, to := 0, 0; from < len(spans); from = to {
 		start := spans[from].Start
 		for ; len(endings) > 0 && endings[0].at <= start; endings = endings[1:] {
@@ -74,10 +90,16 @@ func (s *sweep) run() {
 // change adds a span, or with a count of -1 takes one away that has ended.
 func (s *sweep) change(index int32, by tally) {
 	a := &s.file.accesses[index]
-	s.lanes[a.lane].change(a.slot, by)
-	s.changeStretch(s.lanes[a.lane].whole, a.slot, by)
-	if a.kind != access.Truncate {
+	if s.truncated || a.stretch != 0 {
+		s.lanes[a.lane].change(a.slot, by)
+	}
+	if s.truncated {
+		s.changeStretch(s.lanes[a.lane].whole, a.slot, by)
+	}
+	if a.stretch != 0 {
 		s.changeStretch(a.stretch, a.slot, by)
+	}
+	if a.kind != access.Truncate {
 		s.held[a.kind] += int64(by.count)
 		s.lanes[a.lane].heldByRank[a.kind] += int64(by.count)
 	}

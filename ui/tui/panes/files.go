@@ -106,7 +106,7 @@ func (f *Files) Draw(s *Scene, area Area) View {
 	if len(r.Unsynchronized) > 0 {
 		verdict = Count(len(r.Unsynchronized), "group") + " unsynchronized"
 	}
-	return View{Note: joinNotes(fmt.Sprint(r.Model), Count(uint64(r.Conflicts), "conflict"), verdict, filterNote(s)), Lines: append(lines, details...)}
+	return View{Note: joinNotes(fmt.Sprint(r.Model), verdict, Count(uint64(r.Conflicts), "conflict"), filterNote(s)), Lines: append(lines, details...)}
 }
 
 func (f *Files) details(finding *iocheck.Finding, width int) (lines []draw.Line) {
