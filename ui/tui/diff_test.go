@@ -39,5 +39,5 @@ func TestDiffPaneComparesWithOtherRuns(t *testing.T) {
 
 	// Opened anew, it finds the other run by itself.
 	d.press(":open " + run(0, 0, 1).Path + "\r")
-	d.press(":pane diff\r", "run 1 of 2", "Rank 2, receive 2", "app.c:9 · exchange")
+	d.press(":pane diff\r", "run 1 of 2", "Rank 2, receive 2", "has no copy of")
 }
