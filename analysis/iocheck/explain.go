@@ -18,8 +18,13 @@ func (s *sweep) explain(one, other span) *Finding {
 		x, y, one, other = y, x, other, one
 	}
 	f := &Finding{Kind: "write-write", Path: s.file.Path, File: s.file.File, Contested: Coverage{}, Example: [2]Access{s.describe(x, one), s.describe(y, other)}}
-	if x.kind == access.Read || y.kind == access.Read {
-		f.Kind = "read-write"
+	for _, kind := range []access.Kind{x.kind, y.kind} {
+		switch kind {
+		case access.Read:
+			f.Kind = "read-write"
+		case access.Truncate:
+			f.truncations++
+		}
 	}
 	f.Sites = []string{f.Example[0].Site, f.Example[1].Site}
 	f.Problem, f.Fix = s.problem(x, y), s.fix(x, y)

@@ -24,7 +24,7 @@ type Result struct {
 	// Conflicts counts the pairs that overlap and of which at least one writes, synchronized or not.
 	Conflicts int64  `json:"conflicts"`
 	Kinds     Counts `json:"kinds"`
-	// Unsynchronized has the largest group first.
+	// Unsynchronized has the largest group first, and those with truncations last.
 	Unsynchronized []*Finding `json:"unsynchronized"`
 	Files          []*File    `json:"files"`
 	// Limits says in sentences what the check could not see.
@@ -87,6 +87,8 @@ type Finding struct {
 	File *File `json:"-"`
 	// Contested has, by rank, the bytes that are at stake.
 	Contested Coverage `json:"-"`
+
+	truncations int // among the example's two
 }
 
 // Access is one side of a pair.
@@ -146,7 +148,9 @@ func check(history *session.History, start session.State, logs []access.Piece, m
 		}
 	}
 	result.Conflicts, result.Limits = result.Kinds.total(), g.limits()
-	slices.SortStableFunc(result.Unsynchronized, func(a, b *Finding) int { return cmp.Or(cmp.Compare(b.Pairs, a.Pairs), cmp.Compare(a.Path, b.Path)) })
+	slices.SortStableFunc(result.Unsynchronized, func(a, b *Finding) int {
+		return cmp.Or(cmp.Compare(a.truncations, b.truncations), cmp.Compare(b.Pairs, a.Pairs), cmp.Compare(a.Path, b.Path))
+	})
 	slices.SortStableFunc(result.Files, func(a, b *File) int {
 		return cmp.Or(cmp.Compare(b.Conflicts, a.Conflicts), cmp.Compare(a.Path, b.Path))
 	})

@@ -1,12 +1,14 @@
 package acceptance
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"unhang/analysis/iocheck"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
@@ -182,5 +184,22 @@ func BenchmarkIOCheck(b *testing.B) {
 	u.Unhang("run", "-t", "120", "--trace-io", "--", OpenMPI.Launch(64, OpenMPI.Build(b, "file_rounds.c"), 100, 80)).Exits(0)
 	for b.Loop() {
 		u.Unhang("iocheck").Exits(0).Says("1024000 accesses", "all are synchronized")
+	}
+}
+
+// BenchmarkTraceIO compares one rank's million calls of 64 bytes without unhang, recorded, and traced.
+func BenchmarkTraceIO(b *testing.B) {
+	u, launch := NewUser(b), OpenMPI.Launch(1, OpenMPI.Build(b, "file_rounds.c"), 100, 5000)
+	ways := map[string][]string{"plain": launch, "recorded": Words(Binary(b), "run", "--", launch), "traced": Words(Binary(b), "run", "--trace-io", "--", launch)}
+	best := map[string]time.Duration{}
+	for range 4 {
+		for way, words := range ways {
+			start := time.Now()
+			u.Exec(words).Exits(0)
+			best[way] = min(time.Since(start), cmp.Or(best[way], time.Hour))
+		}
+	}
+	for way, took := range best {
+		b.ReportMetric(took.Seconds(), way+"-s")
 	}
 }
