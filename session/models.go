@@ -78,7 +78,8 @@ func (j *Job) joinCopies(models []*smm.Model) error {
 	definitions, err := j.Definitions()
 	first, renamed := map[string]smm.Place{}, map[smm.Place]smm.Place{}
 	rename := func(place smm.Place) smm.Place {
-		if _, known := renamed[place]; !known {
+		name, known := renamed[place]
+		if !known {
 			line := fmt.Sprint(place)
 			if site, defined := definitions.Sites[place.ID]; defined {
 				line = fmt.Sprint(site.Lines(), place.Call)
@@ -86,9 +87,9 @@ func (j *Job) joinCopies(models []*smm.Model) error {
 			if _, seen := first[line]; !seen {
 				first[line] = place
 			}
-			renamed[place] = first[line]
+			name, renamed[place] = first[line], first[line]
 		}
-		return renamed[place]
+		return name
 	}
 	for _, model := range models {
 		if model != nil {

@@ -3,22 +3,22 @@ package outliers
 import (
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync"
 )
 
 // Each rank is compared with a constant number of others, so the work grows linearly with the job.
 const (
-	sampleSize = 48
-	trials     = 5
-	mostRoles  = 8
+	sampleSize    = 48
+	neighbourhood = 24 // of the sample
+	trials        = 5
+	mostRoles     = 8
 )
 
 func sampleOf(profiles []*profile, random *rand.Rand) []*profile {
-	if len(profiles) <= sampleSize {
-		return profiles
-	}
 	var sample []*profile
-	for len(sample) < sampleSize {
+	for len(sample) < min(sampleSize, len(profiles)) {
 		if p := profiles[random.IntN(len(profiles))]; !slices.Contains(sample, p) {
 			sample = append(sample, p)
 		}
@@ -106,19 +106,29 @@ type remoteness struct {
 func measure(profiles, sample []*profile, random *rand.Rand) []remoteness {
 	medoids := medoidsOf(profiles, random)
 	all := make([]remoteness, len(profiles))
-	var distances []float64
-	for i, p := range profiles {
-		p.role, distances = closest(p, medoids), distances[:0]
-		for _, other := range sample {
-			if other != p {
-				distances = append(distances, compare(p, other).total())
+	var workers sync.WaitGroup
+	for worker, count := 0, runtime.GOMAXPROCS(0); worker < count; worker++ {
+		workers.Go(func() {
+			for i := worker * len(all) / count; i < (worker+1)*len(all)/count; i++ {
+				all[i] = remotenessOf(profiles[i], medoids, sample[:min(len(sample), neighbourhood)])
 			}
-		}
-		all[i] = remoteness{profile: p, medoid: compare(p, medoids[p.role]).blame()}
-		// The very nearest may have the same fault.
-		if slices.Sort(distances); len(distances) > 0 {
-			all[i].neighbour = distances[len(distances)/8]
+		})
+	}
+	workers.Wait()
+	return all
+}
+
+func remotenessOf(p *profile, medoids, neighbours []*profile) remoteness {
+	p.role = closest(p, medoids)
+	r, distances := remoteness{profile: p, medoid: compare(p, medoids[p.role]).blame()}, make([]float64, 0, neighbourhood)
+	for _, other := range neighbours {
+		if other != p {
+			distances = append(distances, compare(p, other).total())
 		}
 	}
-	return all
+	// The very nearest may have the same fault.
+	if slices.Sort(distances); len(distances) > 0 {
+		r.neighbour = distances[len(distances)/8]
+	}
+	return r
 }

@@ -18,27 +18,27 @@ func (d dissimilarity) total() float64 { return flowWeight*d.flow + d.slower + d
 func (d dissimilarity) blame() float64 { return flowWeight*d.flow + d.slower }
 
 func compare(a, b *profile) dissimilarity {
-	var flow, visits, slower, faster float32
-	for left, right := a.regions, b.regions; len(left)+len(right) > 0; {
-		var x, y region
+	var flow, visits, apart, ahead float32 // apart is slower plus faster, and ahead slower minus faster
+	alone := func(r *region, sign float32) {
+		flow, visits, apart, ahead = flow+r.probability*r.count, visits+r.count, apart+r.mean*r.count, ahead+sign*r.mean*r.count
+	}
+	table, i, k := lkNorms(), 0, 0
+	for i < len(a.regions) || k < len(b.regions) {
 		switch {
-		case len(right) == 0 || len(left) > 0 && left[0].number < right[0].number:
-			x, left = left[0], left[1:]
-			slower += x.mean * x.count
-		case len(left) == 0 || right[0].number < left[0].number:
-			y, right = right[0], right[1:]
-			faster += y.mean * y.count
+		case k == len(b.regions) || i < len(a.regions) && a.regions[i].number < b.regions[k].number:
+			alone(&a.regions[i], 1)
+			i++
+		case i == len(a.regions) || b.regions[k].number < a.regions[i].number:
+			alone(&b.regions[k], -1)
+			k++
 		default:
-			x, y, left, right = left[0], right[0], left[1:], right[1:]
-			if apart := lkNorm(x.normal, y.normal) / 2 * (x.mean - y.mean); apart > 0 {
-				slower += apart * x.count
-			} else {
-				faster -= apart * y.count
-			}
+			x, y := &a.regions[i], &b.regions[k]
+			count := x.count + y.count
+			time := table.between(x.normal, y.normal) / 2 * (x.mean - y.mean) * count / 2
+			flow, visits, apart, ahead = flow+magnitude(x.probability-y.probability)*count, visits+count, apart+magnitude(time), ahead+time
+			i, k = i+1, k+1
 		}
-		flow += max(x.probability-y.probability, y.probability-x.probability) * (x.count + y.count)
-		visits += x.count + y.count
 	}
 	life := float64(max(a.Ended-a.Began, b.Ended-b.Began, 1))
-	return dissimilarity{float64(flow / max(visits, 1)), float64(slower) / life, float64(faster) / life}
+	return dissimilarity{float64(flow / max(visits, 1)), float64(apart+ahead) / 2 / life, float64(apart-ahead) / 2 / life}
 }

@@ -16,8 +16,10 @@ const (
 	widestGap  = 8
 )
 
-var lkTable = sync.OnceValue(func() *[ratioSteps + 1][gapSteps + 1]float32 {
-	var table [ratioSteps + 1][gapSteps + 1]float32
+type lkTable [ratioSteps + 1][gapSteps + 1]float32
+
+var lkNorms = sync.OnceValue(func() *lkTable {
+	var table lkTable
 	for ratio := range table {
 		for gap := range table[ratio] {
 			table[ratio][gap] = float32(exactNorm(float64(gap)*widestGap/gapSteps, max(float64(ratio), 0.25)/ratioSteps))
@@ -39,12 +41,16 @@ func exactNorm(mean, deviation float64) float64 {
 	return 2 * (below((to-mean)/deviation) - below((from-mean)/deviation) - below(to) + below(from))
 }
 
-// lkNorm is 0 for equal distributions and 2 for those that do not overlap.
-func lkNorm(p, q normal) float32 {
-	wide := max(p.deviation, q.deviation)
-	gap := min(max(p.mean-q.mean, q.mean-p.mean)/wide, widestGap)
-	return lkTable()[int(min(p.deviation, q.deviation)/wide*ratioSteps+0.5)][int(gap*(gapSteps/widestGap)+0.5)]
+// between is 0 for equal distributions and 2 for those that do not overlap.
+func (t *lkTable) between(p, q normal) float32 {
+	if p.deviation < q.deviation {
+		p, q = q, p
+	}
+	scale, gap := 1/p.deviation, magnitude(p.mean-q.mean)
+	return t[int(q.deviation*scale*ratioSteps+0.5)][int(min(gap*scale*(gapSteps/widestGap)+0.5, gapSteps))]
 }
+
+func magnitude(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
 // normalOf widens a distribution by what no clock or machine repeats, so that its deviation is never zero.
 func normalOf(mean, deviation float64) normal {

@@ -261,8 +261,8 @@ func TestTheTableIsTheIntegral(t *testing.T) {
 		return normal{rapid.Float32Range(0, 300).Draw(t, "mean"), rapid.Float32Range(1, 100).Draw(t, "deviation")}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		if p, q := normals.Draw(t, "p"), normals.Draw(t, "q"); math.Abs(float64(lkNorm(p, q))-integrated(p, q)) > 0.05 {
-			t.Fatalf("the table has %v, and the integral is %v", lkNorm(p, q), integrated(p, q))
+		if p, q := normals.Draw(t, "p"), normals.Draw(t, "q"); math.Abs(float64(lkNorms().between(p, q))-integrated(p, q)) > 0.05 {
+			t.Fatalf("the table has %v, and the integral is %v", lkNorms().between(p, q), integrated(p, q))
 		}
 	})
 }
@@ -322,7 +322,7 @@ func BenchmarkLkNorm(b *testing.B) {
 	p, q := normal{100, 10}, normal{120, 25}
 	b.Run("table", func(b *testing.B) {
 		for b.Loop() {
-			lkNorm(p, q)
+			lkNorms().between(p, q)
 		}
 	})
 	b.Run("integral", func(b *testing.B) {

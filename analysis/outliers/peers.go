@@ -22,6 +22,7 @@ func (g *graph) indexOf(p *profile) *index {
 	if p.index != nil {
 		return p.index
 	}
+	p.Model = p.Detailed()
 	x := &index{edges: map[int32]*smm.Edge{}, leaving: map[int32]*smm.Edge{}, entering: map[int32]*smm.Edge{}, calls: map[int32]uint64{}, roots: map[int32]bool{}}
 	for i, calls := range p.Calls() {
 		x.calls[p.sites[i]], x.roots[p.sites[i]] = calls, p.Sites[i].Root
@@ -56,6 +57,7 @@ type company struct {
 	*profile
 	peers []*profile
 	kin   []*profile // the peers with as many partners and, if there are enough such, the same flow
+	isKin map[*profile]bool
 	ranks int
 	// noise is how much longer than usual the machine makes some code take.
 	noise float64
@@ -65,7 +67,7 @@ type company struct {
 
 // companyOf adds some of the rank's own kind to the sample, which may have missed a grid's corners.
 func (a *analysis) companyOf(p *profile) *company {
-	c := &company{graph: a.graph, profile: p, ranks: a.ranks}
+	c := &company{graph: a.graph, profile: p, ranks: a.ranks, isKin: map[*profile]bool{}}
 	for _, other := range slices.Concat(a.sample, a.kinds[kind{p.role, p.Partners}]) {
 		if other != p && !slices.Contains(c.peers, other) {
 			c.peers = append(c.peers, other)
@@ -74,6 +76,9 @@ func (a *analysis) companyOf(p *profile) *company {
 	c.kin = where(c.peers, func(other *profile) bool { return other.Partners == p.Partners })
 	if alike := where(c.kin, func(other *profile) bool { return other.role == p.role }); len(alike) >= 2 {
 		c.kin = alike
+	}
+	for _, other := range c.kin {
+		c.isKin[other] = true
 	}
 	c.indexOf(p)
 	c.noise = upper(each(c.peers, func(other *profile) float64 { return c.indexOf(other).hiccup }))
@@ -184,6 +189,6 @@ func (c *company) expected(others []counterpart, measure func(counterpart) float
 	if c.twin != nil {
 		return value, spread // the baseline knows better what the role takes
 	}
-	kin := where(others, func(o counterpart) bool { return slices.Contains(c.kin, o.of) })
+	kin := where(others, func(o counterpart) bool { return c.isKin[o.of] })
 	return max(value, median(each(kin, measure))), spread
 }

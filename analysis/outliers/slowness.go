@@ -186,5 +186,5 @@ func (e *evidence) distance() float64 {
 	}
 	mean := median(each(e.others, func(o counterpart) float64 { return o.Mean() }))
 	scatter := median(each(e.others, func(o counterpart) float64 { return o.Deviation() }))
-	return float64(lkNorm(normalOf(e.own.Mean(), e.own.Deviation()), normalOf(mean, scatter)))
+	return float64(lkNorms().between(normalOf(e.own.Mean(), e.own.Deviation()), normalOf(mean, scatter)))
 }

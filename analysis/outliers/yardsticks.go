@@ -16,10 +16,15 @@ func phasesIn(o counterpart, s span) (phases []smm.Phase, known bool) {
 	if s == always || o.Detail == nil || len(o.Detail.Phases) == 0 {
 		return nil, false
 	}
-	return where(o.Detail.Phases, func(phase smm.Phase) bool {
-		middle := phase.Number<<o.of.PhaseShift + 1<<o.of.PhaseShift/2
-		return middle >= s.from && middle < s.until
-	}), true
+	middle := func(phase smm.Phase) int64 { return phase.Number<<o.of.PhaseShift + 1<<o.of.PhaseShift/2 }
+	phases = o.Detail.Phases
+	for len(phases) > 0 && middle(phases[0]) < s.from {
+		phases = phases[1:]
+	}
+	for len(phases) > 0 && middle(phases[len(phases)-1]) >= s.until {
+		phases = phases[:len(phases)-1]
+	}
+	return phases, true
 }
 
 // timeSlice is about how long a scheduler lets one process keep a core that others want.

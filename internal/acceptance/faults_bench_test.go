@@ -85,6 +85,9 @@ func (l *faultLab) trial(seed uint64, n int) (session string, t trial) {
 		}
 		if size.kind == "slow" {
 			t.Call = (t.Call + 1) / 2 // so that it lasts for half the run or more
+			if l.calls[t.Rank] > 5000 {
+				t.Size /= 4 // or the run would take many times as long
+			}
 		}
 		l.record(session, t.fault)
 		if t.Site = faultySite(l.u); t.Site != "" || size.kind == "" {

@@ -39,11 +39,14 @@ func (m *Model) Append(dst []byte) []byte {
 	put(uint64(m.Last.Site)<<1|bit(m.Last.InCall), uint64(m.Last.Since), uint64(len(m.Edges)))
 	for i := range m.Edges {
 		e := &m.Edges[i]
-		put(uint64(e.From)<<1|bit(e.InCall), uint64(e.To)<<1|bit(e.Detail != nil), e.Count, uint64(e.Longest), uint64(e.LongestAt))
+		put(uint64(e.From)<<1|bit(e.InCall), uint64(e.To), e.Count, uint64(e.Longest), uint64(e.LongestAt))
 		if e.Count > 1 {
 			put(uint64(e.Total), uint64(math.Round(e.Deviation())))
 		}
-		if e.Detail == nil {
+	}
+	for i := range m.Edges {
+		e := &m.Edges[i]
+		if put(bit(e.Detail != nil)); e.Detail == nil {
 			continue
 		}
 		put(uint64(e.Detail.Histogram.First), uint64(len(e.Detail.Histogram.Counts)))
@@ -88,8 +91,25 @@ func (r *reader) flagged(values int) (uint16, bool) {
 	return uint16(value >> 1), value&1 != 0
 }
 
-// Decode is the inverse of Append.
-func Decode(src []byte) (*Model, error) {
+// Decode is the inverse of Append, but leaves out the edges' details, which are most of a model. It keeps src.
+func Decode(src []byte) (*Model, error) { return decode(src, false) }
+
+// Detailed returns the model with its details, and the same sites and edges in the same order.
+func (m *Model) Detailed() *Model {
+	if m.stored == nil {
+		return m
+	}
+	whole, err := decode(m.stored, true)
+	if err != nil {
+		return m // it can be judged without them
+	}
+	for _, rename := range m.renames {
+		whole.Rename(rename)
+	}
+	return whole
+}
+
+func decode(src []byte, details bool) (*Model, error) {
 	r := &reader{rest: src}
 	flags := r.number()
 	m := &Model{SawPolls: flags&1 != 0, Partial: flags&2 != 0, Partners: int(r.number()), Began: r.number(), Ended: r.number(), PhaseShift: uint8(r.upTo(48))}
@@ -109,32 +129,41 @@ func Decode(src []byte) (*Model, error) {
 	for i := range m.Edges {
 		r.edge(m, &m.Edges[i])
 	}
-	if r.failed || len(r.rest) > 0 || m.Began > m.Ended {
+	for i := 0; details && i < len(m.Edges); i++ {
+		if r.upTo(1) == 1 {
+			m.Edges[i].Detail = r.detail(m)
+		}
+	}
+	if !details {
+		m.stored = src
+	}
+	if r.failed || details && len(r.rest) > 0 || m.Began > m.Ended {
 		return nil, errModel
 	}
 	return m, nil
 }
 
 func (r *reader) edge(m *Model, e *Edge) {
-	var detailed bool
 	e.From, e.InCall = r.flagged(len(m.Sites))
-	e.To, detailed = r.flagged(len(m.Sites))
+	e.To = uint16(r.upTo(int64(len(m.Sites)) - 1))
 	e.Count, e.Longest, e.LongestAt = uint64(r.number()), r.number(), r.number()
 	deviation := 0.0
 	if e.Total = e.Longest; e.Count > 1 {
 		e.Total, deviation = r.number(), float64(r.number())
 	}
 	e.Squares = float64(e.Count) * (deviation*deviation + e.Mean()*e.Mean())
-	if r.failed = r.failed || e.Count == 0; !detailed {
-		return
-	}
+	r.failed = r.failed || e.Count == 0
+}
+
+func (r *reader) detail(m *Model) *Detail {
 	h := Histogram{First: int(r.upTo(bins - 1))}
 	h.Counts = make([]uint64, r.length(bins-h.First))
 	for i := range h.Counts {
 		h.Counts[i] = uint64(r.number())
 	}
-	e.Detail = &Detail{h, make([]Phase, r.length(Phases))}
-	for i := range e.Detail.Phases {
-		e.Detail.Phases[i] = Phase{m.Began>>m.PhaseShift + r.upTo(Phases-1), uint64(r.number()), r.number(), r.number()}
+	d := &Detail{h, make([]Phase, r.length(Phases))}
+	for i := range d.Phases {
+		d.Phases[i] = Phase{m.Began>>m.PhaseShift + r.upTo(Phases-1), uint64(r.number()), r.number(), r.number()}
 	}
+	return d
 }

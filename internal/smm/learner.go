@@ -1,7 +1,6 @@
 package smm
 
 import (
-	"math"
 	"slices"
 
 	"unhang/internal/journal"
@@ -35,8 +34,7 @@ type Learner struct {
 	partial      bool
 	schedule     Schedule
 	looked       look
-	polled       bool         // since that look
-	discarded    [bins]uint64 // takes the counts of edges that have no histogram
+	polled       bool // since that look
 }
 
 type site struct {
@@ -51,21 +49,6 @@ type state struct {
 	edges  []*edge
 	// entrance stands in for the edges to here that the model does not keep.
 	entrance *edge
-}
-
-type edge struct {
-	// A call leads to its site's state, and a return has nil here.
-	trigger *state
-	next    *edge // the one that followed last time
-	bins    *[bins]uint64
-	// A longer time than this needs a closer look.
-	notable  int64
-	shortest int64 // in this phase
-	Times
-
-	from, to *state
-	phases   []Phase
-	assigned Phase // the sum of phases
 }
 
 type thread struct {
@@ -126,33 +109,14 @@ func (l *Learner) follow(sequence []uint16, times []int64) {
 		if e == nil || e.trigger != step.trigger {
 			e = l.edgeAfter(last, step.trigger)
 		}
-		took := max(times[i]-since, 0)
-		e.Count++
-		e.Total += took
-		e.Squares += float64(took) * float64(took)
-		e.shortest = min(e.shortest, took)
-		e.bins[BinOf(took)]++
-		if took > e.notable {
-			e.note(took, since)
+		if took := uint64(times[i] - since); took < e.briefBelow {
+			e.brief[took%briefTimes]++
+		} else {
+			e.take(max(int64(took), 0), since)
 		}
 		last, since = e, times[i]
 	}
 	current.last, current.since, l.latest = last, since, current
-}
-
-// note keeps the longest time. It also gives an edge its histogram when it is taken again, which most never are.
-func (e *edge) note(took, began int64) {
-	if e.Count == 2 && (!e.from.inCall || !MayWait(e.from.site.Call)) {
-		e.bins = new([bins]uint64)
-		e.bins[BinOf(e.Longest)]++
-		e.bins[BinOf(took)]++
-	}
-	if took >= e.Longest {
-		e.Longest, e.LongestAt = took, began
-	}
-	if e.Count >= 2 {
-		e.notable = e.Longest
-	}
 }
 
 func (l *Learner) edgeAfter(last *edge, trigger *state) *edge {
@@ -172,12 +136,12 @@ func (l *Learner) edgeAfter(last *edge, trigger *state) *edge {
 	// No edge leads to a thread's first call, or from a call that MPI made back to the one around it.
 	unmodelled := from.site == nil || trigger == nil && !from.inCall
 	if !unmodelled && len(l.edges) < mostEdges {
-		e := &edge{trigger: trigger, bins: &l.discarded, notable: -1, shortest: math.MaxInt64, from: from, to: to}
+		e := &edge{trigger: trigger, from: from, to: to}
 		from.edges, l.edges = append(from.edges, e), append(l.edges, e)
 		return e
 	}
 	if l.partial = l.partial || !unmodelled; to.entrance == nil {
-		to.entrance = &edge{bins: &l.discarded, notable: math.MaxInt64, to: to}
+		to.entrance = &edge{to: to}
 	}
 	return to.entrance
 }
@@ -245,18 +209,10 @@ func (l *Learner) enterPhase(now int64) {
 		by++
 	}
 	for _, e := range l.edges {
-		e.phases = coarsened(e.withCurrent(e.phases, l.phase), by)
-		e.assigned, e.shortest = Phase{Count: e.Count, Total: e.Total}, math.MaxInt64
+		e.phases, e.current = coarsened(e.withCurrent(e.phases, l.phase), by), Phase{}
 	}
 	l.phaseShift += by
 	l.phase = now >> l.phaseShift
-}
-
-func (e *edge) withCurrent(phases []Phase, current int64) []Phase {
-	if e.Count == e.assigned.Count {
-		return phases
-	}
-	return append(phases, Phase{current, e.Count - e.assigned.Count, e.Total - e.assigned.Total, e.shortest})
 }
 
 // Model returns the model as of a time, or nil before the first call.
@@ -273,9 +229,10 @@ func (l *Learner) Model(now int64) *Model {
 		m.Sites = append(m.Sites, s.Site)
 	}
 	for _, e := range l.edges {
+		e.settle()
 		// A call that MPI makes from within another ends an edge of the outer one.
 		made := Edge{From: e.from.site.number, To: e.to.site.number, InCall: e.from.inCall, Times: e.Times}
-		if e.bins != &l.discarded {
+		if e.bins != nil {
 			made.Detail = &Detail{histogramOf(e.bins), coarsened(e.withCurrent(slices.Clone(e.phases), l.phase), 0)}
 		}
 		m.Edges = append(m.Edges, made)

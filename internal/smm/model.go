@@ -32,6 +32,10 @@ type Model struct {
 	SawPolls bool
 	// Partial is true if the rank had more sites or edges than a model holds.
 	Partial bool
+
+	// Of a decoded model: what Detailed makes it from again.
+	stored  []byte
+	renames []func(Place) Place
 }
 
 // Place is a call site, alike on all ranks.
@@ -66,7 +70,7 @@ type Times struct {
 	Total              int64
 	Squares            float64
 	Longest, LongestAt int64
-	// Detail is nil for an edge that was taken once, and for calls that wait.
+	// Detail is nil for an edge that was taken once, for calls that wait, and after Decode.
 	Detail *Detail
 }
 
@@ -177,7 +181,11 @@ func (m *Model) Stages() []int {
 
 // Rename gives sites other places. Those that then share one become one site, and likewise their edges.
 func (m *Model) Rename(rename func(Place) Place) {
-	numbers, sites, renumbered := map[Place]uint16{}, m.Sites[:0], make([]uint16, len(m.Sites))
+	if !slices.ContainsFunc(m.Sites, func(s Site) bool { return rename(s.Place) != s.Place }) {
+		return
+	}
+	m.renames = append(m.renames, rename)
+	numbers, sites, renumbered := make(map[Place]uint16, len(m.Sites)), m.Sites[:0], make([]uint16, len(m.Sites))
 	for old, site := range m.Sites {
 		site.Place = rename(site.Place)
 		if _, known := numbers[site.Place]; !known {
@@ -186,14 +194,10 @@ func (m *Model) Rename(rename func(Place) Place) {
 		renumbered[old] = numbers[site.Place]
 		sites[renumbered[old]].Root = sites[renumbered[old]].Root || site.Root
 	}
-	type ends struct {
-		from, to uint16
-		inCall   bool
-	}
-	places, edges := map[ends]int{}, m.Edges[:0]
+	places, edges := make(map[uint64]int, len(m.Edges)), m.Edges[:0]
 	for _, edge := range m.Edges {
 		edge.From, edge.To = renumbered[edge.From], renumbered[edge.To]
-		key := ends{edge.From, edge.To, edge.InCall}
+		key := uint64(edge.From)<<17 | uint64(edge.To)<<1 | bit(edge.InCall)
 		if at, known := places[key]; known {
 			edges[at].Times = edges[at].Plus(&edge.Times)
 		} else {

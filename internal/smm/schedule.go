@@ -24,7 +24,7 @@ func (l *Learner) Scheduled(now, ran, queued int64) {
 	}
 	seen := look{time: now, awake: ran + queued}
 	for _, e := range l.edges {
-		if !e.from.spins() {
+		if e.settle(); !e.from.spins() {
 			seen.outside += e.Total
 		}
 	}

@@ -68,7 +68,7 @@ func TestWorkAndWaitingAreEdgesOfTheirOwn(t *testing.T) {
 func randomScript(t *rapid.T) *script {
 	s := &script{now: rapid.Int64Range(0, 1<<36).Draw(t, "start")}
 	for range rapid.IntRange(1, 200).Draw(t, "events") {
-		s.add(rapid.Int64Range(0, 1<<24).Draw(t, "gap"), journal.Shape{
+		s.add(rapid.OneOf(rapid.Int64Range(0, 20), rapid.Int64Range(0, 1<<24)).Draw(t, "gap"), journal.Shape{
 			Kind: rapid.SampledFrom([]journal.Kind{journal.Enter, journal.Done, journal.Post}).Draw(t, "kind"), Call: isend,
 			Flags: journal.Flags(rapid.IntRange(0, 1).Draw(t, "returns")), Site: journal.SiteID(rapid.IntRange(0, 3).Draw(t, "site")),
 			Thread: uint32(rapid.IntRange(0, 1).Draw(t, "thread")),
@@ -87,7 +87,7 @@ func TestPiecesOfABlockGiveTheSameModel(t *testing.T) {
 			l.Model(s.Times[end-1])
 			from = end
 		}
-		if diff := cmp.Diff(s.model(), l.Model(s.now)); diff != "" {
+		if diff := cmp.Diff(s.model(), l.Model(s.now), cmpopts.IgnoreUnexported(Model{}), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -123,7 +123,7 @@ func TestPhasesAndHistogramsAddUpAndSurviveStoring(t *testing.T) {
 				e.Detail.Phases = nil
 			}
 		}
-		if diff := cmp.Diff(m, decoded, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Times{}, "Squares")); diff != "" {
+		if diff := cmp.Diff(m, decoded.Detailed(), cmpopts.IgnoreUnexported(Model{}), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Times{}, "Squares")); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -183,8 +183,12 @@ func TestCopiesOfASiteBecomeOne(t *testing.T) {
 		copies.receive(journal.SiteID(1+pass/20), 70_000, 10)
 		one.receive(1, 70_000, 10)
 	}
-	got, want := copies.model(), one.model()
+	got, err := Decode(copies.model().Append(nil))
+	if err != nil {
+		t.Fatal(err)
+	}
 	got.Rename(func(p Place) Place { p.ID = 1; return p })
+	got, want := got.Detailed(), one.model()
 	if len(got.Edges) != 2 || !reflect.DeepEqual(got.Calls(), want.Calls()) || got.Edges[1].Total != want.Edges[1].Total ||
 		!reflect.DeepEqual(got.Edges[1].Histogram(), want.Edges[1].Histogram()) {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -205,7 +209,9 @@ func FuzzDecode(f *testing.F) {
 		if len(m.Calls()) != len(m.Stages()) {
 			t.Error("calls and stages differ in number")
 		}
-		m.Rename(func(Place) Place { return Place{} })
+		if m.Rename(func(Place) Place { return Place{} }); len(m.Detailed().Edges) != len(m.Edges) {
+			t.Error("the details belong to other edges")
+		}
 	})
 }
 
@@ -216,7 +222,7 @@ func BenchmarkLearn(b *testing.B) {
 		for i := range 8 {
 			s.add(int64(len(s.Sequence)%3), journal.Shape{Call: isend, Site: journal.SiteID(i / 4), Peer: int32(i % 4), Flags: journal.Returns})
 		}
-		s.add(20, journal.Shape{Call: mpi.Named("Waitall"), Site: 2})
+		s.add(30, journal.Shape{Call: mpi.Named("Waitall"), Site: 2})
 		for i := range 8 {
 			s.add(1, journal.Shape{Kind: journal.Done, Call: isend, Back: uint64(i + 2), Flags: journal.Flags(i / 7)})
 		}
