@@ -2,13 +2,22 @@
 export CGO_ENABLED = 0
 LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 CONDA ?= $(CURDIR)/build/conda
+PREFIX ?= /usr/local
 # One package at a time: MPI jobs that share cores are slow.
 TEST = go test -count=1 -p 1 -timeout 60m
 
-.PHONY: unhang demo test test-all lint bench picture clean
+.PHONY: unhang install uninstall dist demo test test-all lint bench picture clean
 
 unhang:
 	go build -o unhang .
+
+# The program, its man page, shell completions, the manual and the licences.
+install uninstall:
+	go run ./internal/packaging $@ "$(DESTDIR)" "$(PREFIX)"
+
+# Archives and Debian packages for amd64 and arm64, in dist/.
+dist:
+	go run ./internal/packaging dist dist
 
 demo: unhang
 	@.ci/need demo
@@ -44,4 +53,4 @@ picture: unhang
 	go run ./ui/tui/picture ./unhang docs/unhang.svg
 
 clean:
-	rm -rf build unhang
+	rm -rf build dist unhang

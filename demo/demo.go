@@ -65,10 +65,18 @@ type Job struct {
 
 // Build compiles the demo under cache, with mpicc or else the first MPI that it finds.
 func (d Demo) Build(cache, mpicc string) (Job, error) {
-	mpicc, mpirun, err := findMPI(mpicc)
+	mpicc, mpirun, err := FindMPI(mpicc)
 	if err != nil {
-		return Job{}, err
+		return Job{}, fmt.Errorf("the demo needs an MPI, and %w", err)
 	}
+	return d.BuildWith(cache, mpicc, mpirun)
+}
+
+// Probe is the program with which `unhang doctor` tries an MPI and its hosts.
+var Probe = Demo{Name: "probe", source: "probe.c"}
+
+// BuildWith is Build for a compiler, given by its path, and a launcher that need not belong together.
+func (d Demo) BuildWith(cache, mpicc, mpirun string) (Job, error) {
 	text, _ := programs.ReadFile("programs/" + d.source)
 	compiler, _ := filepath.EvalSymlinks(mpicc)
 	key := sha256.Sum256(fmt.Append(text, mpicc, compiler))
@@ -89,8 +97,8 @@ func (d Demo) Build(cache, mpicc string) (Job, error) {
 	return job, nil
 }
 
-// findMPI returns a compiler and the launcher that lies beside it, with the same suffix.
-func findMPI(named string) (mpicc, mpirun string, err error) {
+// FindMPI returns a compiler and the launcher that lies beside it, with the same suffix.
+func FindMPI(named string) (mpicc, mpirun string, err error) {
 	candidates := []string{"mpicc.openmpi", "mpicc.mpich"}
 	if found, err := exec.LookPath("mpicc"); err == nil && filepath.Dir(found) != "/usr/bin" {
 		candidates = []string{"mpicc"} // a module or an environment; Debian's plain names may point to two MPIs
@@ -113,7 +121,7 @@ func findMPI(named string) (mpicc, mpirun string, err error) {
 			}
 		}
 	}
-	return "", "", errors.New("the demo needs an MPI, and no mpicc with an mpirun beside it was found; load your MPI module or install one (on Debian: apt install openmpi-bin libopenmpi-dev)")
+	return "", "", errors.New("no mpicc with an mpirun beside it was found; load your MPI module or install one (on Debian: apt install openmpi-bin libopenmpi-dev)")
 }
 
 func compile(dir, program string, text []byte, mpicc string) error {
@@ -131,5 +139,5 @@ func compile(dir, program string, text []byte, mpicc string) error {
 			return os.Rename(filepath.Join(dir, partial), filepath.Join(dir, program))
 		}
 	}
-	return fmt.Errorf("%s cannot build the demo; check that a C compiler and MPI's headers are installed:\n%s", mpicc, strings.TrimSpace(string(output)))
+	return fmt.Errorf("%s cannot build %s.c; check that a C compiler and MPI's headers are installed:\n%s", mpicc, program, strings.TrimSpace(string(output)))
 }

@@ -43,7 +43,7 @@ func Main(arguments []string) int {
 	default:
 		root := rootCommand()
 		root.SetArgs(arguments)
-		err = root.Execute()
+		err = guarded(root.Execute)
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
@@ -67,6 +67,7 @@ func rootCommand() *cobra.Command {
 		Long: `unhang records the order of an MPI job's messages, notices a hang, says which rank
 is to blame, and replays the run receive by receive. Alone, it lists your sessions.`,
 		Example:       "  unhang demo\n  unhang run -t 5m -- mpirun -n 4 ./app input.dat",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -83,7 +84,27 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 	root.AddCommand(demoCommand(), runCommand(), replayCommand(), attachCommand(), openCommand(), reportCommand(),
 		orderCommand(), statsCommand(), saveCommand(), exportCommand(), listCommand())
 	root.AddCommand(slices.Concat(raceCommands(), diffCommands(), outlierCommands(), traceCommands(), ioCommands())...)
+	root.AddCommand(doctorCommand())
+	root.SetVersionTemplate("unhang {{.Version}}\n")
+	addCobrasCommands(root)
 	return root
+}
+
+// addCobrasCommands adds help and completion, with the examples that they lack.
+func addCobrasCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for path, example := range map[string]string{
+		"help":                  "unhang help replay",
+		"completion":            "source <(unhang completion bash)",
+		"completion bash":       "source <(unhang completion bash)",
+		"completion zsh":        "source <(unhang completion zsh)",
+		"completion fish":       "unhang completion fish | source",
+		"completion powershell": "unhang completion powershell | Out-String | Invoke-Expression",
+	} {
+		command, _, _ := root.Find(strings.Fields(path))
+		command.Example = "  " + example
+	}
 }
 
 func hasTerminal() bool {

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+)
+
+// guarded makes a panic an error. Go's own exit status, 2, could be taken for the job's.
+func guarded(run func() error) (err error) {
+	defer func() {
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		if os.Getenv("UNHANG_DEBUG") != "" {
+			os.Stderr.Write(debug.Stack())
+		}
+		err = fmt.Errorf("internal error: %v. A damaged file can cause this; if yours are sound, it is a fault in unhang %s, and UNHANG_DEBUG=1 prints what a bug report needs", cause, release)
+	}()
+	return run()
+}
