@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	endless = math.MaxInt64
+	endless     = math.MaxInt64 // where a truncation ends
+	largestFile = 1 << 62
 	// mostRanges bounds the memory that views with many gaps take, at about 40 bytes each.
 	mostRanges = 1 << 24
 )
@@ -140,7 +141,7 @@ func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files 
 		case r.Kind == access.Unseen:
 			g.noteUnseen(g.sources.all[source], file.File)
 			continue
-		case r.Kind > access.Truncate || r.Offset < 0 || r.Kind != access.Truncate && r.Length <= 0 || line.isAfterEnd(r.Begin):
+		case r.Kind > access.Truncate || r.Offset < 0 || r.Offset >= largestFile || r.Kind != access.Truncate && r.Length <= 0 || line.isAfterEnd(r.Begin):
 			continue
 		case line.isBeforeStart(r.Begin):
 			g.beforeStart++
@@ -152,7 +153,7 @@ func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files 
 				a.group = g.group(r.Comm)
 			}
 		}
-		whole := span{Range{Start: r.Offset, End: r.Offset + min(r.Length, endless-1-r.Offset)}, int32(len(file.accesses)), a.begun}
+		whole := span{Range{Start: r.Offset, End: r.Offset + min(r.Length, largestFile-r.Offset)}, int32(len(file.accesses)), a.begun}
 		switch file.accesses = append(file.accesses, a); {
 		case r.Kind == access.Truncate:
 			file.spans = append(file.spans, span{Range{Start: r.Offset, End: endless}, whole.access, -1})
@@ -185,7 +186,7 @@ func (g *gathering) addThroughView(file *tracedFile, whole span, layout *access.
 			if len(file.spans) > before {
 				g.ranges++
 			}
-			if fits = r.Start >= 0 && r.End > r.Start && (len(file.spans) == before || g.ranges < mostRanges); !fits {
+			if fits = r.Start >= 0 && r.End > r.Start && r.End <= largestFile && (len(file.spans) == before || g.ranges < mostRanges); !fits {
 				break
 			}
 			file.spans = append(file.spans, span{r, whole.access, whole.horizon})
