@@ -2,8 +2,6 @@ package session
 
 import (
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 
 	"unhang/internal/journal"
@@ -100,7 +98,4 @@ func (j *Job) joinCopies(models []*smm.Model) error {
 }
 
 // HasMoment reports whether Moment has one stored to return. Otherwise it must read the whole journal.
-func (j *Job) HasMoment() bool {
-	_, err := fs.Stat(j.session.storage, path.Join(j.dir, momentFile))
-	return err == nil
-}
+func (j *Job) HasMoment() bool { return len(j.files(momentFile)) > 0 }

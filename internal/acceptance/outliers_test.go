@@ -55,7 +55,7 @@ func TestAStuckRankIsNamedLiveAndAfterwards(t *testing.T) {
 	}
 	checkFirst(t, outliersOf(u, "s"), 1, "stuck", faultySite(u))
 	// As in a session of a release that kept no models.
-	stored, _ := filepath.Glob(u.Path("s/jobs/1/*models"))
+	stored, _ := filepath.Glob(u.Path("s/jobs/1/hosts/*/*models"))
 	if len(stored) != 1 || os.Remove(stored[0]) != nil {
 		t.Fatalf("the models are in %q", stored)
 	}

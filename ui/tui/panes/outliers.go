@@ -166,7 +166,8 @@ func (p *Outliers) Click(s *Scene, _, y int) {
 }
 
 // Spot implements Pointer.
-func (p *Outliers) Spot(*Scene) stat.Frame {
+func (p *Outliers) Spot(s *Scene) stat.Frame {
+	p.refresh(s) // this is asked before the pane is drawn
 	if rank := p.selected(); rank != nil && len(rank.Frames) > 0 {
 		return rank.Frames[p.site%len(rank.Frames)]
 	}
