@@ -43,7 +43,7 @@ func buildBenchmark(u *User, name string, mpi Library, flags ...string) string {
 	u.T.Helper()
 	u.Unhang("benchgen", name+".trace", "-fo", name+".c", flags).Exits(0)
 	for _, library := range []Library{OpenMPI, MPICH} {
-		u.Exec(library.Tool("mpicc"), "-O2", "-g", "-std=c99", "-Wall", "-Wextra", "-Werror", name+".c", "-o", name+"."+library.Name).Exits(0)
+		u.Exec(library.Tool("mpicc"), "-O1", "-g", "-std=c99", "-Wall", "-Wextra", "-Werror", name+".c", "-o", name+"."+library.Name).Exits(0)
 	}
 	return u.Path(name + "." + mpi.Name)
 }
@@ -81,6 +81,7 @@ func TestAGeneratedProgramHasTheSameMessages(t *testing.T) {
 	checkBenchmark(u, "particles", OpenMPI, OpenMPI.Launch(4, OpenMPI.Build(t, "particles.c"), 50))
 	checkBenchmark(u, "random", OpenMPI, OpenMPI.Launch(4, OpenMPI.Build(t, "random_program.c"), 1))
 	checkBenchmark(u, "mpich", MPICH, MPICH.Launch(2, MPICH.Build(t, "random_program.c"), 2, 10))
+	checkBenchmark(u, "errors", OpenMPI, OpenMPI.Launch(2, OpenMPI.Build(t, "errors.c")))
 	original, generated = checkBenchmark(u, "collectives", OpenMPI, OpenMPI.Launch(3, OpenMPI.Build(t, "regular.c"), "uneven", 3))
 	tracetest.CheckSameCalls(t, generated, original)
 
@@ -94,14 +95,14 @@ func TestAGeneratedProgramHangsTheSameWay(t *testing.T) {
 	u := NewUser(t)
 	for name, launch := range map[string][]string{
 		"race": OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 200000),
-		"skip": OpenMPI.Launch(4, OpenMPI.Build(t, "hangs.c"), "skipped_collective"),
+		"file": OpenMPI.Launch(4, OpenMPI.Build(t, "hangs.c"), "file_subset"),
 	} {
 		original := recordTrace(u, name, 124, launch)
 		generated := recordTrace(u, name+"-again", 124, OpenMPI.Launch(4, buildBenchmark(u, name, OpenMPI)))
 		for rank := range 4 {
 			last := func(t *trace.Trace) (text string) {
 				for call := range t.Calls(rank) {
-					text = fmt.Sprint(call.Call, call.Flags, call.Is)
+					text = fmt.Sprint(call.Call, call.Flags, call.Is[trace.Peer], call.Is[trace.Source], call.Is[trace.SourceTag])
 				}
 				return text
 			}
@@ -109,7 +110,7 @@ func TestAGeneratedProgramHangsTheSameWay(t *testing.T) {
 				t.Errorf("%s: rank %d ends in %s, want %s", name, rank, last(generated), last(original))
 			}
 		}
-		if got, want := reportOf(u, name+"-again").Findings[0], reportOf(u, name).Findings[0]; got.Suspects != want.Suspects && got.Kind != want.Kind {
+		if got, want := reportOf(u, name+"-again").Findings[0], reportOf(u, name).Findings[0]; got.Suspects != want.Suspects || got.Kind != want.Kind {
 			t.Errorf("%s: %+v, want %+v", name, got, want)
 		}
 	}

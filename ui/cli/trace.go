@@ -143,7 +143,7 @@ func benchgenCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "benchgen [TRACE|SESSION] -o FILE.c",
 		Short:   "Write an MPI program that communicates and takes its time as a trace does",
-		Example: "  unhang benchgen 16.trace -o bench.c && mpicc -O2 bench.c && mpirun -n 16 ./a.out\n  unhang benchgen 16.trace --compute-scale 0.5 -o faster.c",
+		Example: "  unhang benchgen 16.trace -o bench.c && mpicc bench.c && mpirun -n 16 ./a.out\n  unhang benchgen 16.trace --compute-scale 0.5 -o faster.c",
 		Args:    atMostOne("trace or session"),
 	}
 	var output traceOutput

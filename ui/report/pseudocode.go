@@ -35,11 +35,35 @@ const mostExceptions = 8
 type pseudoCode struct {
 	trace *trace.Trace
 	lines []CodeLine
+	runs  map[int]map[*trace.Node]int64 // by rank
+}
+
+// variant writes a field on some ranks of its node.
+func (p *pseudoCode) variant(node *trace.Node, field trace.Field, variant trace.Variant) string {
+	if _, fixed := variant.Series.Fixed(); fixed {
+		return valueText(node, field, variant.Series, 1)
+	}
+	ranks, rank := node.Ranks, 0
+	if variant.Ranks != nil {
+		ranks = variant.Ranks
+	}
+	for rank = range ranks.All() {
+		if node.Values[field].On(rank).Equal(variant.Series) {
+			break
+		}
+	}
+	if p.runs[rank] == nil {
+		p.runs[rank] = map[*trace.Node]int64{}
+		for step := range trace.Steps(p.trace.Program(rank)) {
+			p.runs[rank][step.Node] = step.Runs
+		}
+	}
+	return valueText(node, field, variant.Series, p.runs[rank][node])
 }
 
 // PseudoCode writes a trace for people. It shortens long lists and leaves out tiny times.
 func PseudoCode(t *trace.Trace) []CodeLine {
-	p := pseudoCode{t, []CodeLine{}}
+	p := pseudoCode{t, []CodeLine{}, map[int]map[*trace.Node]int64{}}
 	for place, family := range t.Comms[1:] {
 		p.lines = append(p.lines, CodeLine{0, DetailLine, fmt.Sprint("comm ", place+1), fmt.Sprintf(", from %s: %s", family.MadeBy, groupsText(family)), family.Site})
 	}
@@ -84,7 +108,7 @@ func (p *pseudoCode) nodes(nodes []*trace.Node, within trace.List, depth int) {
 func (p *pseudoCode) node(node *trace.Node, depth int) {
 	usual := func(field trace.Field) string {
 		variants := node.Values[field].Variants
-		return valueText(node, field, variants[len(variants)-1].Series)
+		return p.variant(node, field, variants[len(variants)-1])
 	}
 	if node.Has(trace.Loop) {
 		head := "repeat " + usual(trace.Turns) + " times"
@@ -131,18 +155,18 @@ func (p *pseudoCode) exceptions(node *trace.Node, depth int) {
 		if field == trace.Which || field == trace.Order || field == trace.Received {
 			continue
 		}
-		if len(variants) > mostExceptions+1 {
+		if len(variants) > mostExceptions+1 || len(variants) > 3 && len(variants) == node.Ranks.Len() {
 			p.lines = append(p.lines, CodeLine{Depth: depth, Kind: DetailLine, Head: "but", Rest: fmt.Sprintf(" the %s differs by rank, in %d ways", field, len(variants))})
 			continue
 		}
 		for _, variant := range variants[:len(variants)-1] {
-			text := fmt.Sprintf(" on %s the %s is %s", variant.Ranks.Phrase(), field, valueText(node, field, variant.Series))
+			text := fmt.Sprintf(" on %s the %s is %s", variant.Ranks.Phrase(), field, p.variant(node, field, variant))
 			p.lines = append(p.lines, CodeLine{Depth: depth, Kind: DetailLine, Head: "but", Rest: text})
 		}
 	}
 }
 
-func valueText(node *trace.Node, field trace.Field, series trace.Series) string {
+func valueText(node *trace.Node, field trace.Field, series trace.Series, runs int64) string {
 	const shown = 4
 	base := node.Values[field].Base
 	write := func(number int64) string {
@@ -164,8 +188,12 @@ func valueText(node *trace.Node, field trace.Field, series trace.Series) string 
 		items = append(items, write(number))
 	}
 	switch first := series.Pieces[0]; {
+	case runs <= shown && (series.Drift != 0 || runs < series.Cycle()):
+		items = items[:max(0, runs)]
 	case series.Drift == 0 && series.Cycle() <= shown:
 		items = items[:series.Cycle()]
+	case series.Cycle() == 1:
+		items = append(items[:2], "...", write(first.Values[0]+(runs-1)*series.Drift))
 	case series.Drift == 0 && len(series.Pieces) == 1 && len(first.Values) == 1:
 		items = append(items[:2], "...", write(first.Values[0]+(first.Length-1)*first.Step))
 	default:

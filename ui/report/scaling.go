@@ -22,7 +22,7 @@ type Benchmark struct {
 // WriteText says how to run the program, and what to know about it.
 func (b Benchmark) WriteText(w io.Writer) {
 	if b.File != "" {
-		fmt.Fprintf(w, "Wrote %s. To run them:\n  %s && mpirun -n %d ./a.out\n", count(uint64(b.Lines), "line"), plain.Text(plain.Command("mpicc", "-O2", b.File)), b.Ranks)
+		fmt.Fprintf(w, "Wrote %s of C. Run the program with:\n  %s && mpirun -n %d ./a.out\n", count(uint64(b.Lines), "line"), plain.Text(plain.Command("mpicc", b.File)), b.Ranks)
 	}
 	writeParagraphs(w, b.Deadlocks)
 	writeParagraphs(w, b.Notes)

@@ -14,7 +14,7 @@ var runtime string
 
 const heading = `/* Written by unhang benchgen. It makes the MPI calls of a job of %[1]d ranks, and takes as long between them.
  *
- *   mpicc -O2 THIS_FILE.c && mpirun -n %[1]d ./a.out
+ *   mpicc THIS_FILE.c && mpirun -n %[1]d ./a.out
  */
 #define _POSIX_C_SOURCE 200809L
 #include <mpi.h>
@@ -65,13 +65,15 @@ func (n names) add(source string) {
 	}
 }
 
-func (g *generator) assemble(sizes sizes, slowest int) string {
-	var setUp, tearDown, comms string
+func (g *generator) assemble(sizes sizes, review review) string {
+	var tearDown, comms string
+	setUp := onlyIf(review.truncates, "  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); /* a receive is too small */\n")
 	for _, place := range slices.Sorted(maps.Keys(g.comms.used)) {
 		if comms += ", " + g.comms.name(place); !g.comms.madeInPlace(place) {
 			setUp += "  " + g.creation(place, "MPI_COMM_WORLD") + ";\n"
 		}
 	}
+	setUp += g.objects
 	used := names{}
 	used.add(setUp + string(g.body) + g.tables.text.String())
 	// A part uses only those before it.
@@ -91,5 +93,5 @@ func (g *generator) assemble(sizes sizes, slowest int) string {
 	}
 	data := onlyIf(comms != "", "static MPI_Comm"+strings.TrimPrefix(comms, ",")+";\n") + g.tables.text.String()
 	return fmt.Sprintf(heading, g.trace.Ranks, g.ComputeScale, sizes.largest) + parts + onlyIf(data != "", "\n"+data) +
-		fmt.Sprintf(mainFunction, setUp, g.body, slowest, tearDown)
+		fmt.Sprintf(mainFunction, setUp, g.body, review.slowest, tearDown)
 }

@@ -36,6 +36,7 @@ type generator struct {
 
 	tables     tables
 	comms      comms
+	objects    string               // the statements that make files and windows
 	negligible map[*trace.Node]bool // times that are left out
 	standIns   map[string][]string  // the calls that are not reproduced, by what takes their place
 }
@@ -55,7 +56,7 @@ func Generate(t *trace.Trace, options Options) (Program, error) {
 	g.negligible, g.comms = sizes.negligible, planComms(g.trace)
 	g.nodes(g.trace.Nodes, scope{ranks: trace.ListOf(t.Comms[0].Groups[0].Members), once: true})
 	g.ends()
-	program := Program{Source: g.assemble(sizes, review.slowest), Deadlocks: review.deadlocks, Notes: review.notes}
+	program := Program{Source: g.assemble(sizes, review), Deadlocks: review.deadlocks, Notes: review.notes}
 	for _, instead := range []string{barrier, pause} {
 		if names := g.standIns[instead]; len(names) > 0 {
 			program.Notes = append(program.Notes, fmt.Sprintf("%s takes the place of %s.", instead, strings.Join(names, ", ")))

@@ -127,6 +127,9 @@ func (g *generator) statement(node *trace.Node, within scope) string {
 	case kind == mpi.MatchedProbe:
 		return "MPI_Mprobe({source}, {source tag}, {comm}, &message, " + last
 	case kind == mpi.Collective:
+		if stuck := g.stuckOnObject(node); stuck != "" {
+			return stuck
+		}
 		return g.collective(node)
 	case name == "Abort":
 		return "MPI_Abort(MPI_COMM_WORLD, {tag})"

@@ -14,6 +14,7 @@ import (
 type review struct {
 	deadlocks, notes []string
 	slowest          int
+	truncates        bool // a receive is too small, and the job survived that
 }
 
 func reviewOf(t *trace.Trace, affordable bool, options Options) (review, error) {
@@ -42,7 +43,7 @@ func reviewOf(t *trace.Trace, affordable bool, options Options) (review, error) 
 		return r, nil
 	}
 	recorded := simulate.Run(t, simulate.Rules{})
-	if r.slowest = recorded.Slowest; len(recorded.Blocked) > 0 {
+	if r.slowest, r.truncates = recorded.Slowest, recorded.Truncated > 0; len(recorded.Blocked) > 0 {
 		if len(threads) > 1 {
 			return r, fmt.Errorf("threads of a rank waited in MPI for each other's calls, and the program's one thread would deadlock: %s; record the job with one thread that calls MPI", recorded.Where())
 		}

@@ -114,6 +114,7 @@ func search(target Target, traces []*trace.Trace) (*model, error) {
 		}
 	}
 	furthest := &refusal{fmt.Sprintf("the traces show no grid of %d dimensions; leave out --grid", len(target.Grid)), -2}
+	layouts := layoutsOf(inputs, target)
 	attempt := func(layout layout, schemes []scheme) (*model, error) {
 		grid, gridErr := layout.targetGrid(target)
 		if gridErr != nil {
@@ -125,8 +126,8 @@ func search(target Target, traces []*trace.Trace) (*model, error) {
 			if refused == nil {
 				return m, gridErr
 			}
-			if scheme == schemes[plainSchemes-1] {
-				refused.progress += 1e-9 // of equals, the usual scheme has the likeliest reason
+			if scheme == schemes[plainSchemes-1] && layout.distance == layouts[0].distance {
+				refused.progress += 1e-9 // of equals, the usual scheme on the likeliest grid has the true reason
 			}
 			if refused.progress > furthest.progress {
 				furthest = refused
@@ -134,7 +135,6 @@ func search(target Target, traces []*trace.Trace) (*model, error) {
 		}
 		return nil, nil
 	}
-	layouts := layoutsOf(inputs, target)
 	if line := slices.IndexFunc(layouts, func(l layout) bool { return len(l.grids[0]) == 1 }); line > 0 {
 		if m, err := attempt(layouts[line], schemes[:plainSchemes]); m != nil {
 			return m, err

@@ -46,7 +46,8 @@ func TestTheSlidesExample(t *testing.T) {
 		value := r.Size - root(r.Size) + 1
 		if r.Rank == 0 {
 			r.At(2).Call("Send", value, value, value)
-		} else if r.Rank == value {
+		}
+		if r.Rank == value {
 			r.At(3).Call("Recv", 0, value, value)
 		}
 	}, 16, 25, 36, 49)
@@ -201,7 +202,8 @@ func TestWildcardsThatFollowNoRuleStayOpen(t *testing.T) {
 			for _, worker := range rand.New(rand.NewPCG(step, 0)).Perm(r.Size - 1) {
 				if r.Rank == 0 {
 					r.At(2).ReceiveAny(1+worker, 0, 8)
-				} else if r.Rank == 1+worker {
+				}
+				if r.Rank == 1+worker {
 					r.At(3).Call("Send", 0, 0, 8)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/mpi"
+	"unhang/internal/rankset"
 )
 
 // Affordable reports whether simulating each trace takes no more than some seconds and about a gigabyte.
@@ -53,7 +54,7 @@ func (r Result) Where() string {
 	const most = 4
 	var parts []string
 	for _, blocked := range r.Blocked[:min(most, len(r.Blocked))] {
-		parts = append(parts, trace.ListOf(blocked.Ranks).Phrase()+" in "+blocked.Call)
+		parts = append(parts, rankset.Of(blocked.Ranks...).Phrase()+" in "+blocked.Call)
 	}
 	if len(r.Blocked) > most {
 		parts = append(parts, "and more")

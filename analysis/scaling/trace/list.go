@@ -119,7 +119,9 @@ func (b Box) String() string {
 	first := b.Dims[0]
 	last := b.Start + (first.Count-1)*first.Stride
 	text := fmt.Sprintf("%d-%d", b.Start, last)
-	if first.Stride != 1 && first.Count == 2 {
+	if first.Stride != 1 && first.Count == 2 && len(b.Dims) == 1 {
+		text = fmt.Sprintf("%d, %d", b.Start, last)
+	} else if first.Stride != 1 && first.Count == 2 {
 		text = fmt.Sprintf("%d and %d", b.Start, last)
 	} else if first.Stride != 1 {
 		text += fmt.Sprint(" by ", first.Stride)

@@ -54,7 +54,7 @@ func (s *spelling) place(peer int64, rank int, family *Family) int64 {
 	_, own := family.GroupOf(rank)
 	size := max(1, len(family.PeersOf(rank)))
 	offset := Modulo(place-own, size)
-	if !s.forwards && (2*offset > size || 2*offset == size && place < own) {
+	if !s.forwards && 2*offset > size {
 		offset -= size
 	}
 	return int64(offset)
