@@ -7,6 +7,7 @@ import (
 	"math"
 	"testing"
 
+	"unhang/analysis/scaling/trace"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 )
 
@@ -28,18 +29,23 @@ func TestRandomProgramsHaveGeneratedPrograms(t *testing.T) {
 	}
 }
 
+func missBy(b *testing.B, got, want *trace.Trace) float64 {
+	b.Log(got.Duration, "for", want.Duration)
+	return math.Abs(got.Duration.Seconds()/want.Duration.Seconds() - 1)
+}
+
 // BenchmarkGeneratedTime compares the time from MPI_Init to MPI_Finalize, at one rank per core of a small machine.
 func BenchmarkGeneratedTime(b *testing.B) {
 	for name, arguments := range map[string][]string{
 		"ring":      Words(OpenMPI.Build(b, "regular.c"), "ring", 500, 2000),
-		"particles": Words(OpenMPI.Build(b, "particles.c"), 10000, 2000),
+		"particles": Words(OpenMPI.Build(b, "particles.c"), 3000, 2000),
 		"lammps":    Words("lmp", "-in", melt),
 	} {
 		b.Run(name, func(b *testing.B) {
 			var miss float64
 			for b.Loop() {
 				original, generated := checkBenchmark(NewUser(b), name, OpenMPI, OpenMPI.Launch(2, arguments))
-				miss += math.Abs(generated.Duration.Seconds()/original.Duration.Seconds() - 1)
+				miss += missBy(b, generated, original)
 			}
 			b.ReportMetric(100*miss/float64(b.N), "%-off")
 		})
@@ -57,7 +63,7 @@ func BenchmarkPredictedTime(b *testing.B) {
 					recordTrace(u, fmt.Sprint(ranks), 0, OpenMPI.Launch(ranks, OpenMPI.Build(b, "regular.c"), arguments))
 				}
 				u.Unhang("extrapolate", "9", "16", "25", "--ranks", 36, "-o", "predicted").Exits(0)
-				miss += math.Abs(readTraceFile(u, "predicted").Duration.Seconds()/readTraceFile(u, "36.trace").Duration.Seconds() - 1)
+				miss += missBy(b, readTraceFile(u, "predicted"), readTraceFile(u, "36.trace"))
 			}
 			b.ReportMetric(100*miss/float64(b.N), "%-off")
 		})

@@ -43,12 +43,16 @@ static long next(struct series *s) {
 }
 
 //: spend
-/* Sleeps and then spins. Whatever it overshoots is taken off the next time. */
+/* Sleeps and then spins, and seldom reads the clock. What it misses by is made up the next time. */
 static void spend(double microseconds) {
-  static double late;
+  static double late, spins_per_second = 1e8;
   double now = MPI_Wtime(), end = now + microseconds / 1e6 - late, sleep = end - now - 100e-6;
-  if (sleep > 50e-6) nanosleep(&(struct timespec){(time_t)sleep, (long)((sleep - (time_t)sleep) * 1e9)}, NULL);
-  while ((now = MPI_Wtime()) < end) continue;
+  if (sleep > 50e-6) nanosleep(&(struct timespec){(time_t)sleep, (long)((sleep - (time_t)sleep) * 1e9)}, NULL), now = MPI_Wtime();
+  while (end - now > 0.5e-6) {
+    double from = now, spins = (end - now) * spins_per_second + 16;
+    for (volatile long left = (long)spins; left > 0;) left = left - 1;
+    if ((now = MPI_Wtime()) > from) spins_per_second += (spins / (now - from) - spins_per_second) / 8;
+  }
   late = now - end;
 }
 
