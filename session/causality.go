@@ -19,18 +19,32 @@ func (h *History) Causes(ref Ref, visit func(Ref)) {
 		return
 	}
 	for _, rank := range h.neededBy(ref.Rank, posted) {
-		if part := h.Collective(rank, posted.Comm, operation.Clock); part != None && rank != ref.Rank {
+		if part := h.Collective(rank, posted.Comm, operation.Clock); part != None && rank != ref.Rank && contributes(h.At(part).Posted) {
 			visit(part)
 		}
 	}
 }
+
+// unevenFlows has the collectives that wait only for the members that put something in.
+var unevenFlows = map[mpi.Call]mpi.Flow{
+	mpi.Named("Allgatherv"): mpi.Everyone, mpi.Named("Iallgatherv"): mpi.Everyone, mpi.Named("Gatherv"): mpi.ToRoot, mpi.Named("Igatherv"): mpi.ToRoot,
+}
+
+func flowOf(call mpi.Call) mpi.Flow {
+	if call.Is(mpi.OwnSize) {
+		return unevenFlows[call]
+	}
+	return call.Definition().Flow
+}
+
+func contributes(part *Shape) bool { return !part.Call.Is(mpi.OwnSize) || part.Bytes > 0 }
 
 func (h *History) neededBy(rank int32, collective *Shape) []int32 {
 	comm := h.Comms[collective.Comm]
 	if comm == nil || collective.Call.Is(mpi.SameSize) && collective.Bytes == 0 {
 		return nil
 	}
-	switch collective.Call.Definition().Flow {
+	switch flowOf(collective.Call) {
 	case mpi.Everyone:
 		return comm.PeersOf(rank)
 	case mpi.FromRoot:
@@ -49,17 +63,20 @@ func (h *History) neededBy(rank int32, collective *Shape) []int32 {
 type Past struct {
 	history *History
 	// Length says, for each rank, how much of its timeline the set holds.
-	Length []int32
-	joined map[CommID]uint64 // the latest collective whose members are all in the set
+	Length   []int32
+	joined   map[CommID]uint64        // the latest collective whose members are all in the set
+	gathered map[collectiveRound]bool // uneven ones whose contributors are
 }
 
 // NewPast returns the empty set.
 func (h *History) NewPast() *Past {
-	return &Past{h, make([]int32, len(h.Ranks)), map[CommID]uint64{}}
+	return &Past{h, make([]int32, len(h.Ranks)), map[CommID]uint64{}, map[collectiveRound]bool{}}
 }
 
 // Clone returns a copy that grows by itself.
-func (p *Past) Clone() *Past { return &Past{p.history, slices.Clone(p.Length), maps.Clone(p.joined)} }
+func (p *Past) Clone() *Past {
+	return &Past{p.history, slices.Clone(p.Length), maps.Clone(p.joined), maps.Clone(p.gathered)}
+}
 
 // Include adds the first length marks of a rank's timeline. It costs as much as the set grows.
 func (p *Past) Include(rank, length int32) {
@@ -84,9 +101,9 @@ func (p *Past) Include(rank, length int32) {
 	}
 }
 
-// joinsAll reports whether a call is a collective that no member leaves before all have entered.
+// joinsAll reports whether a call is a collective that no member leaves before all that contribute have entered.
 func (h *History) joinsAll(posted *Shape) bool {
-	if posted.Call.Definition().Flow != mpi.Everyone || posted.Call.Is(mpi.SameSize) && posted.Bytes == 0 {
+	if flowOf(posted.Call) != mpi.Everyone || posted.Call.Is(mpi.SameSize) && posted.Bytes == 0 {
 		return false
 	}
 	comm := h.Comms[posted.Comm]
@@ -100,6 +117,10 @@ func (p *Past) alreadyJoined(operation *Operation) bool {
 		return false
 	}
 	joined := p.joined[posted.Comm] >= operation.Clock
+	if round := (collectiveRound{posted.Comm, operation.Clock}); posted.Call.Is(mpi.OwnSize) {
+		joined, p.gathered[round] = joined || p.gathered[round], true
+		return joined
+	}
 	p.joined[posted.Comm] = max(p.joined[posted.Comm], operation.Clock)
 	return joined
 }

@@ -240,6 +240,9 @@ func (r *rankReader) add(block *journal.Block, ranks int) error {
 		return fmt.Errorf("%w: a part of the journal is missing or belongs to another job", chunk.ErrDamaged)
 	}
 	shapes := slices.Clone(block.Shapes)
+	if len(r.Operations)+len(block.Sequence) > cap(r.Operations) {
+		r.Operations = slices.Grow(r.Operations, len(r.Operations)) // append would copy a long history five times over
+	}
 	for i, symbol := range block.Sequence {
 		r.addEvent(&shapes[symbol], time.Duration(block.Times[i])*time.Microsecond)
 	}

@@ -110,6 +110,15 @@ type precedenceBuilder struct {
 	ready   []int32
 	rounds  map[collectiveRound]int32
 	causes  []joinInput
+	// gathering has the rounds that wait for members.
+	gathering map[collectiveRound]*gatheringRound
+}
+
+// gatheringRound spares each member from looking at all others: the first waits for those that are missing, and the rest for it.
+type gatheringRound struct {
+	first   int32
+	missing []joinInput
+	parked  []int32
 }
 
 type collectiveRound struct {
@@ -122,6 +131,7 @@ func (h *History) buildPrecedence() *Precedence {
 	b := precedenceBuilder{
 		Precedence: &Precedence{ranks: make([]rankJoins, ranks), ends: []int{0}, components: make([]atomic.Pointer[[]int32], ranks)},
 		history:    h, passed: make([]int32, ranks), waiters: make([][]int32, ranks), awaited: make([]int32, ranks), rounds: map[collectiveRound]int32{},
+		gathering: map[collectiveRound]*gatheringRound{},
 	}
 	for rank := range int32(ranks) {
 		b.ready = append(b.ready, rank)
@@ -169,6 +179,9 @@ func (b *precedenceBuilder) complete(ref Ref) bool {
 		shared, found = b.rounds[round]
 	}
 	if !found {
+		if joinsAll && !b.hasGathered(round, ref) {
+			return false
+		}
 		b.causes = b.causes[:0]
 		h.Causes(ref, func(cause Ref) {
 			b.causes = append(b.causes, joinInput{rank: cause.Rank, length: h.At(cause).Begin + 1})
@@ -189,14 +202,44 @@ func (b *precedenceBuilder) complete(ref Ref) bool {
 			b.reach(ref.Rank, b.endJoin(own))
 			return true
 		}
-		shared = b.endJoin(b.input(ref.Rank, operation.Begin+1))
+		if contributes(operation.Posted) {
+			b.inputs = append(b.inputs, b.input(ref.Rank, operation.Begin+1))
+		}
+		shared = b.endJoin()
 		b.rounds[round] = shared
 	}
-	if own.join != b.joinAt(ref.Rank, operation.Begin+1) { // it has learnt more since it entered
+	if !contributes(operation.Posted) || own.join != b.joinAt(ref.Rank, operation.Begin+1) { // it knows more than it put in
 		shared = b.endJoin(own, joinInput{join: shared, rank: -1})
 	}
 	b.reach(ref.Rank, shared)
 	return true
+}
+
+// hasGathered reports whether all members have entered a round. If not, the rank is made ready once they have.
+func (b *precedenceBuilder) hasGathered(round collectiveRound, ref Ref) bool {
+	g := b.gathering[round]
+	if g == nil {
+		g = &gatheringRound{first: ref.Rank}
+		b.gathering[round] = g
+		b.history.Causes(ref, func(cause Ref) {
+			g.missing = append(g.missing, joinInput{rank: cause.Rank, length: b.history.At(cause).Begin + 1})
+		})
+	}
+	for len(g.missing) > 0 && g.missing[0].length <= b.passed[g.missing[0].rank] {
+		g.missing = g.missing[1:]
+	}
+	switch {
+	case len(g.missing) == 0:
+		b.ready = append(b.ready, g.parked...)
+		delete(b.gathering, round)
+		return true
+	case ref.Rank == g.first:
+		late := g.missing[0]
+		b.waiters[late.rank], b.awaited[ref.Rank] = append(b.waiters[late.rank], ref.Rank), late.length
+	default:
+		g.parked = append(g.parked, ref.Rank)
+	}
+	return false
 }
 
 func (b *precedenceBuilder) input(rank, length int32) joinInput {

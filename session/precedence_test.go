@@ -7,11 +7,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"unhang/internal/mpi"
 	"unhang/internal/sessiontest"
 	"unhang/session"
 )
 
-// chatter makes up a job in which random ranks send, receive from anyone, and now and then all pass a barrier.
+// chatter makes up a job in which random ranks send, receive from anyone, and now and then all pass a collective.
 func chatter(t testing.TB, seed uint64, ranks, steps, barrierEvery int) *session.History {
 	b, random := sessiontest.New(t, ranks), rand.New(rand.NewPCG(seed, 0))
 	waiting := make([][]int, ranks)
@@ -19,7 +20,12 @@ func chatter(t testing.TB, seed uint64, ranks, steps, barrierEvery int) *session
 		rank := random.IntN(ranks)
 		switch senders := waiting[rank]; {
 		case random.IntN(barrierEvery) == 0:
-			b.Barrier(30)
+			call := mpi.Named([]string{"Barrier", "Allgatherv", "Gatherv"}[random.IntN(3)])
+			bytes := make([]int64, ranks)
+			for i := range bytes {
+				bytes[i] = random.Int64N(2)
+			}
+			b.Collective(call, rank, 30, bytes)
 		case len(senders) > 0 && random.IntN(3) > 0:
 			which := random.IntN(len(senders))
 			b.Receive(rank, senders[which], 0, 20, true)
@@ -48,6 +54,14 @@ func TestPrecedenceAgreesWithWalkingThePast(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestUnevenGatherOrdersOnlyWhatIsPutIn(t *testing.T) {
+	b := sessiontest.New(t, 3)
+	b.Collective(mpi.Named("Allgatherv"), -2, 1, []int64{0, 8, 0})
+	if p := b.History().Precedence(); p.Known(0, 2, 1) != 1 || p.Known(2, 2, 1) != 1 || p.Known(1, 2, 0) != 0 || p.Known(0, 2, 2) != 0 {
+		t.Error("each rank must know of rank 1, and of no other")
+	}
 }
 
 func TestCircularCausesStillGiveAnOrder(t *testing.T) {

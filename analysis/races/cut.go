@@ -93,7 +93,7 @@ var cancel = mpi.Named("Cancel")
 func (c *cut) mayChange(ref session.Ref, earlier looseReceives) bool {
 	switch operation := c.At(ref); {
 	case matched(operation):
-		return operation.Partner != session.None && !c.has(operation.Partner) || earlier.disturb(operation.Posted, operation.Result.Peer, operation.Result.Tag)
+		return operation.Partner != session.None && !c.has(operation.Partner) || earlier.disturb(operation.Posted, session.Ref{Rank: operation.Result.Peer, Index: operation.Partner.Index}, operation.Result.Tag)
 	case cancelled(operation):
 		return operation.End < 0 || operation.End >= c.lengths[ref.Rank]
 	default:
@@ -101,8 +101,8 @@ func (c *cut) mayChange(ref session.Ref, earlier looseReceives) bool {
 	}
 }
 
-// looseReceives has the patterns that they accept, and with the tag leftBehind the senders of the messages that they had.
-type looseReceives map[envelope]bool
+// looseReceives has the patterns that they accept, and under the tag leftBehind the place of each sender's first message that they had.
+type looseReceives map[envelope]int32
 
 type envelope struct {
 	comm      session.CommID
@@ -116,16 +116,23 @@ func (l looseReceives) add(receive *session.Operation) {
 	if posted.Call.Kind() == mpi.Probe {
 		return
 	}
-	if l[envelope{posted.Comm, posted.Peer, posted.Tag}] = true; matched(receive) {
-		l[envelope{posted.Comm, receive.Result.Peer, leftBehind}] = true
+	if l[envelope{posted.Comm, posted.Peer, posted.Tag}] = 0; matched(receive) {
+		from := envelope{posted.Comm, receive.Result.Peer, leftBehind}
+		if first, found := l[from]; !found || receive.Partner.Index < first {
+			l[from] = receive.Partner.Index
+		}
 	}
 }
 
 // disturb reports whether one of them could take a later receive's message, or leave one that this must not overtake.
-func (l looseReceives) disturb(later *session.Shape, sender, tag int32) bool {
-	has := func(peer, tag int32) bool { return l[envelope{later.Comm, peer, tag}] }
-	return len(l) > 0 && (has(sender, tag) || has(journal.PeerAny, tag) || has(sender, journal.TagAny) || has(journal.PeerAny, journal.TagAny) ||
-		later.Tag == journal.TagAny && has(sender, leftBehind))
+func (l looseReceives) disturb(later *session.Shape, send session.Ref, tag int32) bool {
+	for _, pattern := range [...]envelope{{later.Comm, send.Rank, tag}, {later.Comm, journal.PeerAny, tag}, {later.Comm, send.Rank, journal.TagAny}, {later.Comm, journal.PeerAny, journal.TagAny}} {
+		if _, found := l[pattern]; found {
+			return true
+		}
+	}
+	first, found := l[envelope{later.Comm, send.Rank, leftBehind}]
+	return found && later.Tag == journal.TagAny && first <= send.Index
 }
 
 // endAtPossibleWaits removes what MPI does not order, though a library may: a large send whose receive is gone, and a

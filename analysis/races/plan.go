@@ -71,7 +71,7 @@ func (j *Job) cutFor(choice Choice, send session.Ref, needed *session.Past) (*cu
 	switch which := fmt.Sprintf("rank %d's message (%s%s)", send.Rank, message.Call, at(j.Sites[message.Site])); {
 	case !c.has(send):
 		return nil, fmt.Errorf("%s is sent only after this receive has had its message, so it cannot be that message", which)
-	case c.lengths[choice.Rank] < j.place(choice) || choice.Miss == 0 && !c.has(choice.Ref) || c.looseBefore(choice).disturb(j.Posted(choice), send.Rank, message.Tag):
+	case c.lengths[choice.Rank] < j.place(choice) || choice.Miss == 0 && !c.has(choice.Ref) || c.looseBefore(choice).disturb(j.Posted(choice), send, message.Tag):
 		return nil, fmt.Errorf("%s would go to a receive that was posted earlier and is still waiting", which)
 	}
 	return c, nil

@@ -178,12 +178,12 @@ func (h *hunter) confirm(found *trial) (*trial, error) {
 	}
 	h.result.Reruns++
 	again, err := h.replay("in a plain replay", nil, found, controller.Flip{})
-	natural := found.flipped == nil && (found == h.first || !found.hangs) && !found.cutShort
+	natural := found.flipped == nil && (!found.hangs || found == h.first && !found.cutShort)
 	switch {
 	case err == nil && again.verdict == failed:
 		found.repeats = true
 		return again, nil
-	case natural:
+	case natural && err == nil:
 		h.Say("the failure did not come back in its replay, so its cause lies outside the order of messages")
 		return found, nil
 	case err == nil && again.verdict == passed:

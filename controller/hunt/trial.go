@@ -162,9 +162,10 @@ func lastWords(output []session.Line) (text string) {
 	return text
 }
 
-// watch follows a run to its end. It ends one that communicates for ever, and a first one in which all ranks only wait.
+// watch follows a run to its end. It ends one that communicates for ever, a first one in which all ranks
+// only wait, and one whose launcher outlives a crash, as Open MPI's sometimes does.
 func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *controller.Snapshot) {
-	const slowdown, slack, reminder = 20, time.Minute, 30 * time.Second
+	const slowdown, slack, lingering, reminder = 20, time.Minute, 3 * time.Second, 30 * time.Second
 	notices, remindAt, done := 0, reminder, h.ctx.Done()
 	for {
 		select {
@@ -193,9 +194,12 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *contr
 			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
 		case h.first == nil && h.Job.Timeout == 0 && h.Job.Replay == nil && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
 			t.failure = "hangs"
+		case last.Verdict.Silence > lingering && hasCrashed(last.Ranks):
+			t.failure = "crashes"
 		default:
 			continue
 		}
+		t.hangs = !hasCrashed(last.Ranks)
 		t.cutShort = true
 		run.Do(controller.End{})
 	}
@@ -206,6 +210,11 @@ func onlyWait(ranks []agent.Rank) bool {
 		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase <= agent.Computing })
 }
 
+func hasCrashed(ranks []agent.Rank) bool {
+	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Crashed }) &&
+		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase < agent.Finalized })
+}
+
 func (h *hunter) judge(t *trial, last *controller.Snapshot, stdout string) error {
 	switch t.verdict = failed; {
 	case last.Divergence != nil:
@@ -213,7 +222,9 @@ func (h *hunter) judge(t *trial, last *controller.Snapshot, stdout string) error
 	case last.Outcome == session.Hung:
 		t.failure, t.hangs = "hangs", true
 	case last.Outcome == session.Interrupted && t.cutShort:
-		t.hangs = true
+		if t.manifest.Outcome, t.manifest.Cause = session.Crashed, "the job "+t.failure; t.hangs {
+			t.manifest.Outcome = session.Hung
+		}
 	case last.Outcome == session.Crashed:
 		t.failure = "crashes"
 	case last.ExitStatus != 0:

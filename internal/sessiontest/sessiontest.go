@@ -97,13 +97,40 @@ func (b *Builder) Receive(rank, from, tag, line int, wildcard bool) {
 	b.add(rank, journal.Shape{Kind: journal.Done, Flags: journal.Returns | journal.Takes, Call: receive, Peer: int32(from), Tag: int32(tag), Bytes: 8, Back: 1})
 }
 
+// Post adds a nonblocking call or a successful probe. It returns the operation's number.
+func (b *Builder) Post(rank int, call string, peer, tag, line int) uint64 {
+	shape := journal.Shape{Call: mpi.Named(call), Flags: journal.Returns, Site: session.SiteID(line), Peer: int32(peer), Tag: int32(tag), Bytes: 8}
+	if peer == journal.PeerAny {
+		shape.Flags |= journal.AnySource
+	}
+	if tag == journal.TagAny {
+		shape.Flags |= journal.AnyTag
+	}
+	b.add(rank, shape)
+	return b.begun[rank]
+}
+
+// Complete ends an operation of Post's. Peer and tag are its message's.
+func (b *Builder) Complete(rank int, operation uint64, call string, peer, tag int) {
+	shape := journal.Shape{Kind: journal.Done, Call: mpi.Named(call), Peer: int32(peer), Tag: int32(tag), Bytes: 8, Back: b.begun[rank] - operation + 1}
+	if shape.Call.Kind() == mpi.Receive {
+		shape.Flags = journal.Takes
+	}
+	b.add(rank, shape)
+}
+
 // Barrier adds one that all ranks pass.
 func (b *Builder) Barrier(line int) {
+	b.Collective(barrier, journal.PeerNone, line, make([]int64, len(b.blocks)))
+}
+
+// Collective adds one that all ranks pass, with what each puts in.
+func (b *Builder) Collective(call mpi.Call, root, line int, bytes []int64) {
 	for rank := range b.blocks {
-		b.add(rank, journal.Shape{Call: barrier, Site: session.SiteID(line), Peer: journal.PeerNone})
+		b.add(rank, journal.Shape{Call: call, Site: session.SiteID(line), Peer: int32(root), Bytes: bytes[rank]})
 	}
 	for rank := range b.blocks {
-		b.add(rank, journal.Shape{Kind: journal.Done, Flags: journal.Returns, Call: barrier, Peer: journal.PeerNone, Back: 1})
+		b.add(rank, journal.Shape{Kind: journal.Done, Flags: journal.Returns, Call: call, Peer: int32(root), Back: 1})
 	}
 }
 

@@ -120,7 +120,7 @@ static void waitall(void) {
   if (rank != 1) return;
   MPI_Irecv(&values[0], 1, MPI_INT, MPI_ANY_SOURCE, DATA, comm, &requests[0]); /* here: waitall */
   MPI_Irecv(&values[1], 1, MPI_INT, 3, DATA, comm, &requests[1]);
-  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Waitall(2, requests, (MPI_Status[2]){0});
 }
 
 /* All messages are of one kind, and the result depends on the order of one pair. */
@@ -155,6 +155,18 @@ static void unpinned(void) {
   }
 }
 
+/* Rank 3's message is meant for the second receive, and too large for the first. */
+static void too_large(void) {
+  MPI_Request request;
+  int values[2] = {0};
+  if (rank == 3) usleep(10 * AWHILE);
+  if (rank >= 2) MPI_Send(values, rank - 1, MPI_INT, 0, DATA, comm);
+  if (rank > 0) return;
+  MPI_Irecv(values, 1, MPI_INT, MPI_ANY_SOURCE, DATA, comm, &request); /* here: too_large */
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Recv(values, 2, MPI_INT, MPI_ANY_SOURCE, DATA, comm, MPI_STATUS_IGNORE);
+}
+
 /* Correct. Only a library that buffered 4 MiB would let the first receive take rank 3's message. */
 static void unbuffered(void) {
   enum { LARGE = 1 << 20 };
@@ -179,7 +191,8 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } stories[] = {STORY(sparse),  STORY(sparse_mended), STORY(cancelled), STORY(any_tag),    STORY(needle),
-                 STORY(waitall), STORY(result),        STORY(unpinned),  STORY(unbuffered), STORY(apart)};
+                 STORY(waitall), STORY(result),        STORY(unpinned),  STORY(unbuffered), STORY(apart),
+                 STORY(too_large)};
   MPI_Init(&argc, &argv);
   number = argc > 2 ? atoi(argv[2]) : 0;
   /* In reverse, so that a rank there is not the world's. */

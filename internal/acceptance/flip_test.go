@@ -1,0 +1,99 @@
+package acceptance
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/internal/rankset"
+)
+
+var flipsEach = flag.Int("flips", 1, "how many races of each random program to flip")
+
+type listedRace struct {
+	Rank, N, Source int
+	Site, Flip      string
+	Alternatives    rankset.Set
+}
+
+func racesOf(u *User, session string) []listedRace {
+	u.T.Helper()
+	var listed struct{ Races []listedRace }
+	u.Unhang("races", session, "--json").JSON(&listed)
+	return listed.Races
+}
+
+func TestFlipTurnsAPassingRunIntoTheHang(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("run", "-o", "good", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "waitall")).Exits(0)
+	want := listedRace{Rank: 2, N: 1, Source: 1, Site: Sites(t, "races.c", "here: waitall")[0], Flip: "2:1=0", Alternatives: rankset.Of(0)}
+	if got := racesOf(u, "good"); fmt.Sprint(got) != fmt.Sprint([]listedRace{want}) {
+		t.Errorf("the races are %+v", got)
+	}
+	for flip, why := range map[string]string{
+		"2:1=1": "already takes", "2:2=1": "names its sender", "2:1=3": "no message that fits", "2:9=0": "has no receive 9", "2:1=4": "no rank 4", "2:1": "RANK:N=SENDER",
+	} {
+		u.Unhang("replay", "good", "--flip", flip).Exits(125).Says(why)
+	}
+	u.Unhang("replay", "good", "--flip", want.Flip, "-t", "1").Exits(124).Says("the session is in")
+	// The new session is the latest, and its request that never completed can be flipped back.
+	u.Unhang("report").Exits(0).Says("A race", want.Site, "not confirmed")
+	u.Unhang("replay", "--flip", racesOf(u, "")[0].Flip).Exits(0)
+}
+
+func TestFlipRepeatsWhatDoesNotDependOnIt(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "apart")).Exits(0)
+	races := slices.DeleteFunc(racesOf(u, "s"), func(r listedRace) bool { return r.Rank != 3 })
+	race := races[len(races)/2]
+	u.Unhang("replay", "s", "--flip", race.Flip, "-o", "flipped").Exits(0)
+	before, after := orderOf(u, "s", 3), orderOf(u, "flipped", 3)
+	if !slices.Equal(before[:race.N-1], after[:race.N-1]) || after[race.N-1].Source != race.Alternatives.First() {
+		t.Errorf("the flip %s has turned %v into %v", race.Flip, before, after)
+	}
+	if !slices.Equal(orderOf(u, "s", 2), orderOf(u, "flipped", 2)) {
+		t.Error("another rank's order has changed")
+	}
+}
+
+func TestFlipThatTheLibraryPreventsIsNoHang(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("run", "-t", "1", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "unbuffered")).Exits(0)
+	u.Unhang("replay", "--flip", "3:1=0").Exits(123).Says("no hang of the program's")
+}
+
+func checkFlips(u *User, seed int, arguments ...any) {
+	u.T.Helper()
+	u.Unhang(append([]any{"run", "-t", "60", "-o", "s"}, arguments...)...).Exits(0)
+	races, random := racesOf(u, "s"), rand.New(rand.NewPCG(uint64(seed), 0))
+	for i := range min(*flipsEach, len(races)) {
+		race, flipped := races[random.IntN(len(races))], fmt.Sprint("flipped", i)
+		result := u.Unhang("replay", "s", "--flip", race.Flip, "-o", flipped)
+		if result.Status == 123 && strings.Contains(result.Stderr, "no hang of the program's") {
+			u.T.Logf("the library prevents %s", race.Flip)
+			continue
+		}
+		resultOf(u.T, result)
+		u.Unhang("diff", "s", flipped, "--json").Exits(0).Says(`"first": {`)
+	}
+}
+
+func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
+	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
+		for seed := *firstSeed; seed < *firstSeed+max(1, *programs/3); seed++ {
+			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+				checkFlips(NewUser(t), seed, "--", mpi.Launch(4, mpi.Build(t, "random_program.c"), seed))
+			})
+		}
+	})
+}
+
+func TestFlipInTheTailOfACappedJournal(t *testing.T) {
+	u := NewUser(t)
+	checkFlips(u, 1, "--journal-limit", "64K", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "particles.c"), 500, 20))
+	u.Unhang("replay", "s", "--flip", "0:1=1").Exits(125).Says("size limit")
+}

@@ -1,0 +1,73 @@
+package acceptance
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+)
+
+// checkHunted wants the session "bad" to start its report with a confirmed race at a site.
+func checkHunted(u *User, site string) {
+	u.T.Helper()
+	if first := reportOf(u, "bad").Findings[0]; first.Kind != "race" || first.Sites[0] != site {
+		u.T.Errorf("want a race at %s, not %+v", site, first)
+	}
+	u.Unhang("report", "bad").Says("Confirmed")
+}
+
+func huntIn(t *testing.T, mpi Library, story, marker string) *User {
+	u := NewUser(t)
+	u.Unhang("hunt", "--runs", 5, "-t", "1.5", "-o", "bad", "--", mpi.Launch(4, mpi.Build(t, "races.c"), story)).Exits(124)
+	checkHunted(u, Sites(t, "races.c", marker)[0])
+	return u
+}
+
+func TestHuntNamesTheRaceAndItsThreePaths(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("hunt", "--runs", 5, "-t", "1", "-o", "bad", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 0)).Exits(124)
+	checkHunted(u, Sites(t, "tag_race.c", "the race")[0])
+	u.Unhang("report", "bad").Says("It took: MPI_Isend from rank 0", "setup_values", "In good runs it takes: MPI_Isend from rank 3", "setup_pattern")
+	if listed := u.Unhang("list").Stdout; strings.Count(listed, "tag_race") != 1 {
+		t.Errorf("the hunt has left these sessions:\n%s", listed)
+	}
+}
+
+func TestHuntMakesAFailedProbeSucceed(t *testing.T) { huntIn(t, OpenMPI, "sparse", "here: sparse") }
+
+func TestHuntFindsTheMessageThatARankDiesOf(t *testing.T) {
+	huntIn(t, MPICH, "unpinned", "here: unpinned")
+	huntIn(t, MPICH, "too_large", "here: too_large")
+}
+
+func TestHuntChecksResultsAndKeepsTheUsersFiles(t *testing.T) {
+	u := NewUser(t)
+	launch, mine := OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "result"), u.Write("result.txt", "mine")
+	u.Unhang("hunt", "--", launch).Exits(125).Says("result.txt", "--workdir")
+	u.Unhang("hunt", "--workdir", "elsewhere", "--check", `grep -q "first 2" && grep -q "first 2" result.txt`, "-o", "bad", "--", launch).Exits(124).Says("fails its check")
+	checkHunted(u, Sites(t, "races.c", "here: helper")[0])
+	if text, _ := os.ReadFile(mine); string(text) != "mine" {
+		t.Errorf("the user's file now holds %q", text)
+	}
+}
+
+func TestHuntSaysWhatItTriedInACorrectProgram(t *testing.T) {
+	u := NewUser(t)
+	u.Unhang("hunt", "--runs", 4, "-o", "bad", "--", OpenMPI.Launch(4, OpenMPI.Python(), Source("farm.py"))).Exits(0).
+		Says("Nothing found in 4 runs", "with a flip", "1 with delays", Sites(t, "farm.py", "seen.append")[0])
+	if _, err := os.Stat(u.Path("bad")); err == nil {
+		t.Error("a session was kept")
+	}
+}
+
+func TestHuntRefusesBadInput(t *testing.T) {
+	u := NewUser(t)
+	u.Write("taken", "")
+	u.Unhang("hunt").Exits(125).Says("launch line")
+	u.Unhang("hunt", "--runs", 0, "--", "true").Exits(125).Says("at least 1")
+	u.Unhang("hunt", "-o", ".", "--", "true").Exits(125).Says("in use")
+	u.Unhang("hunt", "--workdir", ".", "--", "true").Exits(125).Says("current directory")
+	u.Unhang("hunt", "--", "true").Exits(125).Says("MPI_Init")
+	u.Unhang("hunt", "--check", "./absent", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "none")).Exits(125).Says("--check cannot be run")
+}

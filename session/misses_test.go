@@ -1,0 +1,53 @@
+package session
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"unhang/internal/mpi"
+)
+
+func TestMissesSurviveStorage(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		dir, err := Create(t.TempDir(), Manifest{Outcome: Finished})
+		if err != nil {
+			r.Fatal(err)
+		}
+		writer, err := dir.CreateJob(JobInfo{Ranks: 2, Recorded: true})
+		if err != nil {
+			r.Fatal(err)
+		}
+		defer writer.Close()
+		var want []Miss
+		for range 3 {
+			piece := rapid.SliceOf(rapid.Custom(func(r *rapid.T) Miss {
+				number, envelope := rapid.Uint64(), rapid.Int32Min(-1)
+				shape := Shape{Call: mpi.Named("Iprobe"), Site: SiteID(number.Draw(r, "site")), Peer: envelope.Draw(r, "peer"), Tag: envelope.Draw(r, "tag")}
+				return Miss{shape, number.Draw(r, "operations"), number.Draw(r, "failures")}
+			})).Draw(r, "piece")
+			if want = append(want, piece...); writer.AppendMisses(1, piece) != nil {
+				r.Fatal("a piece was not stored")
+			}
+		}
+		s, err := Open(string(dir))
+		if err != nil {
+			r.Fatal(err)
+		}
+		defer s.Close()
+		if got, err := s.Jobs[0].Misses(); err != nil || len(got[0]) > 0 || !slices.Equal(got[1], want) {
+			r.Fatalf("read %v, not %v (%v)", got, want, err)
+		}
+	})
+}
+
+func FuzzDecodeMisses(f *testing.F) {
+	f.Add([]byte{1, 2, 3, 4, 5, 6, 7, 8, 9})
+	f.Add([]byte{0x80})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if misses, _ := decodeMisses(nil, data); len(misses)*missFields > len(data) {
+			t.Errorf("%d bytes gave %d misses", len(data), len(misses))
+		}
+	})
+}
