@@ -29,7 +29,7 @@ var source embed.FS
 
 // The generator is part of what a cached library was built from.
 //
-//go:embed generate.go bodies.go build.go checksums.go accesses.go
+//go:embed generate.go bodies.go build.go checksums.go accesses.go staging.go
 var generator embed.FS
 
 // Builder compiles the shim's libraries and keeps them for later runs.

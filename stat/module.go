@@ -1,6 +1,7 @@
 package stat
 
 import (
+	"regexp"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -9,6 +10,13 @@ import (
 )
 
 const debugRoot = "/usr/lib/debug"
+
+// StagedPrefix starts the name of a directory of copies. In it lie a number, and then the original's whole path.
+const StagedPrefix = "unhang-staged-"
+
+var stagedCopy = regexp.MustCompile(`^.*?/` + StagedPrefix + `\d+/\d+/`)
+
+func originalPath(path string) string { return stagedCopy.ReplaceAllString(path, "/") }
 
 // module is a binary, shared by all the processes that map it.
 type module struct {

@@ -63,7 +63,7 @@ func (a *addressSpace) moduleAt(pc uint64) (loaded loadedModule, executable bool
 func (a *addressSpace) load(mapping *proc.Mapping) *module {
 	if strings.HasPrefix(mapping.Path, "/") {
 		for _, source := range mapping.Files(a.thread) {
-			if m := a.sampler.moduleFromFile(mapping.Path, source); m != nil {
+			if m := a.sampler.moduleFromFile(originalPath(mapping.Path), source); m != nil {
 				return m
 			}
 		}
@@ -71,7 +71,7 @@ func (a *addressSpace) load(mapping *proc.Mapping) *module {
 		return nil
 	}
 	return a.sampler.cachedModule(moduleKey{path: mapping.Path, inode: mapping.Inode}, func() *module {
-		return newModule(mapping.Path, a.copyImage(mapping))
+		return newModule(originalPath(mapping.Path), a.copyImage(mapping))
 	})
 }
 

@@ -3,37 +3,16 @@
 #include "preload.h"
 
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+
+#include "../contact.h"
 
 struct rank_state unhang_rank;
-__thread struct thread unhang_thread;
-
-static void start_agent(const struct sockaddr *address, socklen_t length);
+__thread struct thread unhang_thread __attribute__((tls_model("initial-exec"))); /* else an auditor makes it dynamic */
 
 static int connect_to_agent(int seconds) {
-  const char *name = getenv("UNHANG_AGENT");
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  if (!name || strlen(name) >= sizeof address.sun_path - 1) return -1;
-  strcpy(address.sun_path + 1, name); /* an abstract name leaves no file behind */
-  int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  if (connection < 0) return -1;
-  struct timeval patience = {.tv_sec = seconds};
-  setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  struct ucred peer;
-  socklen_t size = sizeof peer, length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
-  int failed = TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length));
-  if (failed && errno == ECONNREFUSED && !rank.shared) start_agent((struct sockaddr *)&address, length);
-  /* Another rank may be between binding the name and listening on it. */
-  for (int tries = 0; failed && errno == EADDRINUSE && tries < 2000; tries++) {
-    if (tries) unhang_sleep(1000);
-    failed = TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length));
-    if (failed && errno == ECONNREFUSED) start_agent((struct sockaddr *)&address, length);
-  }
-  if (!failed && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid()) return connection;
-  close(connection);
-  return -1;
+  int connection = reach_agent(getenv("UNHANG_AGENT"), seconds, rank.shared ? NULL : environ);
+  if (connection < 0) errno = -connection;
+  return connection;
 }
 
 static bool read_reply(int connection, char *reply, size_t size, int *descriptor) {
