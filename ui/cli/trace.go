@@ -65,6 +65,9 @@ func loadTrace(name string, job int) (*trace.Trace, error) {
 	for _, warning := range chosen.Warnings {
 		say("the record has a warning: %s", warning)
 	}
+	if !chosen.Missing.Empty() {
+		say("the trace lacks the calls of %s, which never reported", chosen.Missing.Phrase())
+	}
 	return trace.Of(chosen, rankProgress("compressed", chosen.Ranks))
 }
 

@@ -87,6 +87,9 @@ func (m *model) finish(t *trace.Trace) error {
 	case predicted.Unreceived+predicted.Truncated > 0 && recorded.Unreceived == 0:
 		return fmt.Errorf("the prediction does not fit together, because messages of %s find no receive that holds them; %s", predicted.Offender, remedy)
 	}
+	if t.Duration.Abs() > predicted.Time/4 {
+		m.notes.add(fmt.Sprintf("Of the predicted time, %v is what MPI and the machine add, by the curve %q. That is rough, above all if ranks shared cores.", t.Duration.Round(time.Microsecond), rest.name))
+	}
 	t.Duration = max(0, t.Duration+predicted.Time)
 	return nil
 }

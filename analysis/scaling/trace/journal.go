@@ -9,9 +9,6 @@ import (
 	"unhang/session"
 )
 
-// ErrCapped is the error for a job whose journal has lost its beginning.
-var ErrCapped = errors.New("the journal was capped")
-
 // Of compresses a job's journal. It tells progress how many ranks are done.
 func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 	kept, dropped, err := job.Operations()
@@ -19,8 +16,8 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 	case err != nil:
 		return nil, err
 	case dropped > 0:
-		return nil, fmt.Errorf("%w to the last %d of %d operations, and a trace needs all; `unhang replay SESSION -o DIR --journal-limit SIZE`"+
-			" with a larger size, such as 100G, writes the full one", ErrCapped, kept, kept+dropped)
+		return nil, fmt.Errorf("the journal was capped to the last %d of %d operations, and a trace needs all; `unhang replay SESSION -o DIR --journal-limit SIZE`"+
+			" with a larger size, such as 100G, writes the full one", kept, kept+dropped)
 	case job.Ranks < 1 || job.Ranks > MostRanks:
 		return nil, fmt.Errorf("the job has %d ranks, and a trace holds from 1 to %d", job.Ranks, MostRanks)
 	}
@@ -57,7 +54,9 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 		merger.Add(rank, r.fold())
 		progress(rank + 1)
 	}
-	merger.Finish()
+	if merger.Finish(); len(t.Nodes) == 0 {
+		return nil, errors.New("the journal holds no MPI call; `unhang report` may say why")
+	}
 	t.Ends = endsOf(outside, moment.Processes)
 	return t, nil
 }
