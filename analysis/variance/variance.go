@@ -28,6 +28,7 @@ type Result struct {
 type Run struct {
 	Session   string          `json:"session"`
 	Job       int             `json:"job"`
+	Jobs      int             `json:"jobs"` // in the session
 	Outcome   session.Outcome `json:"outcome"`
 	Events    int             `json:"events"`
 	Checksums bool            `json:"checksums"`
@@ -83,7 +84,7 @@ func (c *Comparison) Add(s *session.Session, job *session.Job) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
-	g.Run = Run{s.Path, job.Number, job.Outcome(), len(g.vertices), s.Checksums, s.CallPaths}
+	g.Run = Run{s.Path, job.Number, len(s.Jobs), job.Outcome(), len(g.vertices), s.Checksums, s.CallPaths}
 	g.number, c.graphs = len(c.graphs), append(c.graphs, g)
 	return nil
 }

@@ -177,6 +177,13 @@ func TestDiffRunsKeepResultsAndGetEqualInput(t *testing.T) {
 	holds("result.txt", precious+"7\n7\n")
 }
 
+func TestDiffSaysWhichJobOfAScriptItCompares(t *testing.T) {
+	u := NewUser(t)
+	u.Write("job.sh", "#!/bin/sh\n"+strings.Join(varianceJob(t, 4, "order"), " ")+"\n"+strings.Join(varianceJob(t, 2, "steady"), " "))
+	u.Unhang("diff", "--runs", 2, "--", "./job.sh").Exits(0).Says("distance is 0", "job 2 of 2")
+	u.Unhang("diff", "--job", 1).Exits(0).Says("runs differ", "job 1 of 2")
+}
+
 func TestDiffExplainsWhatItCannotCompare(t *testing.T) {
 	u := NewUser(t)
 	u.Unhang("diff").Exits(125).Says("no session yet")

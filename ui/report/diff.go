@@ -120,6 +120,9 @@ func (d Diff) Lines() []DiffLine {
 	} else {
 		l = append(l, DiffLine{Text: fmt.Sprintf("The %d runs differ, by a distance of up to %.1f.", len(d.Runs), largest), Heading: true})
 	}
+	if i := slices.IndexFunc(d.Runs, func(run variance.Run) bool { return run.Jobs > 1 }); i >= 0 {
+		l.say(stat.Frame{}, "That is for job %d of %d; --job chooses another.", d.Runs[i].Job, d.Runs[i].Jobs)
+	}
 	for i, run := range d.Runs {
 		if run.Outcome != session.Finished {
 			l.say(stat.Frame{}, "Run %d did not finish (%s), and counts as far as it came.", i+1, run.Outcome)
@@ -253,7 +256,7 @@ func (d Diff) matrix(l *diffLines) {
 	l.heading("Runs")
 	for i, run := range d.Runs {
 		job := ""
-		if run.Job > 1 {
+		if run.Jobs > 1 {
 			job = fmt.Sprint(", job ", run.Job)
 		}
 		l.say(stat.Frame{}, "%5d  %s%s: %s, %s", i+1, run.Session, job, run.Outcome, count(uint64(run.Events), "event"))
