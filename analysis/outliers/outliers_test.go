@@ -202,6 +202,17 @@ func TestABaselineExcusesAndAccuses(t *testing.T) {
 	}
 }
 
+func TestATimeFromTheBaselineIsNotCalledThePeers(t *testing.T) {
+	heavy := func(time int64) Input {
+		return simulate(16, 1, takes(time, func(rank, _ int) bool { return rank == 5 }))
+	}
+	in := heavy(50_000)
+	in.Baseline = heavy(10_000).Models
+	if got := Find(in).Outliers[0].Summary; !strings.Contains(got, "its peers and the baseline suggest 20 ms") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSitesAreMatchedAcrossEdits(t *testing.T) {
 	sites := func(firstID session.SiteID, lines ...int) (all []placedSite) {
 		for i, line := range lines {

@@ -42,8 +42,8 @@ func (c *company) slowIn(j judged, s span, by *yardstick) evidence {
 	if len(j.others) == 0 {
 		e.against, e.others = itsTwin, []counterpart{{c.twinOf(j.number), c.twin}}
 		e.usual = by.of(e.others[0], always)
-	} else {
-		e.usual *= c.handicap(j, by)
+	} else if handicap := c.handicap(j, by); handicap > 1 {
+		e.against, e.usual = itsPeersAndTwin, e.usual*handicap
 	}
 	excess := e.got - e.usual
 	if c.polls(e.link) {

@@ -27,6 +27,7 @@ const (
 	itsPeers reference = iota
 	itsPast
 	itsTwin
+	itsPeersAndTwin
 )
 
 const (

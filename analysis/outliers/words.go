@@ -62,7 +62,9 @@ func (a *analysis) describe(r remoteness, e evidence) Rank {
 	for _, site := range sites {
 		rank.addFrame(a.frame(site))
 	}
-	rank.Own, rank.Compared = timingOf(e.own), [...]string{itsPeers: "peers", itsTwin: "baseline"}[e.against]
+	if rank.Own, rank.Compared = timingOf(e.own), "peers"; e.against == itsTwin {
+		rank.Compared = "baseline"
+	}
 	var others smm.Times
 	for _, o := range e.others {
 		others = others.Plus(&smm.Times{Count: o.Count, Total: o.Total, Longest: o.Longest, Detail: &smm.Detail{Histogram: o.Histogram()}})
@@ -83,7 +85,9 @@ func timingOf(t *smm.Times) *Timing {
 
 func (a *analysis) summary(rank int, e evidence) string {
 	region, from, until := a.regionOf(e), float64(e.from)/1e6, float64(e.until)/1e6
-	usual := [...]string{itsPeers: "its peers take", itsPast: "it usually takes", itsTwin: "in the baseline it takes"}[e.against] + " " + Time(e.usual)
+	usual := [...]string{
+		itsPeers: "its peers take", itsPast: "it usually takes", itsTwin: "in the baseline it takes", itsPeersAndTwin: "its peers and the baseline suggest",
+	}[e.against] + " " + Time(e.usual)
 	switch e.kind {
 	case KindStall:
 		return fmt.Sprintf("Rank %d stalled for %s in %s, from %.2f s to %.2f s; %s there.", rank, Time(e.got), region, from, until, usual)
