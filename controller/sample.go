@@ -31,11 +31,17 @@ func (r *Run) look(look agent.Look, patience time.Duration) agent.Sight {
 func (r *Run) sample(outcome session.Outcome, cause string) {
 	patience := patienceWithAgents
 	if r.agentIsLate() {
-		patience = 7 * time.Second // by then the tree has dropped a host that is frozen
+		patience = 10 * time.Second // by then the tree has dropped a host that is frozen
 	}
 	var sight agent.Sight
 	if r.status.Open {
 		sight = r.look(agent.Look{Rounds: sampleRounds, Outcome: outcome}, patience)
+		// The finding on a large job should not wait for a thousand hosts' files.
+		if r.status.Size > manyRanks {
+			defer func() { go ask(patience, r.network.agents.Flush, struct{}{}) }()
+		} else if sight.Moment != nil {
+			ask(patience, r.network.agents.Flush, struct{}{})
+		}
 	}
 	if sight.Moment == nil {
 		ranks := process.Ranks(r.job.process)
@@ -54,7 +60,13 @@ func (r *Run) sample(outcome session.Outcome, cause string) {
 
 // sampleDeath has every host sampled while a dying rank waits, since the launcher will then kill the others.
 func (r *Run) sampleDeath(status agent.Status) {
-	const patience = 3 * time.Second // no longer than the rank's
+	const forLateRanks, patience = time.Second, 3 * time.Second // the rank waits for five
+	// In a crash right after MPI_Init, other hosts may not have reported yet.
+	for start := time.Now(); time.Since(start) < forLateRanks && status.Answered().Len() < status.Size; time.Sleep(10 * time.Millisecond) {
+		if later, answered := ask(patience, r.network.agents.Status, struct{}{}); answered && later.Job == status.Job {
+			status.Groups = later.Groups
+		}
+	}
 	ask(patience, r.network.agents.Look, agent.Look{Job: status.Job, Rounds: 1, Outcome: status.Dying, Death: true})
 	ask(patience, r.network.agents.Mourned, struct{}{})
 }
@@ -67,7 +79,7 @@ func (r *Run) show(moment *session.Moment, definitions session.Definitions, caus
 
 // modelsAt reads back the models that the agent stored with the sample of a hang. The diagnosis does without them.
 func (r *Run) modelsAt(moment *session.Moment) (models []*smm.Model) {
-	if moment.Outcome != session.Hung {
+	if moment.Outcome != session.Hung || r.status.Size > manyRanks {
 		return nil
 	}
 	s, err := session.Open(string(r.dir))

@@ -12,6 +12,9 @@ import (
 	"unhang/internal/rankset"
 )
 
+// manyRanks is the size from which the controller spares the agents and itself what it can.
+const manyRanks = 10_000
+
 // status is what the agents last said, rank by rank.
 type status struct {
 	agent.Status
@@ -37,7 +40,6 @@ func (r *Run) askStatus() <-chan agent.Status {
 }
 
 func (r *Run) statusInterval() time.Duration {
-	const manyRanks = 10_000
 	switch {
 	case r.view.Phase == Stepping && time.Since(r.steps.movedAt) < 10*time.Millisecond:
 		return time.Millisecond // most steps are over at once
@@ -82,13 +84,9 @@ func (r *Run) passOn(notices []string) {
 // followAbsent keeps what is known of ranks whose agent has gone, and tells the user of those that may still run.
 func (r *Run) followAbsent(now status) {
 	const lostAfter, overdueAfter = time.Second, 10 * time.Second
-	var answered []rankset.Set
-	for _, group := range now.Groups {
-		answered = append(answered, group.Ranks)
-	}
 	var unknown []int
 	var hosts []string
-	for rank := range rankset.Range(0, now.Size-1).Minus(rankset.Set{}.Union(answered...)).All() {
+	for rank := range rankset.Range(0, now.Size-1).Minus(now.Answered()).All() {
 		if now.Job == r.status.Job && rank < len(r.status.Ranks) {
 			if last := r.status.Ranks[rank]; last.Phase >= agent.Finalized {
 				now.Ranks[rank] = last

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -58,14 +57,13 @@ type agent struct {
 }
 
 // newAgent starts the loop. began is when the session did, by this host's clock.
-func newAgent(config Config, began time.Time) (_ *agent, err error) {
+func newAgent(config Config, host string, began time.Time) (_ *agent, err error) {
 	sampler := stat.NewSampler()
 	a := &agent{
-		Config: config, work: make(chan func()), clock: newClock(began), tree: NewTree(),
+		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(),
 		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample,
 	}
 	a.tree.agent = a
-	a.hostName, _ = os.Hostname()
 	if config.Replay != nil {
 		if a.replay, err = openReplay(*config.Replay, &a.clock); err != nil {
 			return nil, err
@@ -110,8 +108,9 @@ func (a *agent) loop() {
 		case f := <-a.work:
 			f()
 			// A rank that has just got its answer is about to move.
-			if len(a.ranks) > 0 && a.hurry {
-				timer.Reset(shortestPause)
+			if len(a.ranks) > 0 && (a.hurry || pause == flushEvery) {
+				pause = shortestPause
+				timer.Reset(pause)
 			}
 			continue
 		case <-timer.C:
@@ -128,6 +127,8 @@ func (a *agent) loop() {
 // nextPause aims at rings that are a quarter full: each waking takes a core from a rank.
 func (a *agent) nextPause(last time.Duration, fullest uint64) time.Duration {
 	switch {
+	case len(a.ranks) == 0:
+		return flushEvery
 	case a.hurry:
 		return shortestPause
 	case fullest == 0 && a.atRest():

@@ -103,20 +103,18 @@ func (j *job) keep(part *session.Part, samples [][]stat.Sample) {
 	}
 	part.Samples = stat.Pack(samples, j.info.Ranks <= mostInDetail)
 	j.kept, j.keptAtProgress = *part, j.agent.progress
-	j.flush()
 	j.storePart(*part)
 }
 
-// storePart leaves the encoding to the background, since the controller waits for the same part.
+// storePart leaves the encoding to the next sync, since the controller waits for the same part.
 func (j *job) storePart(part session.Part) {
 	j.storeModels(true)
 	j.unstoredPart = &part
-	j.agent.flushSoon()
 }
 
 // sampleBeforeDeath samples the whole job when its first rank dies, since the launcher then kills the others.
 func (j *job) sampleBeforeDeath(r *rank) {
-	const patienceWithOtherHosts = 3 * time.Second
+	const patienceWithOtherHosts = 4 * time.Second
 	a := j.agent
 	if j.dying = append(j.dying, r); j.mourned {
 		j.releaseDying()
@@ -154,6 +152,7 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 		})
 		j.look(Look{Rounds: 1, Outcome: outcome, Death: true})
 		a.do(func() {
+			j.flush()
 			if a.busy--; outcome == session.Interrupted && anyDied(j.kept, false) {
 				j.kept.Outcome = session.Crashed // the launcher ends the others because of that
 				j.storePart(j.kept)
@@ -221,5 +220,6 @@ func (j *job) close(outcome session.Outcome) {
 	j.closed, j.outcome, j.agent.notesChanged = true, j.kept.Outcome, true
 	j.turnstileMemory.Close()
 	j.turnstiles = nil
+	go j.agent.sync()
 	j.agent.announce()
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"encoding/gob"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	ossignal "os/signal"
@@ -41,20 +40,20 @@ func Main(arguments []string) {
 	if inherited.Close(); err != nil {
 		return
 	}
-	if len(arguments) == 0 {
-		runBesideController(ranks)
+	if host, _ := os.Hostname(); len(arguments) == 0 {
+		runBesideController(host, ranks)
 	} else {
-		runOnNode(transport.BoardOf(arguments[0]), ranks)
+		runOnNode(host, transport.BoardOf(arguments[0]), ranks)
 	}
 }
 
-func runBesideController(ranks net.Listener) {
+func runBesideController(host string, ranks net.Listener) {
 	var config Config
 	connection, err := net.FileConn(os.NewFile(parentSocket, "controller"))
 	if err != nil || gob.NewDecoder(os.Stdin).Decode(&config) != nil {
 		return
 	}
-	a, err := newAgent(config, config.Started)
+	a, err := newAgent(config, host, config.Started)
 	// The controller waits for the end of this stream, and takes any text for an error.
 	if err != nil {
 		fmt.Print(err)
@@ -72,7 +71,9 @@ func runBesideController(ranks net.Listener) {
 		a.killRanks() // a replay is of no use without its controller
 	}
 	a.takeOverOutput()
-	a.await(1<<62, func() bool { return a.ended || len(a.ranks) == 0 })
+	for done := false; !done; time.Sleep(restingPause) {
+		a.do(func() { done = a.ended || len(a.ranks) == 0 })
+	}
 	a.end(Ending{Outcome: session.Running})
 	transport.BoardOf(string(a.Session)).Remove()
 }
@@ -97,7 +98,7 @@ func (a *agent) takeOverOutput() {
 					storeErr = stored.Append(session.Stdout+session.Stream(i), buffer[:n])
 				}
 				storing.Unlock()
-				_, _ = io.Writer(s.to).Write(buffer[:n]) // the user's reader may have gone with the controller
+				_, _ = s.to.Write(buffer[:n]) // the user's reader may have gone with the controller
 			}
 		})
 	}
@@ -113,16 +114,15 @@ func (t *Tree) LetGo(which session.Stream, _ *struct{}) error {
 	})
 }
 
-func runOnNode(board transport.Board, ranks net.Listener) {
-	a, err := startOnNode(board)
+func runOnNode(host string, board transport.Board, ranks net.Listener) {
+	a, err := startOnNode(host, board)
 	if err != nil {
-		host, _ := os.Hostname()
 		_ = board.Knock(fmt.Sprintf("no agent could start on %s: %v", host, err))
 		return
 	}
 	go a.answerRanks(ranks)
 	const lingering = time.Second
-	for busyAt := time.Now(); a.linked.Load() || !a.quitting.Load() && time.Since(busyAt) < lingering; time.Sleep(longestPause) {
+	for busyAt := time.Now(); a.linked.Load() || !a.quitting.Load() && time.Since(busyAt) < lingering; time.Sleep(restingPause) {
 		if a.replay != nil && a.uplink.abandoned.Load() {
 			a.killRanks()
 		}
@@ -137,14 +137,14 @@ func runOnNode(board transport.Board, ranks net.Listener) {
 }
 
 // startOnNode waits a moment for the controller, to learn the session's time. Without it, the file system's clock must do.
-func startOnNode(board transport.Board) (*agent, error) {
+func startOnNode(host string, board transport.Board) (*agent, error) {
 	const patience = time.Second
 	var config Config
 	secret, err := board.Read(&config)
 	if err != nil {
 		return nil, err
 	}
-	a, err := newAgent(config, time.Now())
+	a, err := newAgent(config, host, time.Now())
 	if err != nil {
 		return nil, err
 	}

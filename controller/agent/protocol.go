@@ -145,7 +145,7 @@ type Stall struct {
 // Look asks for a moment of a job.
 type Look struct {
 	Job    int
-	Rounds int // of stack samples; with none, nothing is stored
+	Rounds int // of stack samples; with any, the next Flush stores the moment
 	// Outcome and Serial are stored with the moment.
 	Outcome session.Outcome
 	Serial  uint64

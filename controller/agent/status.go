@@ -104,6 +104,15 @@ func mergeGroups(all []Group) (merged []Group) {
 	return merged
 }
 
+// Answered returns the ranks that some agent has answered for.
+func (s *Status) Answered() rankset.Set {
+	var sets []rankset.Set
+	for _, group := range s.Groups {
+		sets = append(sets, group.Ranks)
+	}
+	return rankset.Set{}.Union(sets...)
+}
+
 // EachRank returns the status of every rank of the job. Those that no agent has answered for are Unknown.
 func (s *Status) EachRank() []Rank {
 	ranks := make([]Rank, s.Size)

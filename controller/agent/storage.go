@@ -65,9 +65,6 @@ func (a *agent) flush() {
 	}
 }
 
-// flushSoon stores parts and source lines beside the loop.
-func (a *agent) flushSoon() { go a.sync() }
-
 // sync returns once all that was stored so far is in the session. It runs outside the loop.
 func (a *agent) sync() {
 	a.syncing.Lock()

@@ -11,7 +11,7 @@ import (
 const (
 	// A child answers Changed at least this often, and counts as lost after mostSilence.
 	heartbeat   = 500 * time.Millisecond
-	mostSilence = 5 * time.Second
+	mostSilence = 8 * time.Second
 	treeService = "Tree"
 )
 

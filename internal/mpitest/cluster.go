@@ -48,7 +48,7 @@ func NewCluster(t testing.TB, nodes int) *Cluster {
 	c.write("hosts", hosts)
 	// Like ssh, it passes no variables on.
 	c.write("ssh", "#!/bin/sh\nwhile [ \"${1#-}\" != \"$1\" ]; do shift; done; host=$1; shift\n"+
-		"exec nsenter -t $(cat "+dir+"/$host.pid) -n -u -m -i env -i PATH=/usr/bin:/bin HOME="+dir+" TMPDIR="+c.Local+" sh -c \"$*\"\n")
+		"exec nsenter -t $(cat "+dir+"/$host.pid) -n -u -m env -i PATH=/usr/bin:/bin HOME="+dir+" TMPDIR="+c.Local+" sh -c \"$*\"\n")
 	c.start(Login)
 	c.Shell(Login, "ip link add nowhere type veth peer name end; ip address add "+NowhereAddress+"/24 dev nowhere; ip link set nowhere up; "+
 		"ip link add switch type bridge; ip address add "+LoginAddress+"/24 dev switch; ip link set switch up")
@@ -68,7 +68,7 @@ func (c *Cluster) write(name, text string) {
 
 func (c *Cluster) start(host string) {
 	// If the test is killed, the holder's input ends, and it ends all that is on its host.
-	holder := exec.Command("unshare", "-n", "-u", "-m", "-i", "sh", "-ec", fmt.Sprintf(
+	holder := exec.Command("unshare", "-n", "-u", "-m", "sh", "-ec", fmt.Sprintf(
 		"hostname %s; mount -t tmpfs tmpfs /dev/shm; mkdir -p %s; mount -t tmpfs tmpfs %[2]s; mount --bind %s/hosts /etc/hosts; ip link set lo up; echo; cat; "+
 			"for p in /proc/[0-9]*; do [ $p = /proc/$$ ] || [ ! $p/ns/uts -ef /proc/$$/ns/uts ] || kill -9 ${p#/proc/} || true; done",
 		host, c.Local, c.Dir))
@@ -95,7 +95,7 @@ func (c *Cluster) start(host string) {
 
 // On returns the start of a command line that runs on a host.
 func (c *Cluster) On(host string) []string {
-	return []string{"nsenter", "-t", fmt.Sprint(c.holders[host]), "-n", "-u", "-m", "-i"}
+	return []string{"nsenter", "-t", fmt.Sprint(c.holders[host]), "-n", "-u", "-m"}
 }
 
 // Shell runs a command on a host, and returns its output.
@@ -130,7 +130,8 @@ func (c *Cluster) Find(host, argument string) []process.Process {
 func (c *Cluster) User(t testing.TB) *User {
 	u := NewUser(t)
 	u.Via, u.Env = append(c.On(Login), "env", "-C", u.Dir), append(u.Env, "TMPDIR="+c.Local, "SLURM_CONF="+filepath.Join(c.Dir, "slurm.conf"),
-		"OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_btl_tcp_if_include=10.77.0.0/24", "OMPI_MCA_oob_tcp_if_include=10.77.0.0/24")
+		// Over TCP, MPICH 4.0 hangs in MPI_Finalize in most runs, also by itself.
+		"UCX_TLS=sysv,self", "OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_btl_tcp_if_include=10.77.0.0/24", "OMPI_MCA_oob_tcp_if_include=10.77.0.0/24")
 	return u
 }
 
