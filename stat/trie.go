@@ -32,6 +32,7 @@ type trie struct {
 	root   *place
 	places []*place // parents before their children
 	seen   map[uint64][]seenStack
+	shared map[*Stack][]*place // the leaves of the samples without a process id, which share their threads
 }
 
 type seenStack struct {
@@ -43,7 +44,7 @@ type seenStack struct {
 func newTrie(opts Options) *trie {
 	root := &place{}
 	root.program = root
-	return &trie{opts: opts, root: root, places: []*place{root}, seen: map[uint64][]seenStack{}}
+	return &trie{opts: opts, root: root, places: []*place{root}, seen: map[uint64][]seenStack{}, shared: map[*Stack][]*place{}}
 }
 
 func (t *trie) child(parent *place, s step) *place {
@@ -85,6 +86,17 @@ func (t *trie) leaf(from *place, frames []Frame) *place {
 
 // leaves returns where each of a sample's chosen threads ends; at least one place.
 func (t *trie) leaves(sample *Sample) []*place {
+	if sample.PID != 0 || sample.Problem != "" || len(sample.Threads) == 0 {
+		return t.findLeaves(sample)
+	}
+	key := &sample.Threads[0]
+	if t.shared[key] == nil {
+		t.shared[key] = t.findLeaves(sample)
+	}
+	return t.shared[key]
+}
+
+func (t *trie) findLeaves(sample *Sample) []*place {
 	from := t.root
 	if sample.Problem != "" {
 		from = t.child(from, step{Frame: Frame{Function: sample.Problem, Kind: System}, problem: true})
@@ -110,18 +122,23 @@ func (p *place) outward() iter.Seq[*place] {
 	}
 }
 
-// histories yields the chosen ranks in ascending order, each with its samples, oldest first.
+// histories yields the chosen ranks in ascending order, each with its samples, oldest first, which are valid until the next.
 func histories(rounds [][]Sample, ranks rankset.Set) iter.Seq2[int, []*Sample] {
 	return func(yield func(int, []*Sample) bool) {
 		type numbered struct {
 			rank, round int
 			sample      *Sample
 		}
-		var all []numbered
-		for round, samples := range rounds {
-			for i := range samples {
-				if rank := samples[i].Rank; ranks.Empty() || ranks.Contains(rank) {
-					all = append(all, numbered{rank, round, &samples[i]})
+		longest := 0
+		for _, samples := range rounds {
+			longest = max(longest, len(samples))
+		}
+		// Rounds mostly list the ranks alike, and this order is then sorted already.
+		all := make([]numbered, 0, longest*len(rounds))
+		for i := range longest {
+			for round, samples := range rounds {
+				if i < len(samples) && (ranks.Empty() || ranks.Contains(samples[i].Rank)) {
+					all = append(all, numbered{samples[i].Rank, round, &samples[i]})
 				}
 			}
 		}
@@ -133,7 +150,7 @@ func histories(rounds [][]Sample, ranks rankset.Set) iter.Seq2[int, []*Sample] {
 				if !yield(entry.rank, history) {
 					return
 				}
-				history = nil
+				history = history[:0]
 			}
 		}
 	}

@@ -15,7 +15,7 @@ type node struct {
 	edges []int
 }
 
-func newGraph(ranks int) *graph { return &graph{nodes: make([]node, ranks), groups: map[*group]int{}} }
+func newGraph(ranks int) *graph { return &graph{nodes: make([]node, ranks, ranks+ranks/8), groups: map[*group]int{}} }
 
 func (g *graph) add(n node) int {
 	g.nodes = append(g.nodes, n)
@@ -38,6 +38,11 @@ func (g *graph) nodeOf(ranks *group) int {
 
 // block makes a rank depend on the end of one of its waits; with none, it never moves.
 func (g *graph) block(rank int, waits []*wait, on func(*need) *group) {
+	if len(waits) == 1 && len(waits[0].needs) == 1 {
+		only := g.nodeOf(on(waits[0].needs[0]))
+		g.nodes[rank] = node{edges: []int{only}}
+		return
+	}
 	blocked := node{any: true}
 	for _, w := range waits {
 		call := node{any: w.anyIsEnough()}
@@ -52,7 +57,7 @@ func (g *graph) block(rank int, waits []*wait, on func(*need) *group) {
 // stuck says for each node whether it stays blocked when everything that can move does all it could.
 func (g *graph) stuck() []bool {
 	lacks, waiters := make([]int, len(g.nodes)), make([][]int, len(g.nodes))
-	var free []int
+	free := make([]int, 0, len(g.nodes))
 	for i, n := range g.nodes {
 		if lacks[i] = len(n.edges); n.any {
 			lacks[i] = 1

@@ -79,8 +79,13 @@ func (j *job) addRanks() {
 	for _, round := range moment.Samples {
 		size = max(size, len(round))
 	}
+	rounds := len(moment.Samples)
+	ranks, groups, samples := make([]rank, size), make([]group, size), make([]stat.Sample, size*rounds)
+	j.ranks = make([]*rank, 0, size)
 	for number := range size {
-		r := &rank{number: number, alone: &group{ranks: rankset.Of(number)}}
+		r := &ranks[number]
+		groups[number].ranks = rankset.Range(number, number)
+		r.number, r.alone, r.samples = number, &groups[number], samples[number*rounds:][:0:rounds]
 		if number < len(moment.Processes) {
 			r.process = moment.Processes[number]
 		}

@@ -162,6 +162,10 @@ func (j *job) needsOf(ranks rankset.Set) (needs []*need) {
 // tellingNeeds leaves out what says little beside a rank's other needs, such as a listener's wildcard.
 func (j *job) tellingNeeds(ranks rankset.Set) (needs []*need) {
 	for number := range ranks.All() {
+		if waits := j.ranks[number].waits; len(waits) == 1 && len(waits[0].needs) == 1 {
+			needs = append(needs, waits[0].needs[0])
+			continue
+		}
 		all := j.needsOf(rankset.Of(number))
 		telling := where(all, not((*need).vague))
 		if len(telling) == 0 {

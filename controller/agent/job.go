@@ -22,6 +22,7 @@ type job struct {
 	infoDirty bool
 	writer    *session.JobWriter
 	ranks     map[int]*rank // those of this host, also once they have ended
+	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
 	record    *record // what it replays, or nil
 
@@ -92,6 +93,8 @@ func (a *agent) join(r *rank, number, size int, manyThreads bool) error {
 
 func (j *job) add(r *rank, number int) {
 	r.job, r.number, j.ranks[number], j.infoDirty = j, number, r, true
+	at, _ := slices.BinarySearchFunc(j.members, number, func(other *rank, number int) int { return other.number - number })
+	j.members = slices.Insert(j.members, at, r)
 	j.tracker.Join(number)
 }
 
@@ -154,16 +157,8 @@ func (j *job) addSite(id session.SiteID) {
 	}
 }
 
-// members has the job's ranks on this host, in order.
-func (j *job) members() (members []*rank) {
-	for _, number := range slices.Sorted(maps.Keys(j.ranks)) {
-		members = append(members, j.ranks[number])
-	}
-	return members
-}
-
 func (j *job) living() []*rank {
-	return slices.DeleteFunc(j.members(), func(r *rank) bool { return r.removed })
+	return slices.DeleteFunc(slices.Clone(j.members), func(r *rank) bool { return r.removed })
 }
 
 func (j *job) flush() {

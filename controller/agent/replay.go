@@ -183,7 +183,7 @@ func (j *job) checkRecordWasFinished(last session.Part) {
 
 // behind returns the rank whose next recorded event is the earliest: what holds up the others.
 func (j *job) behind() (first *rank, lag Lag) {
-	for _, r := range j.members() {
+	for _, r := range j.members {
 		if r.verifier == nil || !r.verifier.recordLeft(j.tracker.Counts(r.number)) {
 			continue
 		}

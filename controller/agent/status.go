@@ -35,7 +35,7 @@ func (a *agent) status() Status {
 		j.storeDefinitions()
 	}
 	status.Job, status.Size, status.Open, status.Dying = j.number, j.info.Ranks, !j.closed, j.dyingOf
-	for _, r := range j.members() {
+	for _, r := range j.members {
 		own := j.rankStatus(r)
 		status.Active = status.Active || own.Phase > Unknown && own.Phase < Finalized && !j.closed
 		if j.info.Ranks > mostInDetail && j.record == nil {
