@@ -157,7 +157,7 @@ func TestHostsFailWithoutHarmOrFalseAlarm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
-				run := startUntil(u, "beats", "run", "-t", "2", "-o", "s", "--", c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "beats.c")))
+				run := startUntil(u, "beating", "run", "-t", "2", "-o", "s", "--", c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "beats.c")))
 				Eventually(t, "a record of rank 1", func() bool { return strings.Contains(u.Unhang("order", "s", "--rank", 1).Stdout, "beats.c") })
 				repair := inject(c, run)
 				run.await("the agent on n2 does not answer, which leaves rank 1 unknown")
@@ -180,15 +180,7 @@ func TestHostsFailWithoutHarmOrFalseAlarm(t *testing.T) {
 
 func TestHostsRecordOnWhenTheControllerIsKilled(t *testing.T) {
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
-		run := startUntil(u, "beats", "run", "-o", "s", "--", c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "beats.c")))
-		_ = run.Process.Kill()
-		run.wait()
-		u.Write("go", "")
-		run.await("result")
-		Eventually(t, "the end of the job", func() bool { return len(u.Processes()) == 0 })
-		if want := fmt.Sprint("result ", len(orderOf(u, "s", 1)), "\n"); !strings.Contains(run.said(), want) || reportOf(u, "s").Outcome != "finished" {
-			t.Errorf("want %q from %s", want, run.said())
-		}
+		checkOutlivesController(u, c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "beats.c")))
 	})
 }
 
@@ -205,7 +197,7 @@ func TestHostsOpenAPortOnlyWhenThereAreSeveral(t *testing.T) {
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		for _, hosts := range [][]string{{Login}, {Login, "n1"}} {
 			os.Remove(u.Path("go"))
-			run := startUntil(u, "beats", "run", "--", c.Launch(mpi, hosts, 2/len(hosts), mpi.Build(t, "beats.c")))
+			run := startUntil(u, "beating", "run", "--", c.Launch(mpi, hosts, 2/len(hosts), mpi.Build(t, "beats.c")))
 			var ports []int
 			for _, p := range c.Find(Login, Binary(t)) {
 				ports = append(ports, p.ListeningPorts()...)

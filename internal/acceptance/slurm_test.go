@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
-	"unhang/ui/tui/emulator"
 )
 
 func srun(mpi Library, arguments ...any) []string {
@@ -40,19 +39,6 @@ func submitLine(u *User, line ...any) batchJob {
 
 func (job batchJob) awaitEnd() {
 	Eventually(job.u.T, "the end of the batch job", func() bool { return job.u.Exec("squeue", "--noheader", "--jobs", job.id).Stdout == "" })
-}
-
-func awaitScreen(t *testing.T, terminal *emulator.Terminal, keys string, texts ...string) {
-	t.Helper()
-	if terminal.Type(keys); terminal.Await(texts...) != nil {
-		t.Fatalf("want %q on the screen:\n%s", texts, terminal.Text())
-	}
-}
-
-func openTerminal(u *User, arguments ...any) *emulator.Terminal {
-	command := u.Command(Words(append([]any{Binary(u.T)}, arguments...)...)...)
-	command.Env = append(command.Env, "TERM=xterm-256color", "LC_ALL=C.UTF-8", "CI=")
-	return succeeds(emulator.Start(command, 130, 40))(u.T)
 }
 
 func TestSlurm(t *testing.T) {
@@ -146,7 +132,7 @@ func TestSlurm(t *testing.T) {
 		job.awaitEnd()
 	})
 	run("scancel", func(t *testing.T, u *User) {
-		job := startUntil(u, "beats", "run", "-o", "s", "--", "srun", "--nodes=2", "--job-name=cancelled", "--mpi=pmix", OpenMPI.Build(t, "beats.c"))
+		job := startUntil(u, "beating", "run", "-o", "s", "--", "srun", "--nodes=2", "--job-name=cancelled", "--mpi=pmix", OpenMPI.Build(t, "beats.c"))
 		u.Exec("scancel", "--name=cancelled").Exits(0)
 		job.wait()
 		checkEndedInTime(u)

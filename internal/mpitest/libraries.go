@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -76,9 +77,13 @@ func Source(name string) string {
 	return path
 }
 
+var building sync.Mutex
+
 // Build compiles a C, C++ or Fortran program with -O2 -g and further flags, and returns the executable.
 func (l Library) Build(t testing.TB, name string, flags ...string) string {
 	t.Helper()
+	building.Lock()
+	defer building.Unlock()
 	source := Source(name)
 	text, err := os.ReadFile(source)
 	if err != nil {

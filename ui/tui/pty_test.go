@@ -133,7 +133,7 @@ func TestLongRerunAsksAndCanBeCancelled(t *testing.T) {
 }
 
 func TestSignalsEndAFloodingJob(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := mpitest.NewUser(t)
 			term := inTerminal(u, "run", "-o", "record", "--", mpitest.OpenMPI.Launch(2, mpitest.OpenMPI.Build(t, gather), 1, "flood"))

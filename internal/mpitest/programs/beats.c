@@ -17,7 +17,7 @@ int main(int argc, char **argv) {
     MPI_Send(message, bytes, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
     MPI_Recv(message, bytes, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     done |= message[0];
-    if (!rank && !beats) puts("beats"), fflush(stdout);
+    if (!rank && !beats) puts("beating"), fflush(stdout);
     usleep(20000);
   }
   if (!rank) printf("result %d\n", beats);
