@@ -33,6 +33,8 @@ type Options struct {
 	TraceIO      bool
 	Delays       agent.Delays
 	Guard        agent.Guard
+	Staging      Staging
+	NoRecord     bool  // injects nothing but what Staging needs
 	Unlisted     bool  // keeps Output out of the user's sessions
 	JournalLimit int64 // zero is DefaultJournalLimit
 	Replay       *Replay

@@ -20,6 +20,13 @@ func (r *Run) environment(s shim) []string {
 		env = append(env, name+"="+ours)
 	}
 	extend("LD_PRELOAD", ":", s.preload)
+	if r.network.reader != nil {
+		extend("LD_AUDIT", ":", s.audit)
+		// An auditor costs start-up libraries their own static TLS, and they take it from this reserve; see shim/audit/tls.c.
+		if !strings.Contains(lookUp(env, "GLIBC_TUNABLES"), "optional_static_tls") {
+			extend("GLIBC_TUNABLES", ":", "glibc.rtld.optional_static_tls=4608")
+		}
+	}
 	extend("ASAN_OPTIONS", ":", "verify_asan_link_order=0") // else it refuses to start behind another preloaded library
 	program, _ := os.Executable()
 	env = append(env, "UNHANG_AGENT="+r.network.socket, "UNHANG_PROGRAM="+program, "UNHANG_SESSION="+string(r.dir))

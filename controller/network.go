@@ -11,14 +11,16 @@ import (
 
 	"unhang/controller/agent"
 	"unhang/controller/slurm"
+	"unhang/controller/staging"
 	"unhang/controller/transport"
 )
 
 // network is a run's ties to its agents, and to those who join it.
 type network struct {
 	agents *agent.Tree
-	home   *agent.Home // nil if nothing is recorded
-	socket string      // on which ranks find their agent
+	home   *agent.Home     // nil if nothing is recorded or staged
+	reader *staging.Reader // nil if nothing is staged
+	socket string          // on which ranks find their agent
 	board  transport.Board
 	server *transport.Server
 
@@ -32,6 +34,7 @@ func (r *Run) connect(s shim, replay *agent.Replay) (err error) {
 	n.agents, n.socket, n.board = agent.NewTree(), config.Socket, transport.BoardOf(string(r.dir))
 	handlers := n.agents.Handlers(config)
 	maps.Copy(handlers, transport.Handlers{visitorProtocol: r.serveVisitor})
+	r.startReader(&config.Staging, handlers)
 	if n.server, err = transport.NewServer(secret, handlers); err != nil {
 		return err
 	}
@@ -130,6 +133,9 @@ func ask[Question, Answer any](patience time.Duration, method func(Question, *An
 
 // disconnect lets no new agent start, and ends those that there are.
 func (n *network) disconnect() {
+	if n.reader != nil {
+		defer n.reader.Close()
+	}
 	if n.server == nil {
 		return
 	}

@@ -275,8 +275,8 @@ func (r *Run) loop() {
 	r.finish()
 }
 
-// recording is false where no shim could be built.
-func (r *Run) recording() bool { return r.network.home != nil }
+// recording is false where no shim could be built, or none is wanted.
+func (r *Run) recording() bool { return r.network.home != nil && r.watch.unrecorded == "" }
 
 func (r *Run) runQueue() {
 	r.mutex.Lock()

@@ -15,13 +15,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"unhang/controller/agent"
+	"unhang/controller/staging"
 	"unhang/rempi"
 )
 
 // shim is what gets injected into the job. With an empty preload, nothing is.
 type shim struct {
 	rempi.Builder
-	preload string
+	preload, audit string
+	staging        staging.Config
 }
 
 // CacheDir returns the private directory for what unhang compiles.
@@ -54,6 +56,11 @@ func (r *Run) buildShim() (s shim, err error) {
 		r.options.MPICC, _ = filepath.Abs(found)
 	}
 	s.MPICC, s.Flags = r.options.MPICC, strings.Fields(os.Getenv("UNHANG_CFLAGS"))
+	if r.options.NoRecord {
+		r.watch.unrecorded = "there is no record, only the watchdog on output and stacks: the job ran with --no-record"
+		err = r.prepareStaging(&s)
+		return s, err
+	}
 	if s.Cache, err = CacheDir(); err == nil {
 		s.preload, err = s.Preload()
 	}
@@ -72,7 +79,8 @@ func (r *Run) buildShim() (s shim, err error) {
 		s.preload, r.watch.unrecorded = "", fmt.Sprintf("there is no record, only the watchdog on output and stacks: %v", err)
 		r.notify(r.watch.unrecorded)
 	}
-	return s, nil
+	err = r.prepareStaging(&s)
+	return s, err
 }
 
 func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
@@ -81,7 +89,7 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
 		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
 		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
-		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay,
+		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
 	}
 }
 

@@ -30,6 +30,7 @@ type agent struct {
 	tree     *Tree
 	uplink   *uplink // nil beside the controller
 	streams  [2]stream
+	stage    stage
 	storage
 
 	linked, quitting    atomic.Bool
@@ -72,6 +73,7 @@ func newAgent(config Config, host string, began time.Time) (_ *agent, err error)
 	a.openStorage()
 	go a.files.watchGrowth()
 	go a.loop()
+	a.startStaging()
 	return a, nil
 }
 

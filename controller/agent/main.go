@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"unhang/controller/staging"
 	"unhang/controller/transport"
 	"unhang/session"
 )
@@ -59,6 +60,7 @@ func runBesideController(host string, ranks net.Listener) {
 		fmt.Print(err)
 		return
 	}
+	defer a.stage.close()
 	os.Stdout.Close()
 	for i := range a.streams {
 		a.streams[i] = stream{os.NewFile(uintptr(jobsOutput+i), "job"), os.NewFile(uintptr(usersOutput+i), "user")}
@@ -120,6 +122,7 @@ func runOnNode(host string, board transport.Board, ranks net.Listener) {
 		_ = board.Knock(fmt.Sprintf("no agent could start on %s: %v", host, err))
 		return
 	}
+	defer a.stage.close()
 	go a.answerRanks(ranks)
 	const lingering = time.Second
 	for busyAt := time.Now(); a.linked.Load() || !a.quitting.Load() && time.Since(busyAt) < lingering; time.Sleep(restingPause) {
@@ -149,7 +152,7 @@ func startOnNode(host string, board transport.Board) (*agent, error) {
 		return nil, err
 	}
 	a.uplink = &uplink{board: board, secret: secret}
-	a.uplink.server, err = transport.NewServer(secret, transport.Handlers{childProtocol: func(child net.Conn) { a.tree.Adopt(child) }})
+	a.uplink.server, err = transport.NewServer(secret, transport.Handlers{childProtocol: func(child net.Conn) { a.tree.Adopt(child) }, staging.Protocol: a.stage.serve})
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ package agent
 import (
 	"time"
 
+	"unhang/controller/staging"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -29,6 +30,7 @@ type Config struct {
 	// AnyWriter makes every file that grows count too.
 	AnyWriter bool
 	Replay    *Replay
+	Staging   staging.Config
 }
 
 // Replay says what to replay.

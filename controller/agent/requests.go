@@ -69,6 +69,8 @@ func (a *agent) answer(connection *net.UnixConn) {
 	case "leaving":
 		a.answerLeaving(pid)
 		reply("ok", nil)
+	case "stage":
+		a.stage.answer(connection, pid, arguments)
 	case "file":
 		reply(a.answerFile(arguments), nil)
 	}

@@ -177,7 +177,10 @@ func (a *agent) killRanks() {
 
 // Quit comes after End. Each agent exits once its parent has hung up, which every parent then does.
 func (t *Tree) Quit(nothing struct{}, _ *struct{}) error {
-	err := broadcast(t, "Quit", nothing, func(a *agent, _ struct{}) { a.quitting.Store(true) })
+	err := broadcast(t, "Quit", nothing, func(a *agent, _ struct{}) {
+		a.quitting.Store(true)
+		a.stage.close()
+	})
 	for _, c := range t.currentChildren() {
 		c.connection.Close()
 	}

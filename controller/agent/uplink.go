@@ -93,6 +93,9 @@ func (a *agent) stayLinked(parent []string) {
 	u := a.uplink
 	for !a.quitting.Load() {
 		connection, err := transport.Dial(u.secret, parent, childProtocol)
+		if err == nil {
+			a.stage.parent.Store(new(parent))
+		}
 		if parent = nil; err != nil {
 			connection, _, err = u.board.Reach(u.secret, childProtocol)
 		}
@@ -121,6 +124,7 @@ func refusedEverywhere(err error) bool {
 // serveParent returns once the parent has hung up or, if that counts, has fallen silent.
 func (a *agent) serveParent(connection net.Conn, mindSilence bool) {
 	a.linked.Store(true)
+	defer a.loseStagingParent()
 	defer a.linked.Store(false)
 	served := make(chan struct{})
 	defer close(served)

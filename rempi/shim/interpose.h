@@ -17,14 +17,14 @@
   EXPORT result wrapped_##name(__VA_ARGS__) __asm__(#name); \
   result wrapped_##name(__VA_ARGS__)
 
-static int descriptor_of(FILE *stream) {
+static inline int descriptor_of(FILE *stream) {
   int saved = errno, descriptor = fileno_unlocked(stream);
   errno = saved;
   return descriptor;
 }
 
 /* A process can hold several copies of a runtime, each in the scope of its user. */
-static void *as_seen_from(void *caller, const char *name) {
+static inline void *as_seen_from(void *caller, const char *name) {
   void *found = dlsym(RTLD_NEXT, name), *handle;
   Dl_info info;
   if (found || !dladdr(caller, &info) || !(handle = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD))) return found;

@@ -71,6 +71,7 @@ Then narrow the failure to one match. With a session, start from that: one that 
 	flags.BoolVar(&options.Job.CallPaths, "call-paths", true, "record whole call paths, which costs microseconds per call")
 	flags.StringVar(&options.Job.MPICC, "mpicc", "", "the `compiler` of the job's MPI (default: found from the library that the ranks load)")
 	flags.Var(sizeValue(&options.Job.JournalLimit), "journal-limit", "keep only the last this much of a job's journal (default: 1G)")
+	stagingFlags(command, &options.Job.Staging)
 	flags.Bool("batch", false, "accepted as for run; a hunt has no TUI")
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, arguments []string) error {

@@ -39,9 +39,10 @@ func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	flags.StringVar(&f.config, "config", "", "read this io-watchdog `file` (default: ~/.io-watchdogrc)")
 	flags.BoolVar(&f.options.CallPaths, "call-paths", false, "record the whole call path of each MPI call, for codes that wrap MPI in helpers")
 	flags.BoolVar(&f.options.TraceIO, "trace-io", false, "also record file accesses, for unhang iocheck")
-	flags.StringVar(&f.options.Spool, "spool", "", "the `directory` on each host through which records pass; variables in it are expanded there (default: $TMPDIR)")
+	flags.StringVar(&f.options.Spool, "spool", "", "the `directory` on each host through which records pass, and for staged libraries; variables in it are expanded there (default: $TMPDIR)")
 	flags.StringVar(&f.options.Listen, "listen", "", "the interface or `address`, perhaps with a port, at which other hosts reach this one (default: all)")
 	flags.Var(sizeValue(&f.options.JournalLimit), "journal-limit", "keep only the last this much of a job's journal (default: 1G)")
+	stagingFlags(command, &f.options.Staging)
 	return f
 }
 
@@ -80,12 +81,18 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run [flags] -- LAUNCH...",
 		Short:   "Record and watch a job",
-		Example: "  unhang run -t 5m -- mpirun -n 64 ./app input.dat",
+		Example: "  unhang run -t 5m -- mpirun -n 64 ./app input.dat\n  unhang run --stage-libs --no-record -- srun python3 model.py",
 	}
 	f := newJobFlags(command, "among those of `unhang list`")
 	command.Flags().BoolVar(&f.options.Checksums, "checksum", false, "also hash each message, so that a replay names the first with other contents")
+	command.Flags().BoolVar(&f.options.NoRecord, "no-record", false, "record no MPI calls; only output and stacks are watched, and --stage-libs still works")
 	command.Flags().SetInterspersed(false)
 	command.RunE = func(_ *cobra.Command, launch []string) error {
+		for _, name := range []string{"checksum", "call-paths", "trace-io", "io-timeout"} {
+			if f.options.NoRecord && command.Flags().Changed(name) {
+				return fmt.Errorf("--%s needs the record that --no-record turns off; leave one of them out", name)
+			}
+		}
 		f.options.Launch = launch
 		return f.start()
 	}

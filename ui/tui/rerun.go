@@ -41,7 +41,7 @@ func (r *rerunSettings) mustAsk(risk controller.Risk) bool {
 
 // settingsOf leaves out what was meant for one run: its input, its directory and the watchdog's actions.
 func settingsOf(first controller.Options) rerunSettings {
-	settings := rerunSettings{options: controller.Options{Env: first.Env, MPICC: first.MPICC, Timeout: first.Timeout, JournalLimit: first.JournalLimit}}
+	settings := rerunSettings{options: controller.Options{Env: first.Env, MPICC: first.MPICC, Timeout: first.Timeout, JournalLimit: first.JournalLimit, Staging: first.Staging}}
 	if first.Replay != nil {
 		settings.options.Launch, settings.replay = first.Launch, *first.Replay
 		settings.replay.Flip = controller.Flip{}

@@ -3,6 +3,8 @@
 
 #include <linux/futex.h>
 
+#include "../kernel.h"
+
 void *unhang_next_definition(const char *name) {
   int saved = errno;
   self.depth++;
@@ -19,16 +21,7 @@ void *unhang_next_definition(const char *name) {
 
 /* Inline, because sanitizers and allocators call syscall before dlsym works. */
 static long raw_syscall(long number, long a, long b, long c, long d, long e, long f) {
-#if defined(__x86_64__)
-  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-  long result;
-  __asm__ volatile("syscall" : "=a"(result) : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
-#else
-  register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
-  register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
-  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
-  long result = x0;
-#endif
+  long result = kernel_call(number, a, b, c, d, e, f);
   if (result >= 0 || result < -4095) return result;
   errno = -result;
   return -1;
