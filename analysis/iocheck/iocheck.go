@@ -129,10 +129,13 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 		return nil, err
 	}
 	result, err := check(history, start, logs, model)
-	if err == nil {
-		result.Limits = append(limitsOfJob(job), result.Limits...)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	if result.Limits = append(limitsOfJob(job), result.Limits...); len(result.Unsynchronized) > 0 {
+		result.Limits = append(limitsOfOrder(history), result.Limits...)
+	}
+	return result, nil
 }
 
 func check(history *session.History, start session.State, logs []access.Piece, model Model) (*Result, error) {

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
+	"unhang/internal/mpi"
 	"unhang/session"
 )
 
@@ -71,4 +74,26 @@ func limitsOfJob(job *session.Job) (limits []string) {
 		limits = append(limits, "The job has not ended, so its latest accesses may look unordered.")
 	}
 	return limits
+}
+
+// uncounted has calls that may well order ranks, though the journal does not tell which.
+var uncounted = regexp.MustCompile(`(?i)^I?(scatterv|alltoall[vw]|reduce_scatter|neighbor_.*|win_(fence|lock|lock_all|start))$`)
+
+func limitsOfOrder(history *session.History) []string {
+	var called [1 << 16]bool
+	for rank := range history.Ranks {
+		for _, operation := range history.Ranks[rank].Operations {
+			called[operation.Posted.Call] = true
+		}
+	}
+	var names []string
+	for call := range mpi.Calls() {
+		if called[call] && uncounted.MatchString(call.Definition().Name) {
+			names = append(names, call.String())
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("The job calls %s, which the check does not count as order; a pair that only this orders is listed too.", strings.Join(names, ", "))}
 }

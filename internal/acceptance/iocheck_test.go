@@ -87,7 +87,7 @@ func checkSites(t *testing.T, finding ioFinding, program, first, second string) 
 func TestIOCheckJudgesEachLayerAndModel(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		const program = "file_races.c"
-		r := checkVerdicts(u, 46, mpi.Launch(3, mpi.Build(t, program)))
+		r := checkVerdicts(u, 49, mpi.Launch(3, mpi.Build(t, program)))
 		checkSites(t, r.about("none_by_time"), program, "/* the write", "/* the read")
 		checkSites(t, r.about("none_still_buffered"), program, "/* the print", "/* the fread")
 		checkSites(t, r.about("none_collective"), program, "/* the collective write", "/* the independent read")
@@ -97,7 +97,7 @@ func TestIOCheckJudgesEachLayerAndModel(t *testing.T) {
 		if f := r.about("none_views_overlap"); f.Kind != "write-write" || f.Ranks != "0-2" || f.Pairs != 29 {
 			t.Errorf("found %+v", f)
 		}
-		u.Unhang("iocheck").Exits(1).Says("flush or close the stream on rank 0", "wait for the request on rank 0", "stdio at the program's exit",
+		u.Unhang("iocheck").Exits(1).Says("flush or close the stream on rank 0", "wait for the request on rank 0", "stdio at the program's exit", "calls MPI_Alltoallv,",
 			"mmap at "+Sites(t, program, "/* the mapping")[0])
 		u.Unhang("iocheck", "--model", "mpi-io").Exits(1).Says("call MPI_File_sync, then pass a barrier")
 	})

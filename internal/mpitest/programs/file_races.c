@@ -25,6 +25,16 @@ static void posix_broadcast(void) { put(0), MPI_Bcast(data, 1, MPI_INT, 0, WORLD
 static void none_against_broadcast(void) { put(1), MPI_Bcast(data, 1, MPI_INT, 0, WORLD), get(0); }
 static void posix_reduce(void) { put(1), MPI_Reduce(data, data + 8, 1, MPI_INT, MPI_SUM, 0, WORLD), get(0); }
 static void none_against_reduce(void) { put(0), MPI_Reduce(data, data + 8, 1, MPI_INT, MPI_SUM, 0, WORLD), get(1); }
+static void gather_from(int sender) {
+  int counts[3] = {0}, places[3] = {0};
+  counts[sender] = 1, put(0), MPI_Allgatherv(data, counts[rank], MPI_INT, data + 8, counts, places, MPI_INT, WORLD), get(1);
+}
+static void posix_gathered(void) { gather_from(0); }
+static void none_gathered_nothing(void) { gather_from(2); }
+static void none_exchanged_nothing(void) {
+  int none[3] = {0};
+  put(0), MPI_Alltoallv(data, none, none, MPI_INT, data + 8, none, none, MPI_INT, WORLD), get(1);
+}
 static void pass(int from, int to) {
   if (rank == from) MPI_Send(data, 1, MPI_INT, to, 0, WORLD);
   if (rank == to) MPI_Recv(data, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
@@ -163,6 +173,7 @@ static void none_ordered(void) { shared(550); }
 int main(int argc, char **argv) {
   static const struct named_case cases[] = {
       CASE(none_by_time), CASE(posix_barrier), CASE(posix_broadcast), CASE(none_against_broadcast), CASE(posix_reduce), CASE(none_against_reduce),
+      CASE(posix_gathered), CASE(none_gathered_nothing), CASE(none_exchanged_nothing),
       CASE(posix_relay), CASE(none_against_message), CASE(none_before_wait), CASE(posix_after_wait), CASE(commit_fsync), CASE(commit_synchronous_file),
       CASE(posix_late_fsync), CASE(session_reopened), CASE(posix_opened_early), CASE(all_synced_and_reopened), CASE(all_read_first), CASE(all_apart),
       CASE(all_appended), CASE(none_vectored), CASE(none_past_the_end), CASE(none_truncated), CASE(all_truncated_behind), CASE(none_created_by_all),
