@@ -121,7 +121,7 @@ func (f *files) allow(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 && f.originals[path] != "" {
 		return f.copy(path)
 	}
-	return fmt.Errorf("the job was stopped before it could overwrite %s, which a hunt would do again and again; %s", path, f.remedy())
+	return fmt.Errorf("the job was stopped before it could overwrite %s, which each run would do; %s", path, f.remedy())
 }
 
 func (f *files) remedy() string {
@@ -149,7 +149,7 @@ func (f *files) reset() error {
 		case file.Size < 0:
 			_ = os.Remove(file.Path) // it may be gone already
 		case !f.consent && (f.workdir == "" || !strings.HasPrefix(file.Path, f.workdir+"/")):
-			return fmt.Errorf("the job has changed %s, and a hunt would do so again and again; %s", file.Path, f.remedy())
+			return fmt.Errorf("the job has changed %s, and each run would do so again; %s", file.Path, f.remedy())
 		}
 	}
 	f.written = nil

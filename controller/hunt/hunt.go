@@ -76,6 +76,9 @@ type hunter struct {
 func Run(ctx context.Context, options Options) (_ Result, err error) {
 	h := &hunter{Options: options, ctx: ctx, random: rand.New(rand.NewPCG(options.Seed, 0)), norm: races.Norm{}}
 	h.result.Seed, h.result.Sites = options.Seed, []Site{}
+	if replay := options.Job.Replay; replay != nil {
+		h.Job.Timeout = cmp.Or(h.Job.Timeout, replay.Session.Timeout)
+	}
 	if err := checkOutput(options.Job.Output); err != nil {
 		return h.result, err
 	}
@@ -165,7 +168,7 @@ func (h *hunter) firstRun(label string) (t *trial, err error) {
 	if h.first, err = h.run(label+how, options); err != nil {
 		return nil, err
 	}
-	if h.first.repeats = options.Replay != nil; h.first.verdict == void {
+	if h.first.repeats = options.Replay != nil && !h.first.cutShort; h.first.verdict == void {
 		return nil, fmt.Errorf("the session cannot be hunted in, since its replay does not follow it: %s", h.first.failure)
 	}
 	return h.first, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,13 +66,7 @@ func (t *trial) input() (*os.File, error) {
 		return nil, err
 	}
 	defer s.Close()
-	file, err := os.Create(t.path + ".input")
-	if recorded, missing := s.Input(); err == nil && missing == nil {
-		if _, err = io.Copy(file, recorded); err == nil {
-			_, err = file.Seek(0, io.SeekStart)
-		}
-	}
-	return file, err
+	return copyOfInput(s, t.path+".input")
 }
 
 // replay repeats an earlier run of the hunt, in which job, unless nil, is the one to flip.
@@ -128,10 +121,7 @@ func (h *hunter) launch(label string, options controller.Options) (*trial, error
 		options.Stdout = stdout
 	}
 	options.Output, options.Unlisted, options.Batch, options.Guard = t.path, true, true, h.files.guard(h.first == nil)
-	if h.first != nil || options.Replay == nil || options.Replay.Session.Timeout == 0 {
-		options.Timeout = cmp.Or(options.Timeout, h.timeout())
-	}
-	options.Directory = cmp.Or(h.files.directory, options.Directory)
+	options.Timeout, options.Directory = cmp.Or(options.Timeout, h.timeout()), cmp.Or(h.files.directory, options.Directory)
 	run, err := controller.Start(options)
 	if err != nil {
 		return nil, err
@@ -192,7 +182,7 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *contr
 		switch {
 		case h.good.duration > 0 && last.Elapsed > slowdown*h.good.duration+slack:
 			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
-		case h.first == nil && h.Job.Timeout == 0 && h.Job.Replay == nil && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
+		case h.first == nil && h.Job.Timeout == 0 && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
 			t.failure = "hangs"
 		case last.Verdict.Silence > lingering && hasCrashed(last.Ranks):
 			t.failure = "crashes"

@@ -66,9 +66,9 @@ func TestFlipThatTheLibraryPreventsIsNoHang(t *testing.T) {
 	u.Unhang("replay", "--flip", "3:1=0").Exits(123).Says("no hang of the program's")
 }
 
-func checkFlips(u *User, seed int, arguments ...any) {
+func checkFlips(u *User, seed int, launch []string) {
 	u.T.Helper()
-	u.Unhang(append([]any{"run", "-t", "60", "-o", "s"}, arguments...)...).Exits(0)
+	u.Unhang("run", "-t", "60", "-o", "s", "--", launch).Exits(0)
 	races, random := racesOf(u, "s"), rand.New(rand.NewPCG(uint64(seed), 0))
 	for i := range min(*flipsEach, len(races)) {
 		race, flipped := races[random.IntN(len(races))], fmt.Sprint("flipped", i)
@@ -86,7 +86,7 @@ func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		for seed := *firstSeed; seed < *firstSeed+max(1, *programs/3); seed++ {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-				checkFlips(NewUser(t), seed, "--", mpi.Launch(4, mpi.Build(t, "random_program.c"), seed))
+				checkFlips(NewUser(t), seed, mpi.Launch(4, mpi.Build(t, "random_program.c"), seed))
 			})
 		}
 	})
@@ -94,6 +94,12 @@ func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
 
 func TestFlipInTheTailOfACappedJournal(t *testing.T) {
 	u := NewUser(t)
-	checkFlips(u, 1, "--journal-limit", "64K", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "particles.c"), 500, 20))
-	u.Unhang("replay", "s", "--flip", "0:1=1").Exits(125).Says("size limit")
+	u.Unhang("run", "-o", "s", "--journal-limit", "32K", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "needle")).Exits(0)
+	u.Unhang("replay", "s", "--flip", "3:1=1").Exits(125).Says("size limit")
+	races := slices.DeleteFunc(racesOf(u, "s"), func(r listedRace) bool { return r.Rank != 3 })
+	race := races[len(races)/2]
+	u.Unhang("replay", "s", "--flip", race.Flip, "-o", "flipped").Exits(0)
+	if got := orderOf(u, "flipped", 3)[race.N-1]; fmt.Sprintf("3:%d=%d", got.N, got.Source) != race.Flip {
+		t.Errorf("the flip %s has given %+v", race.Flip, got)
+	}
 }
