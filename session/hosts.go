@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -73,7 +74,7 @@ func (s *Session) HostNotes() (all []HostNotes, err error) {
 	for _, name := range s.hostFiles(notesSuffix) {
 		var notes HostNotes
 		// The file is empty until the agent has something to say.
-		if info, statErr := os.Stat(filepath.Join(s.Path, name)); statErr == nil && info.Size() > 0 {
+		if info, statErr := fs.Stat(s.storage, name); statErr != nil || info.Size() > 0 {
 			err = errors.Join(err, s.storage.readOptional(name, &notes))
 		}
 		all = append(all, notes)

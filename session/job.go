@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"sync"
 
 	"unhang/cdc"
@@ -38,17 +37,17 @@ type Job struct {
 // ErrNoJournal is the error of whatever needs the journal, in a job that has none.
 var ErrNoJournal = errors.New("this session has no journal of calls")
 
-func jobDir(number int) string { return fmt.Sprint("jobs/", number) }
+func jobDir(number int) string { return fmt.Sprint(jobsDir, "/", number) }
 
 func openJob(s *Session, number int) (*Job, error) {
 	j := &Job{Number: number, session: s, dir: jobDir(number)}
 	if err := s.storage.readJSON(path.Join(j.dir, jobFile), &j.JobInfo); err != nil {
 		return nil, err
 	}
-	if j.Ranks < 0 || j.Ranks > journal.MostRanks {
-		return nil, fmt.Errorf("%w: job %d claims %d ranks", chunk.ErrDamaged, number, j.Ranks)
+	if err := j.validate(j.Ranks); err != nil {
+		return nil, err
 	}
-	j.moment, j.definitions, j.history = sync.OnceValues(j.readMoment), sync.OnceValues(j.readDefinitions), sync.OnceValues(j.readHistory)
+	j.moment, j.definitions, j.history = sync.OnceValues(j.readMoment), sync.OnceValues(j.readDefinitions), sync.OnceValues(j.readHistoryIfItFits)
 	return j, j.findShares()
 }
 
@@ -74,8 +73,11 @@ func (j *Job) findShares() error {
 		if err := storage.readOptional(path.Join(dir, jobFile), &info); err != nil {
 			return err
 		}
+		if err := info.validate(j.Ranks); err != nil {
+			return err
+		}
 		j.add(info)
-		ranks := info.placed().Intersect(all)
+		ranks := info.placed()
 		add(dir, ranks)
 		reported = append(reported, ranks)
 	}
@@ -131,22 +133,34 @@ func (j *Job) readDefinitions() (Definitions, error) {
 	if err != nil {
 		return definitions, err
 	}
+	left, groups := allowanceFor(j.Ranks), map[string]journal.Group{}
+	// Each host has its own copy, and a program may make the same group in every step.
+	shared := func(group journal.Group) journal.Group {
+		runs, _ := group.MarshalBinary()
+		if known, found := groups[string(runs)]; found {
+			left.weight += ofRank * int64(len(group))
+			return known
+		}
+		groups[string(runs)] = group
+		return group
+	}
 	for _, entry := range file.Entries {
 		var batch definitionBatch
-		if err := readJSONChunk(file, entry, &batch); err != nil {
-			return definitions, err
+		if err := readJSONChunk(file, entry, &batch, left); err != nil {
+			return definitions, fmt.Errorf("the definitions of job %d: %w", j.Number, err)
 		}
 		for _, site := range batch.Sites {
 			definitions.Sites[site.ID] = site
 		}
 		for _, comm := range batch.Comms {
-			if comm == nil || slices.ContainsFunc(comm.All(), func(rank int32) bool { return int(rank) >= j.Ranks }) {
-				return definitions, fmt.Errorf("%w: a communicator has members outside the job", chunk.ErrDamaged)
+			if err := validateComm(comm, j.Ranks); err != nil {
+				return definitions, err
 			}
+			comm.Members, comm.Remote = shared(comm.Members), shared(comm.Remote)
 			if parent := definitions.Comms[comm.Parent]; comm.Members == nil && parent != nil {
 				comm.Members, comm.Remote = parent.Members, parent.Remote
 			}
-			if definitions.Comms[comm.ID] == nil { // each host has its own copy
+			if definitions.Comms[comm.ID] == nil {
 				definitions.Comms[comm.ID] = comm
 			}
 		}
@@ -154,12 +168,16 @@ func (j *Job) readDefinitions() (Definitions, error) {
 	return definitions, nil
 }
 
-func readJSONChunk(file *chunk.File, entry chunk.Entry, value any) error {
+func readJSONChunk(file *chunk.File, entry chunk.Entry, value any, left *allowance) error {
 	payload, err := file.Read(entry)
 	if err != nil {
 		return err
 	}
-	if payload, err = cdc.Decompress(nil, payload, chunk.MaxSize); err == nil {
+	left.text += mostInflation * int64(entry.Size)
+	if payload, err = cdc.Decompress(nil, payload, int(min(left.text, chunk.MaxSize))); err == nil {
+		err = left.spend(payload)
+	}
+	if err == nil {
 		err = json.Unmarshal(payload, value)
 	}
 	if err != nil {

@@ -54,18 +54,13 @@ func (j *Job) startOf(share share) (state State, err error) {
 	if err != nil || len(segments) == 0 || len(segments[0].Entries) == 0 || segments[0].Entries[0].Kind != stateChunk {
 		return state, err
 	}
-	if err = readJSONChunk(segments[0], segments[0].Entries[0], &state); err == nil && !fits(state, j.Ranks) {
-		err = fmt.Errorf("%w: the journal starts from the state of another job", chunk.ErrDamaged)
+	if err := readJSONChunk(segments[0], segments[0].Entries[0], &state, allowanceFor(j.Ranks)); err != nil {
+		return state, fmt.Errorf("the start of the journal: %w", err)
 	}
-	return state, err
-}
-
-// fits reports whether a state can be that of a job with so many ranks, or a part of it.
-func fits(state State, ranks int) bool {
-	if state.Numbers == nil {
-		return len(state.Ranks) == ranks
+	if err := validateState(state, j.Ranks); err != nil {
+		return state, fmt.Errorf("%w: the state at the start of the journal: %w", chunk.ErrDamaged, err)
 	}
-	return len(state.Numbers) == len(state.Ranks) && !slices.ContainsFunc(state.Numbers, func(rank int) bool { return rank < 0 || rank >= ranks })
+	return state, nil
 }
 
 // eachBlock visits one rank's blocks in order, or with -1 those of all. The block is reused.
@@ -89,12 +84,8 @@ func (j *Job) eachBlockOf(share share, rank int, visit func(rank int, block *jou
 			if entry.Kind != blockChunk || !share.ranks.Contains(int(entry.Rank)) || rank >= 0 && int(entry.Rank) != rank {
 				continue
 			}
-			payload, err := segment.Read(entry)
-			if err == nil {
-				err = block.Decode(payload)
-			}
-			if err != nil {
-				return false, fmt.Errorf("the journal of rank %d: %w", entry.Rank, err)
+			if err := j.readBlock(segment, entry, &block); err != nil {
+				return false, err
 			}
 			if !visit(int(entry.Rank), &block) {
 				return false, nil
@@ -128,4 +119,48 @@ func (j *Job) Events(rank int) iter.Seq2[Event, error] {
 			}
 		}
 	}
+}
+
+// journalEnds returns the number of each rank's last operation in the journal. It decodes one block for each.
+func (j *Job) journalEnds() (map[int]uint64, error) {
+	ends := map[int]uint64{}
+	var block journal.Block
+	for _, share := range j.shares {
+		segments, err := share.segments()
+		if err != nil {
+			return nil, err
+		}
+		for _, segment := range slices.Backward(segments) {
+			for _, entry := range slices.Backward(segment.Entries) {
+				if _, seen := ends[int(entry.Rank)]; seen || entry.Kind != blockChunk || !share.ranks.Contains(int(entry.Rank)) {
+					continue
+				}
+				if err := j.readBlock(segment, entry, &block); err != nil {
+					return nil, err
+				}
+				last := block.Operations
+				for _, shape := range block.Sequence {
+					if block.Shapes[shape].Begins() {
+						last++
+					}
+				}
+				ends[int(entry.Rank)] = last
+			}
+		}
+	}
+	return ends, nil
+}
+
+func (j *Job) readBlock(segment *chunk.File, entry chunk.Entry, block *journal.Block) error {
+	payload, err := segment.Read(entry)
+	if err == nil {
+		err = block.Decode(payload)
+	}
+	if err == nil && !validBlock(block, j.Ranks) {
+		err = fmt.Errorf("%w: it has a rank, a time or a kind of event that the job cannot have", chunk.ErrDamaged)
+	}
+	if err != nil {
+		return fmt.Errorf("the journal of rank %d: %w", entry.Rank, err)
+	}
+	return nil
 }

@@ -1,14 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"time"
 
-	"unhang/internal/chunk"
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
 	"unhang/stat"
@@ -124,11 +123,15 @@ func (j *Job) readMoment() (*Moment, error) {
 }
 
 func (j *Job) readPart(share share) (part Part, err error) {
-	if err := j.session.storage.readJSON(path.Join(share.dir, momentFile), &part); err != nil {
+	name := path.Join(share.dir, momentFile)
+	if err := j.session.storage.readJSONOfRanks(name, &part, j.Ranks); err != nil {
 		return part, err
 	}
-	if !fits(part.State, j.Ranks) || len(part.Processes) != len(part.State.Ranks) || part.Samples.Check(j.Ranks) != nil {
-		return part, fmt.Errorf("%w: the state of job %d is not that of %d ranks", chunk.ErrDamaged, j.Number, j.Ranks)
+	if err = cmp.Or(validateState(part.State, j.Ranks), part.Samples.Check(j.Ranks)); err == nil && len(part.Processes) != len(part.State.Ranks) {
+		err = errors.New("it has not one process for each rank")
+	}
+	if err != nil {
+		return part, damaged(name, err)
 	}
 	return part, nil
 }

@@ -2,9 +2,12 @@ package session
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
+	"compress/flate"
 	"encoding/json"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"path"
@@ -47,6 +50,7 @@ type packer struct {
 
 func (p packer) pack() error {
 	manifest := p.session.Manifest
+	manifest.Warnings = appendNew(slices.Clone(manifest.Warnings), p.session.Losses())
 	manifest.OrderOnly = manifest.OrderOnly || p.OrderOnly
 	if p.View == nil {
 		p.View = p.session.View()
@@ -141,12 +145,29 @@ func (p packer) create(name string, method uint16) (io.Writer, error) {
 	return p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
 }
 
+// document keeps to the inflation that a reader accepts, however much the text repeats itself.
 func (p packer) document(name string, value any) error {
-	w, err := p.create(name, zip.Deflate)
+	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(value)
+	var packed bytes.Buffer
+	for _, level := range []int{flate.DefaultCompression, flate.HuffmanOnly} {
+		packed.Reset()
+		w, _ := flate.NewWriter(&packed, level)
+		_, _ = w.Write(text) // a buffer takes all
+		if w.Close(); len(text) <= mostInflation*packed.Len() {
+			break
+		}
+	}
+	*p.names = append(*p.names, name)
+	w, err := p.archive.CreateRaw(&zip.FileHeader{
+		Name: name, Method: zip.Deflate, CreatorVersion: 20, ReaderVersion: 20, CRC32: crc32.ChecksumIEEE(text), CompressedSize64: uint64(packed.Len()), UncompressedSize64: uint64(len(text)),
+	})
+	if err == nil {
+		_, err = packed.WriteTo(w)
+	}
+	return err
 }
 
 func (p packer) copy(name string, method uint16) error {

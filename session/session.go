@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -46,23 +48,37 @@ func open(path string) (_ *Session, err error) {
 	var version struct{ Format int }
 	if err := s.storage.readJSON(manifestFile, &version); errors.Is(err, fs.ErrNotExist) || err == nil && version.Format < 1 {
 		return nil, errForeign
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot be opened: %w", err)
 	} else if version.Format > Format {
 		return nil, fmt.Errorf("has format %d, and this unhang reads up to %d; use a newer unhang", version.Format, Format)
 	}
-	if err := s.storage.readJSON(manifestFile, &s.Manifest); err != nil {
+	if err := cmp.Or(s.storage.readJSON(manifestFile, &s.Manifest), s.validate(), s.storage.checkBoard()); err != nil {
 		return nil, fmt.Errorf("cannot be opened: %w", err)
 	}
 	if s.Outcome == Running && (s.storage.archive != nil || !s.Owner.Alive()) {
 		s.Outcome = Interrupted
 	}
+	s.storage.live = s.Outcome == Running
 	s.sources = sync.OnceValue(s.readSources)
+	if err := cmp.Or(s.openJobs(), s.checkRanks()); err != nil {
+		return nil, fmt.Errorf("cannot be opened: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Session) openJobs() error {
+	listed := s.storage.list(jobsDir, "")
 	for number := 1; ; number++ {
 		job, err := openJob(s, number)
 		if errors.Is(err, fs.ErrNotExist) {
-			return s, nil
+			if s.Outcome != Running && (slices.Contains(listed, jobDir(number)) || slices.Contains(listed, jobDir(number+1))) {
+				return damaged(path.Join(jobDir(number), jobFile), errors.New("it is missing"))
+			}
+			return nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot be opened: %w", err)
+			return err
 		}
 		s.Jobs = append(s.Jobs, job)
 	}

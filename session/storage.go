@@ -2,7 +2,6 @@ package session
 
 import (
 	"archive/zip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -10,11 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
 	"unhang/internal/chunk"
-	"unhang/internal/spool"
 )
 
 // The files of a session, of each job, and of each host's share in a job.
@@ -32,16 +31,17 @@ const (
 	journalPrefix   = "journal."
 	annexPrefix     = "annex."
 	hostsDir        = "hosts"
+	jobsDir         = "jobs"
+	boardDir        = "live" // the controller's
 )
-
-// maxDocument is the most that a JSON file of a session may inflate to.
-const maxDocument = 1 << 30
 
 // storage is a session's directory or saved file. Nothing is ever unpacked.
 type storage struct {
 	fs.FS
-	archive *os.File // nil for a directory
-	stored  map[string]*zip.File
+	archive     *os.File // nil for a directory
+	archiveSize int64
+	stored      map[string]*zip.File
+	live        bool // it is still being written
 
 	mutex  sync.Mutex
 	opened []io.Closer
@@ -50,6 +50,10 @@ type storage struct {
 var errForeign = errors.New("is not an unhang session; name a session directory or a file written by `unhang save` (see `unhang list`)")
 
 var errBroken = errors.New("is cut short or damaged; copy or save it again")
+
+func damaged(name string, cause error) error {
+	return fmt.Errorf("%w: %s: %w; copy or save the session again", chunk.ErrDamaged, name, cause)
+}
 
 func openStorage(path string) (*storage, error) {
 	info, err := os.Stat(path)
@@ -64,7 +68,7 @@ func openStorage(path string) (*storage, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
 		}
-		return &storage{FS: root.FS(), opened: []io.Closer{root}}, nil
+		return &storage{FS: plainFiles{root}, opened: []io.Closer{root}}, nil
 	}
 	if !info.Mode().IsRegular() {
 		return nil, errForeign
@@ -82,21 +86,36 @@ func openStorage(path string) (*storage, error) {
 		}
 		return nil, errForeign
 	}
-	s := &storage{FS: archive, archive: file, stored: map[string]*zip.File{}, opened: []io.Closer{file}}
-	var names []string
-	for _, entry := range archive.File {
-		s.stored[entry.Name], names = entry, append(names, entry.Name)
-	}
-	if s.stored[manifestFile] != nil && archive.Comment != seal(names) {
+	s := &storage{FS: archive, archive: file, archiveSize: info.Size(), stored: map[string]*zip.File{}, opened: []io.Closer{file}}
+	if err := s.index(archive); err != nil {
 		s.close()
-		return nil, errBroken
+		return nil, err
 	}
 	return s, nil
 }
 
+func (s *storage) index(archive *zip.Reader) error {
+	var names []string
+	inflated, limit := uint64(0), uint64(inflationLimit(s.archiveSize))
+	for _, entry := range archive.File {
+		s.stored[entry.Name], names, inflated = entry, append(names, entry.Name), inflated+min(entry.UncompressedSize64, limit+1)
+	}
+	switch {
+	case s.stored[manifestFile] == nil && !strings.HasPrefix(archive.Comment, sealPrefix):
+		return errForeign
+	case archive.Comment != seal(names) || len(names) != len(s.stored) || slices.ContainsFunc(names, func(name string) bool { return !fs.ValidPath(name) }):
+		return errBroken
+	case inflated > limit: // the reader of an entry holds it to the size that it states
+		return fmt.Errorf("cannot be opened: %w: %w", chunk.ErrDamaged, errInflates)
+	}
+	return nil
+}
+
+const sealPrefix = "unhang session "
+
 // seal is a saved file's comment. Zip has no checksum over its list of names, and a lost entry would pass for an empty one.
 func seal(names []string) string {
-	return fmt.Sprintf("unhang session %08x", crc32.ChecksumIEEE([]byte(strings.Join(names, "\n"))))
+	return fmt.Sprintf("%s%08x", sealPrefix, crc32.ChecksumIEEE([]byte(strings.Join(names, "\n"))))
 }
 
 func (s *storage) close() {
@@ -129,7 +148,7 @@ func (s *storage) section(name string) (*io.SectionReader, error) {
 	s.opened = append(s.opened, file)
 	info, err := file.Stat()
 	reader, ok := file.(io.ReaderAt)
-	if err != nil || !ok {
+	if err != nil || !ok || info.IsDir() {
 		return nil, fmt.Errorf("%w: %s is no file", chunk.ErrDamaged, name)
 	}
 	return io.NewSectionReader(reader, 0, info.Size()), nil
@@ -148,6 +167,11 @@ func (s *storage) chunks(names ...string) (*chunk.File, error) {
 		if file.Rest > 0 && s.archive != nil {
 			return nil, fmt.Errorf("%w: %s breaks off %d bytes before its end; copy or save the file again", chunk.ErrDamaged, name, file.Rest)
 		}
+		// Over NFS, what another host is appending can read as zeros for a moment.
+		if file.Broken && !s.live {
+			whole := section.Size() - file.Rest
+			return nil, fmt.Errorf("%w: %s is unreadable from byte %d on; copy the session again, or keep the readable part with `truncate -s %[3]d` on that file", chunk.ErrDamaged, name, whole)
+		}
 		files = append(files, file)
 	}
 	return chunk.Concat(files...), nil
@@ -162,36 +186,4 @@ func (s *storage) list(dir, prefix string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func (s *storage) readJSON(name string, value any) error {
-	file, err := s.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxDocument))
-	if err == nil {
-		err = json.Unmarshal(text, value)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %s: %w", chunk.ErrDamaged, name, err)
-	}
-	return nil
-}
-
-// readOptional leaves value as it is if there is no such file.
-func (s *storage) readOptional(name string, value any) error {
-	if err := s.readJSON(name, value); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
-func writeJSON(store spool.Store, name string, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return store.Replace(name, append(text, '\n'))
 }

@@ -125,11 +125,17 @@ func Join(parts ...Packed) Packed {
 
 // Check reports whether this could be the samples of a job with so many ranks. The other methods rely on it.
 func (p Packed) Check(ranks int) error {
-	const mostRounds = 16
-	all := rankset.Range(0, ranks-1)
+	const mostRounds, mostFrames = 16, 16 * framesAtEachEnd
+	if slices.ContainsFunc(p.Stacks, func(frames []Frame) bool { return len(frames) > mostFrames }) {
+		return errors.New("a stack is deeper than any that is sampled")
+	}
+	all, sampled := rankset.Range(0, ranks-1), 0
 	for _, sample := range p.Samples {
 		if sample.Round < 0 || sample.Round >= mostRounds || !sample.Ranks.Minus(all).Empty() {
 			return fmt.Errorf("a sample lies outside the job's %d ranks", ranks)
+		}
+		if sampled += sample.Ranks.Len(); sampled > mostRounds*ranks {
+			return errors.New("ranks have more than one sample in a round")
 		}
 		if slices.ContainsFunc(sample.Threads, func(t PackedThread) bool { return t.Frames < 0 || t.Frames >= len(p.Stacks) }) {
 			return errors.New("a sample lacks its stack")

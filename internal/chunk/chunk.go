@@ -3,6 +3,7 @@
 package chunk
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -53,6 +54,8 @@ type File struct {
 	Entries []Entry
 	// Rest counts the bytes after the last whole chunk.
 	Rest int64
+	// Broken is true if Rest is not what a crash leaves: the beginning of a chunk, or zeros.
+	Broken bool
 }
 
 // Open reads the headers, up to the first that is cut off or damaged.
@@ -62,6 +65,7 @@ func Open(reader io.ReaderAt, size int64) *File {
 	for offset := int64(0); offset < size; {
 		n, _ := reader.ReadAt(buffer[:min(maxHeader, size-offset)], offset)
 		entry, length := parseHeader(buffer[:n])
+		file.Broken = length == 0 && !isCutHeader(buffer[:n]) && !isBlank(io.NewSectionReader(reader, offset, size-offset))
 		entry.Offset = offset + int64(length)
 		if offset = entry.Offset + int64(entry.Size); length == 0 || offset > size {
 			break
@@ -70,6 +74,29 @@ func Open(reader io.ReaderAt, size int64) *File {
 		file.Rest = size - offset
 	}
 	return file
+}
+
+func isCutHeader(data []byte) bool {
+	for range 4 {
+		_, n := binary.Uvarint(data)
+		if n <= 0 {
+			return n == 0 && len(data) < binary.MaxVarintLen32
+		}
+		data = data[n:]
+	}
+	return len(data) < 6
+}
+
+// isBlank looks no further than a lost write can reach.
+func isBlank(rest io.Reader) bool {
+	buffer := make([]byte, 64<<10)
+	for range MaxSize / len(buffer) {
+		n, err := io.ReadFull(rest, buffer)
+		if blank := bytes.Count(buffer[:n], []byte{0}) == n; !blank || err != nil {
+			return blank
+		}
+	}
+	return false
 }
 
 // Concat returns a File with the chunks of all, in order.
@@ -104,10 +131,13 @@ func parseHeader(data []byte) (entry Entry, length int) {
 func (f *File) Read(entry Entry) ([]byte, error) {
 	payload := make([]byte, entry.Size)
 	if n, err := f.readers[entry.source].ReadAt(payload, entry.Offset); n < len(payload) {
+		if errors.Is(err, io.EOF) { // which a caller could take for the proper end
+			err = fmt.Errorf("%w: the file has shrunk since it was opened", ErrDamaged)
+		}
 		return nil, err
 	}
 	if crc32.Checksum(payload, castagnoli) != entry.sum {
-		return nil, fmt.Errorf("%w: the chunk at byte %d fails its checksum", ErrDamaged, entry.Offset)
+		return nil, fmt.Errorf("%w: the chunk at byte %d fails its checksum; copy or save the session again", ErrDamaged, entry.Offset)
 	}
 	return payload, nil
 }

@@ -20,7 +20,9 @@ func TestDamageNeverChangesAChunkUnnoticed(t *testing.T) {
 			t.Fatalf("%d chunks and %d more bytes", len(file.Entries), file.Rest)
 		}
 		if place := rapid.IntRange(0, len(data)-1).Draw(t, "place"); rapid.Bool().Draw(t, "cut") {
-			data = data[:place]
+			if data = data[:place]; open(data).Broken {
+				t.Fatal("a file that is cut short counts as broken")
+			}
 		} else {
 			data[place] ^= 1 << rapid.IntRange(0, 7).Draw(t, "bit")
 		}

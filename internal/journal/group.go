@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 )
 
 // Group is a list of world ranks. Outside memory it is runs of equal steps, since most groups are regular and some are huge.
@@ -34,10 +35,14 @@ func (g Group) Runs() (runs Runs) {
 
 // Group is the inverse of Group.Runs.
 func (runs Runs) Group() (g Group, err error) {
+	size := 0
 	for _, run := range runs {
-		if run[2] < 1 || len(g)+int(run[2]) > MostRanks {
+		if size += int(run[2]); run[2] < 1 || size > MostRanks {
 			return nil, errGroup
 		}
+	}
+	g = slices.Grow(g, size)
+	for _, run := range runs {
 		for i := range run[2] {
 			g = append(g, run[0]+i*run[1])
 		}

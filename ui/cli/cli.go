@@ -143,7 +143,17 @@ func openSession(name string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return session.Open(path)
+	s, err := session.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, loss := range s.Losses() {
+		say("warning: %s: %s", plain.Command(path), loss)
+		if !slices.Contains(s.Warnings, loss) {
+			s.Warnings = append(s.Warnings, loss) // for the report and the TUI
+		}
+	}
+	return s, nil
 }
 
 // onSession makes a command whose argument is a session, by default the latest.
