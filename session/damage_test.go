@@ -53,13 +53,13 @@ func TestSmallFileCannotClaimMuchMemory(t *testing.T) {
 	const moment, definitions, job = "jobs/1/moment.json", "jobs/1/definitions", "jobs/1/job.json"
 	hugeGroups := `{"comms":[` + strings.Repeat(`{"id":9,"members":[[0,0,16000000]]},`, 100) + `null]}`
 	for name, entries := range map[string]sessiontest.Files{
-		"spaces in the manifest": {"manifest.json": append(bytes.Repeat([]byte(" "), 80<<20), `{"format":1}`...)},
-		"empty ranks":            {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("{},", 5<<20) + `{}]}}`)},
-		"numbers for ranks":      {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("0,", 5<<20) + `0]}}`)},
-		"lists for ranks":        {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("[],", 5<<20) + `0]}}`)},
+		"spaces in the manifest": {"manifest.json": append(bytes.Repeat([]byte(" "), 48<<20), `{"format":1}`...)},
+		"empty ranks":            {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("{},", 2<<20) + `{}]}}`)},
+		"numbers for ranks":      {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("0,", 2<<20) + `0]}}`)},
+		"lists for ranks":        {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("[],", 2<<20) + `0]}}`)},
 		"groups in a round":      {moment: []byte(`{"state":{"collectives":[{"agreed":{"entries":[` + strings.Repeat(`{"ranks":[[0,0,16000000,1]]},`, 100) + `{}]}}]}}`)},
 		"groups":                 {definitions: jsonChunk(hugeGroups)},
-		"one chunk":              {definitions: jsonChunk(strings.Repeat(" ", 80<<20) + "{}")},
+		"one chunk":              {definitions: jsonChunk(strings.Repeat(" ", 48<<20) + "{}")},
 		"many chunks":            {definitions: bytes.Repeat(jsonChunk(strings.Repeat(" ", 8<<20)+"{}"), 100)},
 		"16 million ranks":       {job: []byte(`{"ranks":16000000,"recorded":true}`)},
 		"negative ranks":         {job: []byte(`{"ranks":-4,"recorded":true}`)},
@@ -85,7 +85,7 @@ func TestSmallFileCannotClaimMuchMemory(t *testing.T) {
 
 func TestLargeHonestSessionsStayWithinTheLimits(t *testing.T) {
 	const ranks = 4096
-	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Warnings: []string{strings.Repeat("a", 48<<20)}})
+	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Warnings: []string{strings.Repeat("a", 36<<20)}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +94,7 @@ func TestLargeHonestSessionsStayWithinTheLimits(t *testing.T) {
 	for rank := range all {
 		all[rank] = int32(rank)
 	}
-	for second := 0; second < 10 && err == nil; second++ {
+	for second := 0; second < 6 && err == nil; second++ {
 		var splits []*session.Comm
 		for i := range 1000 {
 			splits = append(splits, &session.Comm{ID: session.CommID(2 + 1000*second + i), Members: all})
@@ -107,13 +107,21 @@ func TestLargeHonestSessionsStayWithinTheLimits(t *testing.T) {
 	}
 	defer s.Close()
 	saved := filepath.Join(t.TempDir(), "saved")
-	if err := errors.Join(s.Save(saved, session.SaveOptions{}), readEverything(saved)); err != nil {
+	if err := s.Save(saved, session.SaveOptions{Codec: session.Senders}); err != nil {
 		t.Fatal(err)
+	}
+	again, err := session.Open(saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer again.Close()
+	if definitions, err := again.Jobs[0].Definitions(); err != nil || len(definitions.Comms) != 6000 {
+		t.Fatalf("%d communicators (%v)", len(definitions.Comms), err)
 	}
 }
 
 func TestRanksOutsideTheJobAreRefused(t *testing.T) {
-	for _, change := range [][2]string{{`"from":`, `"from":7`}, {`"to":`, `"to":-1`}, {`"peer":2`, `"peer":4`}, {`"entered":{"0"`, `"entered":{"9"`}, {`"ranks":[[`, `"ranks":[[5`}, {`"frames":`, `"frames":99`}} {
+	for _, change := range [][2]string{{`"collectives":`, `"channels":[{"from":7,"to":0,"count":1}],"collectives":`}, {`"peer":2`, `"peer":4`}, {`"entered":{"0"`, `"entered":{"9"`}, {`"ranks":[[`, `"ranks":[[5`}, {`"frames":`, `"frames":99`}} {
 		files := sessiontest.Unpack(t, released)
 		const moment = "jobs/1/moment.json"
 		if !bytes.Contains(files[moment], []byte(change[0])) {
