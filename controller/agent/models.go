@@ -32,9 +32,12 @@ func (m *rankModel) polled(thread uint32, now time.Duration) {
 
 // noteSchedule tells the model whether the rank has a core to itself, and whether it stands still inside MPI.
 func (r *rank) noteSchedule() {
+	if r.model.learner == nil {
+		return
+	}
 	var ran, queued time.Duration
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/schedstat", r.process.PID)) // not every kernel has it
-	if _, err := fmt.Sscan(string(text), &ran, &queued); err == nil && ran > 0 && r.model.learner != nil {
+	if _, err := fmt.Sscan(string(text), &ran, &queued); err == nil && ran > 0 {
 		r.model.learner.Scheduled(r.agent.clock.now().Microseconds(), ran.Microseconds(), queued.Microseconds())
 	}
 }
