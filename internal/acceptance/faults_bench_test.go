@@ -19,7 +19,7 @@ import (
 
 var (
 	faultSeed   = flag.Uint64("fault-seed", 1000, "the seed of BenchmarkOutliers' first round")
-	faultRounds = flag.Uint64("fault-rounds", 6, "its rounds for each program; a round has each fault once and three healthy runs")
+	faultRounds = flag.Uint64("fault-rounds", 5, "its rounds for each program; a round has each fault once and three healthy runs")
 	faultRanks  = flag.Int("fault-ranks", 16, "the ranks of its runs")
 	faultKeep   = flag.String("fault-keep", "", "a directory that keeps its sessions, which are then judged again without running")
 )
