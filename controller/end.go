@@ -3,7 +3,9 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"unhang/controller/agent"
@@ -86,19 +88,26 @@ func (r *Run) finish() {
 	ended := r.ending
 	r.hearComplaints(r.network.board.Knocks(), nil)
 	r.ending = ended
-	r.network.disconnect()
 	status := r.job.wait()
-	if err := r.output.finish(); err != nil {
-		r.warn(fmt.Sprintf("the session lacks some of the job's output: %v", err))
+	if byItself && r.job.wasKilled() {
+		r.job.kill(true) // its ranks would spin for ever
+		ask(5*time.Second, r.network.agents.Kill, struct{}{})
 	}
+	r.network.disconnect()
+	outputErr := r.output.finish()
 	summary := r.summarize()
+	// Of a disk that is full the user hears once.
+	toldOfDisk := slices.ContainsFunc(r.notes, stoppedRecording)
+	if outputErr != nil && !toldOfDisk {
+		r.warn(fmt.Sprintf("the session lacks some of the job's output: %v", outputErr))
+	}
 	if byItself {
 		r.concludeFromExit(status, summary)
 	}
 	r.intruders.putBack(r.ending.outcome == session.Finished)
 	r.manifest.Outcome, r.manifest.ExitStatus, r.manifest.Cause = r.ending.outcome, r.ending.status, r.ending.cause
 	r.manifest.Duration, r.manifest.Divergence = time.Since(r.manifest.Started), r.view.Divergence
-	if err := r.dir.WriteManifest(r.manifest); err != nil {
+	if err := r.closeSession(); err != nil && !toldOfDisk {
 		r.notify(fmt.Sprintf("the session could not be closed: %v", err))
 	}
 	if summary.outcome != session.Finished && (byItself || !r.temporary) {
@@ -130,7 +139,7 @@ func (r *Run) summarize() summary {
 			if job.Recorded {
 				all.jobs++
 			}
-			if !job.Missing.Empty() {
+			if !job.Missing.Empty() && !r.watch.homeLost && !slices.ContainsFunc(r.notes, stoppedRecording) {
 				all.missing = job.Missing
 				r.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
 					"every rank must inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
@@ -155,6 +164,10 @@ func (r *Run) summarize() summary {
 	return all
 }
 
+func stoppedRecording(notes session.HostNotes) bool {
+	return slices.ContainsFunc(notes.Warnings, func(text string) bool { return strings.HasPrefix(text, agent.RecordingStopped) })
+}
+
 func (r *Run) warnOfJob(job *session.Job, text string) {
 	r.notify(text)
 	_ = r.dir.AddJobWarning(job.Number, text) // the manifest's write reports a failure
@@ -167,6 +180,8 @@ func (r *Run) concludeFromExit(status int, summary summary) {
 	case r.view.Err != nil:
 		r.fail(r.view.Err)
 		return
+	case r.job.wasKilled() && summary.jobs > 0 && launcherName.MatchString(filepath.Base(r.options.Launch[0])):
+		r.ending.outcome, r.ending.cause = session.Crashed, "the launcher was killed"
 	case status != 0 && (summary.outcome == session.Interrupted || summary.outcome == session.Hung):
 		r.ending.outcome, r.ending.cause = summary.outcome, "the ranks were told to end (SIGTERM), as at the scheduler's time limit"
 	case status != 0 && (summary.outcome == session.Crashed || status > signalled):

@@ -164,6 +164,12 @@ func (j *launchedJob) wait() int {
 	return j.command.ProcessState.ExitCode()
 }
 
+// wasKilled is true, after wait, for a launcher that had no chance to end its ranks.
+func (j *launchedJob) wasKilled() bool {
+	status, ok := j.command.ProcessState.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
+}
+
 // explainMissingMPI says why a launch line ended without any rank having reported.
 func (r *Run) explainMissingMPI(status int) {
 	o := &r.options

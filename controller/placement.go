@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -67,15 +66,4 @@ func (r *Run) placementNote() string {
 	}
 	return fmt.Sprintf("; the placement of ranks has changed (hosts: %d in the record, %d now), and with it the eager limit, "+
 		"so a send that was buffered may now wait: place the ranks as they were", len(now), len(hosts))
-}
-
-// scratch is where a session goes that is not kept. Other hosts must see it.
-func scratch(name string) (string, error) {
-	parent := filepath.Join(session.Home(), ".temporary")
-	if os.MkdirAll(parent, 0o700) == nil {
-		if path, err := os.MkdirTemp(parent, name+"-"); err == nil {
-			return path, nil
-		}
-	}
-	return os.MkdirTemp("", "unhang-"+name+"-")
 }

@@ -2,15 +2,12 @@ package controller
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"unhang/controller/agent"
-	"unhang/controller/slurm"
 	"unhang/session"
 	"unhang/watchdog"
 )
@@ -57,6 +54,7 @@ type Run struct {
 func Start(options Options) (_ *Run, err error) {
 	r := &Run{options: options, snapshots: make(chan *Snapshot, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	r.heard, r.complained = map[string]bool{}, map[bool]bool{}
+	clearLeftovers()
 	replay, err := r.prepareReplay()
 	if err != nil {
 		return nil, err
@@ -87,7 +85,7 @@ func Start(options Options) (_ *Run, err error) {
 		return nil, err
 	}
 	r.watchdog = watchdog.New(r.options.Timeout, r.options.Watchdog.IOTimeout, time.Now())
-	r.intruders.setAside()
+	r.setIntrudersAside()
 	if err := r.launch(shim); err != nil {
 		r.intruders.putBack(false)
 		return nil, err
@@ -97,44 +95,6 @@ func Start(options Options) (_ *Run, err error) {
 	go r.answerKnocks()
 	go r.loop()
 	return r, nil
-}
-
-func (r *Run) createSession() (err error) {
-	o := &r.options
-	r.manifest = session.Manifest{
-		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory, Environment: steeringVariables(slices.Concat(os.Environ(), o.Env)), Timeout: o.Timeout,
-		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Provocation: r.provocation(),
-		Checksums: o.Checksums, MPICC: o.MPICC, Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(), Allocation: slurm.Current(),
-	}
-	name := session.NewName(programOf(o.Launch, o.Directory))
-	if o.Replay != nil {
-		r.manifest.ReplayOf = o.Replay.Session.Path
-	}
-	if r.watch.unrecorded != "" {
-		r.manifest.Warnings = []string{r.watch.unrecorded}
-	}
-	if o.Unlisted {
-		r.dir, err = session.Create(o.Output, r.manifest)
-		return err
-	}
-	if o.Output != "" || o.Replay == nil || o.Flips() || o.Watchdog.Holds() {
-		if r.dir, err = session.CreateListed(o.Output, name, r.manifest); err == nil || o.Output != "" {
-			return err
-		}
-		r.notify(fmt.Sprintf("%s cannot be written, so the session goes under %s; choose a place with -o or UNHANG_HOME", session.Home(), os.TempDir()))
-	}
-	path, err := scratch(name)
-	if err != nil {
-		return fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
-	}
-	r.temporary = o.Replay != nil && !o.Flips() && !o.Watchdog.Holds()
-	r.dir, err = session.Create(path, r.manifest)
-	return err
-}
-
-// discardSession removes what createSession made. The directory was new or empty.
-func (r *Run) discardSession() {
-	_ = os.RemoveAll(string(r.dir))
 }
 
 // Temporary reports whether Close removes the session.

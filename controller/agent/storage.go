@@ -2,15 +2,20 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 
 	"unhang/internal/spool"
 	"unhang/session"
 	"unhang/stat"
 )
+
+// RecordingStopped starts the warning of an agent that can write no more.
+const RecordingStopped = "recording stopped and the job runs on"
 
 // storage is an agent's way into the session.
 type storage struct {
@@ -46,7 +51,11 @@ func (a *agent) store(write func() error) {
 	}
 	if err := write(); err != nil {
 		a.storageFailed = true
-		a.warn(fmt.Sprintf("recording stopped and the job runs on: %v; free some space or choose another directory with -o", err))
+		cause := err
+		if reason, ok := errors.AsType[syscall.Errno](err); ok && !errors.Is(err, spool.ErrLocal) {
+			cause = reason // without the file's name, all hosts say the same
+		}
+		a.warn(fmt.Sprintf("%s: %v; free some space or choose another directory with -o", RecordingStopped, cause))
 	}
 }
 

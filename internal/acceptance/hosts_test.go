@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
-	"unhang/internal/process"
 )
 
 // onCluster runs a subtest for each library, on a login node and two more. Nothing may be left on those.
@@ -26,12 +25,6 @@ func onCluster(t *testing.T, libraries []Library, test func(t *testing.T, c *Clu
 				Eventually(t, "the end of the agent on "+node, func() bool { return t.Failed() || len(c.Find(node, "__agent")) == 0 })
 			}
 		})
-	}
-}
-
-func signalAll(processes []process.Process, signal syscall.Signal) {
-	for _, p := range processes {
-		p.Signal(signal)
 	}
 }
 

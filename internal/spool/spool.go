@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,9 @@ const (
 	remove
 )
 
+// ErrLocal is a failure of the local storage, and not of the target.
+var ErrLocal = errors.New("the spool cannot be written (--spool chooses its place)")
+
 // New makes a spool in the directory local, for files below target.
 func New(local, target string) (*Spool, error) {
 	if err := os.MkdirAll(local, 0o700); err != nil {
@@ -70,7 +74,7 @@ func (s *Spool) add(verb verb, name string, data []byte) error {
 	}
 	if _, err := s.file.WriteAt(data, s.size); err != nil {
 		s.start() // what came before is still good
-		return fmt.Errorf("the spool cannot be written (--spool chooses its place): %w", err)
+		return fmt.Errorf("%w: %w", ErrLocal, cmp.Or(errors.Unwrap(err), err))
 	}
 	length := int64(len(data))
 	if last := len(s.waiting) - 1; verb == appendTo && last >= 0 && s.waiting[last].verb == appendTo && s.waiting[last].name == name {

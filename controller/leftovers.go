@@ -1,0 +1,82 @@
+package controller
+
+import (
+	"encoding/json"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"unhang/controller/agent"
+	"unhang/controller/transport"
+	"unhang/session"
+)
+
+// asideFile lists a replay's intruders, in case it is killed before it has put them back.
+const asideFile = "set-aside"
+
+func (r *Run) setIntrudersAside() {
+	if len(r.intruders) > 0 {
+		list, _ := json.Marshal(r.intruders)
+		_ = os.WriteFile(filepath.Join(string(r.dir), asideFile), list, 0o600)
+		r.intruders.setAside()
+	}
+}
+
+// clearLeftovers tidies up after the runs on this host that were killed.
+func clearLeftovers() {
+	const latest, longestBuild = 50, time.Hour
+	for _, parent := range []string{session.Home(), temporaryHome()} {
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries[max(0, len(entries)-latest):] {
+			if path := filepath.Join(parent, entry.Name()); parent == temporaryHome() && isAbandoned(path) {
+				clearSession(path)
+				_ = os.RemoveAll(path)
+			} else if _, err := os.Stat(filepath.Join(path, reserveFile)); err == nil && isAbandoned(path) {
+				clearSession(path)
+			}
+		}
+	}
+	if cache, err := CacheDir(); err == nil {
+		builds, _ := filepath.Glob(filepath.Join(cache, "build-*"))
+		for _, build := range builds {
+			if info, err := os.Stat(build); err == nil && time.Since(info.ModTime()) > longestBuild {
+				_ = os.RemoveAll(build)
+			}
+		}
+	}
+}
+
+// isAbandoned is false while the controller or its agent lives.
+func isAbandoned(path string) bool {
+	s, err := session.Open(path)
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	var config agent.Config
+	if _, err := transport.BoardOf(path).Read(&config); err == nil {
+		if connection, err := net.Dial("unixpacket", "@"+config.Socket); err == nil {
+			connection.Close()
+			return false
+		}
+	}
+	return !s.Owner.Alive() && s.Owner.User == os.Getuid()
+}
+
+func clearSession(path string) {
+	var aside intruders
+	if list, err := os.ReadFile(filepath.Join(path, asideFile)); err == nil && json.Unmarshal(list, &aside) == nil {
+		aside.putBack(false)
+	}
+	transport.BoardOf(path).Remove()
+	var partial []string
+	for _, dir := range []string{".", "*", "jobs/*", "jobs/*/hosts/*"} {
+		found, _ := filepath.Glob(filepath.Join(path, dir, ".partial-*"))
+		partial = slices.Concat(partial, found)
+	}
+	for _, name := range append(partial, filepath.Join(path, asideFile), filepath.Join(path, reserveFile)) {
+		_ = os.RemoveAll(name)
+	}
+}

@@ -1,0 +1,139 @@
+package acceptance
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/internal/process"
+)
+
+func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
+	program := OpenMPI.Build(t, "counts.c")
+	isAgent := func(p process.Process) bool { return slices.Contains(p.Arguments(), "__agent") }
+	victims := map[string]func(process.Process) bool{
+		"rank":       func(p process.Process) bool { rank, _ := p.LaunchedAs(); return p.Program() == program && rank == 1 },
+		"launcher":   func(p process.Process) bool { return strings.HasPrefix(p.Arguments()[0], "mpirun") },
+		"agent":      isAgent,
+		"controller": func(p process.Process) bool { return p.Program() == Binary(t) && !isAgent(p) },
+		"all":        func(process.Process) bool { return true },
+	}
+	outcomes := map[string]string{"rank": "crashed", "launcher": "crashed", "agent": "finished", "controller": "finished", "all": "interrupted"}
+	for name, isVictim := range victims {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, launch := NewUser(t), OpenMPI.Launch(3, program, 2000)
+			run := startUntil(u, "took 1 ", "run", "-o", "s", "--", launch)
+			Eventually(t, "a record", func() bool { return strings.Contains(u.Unhang("order", "s").Stdout, "counts.c") })
+			pause := rand.N(300 * time.Millisecond)
+			t.Log("killing after", pause)
+			time.Sleep(pause)
+			for _, p := range slices.Backward(slices.DeleteFunc(u.Processes(), func(p process.Process) bool { return !isVictim(p) })) {
+				p.Signal(syscall.SIGKILL)
+			}
+			if outcomes[name] == "finished" {
+				u.Write("go", "")
+			}
+			run.wait()
+			Eventually(t, "the end of the job", func() bool { return len(u.Processes()) == 0 })
+			if r := reportOf(u, "s"); r.Outcome != outcomes[name] {
+				t.Errorf("the outcome is %s:\n%s", r.Outcome, run.said())
+			}
+			order := orderOf(u, "s", 0)
+			if printed := strings.Count(run.said(), "took "); name != "agent" && name != "all" && len(order) < printed {
+				t.Errorf("%d of %d receives are recorded", len(order), printed)
+			}
+			u.Write("go", "")
+			replayed := u.Unhang("replay", "s", "--yes").Exits(0).Stdout
+			for _, r := range order {
+				if line := fmt.Sprintf("took %d from %d\n", r.N, r.Source); !strings.Contains(replayed, line) {
+					t.Fatalf("the replay lacks %q:\n%s", line, replayed)
+				}
+			}
+			if left, _ := filepath.Glob(u.Path("s/[lr]*")); len(left) > 0 {
+				t.Errorf("the next run has left %v", left)
+			}
+		})
+	}
+}
+
+func TestNextRunPutsBackWhatAKilledReplaySetAside(t *testing.T) {
+	u := NewUser(t)
+	script := "echo $CONTENTS >result; " + strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"), " ")
+	u.Write("go", "")
+	u.Exec("env", "CONTENTS=recorded", Binary(t), "run", "-o", "s", "--", "sh", "-c", script).Exits(0)
+	os.Remove(u.Path("go"))
+	replay := startUntil(u, "stalling", "replay", "s", "--yes")
+	Eventually(t, "the end of the replay", func() bool {
+		signalAll(u.Processes(), syscall.SIGKILL)
+		return len(u.Processes()) == 0
+	})
+	replay.wait()
+	u.Unhang("run", "--", "true")
+	if left := u.Exec("sh", "-c", "cat result*; ls -A $UNHANG_HOME/.temporary").Stdout; left != "recorded\n" {
+		t.Errorf("left are %q", left)
+	}
+}
+
+func signalAll(processes []process.Process, signal syscall.Signal) {
+	for _, p := range processes {
+		p.Signal(signal)
+	}
+}
+
+func TestFullOrMissingStorageHarmsNoJob(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("mounting needs root")
+	}
+	const small, fill = "mkdir disk; mount -t tmpfs -o size=200k tmpfs disk; ", "cat /dev/zero >disk/filler 2>/dev/null; "
+	for name, c := range map[string]struct{ prepare, flags, said string }{
+		"disk fills":     {small, "-o disk/s", "recording stopped"},
+		"disk is full":   {small + fill, "-o disk/s", "cannot be written"},
+		"spool is full":  {small + fill, "--spool disk", "recording stopped"},
+		"/dev/shm full":  {"mount -t tmpfs -o size=4k tmpfs /dev/shm; cat /dev/zero >/dev/shm/filler 2>/dev/null; export OMPI_MCA_btl_vader_backing_directory=$PWD; ", "", "the session is in"},
+		"read-only home": {"mkdir disk; mount -t tmpfs -o ro tmpfs disk; unset UNHANG_HOME; HOME=$PWD/disk; ", "", "cannot be written"},
+		"missing home":   {"unset UNHANG_HOME; HOME=/proc/nobody; ", "", "cannot be written"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := NewUser(t)
+			script := "export TMPDIR=$PWD; " + c.prepare + `u=$1; shift; "$u" run ` + c.flags + ` -- "$@" && { [ ! -d disk/s ] || "$u" report disk/s; }`
+			run := u.Exec("unshare", "--mount", "sh", "-c", script, "sh", Binary(t), OpenMPI.Launch(2, OpenMPI.Build(t, "pingpong.c"), 400000, 8)).Exits(0)
+			if strings.Count(run.Stderr, c.said) != 1 || strings.Count(run.Stderr, "unhang:") > 2+strings.Count(run.Stderr, "building") || run.Stdout == "" {
+				t.Errorf("want %q once, and little else, from %s", c.said, run)
+			}
+		})
+	}
+}
+
+func TestTwoRunsAtOnceOfAnotherUserInOddPathsOnAColdCache(t *testing.T) {
+	u := NewUser(t)
+	home := filepath.Join(succeeds(os.MkdirTemp("", "home"))(t), "größe 大")
+	t.Cleanup(func() { os.RemoveAll(filepath.Dir(home)) })
+	u.Exec("install", "-D", "-t", home, Binary(t), OpenMPI.Build(t, "counts.c")).Exits(0)
+	u.Exec("touch", home+"/go").Exits(0)
+	u.Exec("chmod", "-R", "a+rwX", filepath.Dir(home)).Exits(0)
+	if os.Geteuid() == 0 {
+		u.Via = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+	}
+	u.Dir, u.Env = home, append(u.Env, "HOME="+home, "UNHANG_HOME=", "UNHANG_CACHE=", "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "TMPDIR="+filepath.Dir(home), "API_TOKEN=hunter2", "OMP_SECRET_KEY=hunter2")
+	var runs []running
+	for _, name := range []string{"first ü", "second"} {
+		runs = append(runs, startCommandUntil(u, "", Words("./unhang", "run", "-o", name, "--", OpenMPI.Launch(3, home+"/counts", 20))))
+	}
+	for _, run := range runs {
+		if run.wait() != 0 || strings.Contains(run.said(), "no record") {
+			t.Fatal(run.said())
+		}
+	}
+	u.Exec("./unhang", "save", "first ü", "-o", "saved é.unhang").Exits(0)
+	u.Exec("./unhang", "replay", "saved é.unhang").Exits(0).Says("took 20 ")
+	u.Exec("grep", "-r", "hunter2", "first ü").Exits(1)
+}
