@@ -97,6 +97,6 @@ func (d *draft) addRaceHint(needs []*need) {
 		d.place(d.job.site(alike[0].call.Site), ranks)
 	}
 	if len(calls) > 0 {
-		d.detail("Shortly before, these took a message from any rank: %s. If one took the wrong message, `unhang order` and `unhang replay` show what each got.", listed(calls, mostLines))
+		d.detail("Shortly before, these took a message from any rank: %s. If one took the wrong message, `unhang races` shows what else it could have taken, and `unhang hunt` tests that.", listed(calls, mostLines))
 	}
 }
