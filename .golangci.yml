@@ -1,6 +1,25 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, misspell, unconvert, unparam]
+  enable: [depguard, errorlint, misspell, unconvert, unparam]
   exclusions:
     presets: [std-error-handling]
+  settings:
+    # The table of packages in docs/architecture.md. Tests may import anything.
+    depguard:
+      rules:
+        controller:
+          files: ["**/controller/**", "!$test"]
+          deny: [pkg: unhang/ui]
+        analysis:
+          files: ["**/analysis/**", "!$test"]
+          deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/rempi, pkg: unhang/watchdog, pkg: unhang/demo]
+        session:
+          files: ["**/session/**", "!$test"]
+          deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/rempi, pkg: unhang/watchdog, pkg: unhang/demo]
+        leaves:
+          files: ["**/rempi/**", "**/stat/**", "**/watchdog/**", "**/demo/**", "**/cdc/**", "!$test"]
+          deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/session]
+        internal:
+          files: ["**/internal/**", "!**/internal/*test/**", "!$test"]
+          deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/session, pkg: unhang/rempi]

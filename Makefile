@@ -3,10 +3,11 @@ export CGO_ENABLED = 0
 LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 CONDA ?= $(CURDIR)/build/conda
 PREFIX ?= /usr/local
-# One package at a time: MPI jobs that share cores are slow.
-TEST = go test -count=1 -p 1 -timeout 60m
+# Most tests wait for a launcher or a timeout. More at once would only spin against each other.
+TEST = go test -count=1 -p 2 -parallel 3 -timeout 90m
+TAGS = applications,cluster
 
-.PHONY: unhang install uninstall dist demo test test-all lint bench picture clean
+.PHONY: unhang install uninstall dist demo test test-cluster test-all test-sanitized lint bench picture clean
 
 unhang:
 	go build -o unhang .
@@ -27,26 +28,38 @@ test:
 	@.ci/need test
 	$(TEST) ./...
 
-# Adds Open MPI 5 and MPICH 5 from conda-forge, real applications, and more random programs.
+# Several hosts and a real Slurm, in namespaces of their own. It needs root.
+test-cluster:
+	@.ci/need test cluster
+	$(TEST) -tags cluster -run 'Hosts|Slurm' ./internal/acceptance
+
+# Adds Open MPI 5 and MPICH 5 from conda-forge, real applications, several hosts, and more repeats.
 test-all:
-	@.ci/need test applications
+	@.ci/need test applications cluster
 	@.ci/need-conda $(CONDA)
-	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 $(TEST) -tags applications ./...
+	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 UNHANG_TEST_THOROUGH=1 $(TEST) -tags $(TAGS) ./...
+
+# The tests and the binary with Go's race detector, and the shim with AddressSanitizer and UBSan.
+test-sanitized:
+	@.ci/need test
+	CGO_ENABLED=1 go build -race -o build/unhang-race .
+	CGO_ENABLED=1 GORACE=halt_on_error=1 UNHANG_TEST_BINARY=$(CURDIR)/build/unhang-race $(TEST) -race ./...
+	$(TEST) -tags applications -run Sanitizers ./internal/acceptance
 
 # The shim's C is compiled with -Wall -Wextra -Werror against both libraries by one test.
 lint:
 	@.ci/need test
 	@test -z "$$(gofmt -l .)" || { gofmt -l .; echo "these files need gofmt"; exit 1; }
-	go vet -tags applications ./...
+	go vet -tags $(TAGS) ./...
 	GOARCH=arm64 go vet ./...
-	go run $(LINTER) run --build-tags applications
+	go run $(LINTER) run --build-tags $(TAGS)
 	go test -count=1 -run TestShimCompilesWithoutWarnings ./rempi
 
 # Run it while nothing else does.
 bench:
-	@.ci/need test applications
-	$(TEST) -run '^$$' -bench . -benchtime 1x ./internal/acceptance
-	$(TEST) -run '^$$' -bench . ./cdc ./stat ./ui/...
+	@.ci/need test applications cluster
+	$(TEST) -p 1 -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./internal/acceptance ./controller/... ./analysis/...
+	$(TEST) -p 1 -run '^$$' -bench . ./cdc ./stat ./session ./internal/smm ./ui/...
 
 picture: unhang
 	@.ci/need demo

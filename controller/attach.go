@@ -57,7 +57,7 @@ func Attach(pid int, output string) (string, error) {
 }
 
 func isLauncher(p process.Process) bool {
-	return launcherName.MatchString(filepath.Base(p.Arguments()[0]))
+	return launcherName.MatchString(filepath.Base(p.Arguments()[0])) || launcherName.MatchString(filepath.Base(p.Program()))
 }
 
 // AttachToJob is Attach for a job of Slurm's. Of several MPI programs in it, it takes the latest.

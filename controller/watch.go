@@ -3,12 +3,12 @@ package controller
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller/agent"
+	"unhang/internal/process"
 	"unhang/session"
 	"unhang/watchdog"
 )
@@ -23,7 +23,8 @@ type watchState struct {
 	stillSince   []time.Time // by rank
 	provedAt     time.Time   // when a deadlock was last looked for
 	hungBy       hangSign
-	warned       bool // of this silence
+	warned       bool              // of this silence
+	spent        []process.Process // launchers whose ranks have ended; one that stays hangs itself
 	homeLost     bool
 	proving      time.Duration // how long that took
 	unrecorded   string
@@ -63,6 +64,9 @@ func (r *Run) observe(status status) {
 	if status.Busy || earlier.Busy || status.Active && !earlier.Active {
 		r.watchdog.Excuse(now)
 		w.activeAt = now
+	}
+	if earlier.Active && !status.Active && r.absent.ranks.Empty() {
+		w.spent = slices.DeleteFunc(append(process.Descendants(r.job.process.PID), r.job.process), func(p process.Process) bool { return !isLauncher(p) })
 	}
 	r.status = status
 	if r.view.Phase < Running && status.Job != 0 {
@@ -133,7 +137,7 @@ func (r *Run) hasUnseenRanks() bool {
 		if _, isRank := p.LaunchedAs(); isRank {
 			return false
 		}
-		launcher = launcher || launcherName.MatchString(filepath.Base(p.Program()))
+		launcher = launcher || isLauncher(p) && !slices.ContainsFunc(r.watch.spent, p.Is)
 	}
 	return launcher
 }

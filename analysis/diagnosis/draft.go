@@ -91,7 +91,7 @@ func (d *draft) addRaceHint(needs []*need) {
 		}
 	}
 	var calls []string
-	for _, alike := range groupBy(choices, func(c choice) journal.SiteID { return c.call.Site }) {
+	for _, alike := range groupBy(choices, func(c choice) string { return d.job.callAt(c.call) }) {
 		ranks := ranksOf(alike, func(c choice) int { return c.rank })
 		calls = append(calls, d.job.callAt(alike[0].call)+" on "+ranks.Phrase())
 		d.place(d.job.site(alike[0].call.Site), ranks)

@@ -44,7 +44,9 @@ func (t *Tree) StartHome(config Config, from, to [2]*os.File) (_ *Home, err erro
 		files[2+i], _ = os.OpenFile(fmt.Sprint("/proc/self/fd/", descriptorOf(from[i])), os.O_RDONLY, 0)
 	}
 	null, nullErr := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	defer null.Close()
+	if nullErr == nil {
+		defer null.Close()
+	}
 	for i, file := range files {
 		if file == nil {
 			files[i] = null

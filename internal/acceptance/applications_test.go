@@ -12,6 +12,7 @@ import (
 )
 
 func TestLAMMPSRepeatsItsOutputWithItsTimings(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	// The second balances its domains by measured time.
 	u.Exec("sh", "-c", `sed 's/^run.*/fix 2 all balance 20 1.0 shift xyz 5 1.0 weight time 1.0\n&/' `+melt+" >in.balanced").Exits(0)
@@ -25,6 +26,7 @@ func TestLAMMPSRepeatsItsOutputWithItsTimings(t *testing.T) {
 }
 
 func TestHPCCRepeatsItsSummary(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Exec("cp", "/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpccinf.txt").Exits(0)
 	summary := func(path string) string {
@@ -41,6 +43,7 @@ func TestHPCCRepeatsItsSummary(t *testing.T) {
 }
 
 func TestParallelHDF5WritesTheSameFile(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	launch := OpenMPI.Launch(4, OpenMPI.Build(t, "hdf5_writer.c", "-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi"))
 	recorded := checkReplays(u, "s", 1, launch)
@@ -50,5 +53,6 @@ func TestParallelHDF5WritesTheSameFile(t *testing.T) {
 }
 
 func TestHypreSolvesAlike(t *testing.T) {
+	t.Parallel()
 	checkReplays(NewUser(t), "s", 3, OpenMPI.Launch(4, OpenMPI.Build(t, "hypre_solve.c", "-I/usr/include/hypre", "-lHYPRE")))
 }

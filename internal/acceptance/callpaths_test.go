@@ -42,6 +42,7 @@ func checkCallPaths(u *User, name string, want ...string) {
 }
 
 func TestReplayAddsCallPathsToASession(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Write("helpers.c", `#include <mpi.h>
 __attribute__((noinline)) void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
@@ -58,6 +59,7 @@ int main() { MPI_Init(0, 0); inlined(); descend(8); return MPI_Finalize(); }`)
 }
 
 func TestCallPathsReachThroughBindings(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "--call-paths", "-o", "python", "--", OpenMPI.Launch(2, OpenMPI.Python(), Source("farm.py"))).Exits(0)
 	checkCallPaths(u, "python", "<module> > manage", "<module> > work")

@@ -132,6 +132,7 @@ func checkReplaysFromMoves(u *User, launch []string, ranks ...int) Result {
 }
 
 func TestClockDeltaReplays(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		checkReplaysFromMoves(u, mpi.Launch(4, mpi.Build(t, "particles.c"), 50), 0, 1, 2, 3)
 		for name := range strings.FieldsSeq("iprobe mprobe cancel persistent") {
@@ -143,6 +144,7 @@ func TestClockDeltaReplays(t *testing.T) {
 }
 
 func TestClockDeltaHangsAgain(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Unhang("run", "-t", "60", "-o", "s", "--", mpi.Launch(4, mpi.Build(t, "tag_race.c"), 50, 500000)).Exits(124)
 		u.Unhang("save", "s", "-o", "auto.unhang").Exits(0)
@@ -159,6 +161,7 @@ func TestClockDeltaHangsAgain(t *testing.T) {
 }
 
 func TestCodecsAreChosenPerRankAndConvert(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	checkReplaysFromMoves(u, OpenMPI.Launch(4, OpenMPI.Build(t, "testdata/token.c", "-pthread"), 3000, "thread"), 0, 2, 3).
 		Says("stays senders for rank 1", "thread")

@@ -43,6 +43,7 @@ func summedCollectives(u *User, name string) (byRank [4][]*summedCollective) {
 }
 
 func TestChecksumsCoverExactlyWhatCollectivesReadAndWrite(t *testing.T) {
+	t.Parallel()
 	ownSizes := map[string][4]int64{
 		"gatherv": {4, 8, 12, 16}, "scatterv": {0, 40, 0, 0}, "allgatherv": {4, 8, 12, 16}, "alltoallv": {16, 32, 48, 64},
 		"alltoallw": {16, 32, 48, 64}, "reduce_scatter": {40, 40, 40, 40}, "neighbor_allgather": {8, 8, 8, 8}, "neighbor_allgatherv": {8, 8, 8, 8},

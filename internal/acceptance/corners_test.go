@@ -20,6 +20,7 @@ var (
 )
 
 func TestRandomProgramsReplayAsRecorded(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		program := mpi.Build(t, "random_program.c")
 		for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
@@ -45,6 +46,7 @@ func checkEveryReceiveHasItsSend(u *User, session string, rank int) {
 }
 
 func TestLessCommonCallsReplay(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		program := mpi.Build(t, "corners.c", "-pthread")
 		cases := strings.Fields("communicators replace freed polled counter exclusive_counter swap_lock threads locked_threads early_values deadlines destructor")
@@ -66,6 +68,7 @@ func TestLessCommonCallsReplay(t *testing.T) {
 }
 
 func TestRecordingChangesNoStatusOrError(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		fixed := func(r Result) string {
 			return strings.Join(slices.DeleteFunc(strings.Split(r.Exits(0).Stdout, "\n"), resultLine.MatchString), "\n")
@@ -84,22 +87,25 @@ func TestRecordingChangesNoStatusOrError(t *testing.T) {
 }
 
 func TestSpinningOnAClockDoesNotFillTheDisk(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	checkReplays(u, "s", 1, OpenMPI.Launch(2, OpenMPI.Build(t, "corners.c", "-pthread"), "spinning"))
 	// Half a second of exact readings would be some ten million of them.
 	host, _ := os.Hostname()
-	if info, err := os.Stat(u.Path("s/jobs/1/hosts/"+host+"/order")); err != nil || info.Size() > 64<<10 {
+	if info, err := os.Stat(u.Path("s/jobs/1/hosts/" + host + "/order")); err != nil || info.Size() > 64<<10 {
 		t.Errorf("the order takes %d bytes (%v)", info.Size(), err)
 	}
 }
 
 func TestShortIntervalsAreMeasuredAsTheyAre(t *testing.T) {
+	t.Parallel()
 	if got := NewUser(t).Unhang("run", "--", MPICH.Launch(1, MPICH.Build(t, "stories.c"), "times_kernels")).Exits(0).Stdout; got != "0 took no time\n" {
 		t.Errorf("of 20000 pieces of work, %s", got)
 	}
 }
 
 func TestCPlusPlus(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "classes.cpp", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 		checkReplays(u, "s", 1, mpi.Launch(3, program))

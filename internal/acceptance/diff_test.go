@@ -47,6 +47,7 @@ func varianceJob(t testing.TB, ranks int, arguments ...any) []string {
 }
 
 func TestDiffFindsTheRacingPhaseAndItsCallPath(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	c := diffOf(u, "--runs", 2, "-o", "runs", "--", varianceJob(t, 4, "phases"))
 	if len(c.Causes) != 1 || c.Causes[0].Site != Sites(t, "variance.c", "the receive")[0] || !strings.Contains(strings.Join(c.Causes[0].Path, " "), " race ") {
@@ -71,6 +72,7 @@ func TestDiffFindsTheRacingPhaseAndItsCallPath(t *testing.T) {
 }
 
 func TestDiffOfADeterministicProgramIsZero(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		c := diffOf(u, "--runs", 2, "--checksum", "--", mpi.Launch(2, mpi.Build(t, "variance.c"), "steady"))
 		if c.mean() != 0 || c.First != nil || !c.Contents.Compared || c.Contents.First != nil {
@@ -80,6 +82,7 @@ func TestDiffOfADeterministicProgramIsZero(t *testing.T) {
 }
 
 func TestDistanceGrowsWithTheShareOfRacingMessages(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	var means []float64
 	for _, percent := range []int{0, 10, 100} {
@@ -115,6 +118,7 @@ func BenchmarkDiffOfTenRuns(b *testing.B) {
 }
 
 func TestDiffSaysWhyDataDiffer(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	check := func(c comparison, cause, marker string) {
 		t.Helper()
@@ -148,6 +152,7 @@ func TestDiffSaysWhyDataDiffer(t *testing.T) {
 }
 
 func TestDiffRunsKeepResultsAndGetEqualInput(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Exec("cp", OpenMPI.Build(t, "variance.c"), "app").Exits(0)
 	u.Write("steps.in", "5")
@@ -178,6 +183,7 @@ func TestDiffRunsKeepResultsAndGetEqualInput(t *testing.T) {
 }
 
 func TestDiffSaysWhichJobOfAScriptItCompares(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Write("job.sh", "#!/bin/sh\n"+strings.Join(varianceJob(t, 4, "order"), " ")+"\n"+strings.Join(varianceJob(t, 2, "steady"), " "))
 	u.Unhang("diff", "--runs", 2, "--", "./job.sh").Exits(0).Says("distance is 0", "job 2 of 2")
@@ -185,6 +191,7 @@ func TestDiffSaysWhichJobOfAScriptItCompares(t *testing.T) {
 }
 
 func TestDiffExplainsWhatItCannotCompare(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("diff").Exits(125).Says("no session yet")
 	u.Unhang("run", "-o", "two", "--", varianceJob(t, 2, "steady")).Exits(0)

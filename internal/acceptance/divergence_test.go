@@ -9,6 +9,7 @@ import (
 )
 
 func TestDivergenceIsNamed(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program, site := mpi.Build(t, "stories.c"), Sites(t, "stories.c", "departs here")[0]
 		recorded := resultOf(t, u.Unhang("run", "-t", "2", "--checksum", "-o", "s", "--", mpi.Launch(3, program, "departs")))
@@ -34,6 +35,7 @@ func TestDivergenceIsNamed(t *testing.T) {
 }
 
 func TestReplayKeepsResults(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Exec("cp", OpenMPI.Build(t, "stories.c"), "app").Exits(0)
 	u.Exec("mkdir", "out").Exits(0)
@@ -64,6 +66,7 @@ func TestReplayKeepsResults(t *testing.T) {
 }
 
 func TestReplayAsksBeforeAScriptsRedirection(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Write("job.sh", "#!/bin/sh\n"+strings.Join(MPICH.Launch(2, MPICH.Build(t, "stories.c"), "departs"), " ")+" > results.txt\n")
 	u.Unhang("run", "--", "./job.sh").Exits(0)
@@ -73,6 +76,7 @@ func TestReplayAsksBeforeAScriptsRedirection(t *testing.T) {
 }
 
 func TestJobThatWritesNothingNeedsNoConsent(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Unhang("run", "--", mpi.Launch(2, mpi.Build(t, "stories.c"), "departs")).Exits(0)
 		if said := u.Unhang("replay").Exits(0).Stderr; said != "" {

@@ -27,6 +27,7 @@ func checkDoctor(t *testing.T, run Result, failed string, texts ...string) {
 }
 
 func TestDoctorPassesASoundMPIAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Env = append(u.Env, "UNHANG_HOME="+u.Dir)
 		checkDoctor(t, u.Unhang("doctor", "--json", "--mpicc", mpi.Tool("mpicc")), "", "starts 2 ranks", "stacks of ranks 0-1")
@@ -37,6 +38,7 @@ func TestDoctorPassesASoundMPIAndLeavesNothing(t *testing.T) {
 }
 
 func TestDoctorNamesWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	command := Words(Binary(t), "doctor", "--json", "--mpicc", OpenMPI.Tool("mpicc"))
 	checkDoctor(t, u.Exec(command, "--", MPICH.Launch(2)), "launcher", "a job of its own", "goes with mpirun.openmpi")
@@ -50,6 +52,7 @@ func TestDoctorNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestDoctorTriesTheNodes(t *testing.T) {
+	t.Parallel()
 	if exec.Command("unshare", "-n", "-m", "true").Run() != nil {
 		t.Skip("making namespaces is not allowed here")
 	}

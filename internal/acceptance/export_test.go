@@ -51,6 +51,7 @@ func checkTrace(u *User, session string) (calls []traceEvent, arrows int) {
 }
 
 func TestPerfettoHasEveryCallAndMessage(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"sendrecv", "improbe", "persistent"} {
 		u := NewUser(t)
 		checkReplays(u, "s", 0, OpenMPI.Launch(4, OpenMPI.Build(t, "orders.c"), name))
@@ -61,6 +62,7 @@ func TestPerfettoHasEveryCallAndMessage(t *testing.T) {
 }
 
 func TestExportsOfAHangKeepTheJobsTextAsText(t *testing.T) {
+	t.Parallel()
 	const hostile, shown = "<script>\x1b[2J\u202e", `&lt;script&gt;\x1b[2J\u202e`
 	u := NewUser(t)
 	text := string(succeeds(os.ReadFile(Source("tag_race.c")))(t))

@@ -28,6 +28,7 @@ func racesOf(u *User, session string) []listedRace {
 }
 
 func TestFlipTurnsAPassingRunIntoTheHang(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-o", "good", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "waitall")).Exits(0)
 	want := listedRace{Rank: 2, N: 1, Source: 1, Site: Sites(t, "races.c", "here: waitall")[0], Flip: "2:1=0", Alternatives: rankset.Of(0)}
@@ -46,6 +47,7 @@ func TestFlipTurnsAPassingRunIntoTheHang(t *testing.T) {
 }
 
 func TestFlipRepeatsWhatDoesNotDependOnIt(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "apart")).Exits(0)
 	races := slices.DeleteFunc(racesOf(u, "s"), func(r listedRace) bool { return r.Rank != 3 })
@@ -61,6 +63,7 @@ func TestFlipRepeatsWhatDoesNotDependOnIt(t *testing.T) {
 }
 
 func TestFlipThatTheLibraryPreventsIsNoHang(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "unbuffered")).Exits(0)
 	u.Unhang("replay", "--flip", "3:1=0").Exits(123).Says("no hang of the program's")
@@ -83,6 +86,7 @@ func checkFlips(u *User, seed int, launch []string) {
 }
 
 func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		for seed := *firstSeed; seed < *firstSeed+max(1, *programs/3); seed++ {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -93,6 +97,7 @@ func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
 }
 
 func TestFlipInTheTailOfACappedJournal(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-o", "s", "--journal-limit", "32K", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "needle")).Exits(0)
 	u.Unhang("replay", "s", "--flip", "3:1=1").Exits(125).Says("size limit")

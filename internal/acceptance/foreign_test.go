@@ -38,6 +38,7 @@ func releasedWith(u *User, name string, changes map[string]any) string {
 }
 
 func TestEveryCommandExplainsAFileThatItCannotRead(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	sound, _ := os.ReadFile(releasedSession)
 	u.Write("empty", "")
@@ -61,6 +62,7 @@ func TestEveryCommandExplainsAFileThatItCannotRead(t *testing.T) {
 }
 
 func TestLaunchLineOfAForeignSessionRunsOnlyWithConsent(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	releasedWith(u, "theirs", map[string]any{
 		"replay_launch": nil, "launch": []string{"touch", u.Path("ran"), u.Path("\x1b[2J")}, "directory": u.Dir,
@@ -81,6 +83,7 @@ func TestLaunchLineOfAForeignSessionRunsOnlyWithConsent(t *testing.T) {
 }
 
 func TestDirectoryThatWasCutShortSaysSo(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("demo", "particles", "-t", "60", "-o", "whole").Exits(0)
 	if result := u.Unhang("report", "whole").Exits(0); result.Stderr != "" {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestRaceHangsInTheSamePlaceWithoutItsDelay(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "tag_race.c")
 		u.Unhang("run", "-t", "1", "-o", "s", "--", mpi.Launch(4, program, 5, 200000)).Exits(124).Says(Sites(t, "tag_race.c", "the hang")...)
@@ -17,7 +18,7 @@ func TestRaceHangsInTheSamePlaceWithoutItsDelay(t *testing.T) {
 		if recorded.Outcome != "hung" || recorded.Ranks != 4 || recorded.Tree.Ranks != "0-3" {
 			t.Fatalf("the report is %+v", recorded)
 		}
-		for range 20 {
+		for range Repeats(20) {
 			u.Unhang("replay", "s", "-t", "0.4", "-o", "again", "--", mpi.Launch(4, program, 5, 0)).Exits(124)
 			if again := reportOf(u, "again").Tree.places(); again != recorded.Tree.places() {
 				t.Fatalf("recorded:\n%s\nreplayed:\n%s", recorded.Tree.places(), again)
@@ -30,6 +31,7 @@ func TestRaceHangsInTheSamePlaceWithoutItsDelay(t *testing.T) {
 }
 
 func TestOrderShowsTheRace(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 200000)).Exits(124)
 	// Rank 0's second request: it sent at 1, rank 2 received at 2 and answered at 3, and rank 0 received at 4.
@@ -43,6 +45,7 @@ func TestOrderShowsTheRace(t *testing.T) {
 }
 
 func TestMatchInsideAHungWaitallIsReplayed(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "stories.c")
 		recorded := u.Unhang("run", "-t", "1", "--", mpi.Launch(3, program, "half_matched", 1)).Exits(124).Says("MPI_Waitall", "matched").Stdout
@@ -55,6 +58,7 @@ func TestMatchInsideAHungWaitallIsReplayed(t *testing.T) {
 }
 
 func TestMatchInsideAHungCollectiveIsInferred(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "stories.c")
 		recorded := u.Unhang("run", "--", mpi.Launch(3, program, "matched_in_barrier", 1)).Exits(124).Says("deadlocked").Stdout
@@ -72,6 +76,7 @@ func TestMatchInsideAHungCollectiveIsInferred(t *testing.T) {
 }
 
 func TestLoopThatAlsoTestsAFinishedRequestCountsAsWaiting(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Unhang("run", "-t", "1", "--", mpi.Launch(2, mpi.Build(t, "stories.c"), "tests_both")).Exits(124)
 		if first := reportOf(u).Findings[0]; first.Suspects != "0-1" || !slices.Contains(first.Sites, Sites(t, "stories.c", "seven for one")[0]) {
@@ -82,6 +87,7 @@ func TestLoopThatAlsoTestsAFinishedRequestCountsAsWaiting(t *testing.T) {
 }
 
 func TestSavedFileNeedsNeitherMPINorProgram(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Exec("cp", mpi.Build(t, "tag_race.c"), "app").Exits(0)
 		u.Unhang("run", "-t", "1", "-o", "s", "--", mpi.Launch(4, "./app", 5, 200000)).Exits(124)
@@ -103,6 +109,7 @@ func TestSavedFileNeedsNeitherMPINorProgram(t *testing.T) {
 }
 
 func TestUntilStopsAtAReceive(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Unhang("run", "-t", "20", "-o", "s", "--", mpi.Launch(4, mpi.Build(t, "stories.c"), "heavy", 120)).Exits(0)
 		u.Unhang("replay", "s", "--until", "0:100", "-o", "there").Exits(0).Says("receive 100 of rank 0", Sites(t, "stories.c", "/* light */")[0])
@@ -119,6 +126,7 @@ func TestUntilStopsAtAReceive(t *testing.T) {
 }
 
 func TestUntilHangStopsBeforeIt(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "-o", "race", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 200000)).Exits(124)
 	u.Unhang("replay", "race", "--until", "hang").Exits(0).Says("stopped")
@@ -127,6 +135,7 @@ func TestUntilHangStopsBeforeIt(t *testing.T) {
 }
 
 func TestCrashIsReplayed(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		launch := mpi.Launch(4, mpi.Build(t, "stories.c"), "crashes")
 		status := u.Exec(launch).Status
@@ -139,6 +148,7 @@ func TestCrashIsReplayed(t *testing.T) {
 }
 
 func TestDemoHangsAndReplaysWithoutItsDelay(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Env = slices.DeleteFunc(u.Env, func(variable string) bool { return strings.HasPrefix(variable, "OMPI_ALLOW") })
 	u.Unhang("demo").Exits(124).Says("tag_race 5 200000", "tag_race.c:30")
@@ -147,6 +157,7 @@ func TestDemoHangsAndReplaysWithoutItsDelay(t *testing.T) {
 }
 
 func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {
+	t.Parallel()
 	const rounds, limit = 400000, 8 << 10
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2)).Exits(124)

@@ -36,6 +36,7 @@ func checkFirstFinding(u *User, session, suspects, site string) {
 }
 
 func TestHostsRecordAndReplayOnAnyPlacement(t *testing.T) {
+	t.Parallel()
 	onCluster(t, Libraries(), func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		program := Words(mpi.Build(t, "particles.c"), 60, 1)
 		recorded := checkReplays(u, "s", 1, c.Launch(mpi, c.Nodes, 2, program))
@@ -64,6 +65,7 @@ func TestHostsRecordAndReplayOnAnyPlacement(t *testing.T) {
 }
 
 func TestHostsAreDiagnosedAsOne(t *testing.T) {
+	t.Parallel()
 	onCluster(t, Libraries(), func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		cases := map[string]string{"skipped_collective": "3", "crash": "1"}
 		if mpi.Name == OpenMPI.Name {
@@ -81,6 +83,7 @@ func TestHostsAreDiagnosedAsOne(t *testing.T) {
 }
 
 func TestHostsKeepTheTailOfACappedJournal(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		u.Unhang("run", "-o", "s", "--journal-limit", "16K", "--", c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "particles.c"), 1000, 1)).Exits(0)
 		u.Unhang("save", "s", "-o", "s.unhang").Exits(0)
@@ -99,6 +102,7 @@ func TestHostsKeepTheTailOfACappedJournal(t *testing.T) {
 }
 
 func TestHostsAreSampledByAttach(t *testing.T) {
+	t.Parallel()
 	onCluster(t, Libraries(), func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		job := startCommandUntil(u, "stalling", c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "stories.c"), "stalls"))
 		Eventually(t, "ranks 1 to 3 in their barrier", func() bool {
@@ -112,6 +116,7 @@ func TestHostsAreSampledByAttach(t *testing.T) {
 }
 
 func TestHostsThatCannotReachTheControllerStillRecord(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		launch := c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "particles.c"), 60, 1)
 		recorded := resultOf(t, u.Unhang("run", "-t", "0.5", "-o", "s", "--listen", "nowhere", "--", launch).Says("cannot reach this host at "+NowhereAddress, "--listen"))
@@ -124,6 +129,7 @@ func TestHostsThatCannotReachTheControllerStillRecord(t *testing.T) {
 }
 
 func TestHostsThatCannotSeeUnhangRunUnharmed(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		u.Unhang("run", "-o", filepath.Join(c.Local, "s"), "--", c.Launch(mpi, []string{Login, "n1"}, 2, mpi.Build(t, "particles.c"), 60, 1)).
 			Exits(0).Says("result", "ranks 2-3 never reported", "every host must see")
@@ -131,6 +137,7 @@ func TestHostsThatCannotSeeUnhangRunUnharmed(t *testing.T) {
 }
 
 func TestHostsFailWithoutHarmOrFalseAlarm(t *testing.T) {
+	t.Parallel()
 	faults := map[string]func(c *Cluster, run running) (repair func()){
 		"agent killed": func(c *Cluster, _ running) func() {
 			signalAll(c.Find("n2", "__agent"), syscall.SIGKILL)
@@ -172,12 +179,14 @@ func TestHostsFailWithoutHarmOrFalseAlarm(t *testing.T) {
 }
 
 func TestHostsRecordOnWhenTheControllerIsKilled(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		checkOutlivesController(u, c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "beats.c")))
 	})
 }
 
 func TestHostsChangeTheEagerLimit(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		program := mpi.Build(t, "beats.c")
 		u.Write("go", "")
@@ -187,6 +196,7 @@ func TestHostsChangeTheEagerLimit(t *testing.T) {
 }
 
 func TestHostsOpenAPortOnlyWhenThereAreSeveral(t *testing.T) {
+	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
 		for _, hosts := range [][]string{{Login}, {Login, "n1"}} {
 			os.Remove(u.Path("go"))

@@ -25,6 +25,7 @@ func huntIn(t *testing.T, mpi Library, story, marker string) *User {
 }
 
 func TestHuntNamesTheRaceAndItsThreePaths(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("hunt", "--runs", 5, "-t", "1", "-o", "bad", "--", OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 0)).Exits(124)
 	checkHunted(u, Sites(t, "tag_race.c", "the race")[0])
@@ -34,14 +35,19 @@ func TestHuntNamesTheRaceAndItsThreePaths(t *testing.T) {
 	}
 }
 
-func TestHuntMakesAFailedProbeSucceed(t *testing.T) { huntIn(t, OpenMPI, "sparse", "here: sparse") }
+func TestHuntMakesAFailedProbeSucceed(t *testing.T) {
+	t.Parallel()
+	huntIn(t, OpenMPI, "sparse", "here: sparse")
+}
 
 func TestHuntFindsTheMessageThatARankDiesOf(t *testing.T) {
+	t.Parallel()
 	huntIn(t, MPICH, "unpinned", "here: unpinned")
 	huntIn(t, MPICH, "too_large", "here: too_large")
 }
 
 func TestHuntChecksResultsAndKeepsTheUsersFiles(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	launch, mine := OpenMPI.Launch(4, OpenMPI.Build(t, "races.c"), "result"), u.Write("result.txt", "mine")
 	u.Unhang("hunt", "--", launch).Exits(125).Says("result.txt", "--workdir")
@@ -53,6 +59,7 @@ func TestHuntChecksResultsAndKeepsTheUsersFiles(t *testing.T) {
 }
 
 func TestHuntSaysWhatItTriedInACorrectProgram(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("hunt", "--runs", 4, "-o", "bad", "--", OpenMPI.Launch(4, OpenMPI.Python(), Source("farm.py"))).Exits(0).
 		Says("Nothing found in 4 runs", "with a flip", "1 with delays", Sites(t, "farm.py", "seen.append")[0])
@@ -62,6 +69,7 @@ func TestHuntSaysWhatItTriedInACorrectProgram(t *testing.T) {
 }
 
 func TestHuntRefusesBadInput(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Write("taken", "")
 	u.Unhang("hunt").Exits(125).Says("launch line")

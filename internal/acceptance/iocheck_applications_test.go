@@ -10,6 +10,7 @@ import (
 )
 
 func TestIOCheckNamesTheCallsOfHDF5(t *testing.T) {
+	t.Parallel()
 	const program, headers = "hdf5_races.c", "-I/usr/include/hdf5/openmpi"
 	for linked, flags := range map[string][]string{"shared": {headers, "-lhdf5_openmpi"}, "static": {headers, "-l:libhdf5_openmpi.a", "-lcrypto", "-lcurl", "-lsz", "-lz", "-lm"}} {
 		t.Run(linked, func(t *testing.T) {
@@ -30,6 +31,7 @@ func TestIOCheckNamesTheCallsOfHDF5(t *testing.T) {
 }
 
 func TestIOCheckOnTheDumpsOfLAMMPS(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	dumps := `dump 1 all atom 50 dump.one\ndump 2 all atom 50 dump.own.%\ndump 3 all atom/mpiio 50 dump.mpiio\nrestart 100 restart.*.mpiio\n`
 	u.Exec("sh", "-c", `sed 's|^run.*|`+dumps+`run 100|' `+melt+" >in.dumps").Exits(0)

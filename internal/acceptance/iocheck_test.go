@@ -85,6 +85,7 @@ func checkSites(t *testing.T, finding ioFinding, program, first, second string) 
 }
 
 func TestIOCheckJudgesEachLayerAndModel(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		const program = "file_races.c"
 		r := checkVerdicts(u, 49, mpi.Launch(3, mpi.Build(t, program)))
@@ -104,6 +105,7 @@ func TestIOCheckJudgesEachLayerAndModel(t *testing.T) {
 }
 
 func TestIOCheckFollowsTheStreamsOfOtherLanguages(t *testing.T) {
+	t.Parallel()
 	t.Run("C++", func(t *testing.T) {
 		r := checkVerdicts(NewUser(t), 3, OpenMPI.Launch(3, OpenMPI.Build(t, "file_races.cpp")))
 		checkSites(t, r.about("none_still_buffered"), "file_races.cpp", "// the write", "// the read")
@@ -123,6 +125,7 @@ func TestIOCheckFollowsTheStreamsOfOtherLanguages(t *testing.T) {
 }
 
 func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		views, miswritten := 150, ""
 		if mpi.Spins {
@@ -154,6 +157,7 @@ func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
 }
 
 func TestReplayAddsTheAccessesThatARecordLacks(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-t", "60", "-o", "plain", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "file_races.c"), "none_against_message")).Exits(0)
 	u.Unhang("iocheck", "plain").Exits(125).Says("run --trace-io", "replay SESSION --trace-io -o DIR")
@@ -171,6 +175,7 @@ func TestReplayAddsTheAccessesThatARecordLacks(t *testing.T) {
 }
 
 func TestIOCheckRaisesNoAlarmOnTheTailOfAJournal(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "-t", "60", "--trace-io", "--journal-limit", "64K", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "file_rounds.c"), 10000, 1)).Exits(0)
 	if r := ioReportOf(u); len(r.Unsynchronized) > 0 || r.Conflicts == 0 || r.Accesses >= 60000 || !strings.Contains(r.Limits[0], "--journal-limit") {

@@ -32,6 +32,7 @@ func checkAllBeatsRecorded(u *User, said string) {
 }
 
 func TestJobOutlivesItsTerminalAndIsRejoined(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--batch=false", "--batch"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
@@ -57,6 +58,7 @@ func TestJobOutlivesItsTerminalAndIsRejoined(t *testing.T) {
 }
 
 func TestJobOutlivesItsController(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	checkOutlivesController(u, OpenMPI.Launch(2, OpenMPI.Build(t, "beats.c")))
 }
@@ -72,6 +74,7 @@ func checkOutlivesController(u *User, launch []string) {
 }
 
 func TestHoldPutsOffKillUntilSomeoneHasLooked(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	run := startUntil(u, "the job is held", "run", "-t", "0.5", "--action", "hold,kill", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"))
 	u.Unhang("open").Exits(0).Says("The job hung", "stalls stories.c")
@@ -81,6 +84,7 @@ func TestHoldPutsOffKillUntilSomeoneHasLooked(t *testing.T) {
 }
 
 func TestLaunchLineThatSetsThePreloadIsRecorded(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Write("go", "")
 	for _, launch := range [][]string{

@@ -12,6 +12,7 @@ import (
 )
 
 func TestLaunchLinesAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "orders.c")
 		wrapper := u.Write("wrap per.sh", "#!/bin/bash\ndate >/dev/null\n\"$@\"\n")
@@ -34,6 +35,7 @@ func TestLaunchLinesAsPeopleWriteThem(t *testing.T) {
 }
 
 func TestInputArgumentsAndStatusPassIntact(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		program := mpi.Build(t, "stories.c")
 		const want = "result [-t 'a  b' $x] from a pipe\n"
@@ -56,6 +58,7 @@ func TestInputArgumentsAndStatusPassIntact(t *testing.T) {
 }
 
 func TestUsersOwnPreloadedToolKeepsWorking(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	tool := OpenMPI.Build(t, u.Write("tool.c", `#include <mpi.h>
 #include <stdio.h>
@@ -71,6 +74,7 @@ int MPI_Recv(void *b, int n, MPI_Datatype d, int s, int t, MPI_Comm c, MPI_Statu
 }
 
 func TestCallsThatTheLibraryLacksStayAbsent(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("run", "--", OpenMPI.Launch(1, OpenMPI.Build(t, u.Write("weak.c", `#define _GNU_SOURCE
 #include <dlfcn.h>
@@ -85,6 +89,7 @@ int main(void) {
 }
 
 func TestBadInputGetsCauseAndRemedy(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	program := MPICH.Build(t, "stories.c")
 	u.Unhang("run").Exits(125).Says("nothing to run")
@@ -116,6 +121,7 @@ func TestBadInputGetsCauseAndRemedy(t *testing.T) {
 }
 
 func TestWithoutAUsableCompilerThereAreStillStacks(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	launch := MPICH.Launch(4, MPICH.Build(t, "hangs.c"), "recv_ring")
 	site := Sites(t, "hangs.c", "here: recv_ring")[0]
@@ -132,6 +138,7 @@ func TestWithoutAUsableCompilerThereAreStillStacks(t *testing.T) {
 
 // NewUser fails a test that leaves a process behind.
 func TestSignalsLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		sharedMemory := u.Path("shm")
 		u.Exec("mkdir", sharedMemory).Exits(0)
@@ -155,6 +162,7 @@ func TestSignalsLeaveNothingBehind(t *testing.T) {
 }
 
 func TestJobOutlivesItsAgent(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	run := startUntil(u, "stalling", "run", "-t", "60", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"))
 	for _, p := range u.Processes() {

@@ -9,11 +9,12 @@ import (
 
 func checkOrderDependent(t *testing.T, launch []string) *User {
 	u := NewUser(t)
-	checkVaries(u, checkReplays(u, "s", 3, launch), launch)
+	checkVaries(u, checkReplays(u, "s", Repeats(3), launch), launch)
 	return u
 }
 
 func TestEveryWayOfSeeingTheOrderReplays(t *testing.T) {
+	t.Parallel()
 	const cases = "recv sendrecv probe iprobe mprobe improbe clocks wait test waitany testany waitsome testsome waitall testall get_status cancel persistent"
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		program := mpi.Build(t, "orders.c")
@@ -24,6 +25,7 @@ func TestEveryWayOfSeeingTheOrderReplays(t *testing.T) {
 }
 
 func TestFortranReplaysAndNamesItsOwnLines(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		for _, binding := range []string{"MPIFH", "MODULE", "F08"} {
 			if mpi.Name == "mpich5" && binding != "MPIFH" {
@@ -41,6 +43,7 @@ func TestFortranReplaysAndNamesItsOwnLines(t *testing.T) {
 }
 
 func TestPythonReplaysAndNamesItsOwnLines(t *testing.T) {
+	t.Parallel()
 	for _, mpi := range Libraries() {
 		if mpi.Python() == "" {
 			continue // Debian builds mpi4py for Open MPI only
@@ -57,6 +60,7 @@ func TestPythonReplaysAndNamesItsOwnLines(t *testing.T) {
 }
 
 func TestParticlesPrintTheRecordedResult(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		ranks := 16
 		if mpi.Spins {

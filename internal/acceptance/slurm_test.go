@@ -42,6 +42,7 @@ func (job batchJob) awaitEnd() {
 }
 
 func TestSlurm(t *testing.T) {
+	t.Parallel()
 	c := NewCluster(t, 2)
 	c.StartSlurm()
 	run := func(name string, test func(t *testing.T, u *User)) {

@@ -30,6 +30,7 @@ func (m measured) counts() [6]int {
 }
 
 func TestStatsAreTheRealCountsAndSizes(t *testing.T) {
+	t.Parallel()
 	const messages = 4 * 300 * 19
 	u := NewUser(t)
 	checkReplays(u, "s", 0, OpenMPI.Launch(4, OpenMPI.Build(t, "particles.c"), 300))
@@ -58,6 +59,7 @@ func TestStatsAreTheRealCountsAndSizes(t *testing.T) {
 }
 
 func TestACappedJournalIsMeasuredSavedAndExported(t *testing.T) {
+	t.Parallel()
 	const messages = 2 * 3000 * 19
 	u := NewUser(t)
 	u.Unhang("run", "-t", "60", "-o", "s", "--journal-limit", "20K", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "particles.c"), 3000, 1)).Exits(0)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
+	t.Parallel()
 	program := OpenMPI.Build(t, "counts.c")
 	isAgent := func(p process.Process) bool { return slices.Contains(p.Arguments(), "__agent") }
 	victims := map[string]func(process.Process) bool{
@@ -65,6 +66,7 @@ func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 }
 
 func TestNextRunPutsBackWhatAKilledReplaySetAside(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	script := "echo $CONTENTS >result; " + strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"), " ")
 	u.Write("go", "")
@@ -89,6 +91,7 @@ func signalAll(processes []process.Process, signal syscall.Signal) {
 }
 
 func TestFullOrMissingStorageHarmsNoJob(t *testing.T) {
+	t.Parallel()
 	if os.Geteuid() != 0 {
 		t.Skip("mounting needs root")
 	}
@@ -114,6 +117,7 @@ func TestFullOrMissingStorageHarmsNoJob(t *testing.T) {
 }
 
 func TestTwoRunsAtOnceOfAnotherUserInOddPathsOnAColdCache(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	home := filepath.Join(succeeds(os.MkdirTemp("", "home"))(t), "größe 大")
 	t.Cleanup(func() { os.RemoveAll(filepath.Dir(home)) })

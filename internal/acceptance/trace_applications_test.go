@@ -12,10 +12,12 @@ import (
 )
 
 func TestLAMMPSHasAGeneratedProgram(t *testing.T) {
+	t.Parallel()
 	checkBenchmark(NewUser(t), "melt", OpenMPI, OpenMPI.Launch(4, "lmp", "-in", melt))
 }
 
 func TestPredictionsEqualLargerRealRuns(t *testing.T) {
+	t.Parallel()
 	checkPrediction(t, "relay", 14, 4, 6, 8)
 	checkPrediction(t, "collect", 16, 4, 5, 7)
 	checkPrediction(t, "plate", 36, 9, 16, 25)
@@ -24,6 +26,7 @@ func TestPredictionsEqualLargerRealRuns(t *testing.T) {
 }
 
 func TestRandomProgramsHaveGeneratedPrograms(t *testing.T) {
+	t.Parallel()
 	for seed := range 10 {
 		checkBenchmark(NewUser(t), "random", OpenMPI, OpenMPI.Launch(4, OpenMPI.Build(t, "random_program.c"), 10+seed))
 	}

@@ -75,6 +75,7 @@ func checkBenchmark(u *User, name string, mpi Library, launch []string) (origina
 }
 
 func TestAGeneratedProgramHasTheSameMessages(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	original, generated := checkBenchmark(u, "plate", OpenMPI, OpenMPI.Launch(6, OpenMPI.Build(t, "regular.c"), "plate", 10, 600, 60))
 	tracetest.CheckSameCalls(t, generated, original)
@@ -92,6 +93,7 @@ func TestAGeneratedProgramHasTheSameMessages(t *testing.T) {
 }
 
 func TestAGeneratedProgramHangsTheSameWay(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	for name, launch := range map[string][]string{
 		"race": OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 5, 200000),
@@ -131,11 +133,13 @@ func checkPrediction(t *testing.T, pattern string, target int, sizes ...int) {
 }
 
 func TestAPredictionEqualsTheRealRun(t *testing.T) {
+	t.Parallel()
 	checkPrediction(t, "ring", 7, 2, 3, 4)
 	checkPrediction(t, "torus", 16, 4, 9)
 }
 
 func TestTraceCommandsExplainBadInput(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	for ranks, pattern := range map[int]string{2: "lucky", 3: "ring"} {
 		recordTrace(u, pattern, 0, OpenMPI.Launch(ranks, OpenMPI.Build(t, "regular.c"), pattern))

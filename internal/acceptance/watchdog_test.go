@@ -12,6 +12,7 @@ import (
 
 // The jobs here mostly sleep, and one rank is enough for most, so they can share the cores.
 func TestIOTimeout(t *testing.T) {
+	t.Parallel()
 	stories, logger := OpenMPI.Build(t, "stories.c"), OpenMPI.Build(t, "logger.F90")
 	for name, c := range map[string]struct {
 		flags   string
@@ -39,6 +40,7 @@ func TestIOTimeout(t *testing.T) {
 }
 
 func TestHealthyJobsAreNoHangs(t *testing.T) {
+	t.Parallel()
 	stories := OpenMPI.Build(t, "stories.c")
 	t.Run("quiet", func(t *testing.T) {
 		t.Parallel()
@@ -68,6 +70,7 @@ func TestHealthyJobsAreNoHangs(t *testing.T) {
 }
 
 func TestUnusualSilenceIsReportedAndTheJobRunsOn(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	talk := strings.Join(OpenMPI.Launch(1, OpenMPI.Build(t, "stories.c")), " ")
 	run := startUntil(u, "far longer than is usual", "run", "--", "sh", "-c", talk+" talks; "+talk+" stalls")
@@ -79,6 +82,7 @@ func TestUnusualSilenceIsReportedAndTheJobRunsOn(t *testing.T) {
 }
 
 func TestActionsRunInOrderFromAConfiguration(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	u.Exec("mkdir", "actions").Exits(0)
 	u.Write("actions/note", "#!/bin/sh\nkill -0 $IO_WATCHDOG_PID && echo $IO_WATCHDOG_TIMEOUT $IO_WATCHDOG_TARGET $UNHANG_SESSION >"+u.Path("noted")+"\n")
@@ -96,6 +100,7 @@ func TestActionsRunInOrderFromAConfiguration(t *testing.T) {
 }
 
 func TestJobThatIsNotKilledMayMoveAgain(t *testing.T) {
+	t.Parallel()
 	u := NewUser(t)
 	run := startUntil(u, "The job hung", "run", "-t", "0.5", "--action", "stat", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"))
 	u.Write("go", "")
@@ -106,6 +111,7 @@ func TestJobThatIsNotKilledMayMoveAgain(t *testing.T) {
 
 // A rank without the shim stands for one on another host.
 func TestTimeoutEndsNoJobWithRanksThatAreNotWatched(t *testing.T) {
+	t.Parallel()
 	u, program := NewUser(t), OpenMPI.Build(t, "stories.c")
 	run := startUntil(u, "some ranks are not watched", "run", "-t", "0.5", "--",
 		OpenMPI.Launch(1, "env", "-u", "LD_PRELOAD", program, "stalls", ":", "-n", 1, program, "stalls"))
@@ -117,6 +123,7 @@ func TestTimeoutEndsNoJobWithRanksThatAreNotWatched(t *testing.T) {
 }
 
 func TestAttachSamplesAndLeavesTheJobRunning(t *testing.T) {
+	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		job := u.Command(mpi.Launch(3, mpi.Build(t, "stories.c"), "stalls")...)
 		output, err := job.StdoutPipe()

@@ -61,8 +61,8 @@ type User struct {
 	T     testing.TB
 	Dir   string
 	Env   []string
-	Stdin string // for the next command only
-	Via []string // goes before every command, to run it on another host
+	Stdin string   // for the next command only
+	Via   []string // goes before every command, to run it on another host
 	mark  string
 }
 
@@ -197,6 +197,14 @@ func (r Result) JSON(value any) {
 	if err := json.Unmarshal([]byte(r.Exits(0).Stdout), value); err != nil {
 		r.t.Fatalf("%v in the output of %s", err, r)
 	}
+}
+
+// Repeats is n with UNHANG_TEST_THOROUGH, as `make test-all` sets it, and else a fifth of that.
+func Repeats(n int) int {
+	if os.Getenv("UNHANG_TEST_THOROUGH") != "" {
+		return n
+	}
+	return max(1, n/5)
 }
 
 // Eventually waits for a condition.
