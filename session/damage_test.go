@@ -53,7 +53,7 @@ func TestSmallFileCannotClaimMuchMemory(t *testing.T) {
 	const moment, definitions, job = "jobs/1/moment.json", "jobs/1/definitions", "jobs/1/job.json"
 	hugeGroups := `{"comms":[` + strings.Repeat(`{"id":9,"members":[[0,0,16000000]]},`, 100) + `null]}`
 	for name, entries := range map[string]sessiontest.Files{
-		"spaces in the manifest": {"manifest.json": append(bytes.Repeat([]byte(" "), 48<<20), `{"format":1}`...)},
+		"spaces in the manifest": {"manifest.json": append(bytes.Repeat([]byte(" "), 96<<20), `{"format":1}`...)},
 		"empty ranks":            {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("{},", 2<<20) + `{}]}}`)},
 		"numbers for ranks":      {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("0,", 2<<20) + `0]}}`)},
 		"lists for ranks":        {moment: []byte(`{"state":{"ranks":[` + strings.Repeat("[],", 2<<20) + `0]}}`)},
