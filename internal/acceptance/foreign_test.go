@@ -24,7 +24,7 @@ func commandsThatRead(session string) (commands [][]string) {
 	return commands
 }
 
-func releasedWith(u *User, name string, changes map[string]any) string {
+func releasedWith(u *User, name string, changes map[string]any) {
 	files := sessiontest.Unpack(u.T, releasedSession)
 	var manifest map[string]any
 	if err := json.Unmarshal(files["manifest.json"], &manifest); err != nil {
@@ -34,7 +34,7 @@ func releasedWith(u *User, name string, changes map[string]any) string {
 		manifest[field] = value
 	}
 	files["manifest.json"], _ = json.Marshal(manifest)
-	return files.Pack(u.T, u.Path(name))
+	files.Pack(u.T, u.Path(name))
 }
 
 func TestEveryCommandExplainsAFileThatItCannotRead(t *testing.T) {
