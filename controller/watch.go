@@ -18,17 +18,18 @@ import (
 const outsideMPIPatience = 30 * time.Second
 
 type watchState struct {
-	outputPieces uint64
-	activeAt     time.Time   // when any rank last did anything
-	stillSince   []time.Time // by rank
-	provedAt     time.Time   // when a deadlock was last looked for
-	hungBy       hangSign
-	warned       bool              // of this silence
-	spent        []process.Process // launchers whose ranks have ended; one that stays hangs itself
-	homeLost     bool
-	proving      time.Duration // how long that took
-	unrecorded   string
-	cancel       context.CancelFunc // of the actions
+	outputPieces             uint64
+	activeAt                 time.Time   // when any rank last did anything
+	stillSince               []time.Time // by rank
+	provedAt                 time.Time   // when a deadlock was last looked for
+	hungBy                   hangSign
+	warned                   bool              // of this silence
+	spent                    []process.Process // launchers whose ranks have ended; one that stays hangs itself
+	silentSince, recoveredAt time.Time
+	homeLost                 bool
+	proving                  time.Duration // how long that took
+	unrecorded               string
+	cancel                   context.CancelFunc // of the actions
 }
 
 type hangSign uint8
@@ -89,7 +90,7 @@ func (r *Run) judge() {
 		}
 	}
 	phase := r.view.Phase
-	if r.output.passing.Load() > 0 || r.agentIsLate() || phase == Queued || phase == Diverged || r.anyStopped() {
+	if r.recoversFromSilence(now) || r.output.passing.Load() > 0 || r.agentIsLate() || phase == Queued || phase == Diverged || r.anyStopped() {
 		r.watchdog.Excuse(now)
 	}
 	// Of the time since the agents last answered, nothing is known.
@@ -125,6 +126,18 @@ func (r *Run) judge() {
 		r.sample(session.Running, fmt.Sprintf("the job has been silent for %s, far longer than is usual for it; it runs on (--timeout would end it)", seconds(verdict.Silence)))
 	}
 	w.warned = w.warned && verdict.State != watchdog.Healthy
+}
+
+// recoversFromSilence is true for twice as long as agents were silent: after a cut link, MPI's connections may take that long to retry.
+func (r *Run) recoversFromSilence(now time.Time) bool {
+	const longestRetry = 2 * time.Minute
+	w := &r.watch
+	if silent := r.agentIsLate() || !r.absent.ranks.Empty(); silent && w.silentSince.IsZero() {
+		w.silentSince = r.heardAt
+	} else if !silent && !w.silentSince.IsZero() {
+		w.recoveredAt, w.silentSince = now.Add(min(2*now.Sub(w.silentSince), longestRetry)), time.Time{}
+	}
+	return now.Before(w.recoveredAt)
 }
 
 // hasUnseenRanks is true if ranks may be running where no agent sees them, or may be waiting in a queue.
