@@ -18,7 +18,7 @@ import (
 type Risk struct {
 	Changed     []string // inputs that are not as the recorded job found them
 	Overwritten []string // files that exist, and that the recorded job wrote or removed
-	// Foreign is true for a session of another user's, or a saved file from another host.
+	// Foreign is true for a session of another user's, or one from another host that is not in the user's list.
 	Foreign bool
 	command string
 }
@@ -54,8 +54,7 @@ func (r Risk) String() string {
 
 func isForeign(s *session.Session) bool {
 	own := session.ThisProcess()
-	info, err := os.Stat(s.Path)
-	return s.Owner.User != own.User || s.Owner.Host != own.Host && (err != nil || !info.IsDir())
+	return s.Owner.User != own.User || s.Owner.Host != own.Host && !s.Listed()
 }
 
 // home is the directory that the launch line is meant for.
