@@ -23,6 +23,9 @@ func Quick(s *session.Session, job *session.Job) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	if finishedUnrecorded(job) {
+		return nil, nil
+	}
 	if s.Divergence != nil {
 		return append([]Finding{newJob(in).divergence(s.Divergence)}, Diagnose(in)...), nil
 	}
@@ -32,7 +35,7 @@ func Quick(s *session.Session, job *session.Job) ([]Finding, error) {
 // OfJob is Quick, and for a job that finished also finds the sends that passed only through buffering.
 func OfJob(s *session.Session, job *session.Job) ([]Finding, error) {
 	findings, err := Quick(s, job)
-	if err != nil || job.Outcome() != session.Finished {
+	if err != nil || job.Outcome() != session.Finished || finishedUnrecorded(job) {
 		return findings, err
 	}
 	in, err := inputOf(s, job)
@@ -53,6 +56,12 @@ func OfJob(s *session.Session, job *session.Job) ([]Finding, error) {
 		return nil, err
 	}
 	return append(findings, j.bufferedSends(history)...), nil
+}
+
+// finishedUnrecorded is true if the record ends before the job did. What is pending there is no fault.
+func finishedUnrecorded(job *session.Job) bool {
+	stored, err := job.Moment()
+	return err == nil && stored.Outcome == session.Running && job.Outcome() == session.Finished
 }
 
 func inputOf(s *session.Session, job *session.Job) (in Input, err error) {

@@ -41,7 +41,7 @@ func TestCommandsInTheManualRun(t *testing.T) {
 			u.Write("bin/mpirun", "#!/bin/sh\nexec "+OpenMPI.Tool("mpirun")+" --oversubscribe \"$@\"\n")
 			u.Write("app", "#!/bin/sh\nexec "+app+" 2\n")
 			u.Write("app-g", "#!/bin/sh\nexec "+app+" 5\n")
-			u.Write("stencil", "#!/bin/sh\nexec "+OpenMPI.Build(t, "regular.c", "-lm")+" PATTERN 3\n")
+			u.Write("stencil", "#!/bin/sh\nexec "+OpenMPI.Build(t, "regular.c")+" torus 3\n")
 			u.Env = append(u.Env, "PATH="+u.Path("bin")+":"+os.Getenv("PATH"))
 			said := ""
 			for _, block := range blocks {

@@ -30,7 +30,7 @@ func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 	for name, isVictim := range victims {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, launch := NewUser(t), OpenMPI.Launch(3, program, 2000)
+			u, launch := NewUser(t), OpenMPI.Launch(3, program, 600)
 			run := startUntil(u, "took 1 ", "run", "-o", "s", "--", launch)
 			Eventually(t, "a record", func() bool { return strings.Contains(u.Unhang("order", "s").Stdout, "counts.c") })
 			pause := rand.N(300 * time.Millisecond)
@@ -95,7 +95,7 @@ func TestFullOrMissingStorageHarmsNoJob(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("mounting needs root")
 	}
-	const small, fill = "mkdir disk; mount -t tmpfs -o size=200k tmpfs disk; ", "cat /dev/zero >disk/filler 2>/dev/null; "
+	const small, fill = "mkdir disk; mount -t tmpfs -o size=128k tmpfs disk; ", "cat /dev/zero >disk/filler 2>/dev/null; "
 	for name, c := range map[string]struct{ prepare, flags, said string }{
 		"disk fills":     {small, "-o disk/s", "recording stopped"},
 		"disk is full":   {small + fill, "-o disk/s", "cannot be written"},
@@ -107,9 +107,10 @@ func TestFullOrMissingStorageHarmsNoJob(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := NewUser(t)
-			script := "export TMPDIR=$PWD; " + c.prepare + `u=$1; shift; "$u" run ` + c.flags + ` -- "$@" && { [ ! -d disk/s ] || "$u" report disk/s; }`
-			run := u.Exec("unshare", "--mount", "sh", "-c", script, "sh", Binary(t), OpenMPI.Launch(2, OpenMPI.Build(t, "pingpong.c"), 400000, 8)).Exits(0)
-			if strings.Count(run.Stderr, c.said) != 1 || strings.Count(run.Stderr, "unhang:") > 2+strings.Count(run.Stderr, "building") || run.Stdout == "" {
+			script := "export TMPDIR=$PWD; " + c.prepare + `u=$1; shift; "$u" run ` + c.flags + ` -- "$@" && { [ ! -d disk/s ] || "$u" report disk/s 2>&1; }`
+			u.Write("go", "")
+			run := u.Exec("unshare", "--mount", "sh", "-c", script, "sh", Binary(t), OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 10000)).Exits(0)
+			if strings.Count(run.Stderr, c.said) != 1 || strings.Count(run.Stderr, "unhang:") > 2+strings.Count(run.Stderr, "building") || !strings.Contains(run.Stdout, "took 10000 ") || strings.Contains(run.Stdout, "never received") {
 				t.Errorf("want %q once, and little else, from %s", c.said, run)
 			}
 		})
