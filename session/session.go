@@ -91,7 +91,7 @@ func (s *Session) Close() { s.storage.close() }
 func (s *Session) Job(number int) (*Job, error) {
 	switch {
 	case len(s.Jobs) == 0:
-		return nil, fmt.Errorf("%s holds no MPI job: nothing that it ran called MPI_Init", s.Path)
+		return nil, fmt.Errorf("%s holds no MPI job: nothing that it ran called MPI_Init, or it ran with --no-record", s.Path)
 	case number < 0 || number > len(s.Jobs):
 		return nil, fmt.Errorf("%s has no job %d; its jobs are numbered 1 to %d", s.Path, number, len(s.Jobs))
 	case number > 0:
