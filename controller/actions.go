@@ -35,9 +35,12 @@ func (r *Run) runActions(timeout time.Duration, end ending, thenEnd bool) {
 		"save": func(context.Context) error { return r.saveBesideSession(say) },
 		// The run lasts until the actions after this one are done.
 		"kill": func(context.Context) error {
-			if thenEnd = true; !config.Holds() {
-				r.inLoop(func() { r.closeRecordAndKill(end.outcome) })
-			}
+			r.inLoop(func() {
+				// It may have moved on during the actions before this one.
+				if thenEnd = r.view.Phase != Running; thenEnd && !config.Holds() {
+					r.closeRecordAndKill(end.outcome)
+				}
+			})
 			return nil
 		},
 	}

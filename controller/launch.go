@@ -25,7 +25,7 @@ type launchedJob struct {
 	socket  string // in the environment of all that it starts, if it is recorded
 }
 
-var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun|salloc)`)
+var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun|salloc|sbatch|aprun|jsrun|lrun|ibrun|flux$|qsub|bsub)`)
 
 func within(directory, path string) string {
 	if filepath.IsAbs(path) {

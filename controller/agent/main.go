@@ -70,7 +70,9 @@ func runBesideController(host string, ranks net.Listener) {
 		return
 	}
 	if a.replay != nil {
-		a.killRanks() // a replay is of no use without its controller
+		// A replay is of no use without its controller. The other agents learn that from the board.
+		transport.BoardOf(string(a.Session)).Remove()
+		a.killRanks()
 	}
 	a.takeOverOutput()
 	for done := false; !done; time.Sleep(restingPause) {

@@ -109,7 +109,15 @@ func TestJobThatIsNotKilledMayMoveAgain(t *testing.T) {
 	}
 }
 
-// A rank without the shim stands for one on another host.
+func TestJobThatMovesAgainDuringAnActionIsNotKilled(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	revive := u.Write("revive", "#!/bin/sh\ncd "+u.Dir+"; touch go; until grep -q '\"outcome\":\"running' s/manifest.json; do sleep 0.05; done; touch revived\n")
+	script := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"), " ") + "; until [ -e revived ]; do sleep 0.05; done; echo; sleep 0.5"
+	u.Unhang("run", "-t", "1", "-o", "s", "--action", revive+",kill", "--", "sh", "-c", script).Exits(0).Says("moving again")
+}
+
+// A rank without the shim is one that no agent answers for.
 func TestTimeoutEndsNoJobWithRanksThatAreNotWatched(t *testing.T) {
 	t.Parallel()
 	u, program := NewUser(t), OpenMPI.Build(t, "stories.c")

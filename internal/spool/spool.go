@@ -17,12 +17,13 @@ type Spool struct {
 	target Direct
 	file   *os.File
 
-	mutex   sync.Mutex
-	idle    sync.Cond
-	waiting []change
-	size    int64
-	moving  bool
-	err     error
+	mutex        sync.Mutex
+	idle         sync.Cond
+	waiting      []change
+	size         int64
+	moving       bool
+	added, moved uint64 // changes so far
+	err          error
 }
 
 type change struct {
@@ -82,6 +83,7 @@ func (s *Spool) add(verb verb, name string, data []byte) error {
 	} else {
 		s.waiting = append(s.waiting, change{verb, name, s.size, length})
 	}
+	s.added++
 	if s.size += length; s.size-s.waiting[0].offset >= moveAt {
 		s.start()
 	}
@@ -100,7 +102,8 @@ func (s *Spool) Move() error {
 func (s *Spool) Sync() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for s.start(); s.moving; {
+	s.start()
+	for wanted := s.added; s.moving && s.moved < wanted; {
 		s.idle.Wait()
 	}
 	return s.err
@@ -117,14 +120,15 @@ func (s *Spool) move() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for len(s.waiting) > 0 && s.err == nil {
-		batch, end := s.waiting, s.size
+		batch, end, added := s.waiting, s.size, s.added
 		s.waiting = nil
 		s.mutex.Unlock()
 		err := s.carryOut(batch)
 		// Where holes cannot be punched, the space comes back once the spool is empty.
 		_ = unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, end)
 		s.mutex.Lock()
-		s.err = err
+		s.err, s.moved = err, added
+		s.idle.Broadcast()
 	}
 	s.size, s.waiting, s.moving = 0, nil, false
 	_ = s.file.Truncate(0)

@@ -1,8 +1,11 @@
 package spool
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -47,6 +50,27 @@ func TestSpoolEndsAsDirectWritingDoes(t *testing.T) {
 			t.Fatalf("the spool left %v, and wrote:\n%s", contents(local), diff)
 		}
 	})
+}
+
+func TestSyncDoesNotWaitForLaterChanges(t *testing.T) {
+	s, err := New(t.TempDir(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var synced atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for !synced.Load() {
+			_ = s.Append("log", []byte("more"))
+		}
+	})
+	_ = s.Replace("wanted", nil)
+	err = s.Sync()
+	_, missing := os.Stat(s.target.path("wanted"))
+	synced.Store(true)
+	if writer.Wait(); errors.Join(err, missing, s.Sync()) != nil {
+		t.Error(err, missing)
+	}
 }
 
 func TestAFailureIsReportedFromThenOn(t *testing.T) {
