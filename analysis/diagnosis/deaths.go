@@ -37,6 +37,11 @@ func (j *job) firstToDie() rankset.Set {
 	case len(killed) == 0, j.Moment.Outcome != session.Crashed, len(own) > 0 && (!all[0].killed() || len(killed) > 1):
 		return numbersOf(own)
 	}
+	// On a busy host the agent sees several ends at once. Then the one rank that was not waiting is the likelier.
+	const atOnce = 20 * time.Millisecond
+	if working := where(killed, func(r *rank) bool { return len(r.waits) == 0 }); len(working) == 1 && len(killed) > 2 && diedAt(working[0])-diedAt(killed[0]) < atOnce {
+		return numbersOf(working)
+	}
 	return numbersOf(killed[:1])
 }
 

@@ -127,7 +127,7 @@ func simulateHosts(board transport.Board, agents, each int) {
 
 // simulate returns the root of a tree in which every rank is accounted for.
 func simulate(t testing.TB, agents, each int) (*Tree, session.Dir) {
-	dir, err := session.Create(t.TempDir(), session.Manifest{})
+	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
 	if err != nil {
 		t.Fatal(err)
 	}
