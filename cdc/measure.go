@@ -3,6 +3,7 @@ package cdc
 import (
 	"compress/gzip"
 	"encoding/binary"
+	"sync"
 )
 
 // Sizes are the bytes that a rank's rows take after each stage.
@@ -102,9 +103,14 @@ func (w *bitWriter) writeBool(set bool) {
 	}
 }
 
+// A new writer costs far more than the rows of a small rank.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 func gzipSize(data []byte) int {
 	var size byteCounter
-	w := gzip.NewWriter(&size)
+	w := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
+	w.Reset(&size)
 	// Neither call can fail, because counting cannot.
 	_, _ = w.Write(data)
 	_ = w.Close()

@@ -275,6 +275,9 @@ func (r *rankReader) addEvent(shape *Shape, now time.Duration) {
 
 func (r *rankReader) settle(index int32, shape *Shape, now time.Duration) {
 	operation := &r.Operations[index]
+	if operation.End >= 0 && shape.Receives() != operation.Result.Receives() {
+		return // only in a damaged journal; the timeline and the list of receives must agree
+	}
 	kind := operation.Posted.Call.Kind()
 	// A call that blocks competes from when it gets its message. Only with threads is that not when it began.
 	if operation.Result == nil && !operation.Posted.Has(journal.Takes) && !operation.Posted.Call.Is(mpi.Nonblocking) &&
