@@ -66,7 +66,7 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 	directory := t.TempDir()
 	writeFile(t, filepath.Join(directory, "plain"), "", 0o600)
 	for name, remedy := range map[string]string{
-		"hold":                    "action NAME = COMMAND",
+		"wait":                    "action NAME = COMMAND",
 		"":                        "unknown action",
 		"plain":                   "chmod +x",
 		directory:                 "correct the action's path",

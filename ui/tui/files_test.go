@@ -29,7 +29,7 @@ func generatedCheckpoint(t *testing.T, ranks int) *session.Session {
 	}
 	s := b.Open(nil)
 	s.TraceIO = true
-	if err := os.WriteFile(filepath.Join(s.Path, "jobs/1/annex.accesses"), annex, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(s.Path, "jobs/1/hosts/all/annex.accesses"), annex, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return s
