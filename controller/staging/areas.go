@@ -23,13 +23,15 @@ type Area struct {
 }
 
 // SharedAreas returns this host's network file systems.
-func SharedAreas() (areas []Area) {
-	for _, m := range readMounts() {
+func SharedAreas() []Area { return withAliases(readMounts().sharedAreas()) }
+
+func (table mounts) sharedAreas() (areas []Area) {
+	for _, m := range table {
 		if m.isShared() {
 			areas = append(areas, Area{Path: m.point, Real: m.point, Export: m.export()})
 		}
 	}
-	return withAliases(areas)
+	return areas
 }
 
 // withAliases adds the names that links in / give to areas and their parts, as /lib does to /usr/lib.

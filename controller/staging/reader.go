@@ -109,6 +109,7 @@ func versionOf(file *os.File) Version {
 }
 
 func (r *Reader) list(dir string) Listing {
+	r.watcher.addWayTo(dir, r.rules)
 	file, _, err := r.open(dir, unix.O_DIRECTORY)
 	if errors.Is(err, fs.ErrNotExist) && r.parentLacks(dir) {
 		return Listing{Verdict: Missing}

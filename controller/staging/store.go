@@ -42,7 +42,7 @@ func newStore(config Config, warn func(string)) (*store, error) {
 	place := placeOf(config)
 	sweep(place)
 	s := &store{versions: map[string]int{}, warnFull: sync.OnceFunc(func() {
-		warn("the cache for --stage-libs is full" + fallsBack + " what does not fit. Raise --stage-limit, or choose a larger place with --spool")
+		warn("the cache for --stage-libs is full, so some files are not staged" + fallsBack + ". Raise --stage-limit, or choose a larger place with --spool")
 	})}
 	if err := s.create(place); err != nil {
 		s.close()

@@ -5,24 +5,30 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 // watcher sees the changes that pass through this host's kernel, such as a rebuild on the login node.
 // Where the kernel has no watches to spare it sees nothing, and the lease must do.
-type watcher struct{ events *os.File }
+type watcher struct {
+	events  *os.File
+	steps   sync.Map // the names of directories, or of links to them, in the paths that were asked about
+	watched sync.Map // the directories that hold those
+}
 
 func newWatcher(changed func()) *watcher {
 	descriptor, _ := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	w := &watcher{os.NewFile(uintptr(descriptor), "inotify")}
+	w := &watcher{events: os.NewFile(uintptr(descriptor), "inotify")}
 	go func() {
 		for buffer := make([]byte, 64<<10); ; {
 			n, err := w.events.Read(buffer)
 			if err != nil {
 				return
 			}
-			if anyMatters(buffer[:n]) {
+			if w.anyMatters(buffer[:n]) {
+				w.watched.Clear()
 				changed()
 			}
 		}
@@ -38,14 +44,24 @@ func (w *watcher) add(link, resolved string) {
 	}
 }
 
+// addWayTo sees a directory come or go, or a link such as "current" turn elsewhere.
+func (w *watcher) addWayTo(dir string, staged rules) {
+	for dir = filepath.Clean(dir); dir != "/" && staged.cover(filepath.Dir(dir)); dir = filepath.Dir(dir) {
+		w.steps.Store(filepath.Base(dir), true)
+		if _, known := w.watched.LoadOrStore(filepath.Dir(dir), true); !known {
+			w.add(filepath.Dir(dir), filepath.Dir(dir))
+		}
+	}
+}
+
 const compiledModules = "__pycache__"
 
 // anyMatters passes over the job's output, which often lies beside its libraries.
-func anyMatters(events []byte) bool {
+func (w *watcher) anyMatters(events []byte) bool {
 	for len(events) >= unix.SizeofInotifyEvent {
-		mask, end := binary.NativeEndian.Uint32(events[4:]), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(events[12:])
+		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
 		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
-		if len(name) == 0 || loadable.Match(name) || mask&unix.IN_ISDIR != 0 && string(name) != compiledModules {
+		if _, isStep := w.steps.Load(string(name)); len(name) == 0 || loadable.Match(name) || isStep && string(name) != compiledModules {
 			return true
 		}
 		events = events[end:]

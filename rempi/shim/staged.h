@@ -113,15 +113,33 @@ static bool is_loadable(const char *path) {
   return ends_in(name, ".so") || ends_in(name, ".py") || ends_in(name, ".pyc") || ends_in(name, ".zip") || ends_in(name, ".egg");
 }
 
+/* The result ends in a slash. It only picks the paths to ask about: the reader sees where links really lead. */
+static void remove_dots(const char *path, char *clean) {
+  size_t length = 0;
+  clean[length++] = '/';
+  while (*path) {
+    size_t start = length;
+    while (*path && *path != '/') clean[length++] = *path++;
+    path += *path == '/';
+    clean[length++] = '/';
+    bool up = length - start == 3 && after(clean + start, "..");
+    if (up || length - start == 1 || (length - start == 2 && clean[start] == '.')) length = start;
+    if (up && length > 1)
+      for (length--; clean[length - 1] != '/';) length--;
+  }
+  clean[length] = 0;
+}
+
 /* Puts the absolute path, as the loader would spell it, into a buffer of PATH_MAX bytes. */
 static bool is_staged(const char *path, char *absolute) {
   if (!stage.on || !path || !path[0]) return false;
   absolute[0] = 0;
   if (path[0] != '/' && (KERNEL(getcwd, absolute, PATH_MAX) <= 0 || (absolute[1] && !append(absolute, "/")))) return false;
-  if (!append(absolute, path) || !append(absolute, "/")) return false;
+  if (!append(absolute, path) || strlen(absolute) > PATH_MAX - 2) return false;
+  char clean[PATH_MAX];
+  remove_dots(absolute, clean);
   const char *rule = stage.rules;
-  while (rule < stage.end && !after(absolute, rule + 1)) rule += strlen(rule) + 1;
-  absolute[strlen(absolute) - 1] = 0;
+  while (rule < stage.end && !after(clean, rule + 1)) rule += strlen(rule) + 1;
   return rule < stage.end && rule[0] == '+';
 }
 

@@ -93,6 +93,9 @@ func runCommand() *cobra.Command {
 				return fmt.Errorf("--%s needs the record that --no-record turns off; leave one of them out", name)
 			}
 		}
+		if f.options.Staging.On && command.ArgsLenAtDash() < 0 && len(launch) > 1 && launch[1] == "--" {
+			return fmt.Errorf("%s is taken for the launch line; write --stage-libs=%[1]s", launch[0])
+		}
 		f.options.Launch = launch
 		return f.start()
 	}

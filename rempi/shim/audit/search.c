@@ -7,7 +7,8 @@ enum { MACHINE = EM_X86_64 };
 enum { MACHINE = EM_AARCH64 };
 #endif
 
-/* NULL would leave the loader with an old errno, for which it may give up the search. */
+/* NULL saves the loader a system call, but leaves it with an old errno, for which it may give up the search.
+ * So the first miss of a row is this path, which sets ENOENT. */
 static char nowhere[] = "";
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
@@ -116,6 +117,10 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   } else if (last_name(name) != name) {
     instead = try_path(name, (struct link_map *)*cookie);
   }
+  static unsigned missed_in;
+  bool missed_before = missed_in == flag;
+  missed_in = instead == nowhere ? flag : 0;
+  if (instead == nowhere && missed_before) return NULL;
   return instead ? instead : (char *)name;
 }
 
