@@ -114,14 +114,14 @@ func TestHostsStagingSeesTheJobsChanges(t *testing.T) {
 }
 
 func TestHostsStagingLeavesAHostsOwnDirectoryAlone(t *testing.T) {
-	c := NewCluster(t, 1)
-	u := c.User(t)
-	for value, host := range []string{Login, "n1"} {
-		buildLibrary(u, "own.so", fmt.Sprint(value))
-		c.Shell(host, "cp "+u.Path("own.so")+" "+c.Local)
-	}
-	u.Unhang("run", "--stage-libs="+c.Local, "--", c.Launch(OpenMPI, c.Nodes, 1, OpenMPI.Build(t, "loads.c"), "open="+c.Local+"/own.so")).
-		Exits(0).Says("value 1", "is not the same directory on all hosts")
+	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
+		for value, host := range []string{Login, "n1"} {
+			buildLibrary(u, "own.so", fmt.Sprint(value))
+			c.Shell(host, "cp "+u.Path("own.so")+" "+c.Local)
+		}
+		u.Unhang("run", "--stage-libs="+c.Local, "--", c.Launch(mpi, c.Nodes[:1], 1, mpi.Build(t, "loads.c"), "open="+c.Local+"/own.so")).
+			Exits(0).Says("value 1", "is not the same directory on all hosts")
+	})
 }
 
 func BenchmarkStagingOperations(b *testing.B) {
@@ -147,11 +147,12 @@ func BenchmarkStagingStart(b *testing.B) {
 	slow := OpenMPI.Build(b, "slow_directory.c")
 	for name, program := range generateParts(u) {
 		launch := c.Launch(OpenMPI, c.Nodes, 8, program)
-		for speed, before := range map[string][]string{"fast": nil, "simulated-1ms": {slow, u.Path("sw"), "1000"}} {
+		for speed, before := range map[string][]string{"fast": nil, "simulated-500us": {slow, u.Path("sw"), "500"}} {
 			b.Run(name+"/"+speed, func(b *testing.B) {
 				reportRatio(b, *pairs, func() Result { return runParts(u, before, launch) },
 					func() Result { return runParts(u, before, stagedBy(u, "--no-record"), launch) })
 			})
 		}
 	}
+	Eventually(b, "the end of the agents", func() bool { return len(u.Processes()) == 0 })
 }
