@@ -28,14 +28,14 @@ type Ties struct {
 
 // Host serves the processes of one host, and the hosts below it.
 type Host struct {
-	ties       Ties
-	parent     parent
-	cache      *cache // nil if none can be made
-	rules      rules  // empty if this host's processes are not served
-	generation *atomic.Uint32
-	started    time.Time
-	closed     atomic.Bool
-	warned     sync.Map
+	ties    Ties
+	parent  parent
+	cache   *cache // nil if none can be made
+	rules   rules  // empty if this host's processes are not served
+	page    *page
+	started time.Time
+	closed  atomic.Bool
+	warned  sync.Map
 }
 
 const (
@@ -48,14 +48,14 @@ const (
 
 // NewHost never fails: what it cannot serve, processes take from the file system.
 func NewHost(config Config, ties Ties) *Host {
-	h := &Host{ties: ties, parent: parent{dial: ties.Dial}, generation: new(atomic.Uint32), started: time.Now()}
+	h := &Host{ties: ties, parent: parent{dial: ties.Dial}, page: new(page), started: time.Now()}
 	c, err := newCache(&h.parent, config, h.warn)
 	if err != nil {
 		h.warn(err.Error())
 		return h
 	}
 	h.cache = c
-	if !c.store.allowsPrograms() || !h.shareGeneration() {
+	if !c.store.allowsPrograms() || !h.sharePage() {
 		h.warn(fmt.Sprintf("libraries cannot be loaded from %s, which is mounted noexec%s. Choose another place with --spool", filepath.Dir(c.store.dir), fallsBack))
 		return h
 	}
@@ -70,15 +70,15 @@ func NewHost(config Config, ties Ties) *Host {
 	return h
 }
 
-func (h *Host) shareGeneration() bool {
+func (h *Host) sharePage() bool {
 	file, err := os.OpenFile(filepath.Join(h.cache.store.dir, generationFile), os.O_RDWR, 0)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	page, err := unix.Mmap(int(file.Fd()), 0, 4, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := unix.Mmap(int(file.Fd()), 0, pageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err == nil {
-		h.generation = (*atomic.Uint32)(unsafe.Pointer(&page[0]))
+		h.page = (*page)(unsafe.Pointer(&memory[0]))
 	}
 	return err == nil
 }
@@ -94,7 +94,7 @@ func (h *Host) Forget() {
 	if h.cache != nil {
 		h.cache.forget()
 	}
-	h.generation.Add(1)
+	h.page.generation.Add(1)
 }
 
 // LoseParent is for an agent that has dropped out of the tree.
@@ -165,17 +165,26 @@ func (h *Host) replyTo(pid int, request string) reply {
 	case "list":
 		listing := h.cache.listing(argument)
 		return reply{listing.Verdict, listing.Version, listing.Names}
-	case "describe":
-		file := h.cache.file(argument)
-		return reply{file.Verdict, file.Version, nil}
-	case "copy":
-		if file := h.cache.file(argument); file.Verdict == Found && h.cache.copyOf(file) != "" {
-			return reply{Found, file.Version, []string{h.cache.copyOf(file)}}
-		}
+	case "describe", "copy":
+		generation := h.page.generation.Load()
+		answer := h.find(argument, verb == "copy")
+		h.post(generation, request, answer)
+		return answer
 	case "changed":
 		var inode uint64
 		_, _ = fmt.Sscan(argument, &inode)
 		h.parent.report(inode)
+	}
+	return reply{}
+}
+
+func (h *Host) find(path string, withCopy bool) reply {
+	file := h.cache.file(path)
+	if file.Verdict != Found || !withCopy {
+		return reply{file.Verdict, file.Version, nil}
+	}
+	if copied := h.cache.copyOf(file); copied != "" {
+		return reply{Found, file.Version, []string{copied}}
 	}
 	return reply{}
 }

@@ -70,7 +70,7 @@ func (s *store) create(place string) (err error) {
 		return err
 	}
 	_ = unix.Flock(int(s.lock.Fd()), unix.LOCK_EX) // where there are no locks, nothing is swept either
-	return os.WriteFile(filepath.Join(s.dir, generationFile), make([]byte, 8), 0o600)
+	return os.WriteFile(filepath.Join(s.dir, generationFile), make([]byte, pageSize), 0o600)
 }
 
 // sweep removes the user's stores whose owners were killed.

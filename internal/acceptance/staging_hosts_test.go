@@ -140,18 +140,20 @@ func BenchmarkStagingOperations(b *testing.B) {
 	}
 }
 
-// BenchmarkStagingStart times whole jobs of 32 ranks on four hosts. The delay is simulated.
+// BenchmarkStagingStart times whole jobs. The delay is simulated.
 func BenchmarkStagingStart(b *testing.B) {
 	c := NewCluster(b, 4)
 	u := c.User(b)
 	slow := OpenMPI.Build(b, "slow_directory.c")
 	for name, program := range generateParts(u) {
-		launch := c.Launch(OpenMPI, c.Nodes, 8, program)
-		for speed, before := range map[string][]string{"fast": nil, "simulated-500us": {slow, u.Path("sw"), "500"}} {
-			b.Run(name+"/"+speed, func(b *testing.B) {
-				reportRatio(b, *pairs, func() Result { return runParts(u, before, launch) },
-					func() Result { return runParts(u, before, stagedBy(u, "--no-record"), launch) })
-			})
+		for _, hosts := range []int{1, 4} {
+			launch := c.Launch(OpenMPI, c.Nodes[:hosts], 8, program)
+			for speed, before := range map[string][]string{"fast": nil, "simulated-500us": {slow, u.Path("sw"), "500"}} {
+				b.Run(fmt.Sprintf("%s/%dx8/%s", name, hosts, speed), func(b *testing.B) {
+					reportRatio(b, *pairs, func() Result { return runParts(u, before, launch) },
+						func() Result { return runParts(u, before, stagedBy(u, "--no-record"), launch) })
+				})
+			}
 		}
 	}
 	Eventually(b, "the end of the agents", func() bool { return len(u.Processes()) == 0 })

@@ -115,7 +115,7 @@ for text in "x = 4", "x = 55":
     result(importlib.reload(importlib.import_module("made")).x, sorted(os.listdir(a)))
 world.Barrier()
 if world.rank == 0: os.remove(f"{a}/made.py"), os.remove(f"{a}/output.txt")
-os.system("find $TMPDIR/unhang-staged-* -name '*.py'")
+os.system("find $TMPDIR/unhang-staged-* -type f -name '*.py'")
 `)
 	u.Env = append(u.Env, "PYTHONDONTWRITEBYTECODE=1", strings.ReplaceAll("PYTHONPATH=@/sw/none:@/sw/a:@/sw/b", "@", u.Dir))
 	checkStagingChangesNothing(u, OpenMPI.Launch(2, OpenMPI.Python(), "main.py")).Says("/1"+u.Path("sw/a/twice.py"), "(55, ['made.py', 'output.txt', 'twice.py'])")

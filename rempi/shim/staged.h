@@ -3,6 +3,7 @@
 #pragma once
 #include "contact.h"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -22,11 +23,18 @@ struct listing {
 
 enum { PATIENCE = 5, LISTING_SECONDS = 2, LISTINGS = 2048 };
 
+/* Shared by the agent and all processes of the host. */
+enum { CLAIMS = 1000 };
+struct page {
+  uint32_t generation, posted;
+  uint32_t claims[CLAIMS]; /* of questions that some process has asked */
+};
+
 static struct {
   bool on;
   char agent[sizeof(struct sockaddr_un)];
   char *cache, *rules, *end; /* the answer to hello; a rule is + or - and a prefix */
-  volatile uint32_t *generation;
+  volatile struct page *page;
   struct listing listings[LISTINGS];
 } stage;
 
@@ -46,7 +54,7 @@ static void warn_once(const char *topic, const char *text) {
 static void give_up(long failure) {
   if (!stage.on) return;
   stage.on = false;
-  ++*stage.generation; /* nobody will tell the others of changes */
+  ++stage.page->generation; /* nobody will tell the others of changes */
   if (failure != -EMFILE && failure != -ENFILE && failure != -ENOMEM)
     warn_once("/lost", "unhang: the agent that stages libraries on this host does not answer; ranks load from the original paths\n");
 }
@@ -90,7 +98,7 @@ static void greet_agent(char **environment) {
   stage.end = stage.cache + answer.length;
   long descriptor = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
   if (descriptor < 0) return;
-  stage.on = (stage.generation = map_file(sizeof *stage.generation, MAP_SHARED, descriptor));
+  stage.on = (stage.page = map_file(sizeof *stage.page, MAP_SHARED, descriptor));
   KERNEL(close, descriptor);
 }
 
@@ -147,7 +155,7 @@ static inline const char *names_of(const struct listing *listing) { return listi
 
 static void refresh(struct listing *listing, const char *path, time_t now) {
   if (listing->path) KERNEL(munmap, listing->path, strlen(listing->path) + 1 + listing->answer.length);
-  listing->generation = *stage.generation;
+  listing->generation = stage.page->generation;
   listing->expires = now + LISTING_SECONDS; /* in case the agent dies */
   int connection = begin_request("list ", path, &listing->answer, NULL);
   size_t size = strlen(path) + 1;
@@ -171,7 +179,7 @@ static const struct listing *list(char *path, size_t length) {
   }
   struct timespec now = {0};
   KERNEL(clock_gettime, CLOCK_MONOTONIC_COARSE, &now);
-  if (!known || listing->generation != *stage.generation || now.tv_sec > listing->expires) refresh(listing, path, now.tv_sec);
+  if (!known || listing->generation != stage.page->generation || now.tv_sec > listing->expires) refresh(listing, path, now.tv_sec);
   path[length] = cut;
   return listing;
 }
@@ -193,9 +201,56 @@ static enum verdict look_up(char *path, size_t offset) {
   return MISSING;
 }
 
+/* Reads a number and the space after it. */
+static uint64_t read_hex(const char **text) {
+  uint64_t number = 0;
+  for (; **text > ' '; ++*text) number = number << 4 | (**text <= '9' ? **text - '0' : **text - 'a' + 10);
+  *text += **text == ' ';
+  return number;
+}
+
+/* See post in controller/staging. */
+static bool read_posted(uint64_t hash, const char *verb, const char *path, struct answer *answer, char *copy) {
+  char link[PATH_MAX], text[PATH_MAX], name[34] = "/";
+  uint64_t words[] = {stage.page->generation, hash};
+  for (int i = 0; i < 32; i++) name[1 + i] = "0123456789abcdef"[words[i / 16] >> (60 - i % 16 * 4) & 15];
+  link[0] = 0;
+  long length = append(link, stage.cache) && append(link, name) ? KERNEL(readlinkat, AT_FDCWD, link, text, sizeof text - 1) : 0;
+  if (length <= 0) return false;
+  text[length] = 0;
+  const char *rest = text;
+  uint64_t *fields[] = {&answer->verdict, &answer->mode, &answer->inode, &answer->size, &answer->modified};
+  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) *fields[i] = read_hex(&rest);
+  if (!(rest = after(rest, verb)) || !(rest = after(rest, path)) || !(rest = after(rest, "\n"))) return false;
+  if (copy) memcpy(copy, rest, strlen(rest) + 1);
+  return true;
+}
+
+/* Ranks want the same files at the same time. The first asks, and the others wait a while for what the agent posts. */
+static bool await_posted(const char *verb, const char *path, struct answer *answer, char *copy) {
+  enum { MOST_WAITS = 20 };
+  uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+  for (int part = 0; part < 2; part++)
+    for (const char *rest = part ? path : verb; *rest; rest++) hash = (hash ^ (unsigned char)*rest) * 0x100000001b3;
+  volatile uint32_t *claim = &stage.page->claims[hash % CLAIMS];
+  for (int waits = 0; waits < MOST_WAITS; waits++) {
+    uint32_t posted = __atomic_load_n(&stage.page->posted, __ATOMIC_ACQUIRE), ours = (hash >> 32) + stage.page->generation;
+    if (read_posted(hash, verb, path, answer, copy)) return true;
+    if (*claim != ours) {
+      *claim = ours;
+      return false;
+    }
+    struct timespec pause = {0, 10000000};
+    KERNEL(futex, &stage.page->posted, FUTEX_WAIT, posted, &pause);
+  }
+  return false;
+}
+
 /* With a buffer of PATH_MAX bytes for its path, the file is copied to this host. */
 static enum verdict find_file(char *path, struct answer *answer, char *copy) {
   enum verdict listed = look_up(path, last_name(path) - path);
   if (listed != FOUND) return listed;
-  return finish_request(begin_request(copy ? "copy " : "describe ", path, answer, NULL), answer, copy, copy ? PATH_MAX : 0);
+  const char *verb = copy ? "copy " : "describe ";
+  if (await_posted(verb, path, answer, copy)) return answer->verdict;
+  return finish_request(begin_request(verb, path, answer, NULL), answer, copy, copy ? PATH_MAX : 0);
 }
