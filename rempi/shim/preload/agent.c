@@ -32,6 +32,7 @@ static bool read_reply(int connection, char *reply, size_t size, int *descriptor
 }
 
 /* Without a reply buffer it does not wait. */
+/* If the agent is there and too slow, errno is EAGAIN. */
 static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...) {
   static bool unresponsive; /* a frozen agent costs the job one wait, not one per request */
   char request[PATH_MAX + 128];
@@ -39,8 +40,8 @@ static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, co
   va_start(arguments, format);
   int length = vsnprintf(request, sizeof request, format, arguments);
   va_end(arguments);
+  errno = unresponsive ? EAGAIN : 0;
   if (unresponsive || length >= (int)sizeof request) return false;
-  errno = 0;
   int connection = connect_to_agent(seconds);
   bool answered = connection >= 0 && TEMP_FAILURE_RETRY(send(connection, request, length, MSG_NOSIGNAL)) == length &&
                   (!reply || read_reply(connection, reply, size, descriptor));
@@ -89,9 +90,9 @@ bool unhang_attach(void) {
     tried_by = getpid();
     char reply[8];
     int descriptor;
-    bool answered = ask_agent(reply, sizeof reply, &descriptor, 10, "attach");
+    bool answered = ask_agent(reply, sizeof reply, &descriptor, 30, "attach");
     /* An idle agent may have left just then. */
-    if (!answered && errno == ECONNRESET) answered = ask_agent(reply, sizeof reply, &descriptor, 10, "attach");
+    if (!answered && errno == ECONNRESET) answered = ask_agent(reply, sizeof reply, &descriptor, 30, "attach");
     struct shared *shared = answered ? map_and_close(descriptor) : NULL;
     if (shared && shared->version == SHARED_VERSION) {
       rank.shared = shared;

@@ -41,9 +41,9 @@ bool unhang_note_file(int directory, const char *path, int flags) {
   struct stat status;
   if (stat(absolute, &status)) status = (struct stat){.st_mode = S_IFREG, .st_size = -1};
   if (!S_ISREG(status.st_mode)) return true;
-  bool answered = ask_agent(guarded ? reply : NULL, sizeof reply, NULL, 5, "file %c %d %lld %lld %lld %s", access, path[0] != '/',
+  bool answered = ask_agent(guarded ? reply : NULL, sizeof reply, NULL, guarded ? 60 : 5, "file %c %d %lld %lld %lld %s", access, path[0] != '/',
                             (long long)unhang_now(), (long long)status.st_size, (long long)nanoseconds(&status.st_mtim), absolute);
-  return !guarded || !answered || strcmp(reply, "no");
+  return !guarded || (answered ? strcmp(reply, "no") : errno != EAGAIN);
 }
 
 static bool allowed(void *caller, int directory, const char *path, int flags) {
