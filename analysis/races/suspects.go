@@ -72,6 +72,9 @@ type signs struct {
 // Stands reports whether a suspect stands out, rather than being one race of many.
 func (s Suspect) Stands() bool { return s.unknown || s.ahead || s.odd }
 
+// Differs reports whether it stands out, or at least had a choice between messages of different kinds.
+func (s Suspect) Differs() bool { return s.Stands() || s.differs != 0 }
+
 func (s signs) weight() (weight int) {
 	for _, sign := range []bool{s.unknown, s.ahead, s.odd, !s.nothing} {
 		if weight <<= 1; sign {

@@ -85,13 +85,40 @@ func simulatedJournal(rank, size int) *journal.Block {
 	return block
 }
 
-func simulateHosts(board transport.Board, agents, each int) {
-	size, shared := agents*each, &rempi.Shared{}
+func simulatedWorld(size int) *session.Comm {
 	world := &session.Comm{ID: journal.World}
 	for rank := range size {
 		world.Members = append(world.Members, int32(rank))
 	}
-	stacks := map[bool][]stat.Frame{false: simulatedStack(false), true: simulatedStack(true)}
+	return world
+}
+
+var (
+	simulatedStacks = map[bool][]stat.Frame{false: simulatedStack(false), true: simulatedStack(true)}
+	simulatedMemory = &rempi.Shared{}
+)
+
+func (a *agent) simulateJob(world *session.Comm, first, count int) *job {
+	size := len(world.Members)
+	a.sample = func(_ context.Context, targets []stat.Target) (samples []stat.Sample) {
+		samples = make([]stat.Sample, len(targets))
+		for i, target := range targets {
+			samples[i] = stat.Sample{Rank: target.Rank, Threads: []stat.Stack{{Main: true, State: "running", Frames: simulatedStacks[target.Rank == stuckRank(size)]}}}
+		}
+		return samples
+	}
+	j, _ := a.newJob("simulation", "", size)
+	j.addComm(world)
+	j.sites[40] = session.Site{ID: 40, Frame: simulatedStacks[false][3]}
+	for number := first; number < first+count; number++ {
+		j.add(&rank{agent: a, shared: simulatedMemory, seen: session.Process{Recorded: true}}, number)
+		j.tracker.Fold(number, simulatedJournal(number, size), 0)
+	}
+	return j
+}
+
+func simulateHosts(board transport.Board, agents, each int) {
+	world := simulatedWorld(agents * each)
 	var starting sync.WaitGroup
 	turns := make(chan struct{}, 8)
 	for host := range agents {
@@ -104,19 +131,7 @@ func simulateHosts(board transport.Board, agents, each int) {
 			}
 			a.do(func() {
 				a.clock.offset += time.Minute // so long have the ranks stood still
-				a.sample = func(_ context.Context, targets []stat.Target) (samples []stat.Sample) {
-					for _, target := range targets {
-						samples = append(samples, stat.Sample{Rank: target.Rank, Threads: []stat.Stack{{Main: true, State: "running", Frames: stacks[target.Rank == stuckRank(size)]}}})
-					}
-					return samples
-				}
-				j, _ := a.newJob("simulation", "", size)
-				j.addComm(world)
-				j.sites[40] = session.Site{ID: 40, Frame: stacks[false][3]}
-				for number := host * each; number < (host+1)*each; number++ {
-					j.add(&rank{agent: a, shared: shared, seen: session.Process{Recorded: true}}, number)
-					j.tracker.Fold(number, simulatedJournal(number, size), 0)
-				}
+				a.simulateJob(world, host*each, each)
 			})
 		})
 	}
@@ -206,26 +221,53 @@ func peakMemory() float64 {
 }
 
 func BenchmarkSimulatedHang(b *testing.B) {
-	const agents = 1024
-	for _, each := range []int{128, 1024} {
-		b.Run(fmt.Sprint(agents*each, " ranks"), func(b *testing.B) {
-			root, _ := simulate(b, agents, each)
-			var gathered, merged time.Duration
-			for b.Loop() {
-				var digest Digest
-				start := time.Now()
-				_ = root.Look(hang, &digest)
-				gathered += time.Since(start)
-				sight := digest.Sight()
-				if tree := stat.Merge(sight.Moment.Samples, stat.Options{}); tree.Ranks.Len() != agents*each {
-					b.Fatal("the tree lacks ranks")
-				}
-				merged += time.Since(start)
-				checkBlame(b, sight, agents*each)
-			}
-			b.ReportMetric(gathered.Seconds()/float64(b.N), "s-to-gather")
-			b.ReportMetric(merged.Seconds()/float64(b.N), "s-to-tree")
-			b.ReportMetric(peakMemory(), "MiB-controller")
-		})
+	const agents, each = 1024, 128
+	root, _ := simulate(b, agents, each)
+	var gathered time.Duration
+	for b.Loop() {
+		var digest Digest
+		start := time.Now()
+		_ = root.Look(hang, &digest)
+		gathered += time.Since(start)
+		checkBlame(b, checkTree(b, digest), agents*each)
 	}
+	b.ReportMetric(gathered.Seconds()/float64(b.N), "s-to-gather")
+	b.ReportMetric(peakMemory(), "MiB-controller")
+}
+
+func checkTree(b *testing.B, digest Digest) Sight {
+	sight := digest.Sight()
+	if tree := stat.Merge(sight.Moment.Samples, stat.Options{}); tree.Ranks.Len() != digest.Size || len(tree.Children) != 1 {
+		b.Fatal("the tree lacks ranks")
+	}
+	return sight
+}
+
+// BenchmarkSimulatedMerge starts from the hosts' digests, and leaves out the network: one machine cannot run such agents in time.
+func BenchmarkSimulatedMerge(b *testing.B) {
+	const agents, each = 1024, 1024
+	world, hosts := simulatedWorld(agents*each), make([]Digest, agents)
+	for host := range hosts {
+		a := &agent{tree: NewTree(), storage: storage{storageFailed: true}}
+		j := a.simulateJob(world, host*each, each)
+		part := j.part(session.Hung)
+		var targets []stat.Target
+		for _, r := range j.members {
+			targets = append(targets, stat.Target{Rank: r.number})
+		}
+		part.Time, part.Samples = time.Minute, stat.Pack(slices.Repeat([][]stat.Sample{a.sample(b.Context(), targets)}, hang.Rounds), false)
+		hosts[host] = j.digest(part)
+		j.turnstileMemory.Close()
+	}
+	var sight Sight
+	for b.Loop() {
+		var relays []Digest
+		for children := range slices.Chunk(hosts, fanOut) {
+			relays = append(relays, mergeDigests(children))
+		}
+		sight = checkTree(b, mergeDigests(relays))
+	}
+	start := time.Now()
+	checkBlame(b, sight, agents*each)
+	b.ReportMetric(time.Since(start).Seconds(), "s-to-diagnose")
 }

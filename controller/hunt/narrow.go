@@ -129,13 +129,13 @@ func (n *narrower) failsWith(choice races.Choice) (bool, error) {
 
 // followRecurrence is for a race that the job loses in many places. It undoes one after the other. The evidence is empty if that leads nowhere.
 func (n *narrower) followRecurrence(t *trial, s races.Suspect) (evidence session.Evidence, repeats int, err error) {
-	for ; t.verdict == failed && s.Stands(); repeats++ {
+	for ; t.verdict == failed && s.Differs(); repeats++ {
 		job, release, err := t.open(n.job.Stored.Number)
 		if err != nil {
 			return "", 0, nil // it has failed before it got there
 		}
 		suspects := job.Suspects(n.norm)
-		next := slices.IndexFunc(suspects, func(other races.Suspect) bool { return other.Route == s.Route && other.Stands() })
+		next := slices.IndexFunc(suspects, func(other races.Suspect) bool { return other.Route == s.Route && other.Differs() })
 		switch {
 		case next >= 0 && repeats < mostRepeats:
 			t, err = n.undo(t, job, suspects[next])

@@ -82,6 +82,7 @@ func TestDiffOfADeterministicProgramIsZero(t *testing.T) {
 }
 
 func TestDistanceGrowsWithTheShareOfRacingMessages(t *testing.T) {
+	Thorough(t)
 	t.Parallel()
 	u := NewUser(t)
 	var means []float64

@@ -35,6 +35,9 @@ func TestCommandsInTheManualRun(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			if !slices.Contains([]string{"README.md", "walkthrough.md"}, filepath.Base(page)) {
+				Thorough(t)
+			}
 			u := NewUser(t)
 			u.Exec("sh", "-c", `mkdir bin; ln -s "$1" bin/unhang; ln -s "$(which "$2")" bin/mpicc; cp "$3" "$4" .`, "sh",
 				Binary(t), OpenMPI.Tool("mpicc"), Source("tag_race.c"), saved.Path("hang.unhang")).Exits(0)

@@ -52,6 +52,7 @@ func TestDoctorNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestDoctorTriesTheNodes(t *testing.T) {
+	Thorough(t)
 	t.Parallel()
 	if exec.Command("unshare", "-n", "-m", "true").Run() != nil {
 		t.Skip("making namespaces is not allowed here")

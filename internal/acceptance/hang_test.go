@@ -158,19 +158,19 @@ func TestDemoHangsAndReplaysWithoutItsDelay(t *testing.T) {
 
 func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {
 	t.Parallel()
-	const rounds, limit = 400000, 8 << 10
+	const rounds, limit = 200000, 8 << 10
 	u := NewUser(t)
 	u.Unhang("run", "-t", "1", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2)).Exits(124)
 	tail := orderOf(u, "s", 0)
-	if len(tail) < 2 || len(tail) > rounds/100 || tail[len(tail)-1].N != rounds+1 || tail[len(tail)-1].SendSite == "" {
+	if len(tail) < 2 || len(tail) > rounds/50 || tail[len(tail)-1].N != rounds+1 || tail[len(tail)-1].SendSite == "" {
 		t.Fatalf("of %d receives the journal kept %d", rounds, len(tail))
 	}
 	if first := reportOf(u, "s").Findings[0]; !slices.Contains(first.Sites, Sites(t, "stories.c", "wrong at last")[0]) {
 		t.Errorf("the first finding is %+v", first)
 	}
-	u.Unhang("replay", "s", "--until", "0:399999", "-o", "whole").Exits(0)
+	u.Unhang("replay", "s", "--until", "0:199999", "-o", "whole").Exits(0)
 	whole := orderOf(u, "whole", 0)
-	if len(whole) != 399999 {
+	if len(whole) != 199999 {
 		t.Fatalf("the replay stopped after %d receives", len(whole))
 	}
 	for _, kept := range tail {

@@ -221,6 +221,7 @@ func TestHostsOpenAPortOnlyWhenThereAreSeveral(t *testing.T) {
 }
 
 func TestHostsRun128Ranks(t *testing.T) {
+	Thorough(t)
 	c := NewCluster(t, 4)
 	u := c.User(t)
 	u.Unhang("run", "-o", "s", "--", c.Launch(OpenMPI, c.Nodes, 32, OpenMPI.Build(t, "hangs.c"), "recv_ring")).Exits(124).Says("[0-127] MPI_Recv")

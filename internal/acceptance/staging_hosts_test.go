@@ -87,6 +87,7 @@ func operations(u *User, words ...any) (count int) {
 
 // The benchmark counts the plain run of 32 ranks too, which takes long under strace.
 func TestHostsStagingKeepsOperationsFlat(t *testing.T) {
+	Thorough(t)
 	c := NewCluster(t, 4)
 	u := c.User(t)
 	for name, program := range generateParts(u) {

@@ -199,9 +199,18 @@ func (r Result) JSON(value any) {
 	}
 }
 
-// Repeats is n with UNHANG_TEST_THOROUGH, as `make test-all` sets it, and else a fifth of that.
+var thorough = os.Getenv("UNHANG_TEST_THOROUGH") != ""
+
+// Thorough leaves a slow test to `make test-all`.
+func Thorough(t *testing.T) {
+	if !thorough {
+		t.Skip("it is slow; make test-all runs it")
+	}
+}
+
+// Repeats is n in `make test-all`, and else a fifth of that.
 func Repeats(n int) int {
-	if os.Getenv("UNHANG_TEST_THOROUGH") != "" {
+	if thorough {
 		return n
 	}
 	return max(1, n/5)
