@@ -93,11 +93,14 @@ func (r *Run) hearComplaints(knocks []string, portErr error) {
 		knocks = append(knocks, fmt.Sprintf("%sanother host cannot reach this one, which can open no port (%v)", agent.Unreachable, portErr))
 	}
 	for _, complaint := range knocks {
-		unreachable := strings.HasPrefix(complaint, agent.Unreachable)
-		if complaint == "" || r.complained[unreachable] {
+		unreachable, told := strings.HasPrefix(complaint, agent.Unreachable), &r.told.failedAgent
+		if unreachable {
+			told = &r.told.unreachable
+		}
+		if complaint == "" || *told {
 			continue
 		}
-		r.complained[unreachable] = true
+		*told = true
 		switch {
 		case !unreachable && r.options.Replay != nil:
 			r.fail(fmt.Errorf("%s; a replay needs the session on a file system that all hosts share", complaint))

@@ -35,25 +35,25 @@ type Run struct {
 	queue          []func()
 
 	// The rest belongs to the loop.
-	view       Snapshot
-	status     status
-	absent     absence
-	notes      []session.HostNotes // once the record is closed
-	heardAt    time.Time           // when the agents last answered
-	heard      map[string]bool     // their notices
-	complained map[bool]bool
-	looks      uint64
-	holding    holding
-	stale      bool // the status on its way was asked for before the stops moved
-	watch      watchState
-	steps      stepState
-	ending     *ending
+	view    Snapshot
+	status  status
+	absent  absence
+	notes   []session.HostNotes // once the record is closed
+	heardAt time.Time           // when the agents last answered
+	heard   map[string]bool     // their notices
+	told    struct{ unreachable, failedAgent bool }
+	looks   uint64
+	holding holding
+	stale   bool // the status on its way was asked for before the stops moved
+	watch   watchState
+	steps   stepState
+	ending  *ending
 }
 
 // Start launches the job. Nothing is left behind if it fails.
 func Start(options Options) (_ *Run, err error) {
 	r := &Run{options: options, snapshots: make(chan *Snapshot, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
-	r.heard, r.complained = map[string]bool{}, map[bool]bool{}
+	r.heard = map[string]bool{}
 	clearLeftovers()
 	replay, err := r.prepareReplay()
 	if err != nil {

@@ -81,7 +81,6 @@ func simulate(t *rapid.T, parent string, limit int64) (*simulation, *Session) {
 	if s.writer, err = dir.CreateJob(JobInfo{Ranks: ranks, Recorded: true}); err != nil {
 		t.Fatal(err)
 	}
-	defer s.writer.Close()
 	for range rapid.IntRange(1, 80).Draw(t, "steps") {
 		if s.writer.SegmentIsFull(limit) {
 			if err := s.writer.NextSegment(s.tracker.State(), limit); err != nil {

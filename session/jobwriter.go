@@ -106,9 +106,6 @@ func (d Dir) CreateJob(info JobInfo) (*JobWriter, error) {
 	return w, w.WriteInfo(JobInfo{Hosts: []Placement{{Ranks: rankset.Range(0, info.Ranks-1)}}})
 }
 
-// Close is for symmetry with opening: every write closes its file.
-func (w *JobWriter) Close() {}
-
 func (w *JobWriter) path(name string) string { return path.Join(w.dir, name) }
 
 // WriteInfo replaces what the host knows of the job.

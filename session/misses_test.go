@@ -19,7 +19,6 @@ func TestMissesSurviveStorage(t *testing.T) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		defer writer.Close()
 		var want []Miss
 		for range 3 {
 			piece := rapid.SliceOf(rapid.Custom(func(r *rapid.T) Miss {

@@ -15,7 +15,9 @@ type node struct {
 	edges []int
 }
 
-func newGraph(ranks int) *graph { return &graph{nodes: make([]node, ranks, ranks+ranks/8), groups: map[*group]int{}} }
+func newGraph(ranks int) *graph {
+	return &graph{nodes: make([]node, ranks, ranks+ranks/8), groups: map[*group]int{}}
+}
 
 func (g *graph) add(n node) int {
 	g.nodes = append(g.nodes, n)

@@ -357,7 +357,6 @@ func BenchmarkGeneratedModels(b *testing.B) {
 	check(err)
 	check(writer.AppendDefinitions(slices.Collect(maps.Values(definitions.Sites)), nil))
 	check(writer.ReplaceAnnex(smm.Annex, maps.Collect(slices.All(stored))))
-	writer.Close()
 	for b.Loop() {
 		s, err := session.Open(string(dir))
 		check(err)

@@ -63,7 +63,7 @@ func (r *Reader) expire() {
 	r.leasing.Lock()
 	leased := !r.leasedAt.IsZero()
 	r.leasedAt = time.Time{}
-	r.cache.forget()
+	r.forget()
 	r.leasing.Unlock()
 	if leased {
 		r.forgetBelow()
@@ -138,7 +138,7 @@ func (r *Reader) parentLacks(dir string) bool {
 	if slash < 0 || dir == "/" {
 		return false
 	}
-	parent, name := r.cache.listing(dir[:max(slash, 1)]), dir[slash+1:]
+	parent, name := r.listing(dir[:max(slash, 1)]), dir[slash+1:]
 	_, listed := slices.BinarySearch(parent.Names, name)
 	return parent.Verdict == Missing || parent.Verdict == Found && !listed && strings.Trim(name, ".") != ""
 }

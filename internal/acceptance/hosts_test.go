@@ -227,3 +227,15 @@ func TestHostsRun128Ranks(t *testing.T) {
 	u.Unhang("run", "-o", "s", "--", c.Launch(OpenMPI, c.Nodes, 32, OpenMPI.Build(t, "hangs.c"), "recv_ring")).Exits(124).Says("[0-127] MPI_Recv")
 	checkFirstFinding(u, "s", "0-127", Sites(t, "hangs.c", "here: recv_ring")[0])
 }
+
+func TestHostsAreAnalysedAsOne(t *testing.T) {
+	t.Parallel()
+	Thorough(t)
+	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
+		u.Unhang("hunt", "--runs", 5, "-t", "2", "-o", "bad", "--", c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "tag_race.c"), 5, 0)).Exits(124)
+		checkHunted(u, Sites(t, "tag_race.c", "the race")[0])
+		write := u.Write("write.py", "from mpi4py import MPI\nimport os\nos.pwrite(os.open('shared', os.O_WRONLY | os.O_CREAT), b'x', 0)\n")
+		u.Unhang("run", "--trace-io", "--", c.Launch(mpi, c.Nodes, 1, mpi.Python(), write)).Exits(0)
+		u.Unhang("iocheck").Exits(1).Says("write.py:3")
+	})
+}

@@ -116,7 +116,9 @@ func (c *Cluster) Processes(host string) []process.Process {
 		return link
 	}
 	own := namespace(c.holders[host])
-	return slices.DeleteFunc(process.All(), func(p process.Process) bool { return own == "" || p.PID == c.holders[host] || p.Parent == c.holders[host] || namespace(p.PID) != own })
+	return slices.DeleteFunc(process.All(), func(p process.Process) bool {
+		return own == "" || p.PID == c.holders[host] || p.Parent == c.holders[host] || namespace(p.PID) != own
+	})
 }
 
 // Find returns the processes on a host that have this argument, or this program.

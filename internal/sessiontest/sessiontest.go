@@ -146,7 +146,6 @@ func (b *Builder) Open(stack func(rank int) []stat.Frame) *session.Session {
 		sites = append(sites, session.Site{ID: session.SiteID(line), Frame: stat.Frame{Function: "exchange", File: b.File, Line: line}})
 	}
 	b.check(b.writer.AppendDefinitions(sites, []*session.Comm{world}))
-	defer b.writer.Close()
 	if stack != nil {
 		moment, err := b.open().Jobs[0].Moment()
 		b.check(err)

@@ -48,7 +48,6 @@ func Job(t testing.TB, ranks int, program func(*Rank)) *session.Job {
 	j.check(err)
 	j.writer, err = dir.CreateJob(session.JobInfo{Ranks: ranks, Recorded: true})
 	j.check(err)
-	defer j.writer.Close()
 	j.comms = []*session.Comm{{ID: journal.World, Members: trace.World(ranks).Groups[0].Members}}
 	for rank := range ranks {
 		r := &Rank{Rank: rank, Size: ranks, Comm: journal.World, Line: 1, job: j, shapes: map[journal.Shape]uint16{}}
