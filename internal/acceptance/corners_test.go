@@ -71,6 +71,9 @@ func TestRecordingChangesNoStatusOrError(t *testing.T) {
 	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		fixed := func(r Result) string {
+			if mpi.Name == "mpich5" { // it treats a truncated wildcard unlike the named receive of a replay
+				r.Stdout = strings.ReplaceAll(r.Stdout, "handler on self: class 14", "handler on copy: class 14")
+			}
 			return strings.Join(slices.DeleteFunc(strings.Split(r.Exits(0).Stdout, "\n"), resultLine.MatchString), "\n")
 		}
 		for i, launch := range [][]string{mpi.Launch(2, mpi.Build(t, "errors.c")), mpi.Launch(4, mpi.Build(t, "corners.c", "-pthread"), "nothing")} {

@@ -12,9 +12,8 @@ import (
 func TestShimUnderSanitizers(t *testing.T) {
 	const sanitize = "-fsanitize=address,undefined"
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
-		// The shim also lands in the launcher, which is not built with them. MPI itself leaks.
-		runtime := strings.TrimSpace(u.Exec("gcc", "-print-file-name=libasan.so").Stdout)
-		u.Env = append(u.Env, "UNHANG_CFLAGS="+sanitize+" -fno-sanitize-recover=all", "ASAN_OPTIONS=detect_leaks=0", "LD_PRELOAD="+runtime)
+		// MPI itself leaks.
+		u.Env = append(u.Env, "UNHANG_CFLAGS="+sanitize+" -fno-sanitize-recover=all", "ASAN_OPTIONS=detect_leaks=0")
 		launches := [][]string{mpi.Launch(4, mpi.Build(t, "particles.c", sanitize), 50)}
 		for _, name := range strings.Fields("improbe clocks waitsome testall cancel persistent") {
 			launches = append(launches, mpi.Launch(4, mpi.Build(t, "orders.c", sanitize), name))
