@@ -24,7 +24,10 @@ func (r *Run) look(look agent.Look, patience time.Duration) agent.Sight {
 		r.looks++
 		look.Serial = r.looks
 	}
-	digest, _ := ask(patience, r.network.agents.Look, look)
+	digest, answered := ask(patience, r.network.agents.Look, look)
+	if answered {
+		r.heardAt = time.Now() // a slow sample is no silence
+	}
 	return digest.Sight()
 }
 
@@ -41,6 +44,7 @@ func (r *Run) sample(outcome session.Outcome, cause string) {
 			defer func() { go ask(patience, r.network.agents.Flush, struct{}{}) }()
 		} else if sight.Moment != nil {
 			ask(patience, r.network.agents.Flush, struct{}{})
+			r.heardAt = time.Now()
 		}
 	}
 	if sight.Moment == nil {

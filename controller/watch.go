@@ -90,7 +90,9 @@ func (r *Run) judge() {
 		}
 	}
 	phase := r.view.Phase
-	if r.recoversFromSilence(now) || r.output.passing.Load() > 0 || r.agentIsLate() || phase == Queued || phase == Diverged || r.anyStopped() {
+	// A job that hangs moves again only by its own doing, and not because agents were silent.
+	unheard := r.recoversFromSilence(now) || r.agentIsLate()
+	if unheard && phase != Hung || r.output.passing.Load() > 0 || phase == Queued || phase == Diverged || r.anyStopped() {
 		r.watchdog.Excuse(now)
 	}
 	// Of the time since the agents last answered, nothing is known.

@@ -2,11 +2,14 @@ package acceptance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/internal/process"
 	"unhang/ui/tui/emulator"
 )
 
@@ -79,6 +82,20 @@ func TestHoldPutsOffKillUntilSomeoneHasLooked(t *testing.T) {
 	run := startUntil(u, "the job is held", "run", "-t", "0.5", "--action", "hold,kill", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"))
 	u.Unhang("open").Exits(0).Says("The job hung", "stalls stories.c")
 	if status := run.wait(); status != 124 {
+		t.Errorf("the status is %d:\n%s", status, run.said())
+	}
+}
+
+func TestHungJobDoesNotMoveAgainWhenItsAgentPauses(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startUntil(u, "the job is held", "run", "-t", "0.5", "--action", "hold,kill", "--", MPICH.Launch(1, MPICH.Build(t, "stories.c"), "stalls"))
+	agents := slices.DeleteFunc(u.Processes(), func(p process.Process) bool { return !slices.Contains(p.Arguments(), "__agent") })
+	signalAll(agents, syscall.SIGSTOP)
+	time.Sleep(3 * time.Second) // the fault itself: longer than an agent may be silent
+	signalAll(agents, syscall.SIGCONT)
+	u.Unhang("open").Exits(0)
+	if status := run.wait(); status != 124 || strings.Contains(run.said(), "moving again") {
 		t.Errorf("the status is %d:\n%s", status, run.said())
 	}
 }
