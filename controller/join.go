@@ -52,9 +52,14 @@ func Join(s *session.Session) (*Visit, error) {
 		return nil, fmt.Errorf("the job on %s cannot be joined, so this is what is on disk; it may have been killed, or be behind a firewall: %w", s.Owner.Host, err)
 	}
 	v.desk = rpc.NewClient(v.connection)
-	ended := make(chan struct{})
-	go v.follow(ended)
+	begun, ended := make(chan struct{}), make(chan struct{})
+	go v.follow(begun, ended)
 	go func() {
+		// Handled counts from the first snapshot, so no command may take effect before that.
+		select {
+		case <-begun:
+		case <-ended:
+		}
 		for {
 			select {
 			case command := <-v.commands:
@@ -67,7 +72,7 @@ func Join(s *session.Session) (*Visit, error) {
 	return v, nil
 }
 
-func (v *Visit) follow(ended chan struct{}) {
+func (v *Visit) follow(begun, ended chan struct{}) {
 	const patience = time.Minute
 	defer close(v.snapshots)
 	defer close(ended)
@@ -85,6 +90,7 @@ func (v *Visit) follow(ended chan struct{}) {
 		now := update.Snapshot
 		if handledBefore < 0 {
 			handledBefore = now.Handled
+			close(begun)
 		}
 		if now.Sight, now.Handled = last.Sight, now.Handled-handledBefore; update.SameOutput {
 			now.Output = last.Output
