@@ -93,11 +93,13 @@ func TestHostsAreDiagnosedAsOne(t *testing.T) {
 func TestHostsKeepTheTailOfACappedJournal(t *testing.T) {
 	t.Parallel()
 	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
-		u.Unhang("run", "-o", "s", "--journal-limit", "16K", "--", c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "particles.c"), 1000, 1)).Exits(0)
+		// Its rank 0 receives until the end, so every tail has receives.
+		u.Write("go", "")
+		u.Unhang("run", "-o", "s", "--journal-limit", "16K", "--", c.Launch(mpi, c.Nodes, 2, mpi.Build(t, "counts.c"), 4000)).Exits(0)
 		u.Unhang("save", "s", "-o", "s.unhang").Exits(0)
-		tail, saved := orderOf(u, "s", 1), orderOf(u, "s.unhang", 1)
+		tail, saved := orderOf(u, "s", 0), orderOf(u, "s.unhang", 0)
 		u.Unhang("replay", "s", "-o", "whole").Exits(0)
-		whole := orderOf(u, "whole", 1)
+		whole := orderOf(u, "whole", 0)
 		if len(tail) == 0 || tail[0].N == 1 || !slices.Equal(tail, saved) {
 			t.Fatalf("the tail has %d of %d receives, and %d when saved", len(tail), len(whole), len(saved))
 		}
