@@ -1,11 +1,10 @@
 package diagnosis
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	"unhang/internal/rankset"
-	"unhang/session"
 )
 
 // deadEnds explains the ranks that no rank at work can release: they wait for ranks that have finalized, or for each other.
@@ -15,7 +14,7 @@ func (j *job) deadEnds() []Finding {
 	findings := j.earlyFinalize(where(needs, func(n *need) bool { return n.reason != disagreement }))
 	knots := j.knotsAmong(needs, stuck.Union(j.ranksThatAre(finalizing), j.ranksThatAre(dead)))
 	// Many pairs that deadlock at the same lines are one fault.
-	for _, alike := range first(groupBy(knots, linesOf), mostFindings) {
+	for _, alike := range first(groupBy(knots, j.linesOf), mostFindings) {
 		findings = append(findings, j.explainKnot(slices.Concat(alike...))...)
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return trueFirst(a.Proven, b.Proven) })
@@ -70,11 +69,11 @@ func (j *job) knotsAmong(needs []*need, immobile rankset.Set) (knots [][]*need) 
 	return groupBy(tying, func(n *need) int { return knotOf[n.wait.rank] })
 }
 
-func linesOf(needs []*need) string {
-	var lines []session.SiteID
+func (j *job) linesOf(needs []*need) string {
+	var lines []string
 	for _, n := range needs {
-		lines = append(lines, n.operation.Site)
+		lines = append(lines, j.line(n.operation.Site))
 	}
 	slices.Sort(lines)
-	return fmt.Sprint(slices.Compact(lines))
+	return strings.Join(slices.Compact(lines), " ")
 }

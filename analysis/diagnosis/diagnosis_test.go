@@ -63,7 +63,7 @@ func TestViews(t *testing.T) {
 	if got, want := fmt.Sprint(WaitGraph(s.Input)), "[{0-2 3 false MPI_Barrier (a.c:7)} {3 1 false MPI_Recv (a.c:7)}]"; got != want {
 		t.Errorf("got the graph %s, want %s", got, want)
 	}
-	queues := QueuesOf(s.Input, 3)
+	queues := QueuesOf(s.Input, 3)[0]
 	var texts []string
 	for _, item := range slices.Concat(queues.Doing, queues.Pending, queues.Unreceived, queues.Recent) {
 		texts = append(texts, item.Text)
@@ -90,6 +90,40 @@ func TestFailuresInOutput(t *testing.T) {
 		}
 		if found := newJob(in).failureInOutput(); found == nil || found.describe() != want {
 			t.Errorf("got %+v, want %s", found, want)
+		}
+	}
+}
+
+func TestAWarningIsNoFailure(t *testing.T) {
+	s := newScene(2)
+	s.Moment.Outcome, s.Moment.Processes[1].Signal = session.Crashed, 11
+	for _, line := range []string{
+		"At line 8 of file solver.f90", "Fortran runtime warning: An array temporary was created", "step 2",
+		"[node:23319] [[14313,0],0] ORTE_ERROR_LOG: Data unpack would read past end of buffer",
+	} {
+		s.Output = append(s.Output, session.Line{Stream: session.Stderr, Text: line})
+	}
+	if f := Diagnose(s.Input)[0]; f.Summary != "Rank 1 died of SIGSEGV." || len(f.Sites) > 0 || f.Details[len(f.Details)-1] != "Error output: step 2" {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestRanksAtOneLineAreNamedTogether(t *testing.T) {
+	for want, c := range map[string]struct {
+		outcome session.Outcome
+		build   func(s scene, rank int)
+	}{
+		"Because of it, ranks 0-3 wait in MPI_Recv (a.c:7) from rank 4, tag 0.": {session.Hung, func(s scene, rank int) { s.receive(rank, 4) }},
+		"Ranks 0-3 wait for each other in MPI_Recv (a.c:7): 0 waits for 1":      {session.Hung, func(s scene, rank int) { s.receive(rank, int32(rank^1)) }},
+		"Rank 4 never received 4 messages that ranks 0-3 sent":                  {session.Finished, func(s scene, rank int) { s.done(rank, "Send", 4, 4) }},
+	} {
+		s := newScene(5)
+		s.Moment.Outcome = c.outcome
+		for rank := range 4 {
+			c.build(s.onPath(session.SiteID(1+rank)), rank)
+		}
+		if findings := Diagnose(s.Input); len(findings) != 1 || !strings.Contains(findings[0].Summary, want) {
+			t.Errorf("want one finding with %q, got %+v", want, findings)
 		}
 	}
 }

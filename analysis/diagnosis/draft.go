@@ -51,7 +51,7 @@ func (d *draft) place(frame stat.Frame, ranks rankset.Set) {
 
 // placeNeeds adds the lines that began the operations, and those that wait for them.
 func (d *draft) placeNeeds(needs []*need) {
-	for _, p := range partiesOf(needs) {
+	for _, p := range d.job.partiesOf(needs) {
 		d.place(d.job.site(p[0].operation.Site), waitersOf(p))
 		d.place(d.job.site(p[0].wait.Site), waitersOf(p))
 	}
@@ -59,7 +59,7 @@ func (d *draft) placeNeeds(needs []*need) {
 
 // addWaits gives a line to each party of needs, with the ranks that it waits for.
 func (d *draft) addWaits(needs []*need) {
-	for _, p := range first(partiesOf(needs), mostLines) {
+	for _, p := range first(d.job.partiesOf(needs), mostLines) {
 		text := d.job.clause(p)
 		if awaited := awaitedBy(p); !p[0].vague() && (len(p) > 1 || p[0].round != nil || p[0].holders != nil) {
 			text += ", held up by " + awaited.Phrase()

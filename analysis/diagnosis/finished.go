@@ -13,7 +13,7 @@ import (
 // unreceivedMessages makes a finding of each line that sent messages in vain.
 func (j *job) unreceivedMessages() (findings []Finding) {
 	lost := where(j.mail.queues, func(q *queue) bool { return q.unreceived() && j.ranks[q.To].process.Recorded })
-	for _, alike := range first(groupBy(lost, func(q *queue) session.SiteID { return q.Last.Site }), mostFindings) {
+	for _, alike := range first(groupBy(lost, func(q *queue) string { return j.line(q.Last.Site) }), mostFindings) {
 		senders := ranksOf(alike, func(q *queue) int { return int(q.From) })
 		receivers := ranksOf(alike, func(q *queue) int { return int(q.To) })
 		d := j.newDraft(KindUnreceived, senders.Union(receivers))
@@ -75,11 +75,11 @@ func (j *job) bufferedSends(h *session.History) (findings []Finding) {
 		largest int64
 	}
 	var lines []*line
-	bySite := map[session.SiteID]*line{}
+	bySite := map[string]*line{}
 	cyclesWithoutBuffering(h, func(cycle bufferedCycle) {
-		site := h.At(cycle.sends[0]).Posted.Site
+		site := j.line(h.At(cycle.sends[0]).Posted.Site)
 		for _, send := range cycle.sends {
-			site = min(site, h.At(send).Posted.Site)
+			site = min(site, j.line(h.At(send).Posted.Site))
 		}
 		if bySite[site] == nil {
 			bySite[site] = &line{example: cycle, ranks: map[int]bool{}}

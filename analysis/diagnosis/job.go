@@ -25,6 +25,7 @@ type job struct {
 	comms   map[session.CommID]*comm
 	rounds  map[roundID]*round
 	holders map[lockRequest]*holders
+	lines   map[session.SiteID]string
 
 	libraryErrors func() map[int]string
 
@@ -57,7 +58,7 @@ func newJob(in Input) *job {
 	}
 	j := &job{
 		Input: in, series: map[session.CommID]*journal.Series{},
-		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{},
+		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{}, lines: map[session.SiteID]string{},
 	}
 	j.libraryErrors = sync.OnceValue(j.findLibraryErrors)
 	j.addRanks()
@@ -158,6 +159,11 @@ func (r *rank) finalizeCall() (session.Event, bool) {
 	return last, r.Finalized && len(r.waits) == 0 && last.Call == callFinalize
 }
 
+func (r *rank) hasCalledFinalize() bool {
+	_, finalizes := r.finalizeCall()
+	return finalizes || r.Finalized && r.process.Gone
+}
+
 // mayCallFromOtherThreads also believes what the rank has done, since programs ask for too low a level and get away with it.
 func (r *rank) mayCallFromOtherThreads() bool {
 	inside := 0
@@ -184,7 +190,6 @@ func (j *job) judgeRanks() {
 func (j *job) postureOf(r *rank) posture {
 	// A call younger than this is part of a loop that still turns.
 	const settled = 300 * time.Millisecond
-	_, finalizes := r.finalizeCall()
 	switch p := r.process; {
 	case p.Signal != 0 || p.Aborted:
 		return dead
@@ -192,7 +197,7 @@ func (j *job) postureOf(r *rank) posture {
 		return dead // the launcher may end before its ranks do
 	case j.proven.Contains(r.number):
 		return waiting
-	case finalizes, r.Finalized && p.Gone:
+	case r.hasCalledFinalize():
 		return finalizing
 	case p.Gone, p.Exited && p.Recorded && !r.Finalized && len(r.waits) == 0:
 		return dead

@@ -45,11 +45,11 @@ func (j *job) cycle(needs []*need) *draft {
 		d.say("%s, and only %s could complete that.", j.clauses(needs, 2), pick(ranks, "the same rank", "each rank itself"))
 	case !slices.ContainsFunc(needs, not((*need).vague)):
 		d.say("%s, and no rank is left to act: each is waiting too.", j.clauses(needs, 2))
-	case len(needs) <= 2 && len(partiesOf(needs)) > 1:
+	case len(needs) <= 2 && len(j.partiesOf(needs)) > 1:
 		d.say("%s wait for each other: %s.", ranks.Phrase(), j.clauses(needs, 2))
 	default:
 		var calls []string
-		for _, alike := range groupBy(needs, func(n *need) session.SiteID { return n.wait.Site }) {
+		for _, alike := range groupBy(needs, func(n *need) string { return j.callAt(n.wait.Shape) }) {
 			calls = append(calls, j.callAt(alike[0].wait.Shape))
 		}
 		d.say("%s wait for each other in %s: %s.", ranks.Phrase(), listed(calls, 3), chain(needs))
@@ -124,7 +124,7 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 		d.Suspects = waitersOf(needs)
 	}
 	waiting := j.clauses(inside, 1)
-	if len(partiesOf(inside)) > 1 {
+	if len(j.partiesOf(inside)) > 1 {
 		waiting = fmt.Sprintf("%s at several lines in one %s", subject(waitersOf(inside), "waits", "wait"), inside[0].operation.Call)
 	}
 	d.say("%s, which %s not entered.", waiting, subject(r.missing.ranks, "has", "have"))

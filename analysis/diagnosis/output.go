@@ -47,6 +47,8 @@ func (j *job) failureInOutput() (found *failure) {
 			report(m[3])
 		} else if pending.File == "" || strings.HasPrefix(line, " ") {
 			continue // a traceback indents the source that it quotes
+		} else if strings.Contains(line, "Fortran runtime warning") {
+			pending = stat.Frame{} // the program went on
 		} else if m := pythonError.FindStringSubmatch(line); m != nil {
 			report(m[1])
 		} else if message := fortranError.FindString(line); message != "" {
@@ -100,7 +102,7 @@ func shortened(text string) string {
 // After a rank's death, the library and the launcher print more than the program did.
 var (
 	launcherBanner = regexp.MustCompile(`^(-{40,}|={40,})$`)
-	libraryTrace   = regexp.MustCompile(`^\[[^\]]*\] (\[ ?\d+\] |\*\*\* (Process received|End of error)|Signal|Failing at|\d+ more process|Set MCA)`)
+	libraryTrace   = regexp.MustCompile(`^\[[^\]]*\] (\[ ?\d+\] |\*\*\* (Process received|End of error)|Signal|Failing at|\d+ more process|Set MCA|\S+ ORTE_ERROR_LOG)`)
 )
 
 // addErrorOutput quotes the job's last words. Launchers do not say which rank wrote them.

@@ -30,7 +30,7 @@ type Standing struct {
 func (s Standing) String() string { return subject(s.Ranks, "is ", "are ") + s.Where }
 
 // Standings orders the ranks of a hung job: those that hold it up, then the others, and in both the least progressed first.
-// It is empty if all have come equally far.
+// It is empty if all have come equally far, as they have once all have called MPI_Finalize.
 func Standings(s *session.Session, stored *session.Job, models []*smm.Model) ([]Standing, error) {
 	in, err := inputOf(s, stored)
 	if err != nil {
@@ -79,6 +79,9 @@ func (a advance) compare(b advance) int {
 }
 
 func (j *job) standings(findings []Finding) (standings []Standing) {
+	if !slices.ContainsFunc(j.ranks, not((*rank).hasCalledFinalize)) {
+		return nil
+	}
 	course := courseOf(j.Models)
 	var advances []advance
 	for number, model := range j.Models {
@@ -92,7 +95,15 @@ func (j *job) standings(findings []Finding) (standings []Standing) {
 		}
 	}
 	slices.SortStableFunc(advances, advance.compare)
-	groups := groupBy(advances, func(a advance) advance { a.rank = 0; return a })
+	type key struct {
+		advance
+		atLine, loopLine string
+	}
+	groups := groupBy(advances, func(a advance) key {
+		k := key{a, j.line(a.at.ID), j.line(a.loop.ID)}
+		k.rank, k.at.ID, k.loop.ID = 0, 0, 0
+		return k
+	})
 	if len(groups) < 2 {
 		return nil
 	}
@@ -104,7 +115,7 @@ func (j *job) standings(findings []Finding) (standings []Standing) {
 
 func (j *job) standingOf(alike []advance) Standing {
 	a, ranks := alike[0], ranksOf(alike, func(a advance) int { return a.rank })
-	s := Standing{Ranks: ranks, HoldsUp: a.holdsUp, Frame: j.site(a.at.ID), Loop: j.site(a.loop.ID).Site(), Passes: a.passes}
+	s := Standing{Ranks: ranks, HoldsUp: a.holdsUp, Frame: j.site(a.at.ID), Loop: j.line(a.loop.ID), Passes: a.passes}
 	where := "past"
 	if a.inCall {
 		where = "in"

@@ -6,6 +6,7 @@ import (
 
 	"unhang/internal/mpi"
 	"unhang/internal/smm"
+	"unhang/session"
 )
 
 // looper stands in the last call of a loop, in each pass of which it first posts a receive for each neighbour.
@@ -35,5 +36,28 @@ func TestProgressCountsPassesAndNotNeighbours(t *testing.T) {
 	s.Models = []*smm.Model{looper(51, 2), looper(51, 4), looper(51, 4), nil}
 	if findings := Diagnose(s.Input); len(findings) != 1 {
 		t.Errorf("with equal progress, got %+v", findings)
+	}
+}
+
+func TestProgressIsNotComparedOnceAllHaveFinalized(t *testing.T) {
+	s := newScene(3)
+	for rank := range 3 {
+		s.block(rank, "Finalize", noPeer, 0)
+	}
+	s.Models = []*smm.Model{looper(51, 2), looper(50, 2), looper(52, 2)}
+	if findings := Diagnose(s.Input); len(findings) != 1 || findings[0].Kind != KindStalled {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestEqualProgressAtOneLineIsOneStanding(t *testing.T) {
+	s := newScene(3)
+	for rank := range 3 {
+		model := looper(5, 1)
+		s.Models = append(s.Models, model)
+		model.Sites[model.Last.Site].ID = s.onPath(session.SiteID(1 + rank)).site
+	}
+	if standings := newJob(s.Input).standings(nil); len(standings) > 0 {
+		t.Errorf("got %+v", standings)
 	}
 }

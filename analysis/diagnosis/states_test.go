@@ -12,7 +12,10 @@ import (
 const large = 1 << 20
 
 // scene builds a moment by hand. Its ranks compute until told otherwise, and all calls began ten seconds ago.
-type scene struct{ Input }
+type scene struct {
+	Input
+	site session.SiteID // of the calls to come
+}
 
 func newScene(size int) scene {
 	moment := &session.Moment{Time: 10 * time.Second, Outcome: session.Hung, State: session.State{Ranks: make([]session.RankState, size)}}
@@ -21,7 +24,13 @@ func newScene(size int) scene {
 		moment.Processes, world.Members = append(moment.Processes, session.Process{Recorded: true, Threads: 1}), append(world.Members, int32(rank))
 	}
 	sites := map[session.SiteID]session.Site{1: {Frame: stat.Frame{File: "a.c", Line: 7}}}
-	return scene{Input{Moment: moment, Definitions: session.Definitions{Sites: sites, Comms: map[session.CommID]*session.Comm{journal.World: world}}}}
+	return scene{Input{Moment: moment, Definitions: session.Definitions{Sites: sites, Comms: map[session.CommID]*session.Comm{journal.World: world}}}, 1}
+}
+
+// onPath makes the calls at the same line, as another site.
+func (s scene) onPath(site session.SiteID) scene {
+	s.site, s.Definitions.Sites[site] = site, s.Definitions.Sites[1]
+	return s
 }
 
 // post begins an operation and leaves it pending.
@@ -29,7 +38,7 @@ func (s scene) post(rank int, call string, peer int32, bytes int64) session.Even
 	state := &s.Moment.State
 	r := &state.Ranks[rank]
 	r.Operations++
-	event := session.Event{Shape: session.Shape{Call: mpi.Named(call), Site: 1, Comm: journal.World, Peer: peer, Bytes: bytes}, Operation: r.Operations}
+	event := session.Event{Shape: session.Shape{Call: mpi.Named(call), Site: s.site, Comm: journal.World, Peer: peer, Bytes: bytes}, Operation: r.Operations}
 	switch event.Call.Kind() {
 	case mpi.Send:
 		s.addMessage(journal.Channel{Comm: journal.World, From: int32(rank), To: peer}, event)

@@ -21,7 +21,7 @@ func WaitGraph(in Input) (edges []Edge) {
 	j := newJob(in)
 	j.judgeRanks()
 	needs := where(j.needsOf(j.ranksThatAre(waiting)), func(n *need) bool { return n.likely != nil })
-	for _, p := range partiesOf(needs) {
+	for _, p := range j.partiesOf(needs) {
 		for _, alike := range groupBy(p, func(n *need) *group { return n.likely }) {
 			n, from := alike[0], waitersOf(alike)
 			edge := Edge{From: from, To: n.likely.ranks, Label: j.callAt(n.operation.Shape)}
@@ -49,9 +49,19 @@ type Item struct {
 	Site stat.Frame
 }
 
-// QueuesOf returns a rank's queues, which are empty for a rank that the job does not have.
-func QueuesOf(in Input, rank int) (queues Queues) {
+// QueuesOf returns the queues of each of the ranks. They are empty for a rank that the job does not have.
+func QueuesOf(in Input, ranks ...int) (queues []Queues) {
+	if len(ranks) == 0 {
+		return nil
+	}
 	j := newJob(in)
+	for _, rank := range ranks {
+		queues = append(queues, j.queuesOf(rank))
+	}
+	return queues
+}
+
+func (j *job) queuesOf(rank int) (queues Queues) {
 	r := j.rank(rank)
 	if r == nil {
 		return queues

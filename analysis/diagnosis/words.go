@@ -21,6 +21,16 @@ func (j *job) site(id session.SiteID) stat.Frame {
 	return stat.Frame{}
 }
 
+// line is what a reader tells sites apart by. Call paths, inlining and unrolling give one line several sites.
+func (j *job) line(id session.SiteID) string {
+	line, known := j.lines[id]
+	if !known {
+		line = j.site(id).Site()
+		j.lines[id] = line
+	}
+	return line
+}
+
 func at(frame stat.Frame) string {
 	if frame.Site() == "" {
 		return ""
@@ -101,15 +111,15 @@ func (j *job) operationAt(operation session.Shape) string {
 type party []*need
 
 // partiesOf puts the largest first.
-func partiesOf(needs []*need) (parties []party) {
+func (j *job) partiesOf(needs []*need) (parties []party) {
 	type key struct {
 		call, operation mpi.Call
-		waits, posted   session.SiteID
+		waits, posted   string
 		comm            session.CommID
 		reason          reason
 	}
 	for _, alike := range groupBy(needs, func(n *need) key {
-		return key{n.wait.Call, n.operation.Call, n.wait.Site, n.operation.Site, n.operation.Comm, n.reason}
+		return key{n.wait.Call, n.operation.Call, j.line(n.wait.Site), j.line(n.operation.Site), n.operation.Comm, n.reason}
 	}) {
 		parties = append(parties, alike)
 	}
@@ -157,7 +167,7 @@ func (j *job) clause(p party) string {
 // clauses says what the largest few parties wait in.
 func (j *job) clauses(needs []*need, limit int) string {
 	var texts []string
-	for _, p := range first(partiesOf(needs), limit+1) {
+	for _, p := range first(j.partiesOf(needs), limit+1) {
 		texts = append(texts, j.clause(p))
 	}
 	return listed(texts, limit)

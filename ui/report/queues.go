@@ -24,7 +24,7 @@ type Item struct {
 	Site string `json:"site"`
 }
 
-func queuesOf(in diagnosis.Input, rank int, whole bool) Queues {
+func queuesOf(in diagnosis.Input, ranks []int, whole bool) (all []Queues) {
 	convert := func(items []diagnosis.Item) []Item {
 		converted := []Item{}
 		for _, item := range items {
@@ -32,8 +32,10 @@ func queuesOf(in diagnosis.Input, rank int, whole bool) Queues {
 		}
 		return converted
 	}
-	queues := diagnosis.QueuesOf(in, rank)
-	return Queues{rank, convert(queues.Doing), convert(queues.Pending), convert(queues.Unreceived), convert(queues.Recent), whole}
+	for i, queues := range diagnosis.QueuesOf(in, ranks...) {
+		all = append(all, Queues{ranks[i], convert(queues.Doing), convert(queues.Pending), convert(queues.Unreceived), convert(queues.Recent), whole})
+	}
+	return all
 }
 
 func (q Queues) writeText(w io.Writer) {

@@ -92,9 +92,7 @@ func (r *Report) describe(in diagnosis.Input, findings []diagnosis.Finding, opti
 		ranks = slices.Collect(findings[0].Suspects.All())
 		ranks = ranks[:min(len(ranks), shownSuspects)]
 	}
-	for _, rank := range ranks {
-		r.Queues = append(r.Queues, queuesOf(in, rank, !options.Queues.Empty()))
-	}
+	r.Queues = queuesOf(in, ranks, !options.Queues.Empty())
 }
 
 // WriteText writes the report for a person.

@@ -39,13 +39,12 @@ func (of queuesOf) rows() (rows []queueRow) {
 			rows, heading = append(rows, queueRow{heading, item}), ""
 		}
 	}
-	queues := diagnosis.QueuesOf(inputOf(of.sight), of.rank)
-	recent := slices.Clone(queues.Recent)
-	slices.Reverse(recent)
+	queues := diagnosis.QueuesOf(inputOf(of.sight), of.rank)[0]
+	slices.Reverse(queues.Recent)
 	add("now", queues.Doing)
 	add("pending", queues.Pending)
 	add("unreceived", queues.Unreceived)
-	add("last calls", recent)
+	add("last calls", queues.Recent)
 	return rows
 }
 
