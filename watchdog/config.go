@@ -20,8 +20,7 @@ import (
 type Config struct {
 	IOTimeout time.Duration // zero is none
 	Ranks     rankset.Set   // whose writes count; empty is all
-	Target    string        // glob for the programs whose writes count; empty is all
-	Exact     bool          // the file asks for an exact timeout, which a [Watchdog] always gives
+	Target    string        // glob for the programs or files whose writes count; empty is all
 
 	Actions     []string          // to run, in order
 	Commands    map[string]string // shell commands by lower-case action name
@@ -102,19 +101,6 @@ func programs(launch []string) []string {
 func isProgram(word string) bool {
 	_, err := exec.LookPath(word)
 	return err == nil || isExecutable(word)
-}
-
-// Watches reports whether the writes of a rank count for the I/O timeout.
-// program is the path or name of what the rank runs.
-func (c Config) Watches(rank int, program string) bool {
-	if !c.Ranks.Empty() && !c.Ranks.Contains(rank) {
-		return false
-	}
-	if c.Target == "" {
-		return true
-	}
-	target, err := compileGlob(c.Target)
-	return err == nil && target.matches(program)
 }
 
 // Check reports the first action that cannot be found, or a bad target.

@@ -76,7 +76,7 @@ func TestTheLastMatchingSectionOverridesTheDefaults(t *testing.T) {
 	expectConfig(t, siteFile, []string{"mpirun", "./wave"}, siteDefaults())
 
 	first := siteDefaults()
-	first.IOTimeout, first.Exact, first.Target = 5*time.Minute, true, ""
+	first.IOTimeout, first.Target = 5*time.Minute, ""
 	first.Actions = []string{"email:me@example.org", "save"}
 	expectConfig(t, siteFile, []string{"mpirun", "/opt/ocean/bin/model"}, first)
 
@@ -107,13 +107,18 @@ func TestGrammar(t *testing.T) {
 		"":                                    {},
 		"timeout=2;rank=1;;":                  {IOTimeout: 2 * time.Second, Ranks: rankset.Of(1)},
 		"rank = 1 timeout = '2'#c":            {IOTimeout: 2 * time.Second, Ranks: rankset.Of(1)},
-		"exact-timeout":                       {Exact: true},
-		"exact-timeout = ON":                  {Exact: true},
+		"exact-timeout":                       {},
+		"exact-timeout = ON":                  {},
 		"exact-timeout;timeout-method=sloppy": {},
 		"action-timeout = 3m":                 {ActionLimit: 3 * time.Minute},
 		"actions = a:b\nactions = 'c, d'":     {Actions: []string{"a", "b", "c", "d"}},
 		"actions = email:kill,\\\n /bin/X":    {Actions: []string{"email", "kill", "/bin/X"}},
 		`searchpath = ~/bin "/my scripts"`:    {Search: []string{"/home/me/bin", "/my scripts"}},
+		"actions = a, \\ \t\n b\u200b":        {Actions: []string{"a", "b"}},
+		"target = “*.log”":                    {Target: "*.log"},
+		"target = ‘a b’\n;\n":                 {Target: "a b"},
+		"action x = „a; b“":                   defines("a; b"),
+		"action x = echo “a”":                 defines("echo “a”"),
 		"action x = a; action X = b":          defines("b"),
 		"action x = A=1 echo a,b $# # c":      defines("A=1 echo a,b $#"),
 		`action x = "/my bin/x" 'a;b' \;`:     defines(`"/my bin/x" 'a;b' \;`),
@@ -141,6 +146,9 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		`action x = "open`:         "closing one",
 		"search":                   "search /path",
 		"program":                  "program *app*",
+		"program app:":             "program *app*",
+		" ; actions = kill":        "start a comment with #",
+		"target = “open":           "closing one",
 		"target = [z-a]":           "app[0-9]",
 		"t\x00i\x00":               "UTF-8",
 	} {
@@ -187,14 +195,13 @@ func TestOnlyProgramsSelectSections(t *testing.T) {
 	}
 }
 
-func TestWatches(t *testing.T) {
-	for target, want := range map[string]bool{
-		"": true, "app2": true, "app": false, "APP2": false, "*opt*": true, "a?p*": true, "app[[:digit:]]": true,
+func TestPatterns(t *testing.T) {
+	for text, want := range map[string]bool{
+		"app2": true, "app": false, "APP2": false, "*opt*": true, "a?p*": true, "app[[:digit:]]": true,
 		"app[!2]": false, "app[]2]": true, `\app2`: true, "a.p2": false, "app[2": false,
 	} {
-		c := Config{Target: target, Ranks: rankset.Of(1)}
-		if err := c.Check(); err != nil || c.Watches(1, "/opt/bin/app2") != want || c.Watches(0, "/opt/bin/app2") {
-			t.Errorf("target %q: want %v on rank 1 only; error %v", target, want, err)
+		if pattern, err := compileGlob(text); err != nil || pattern.matches("/opt/bin/app2") != want {
+			t.Errorf("%q: want %v; error %v", text, want, err)
 		}
 	}
 	expectError(t, Config{Target: "[z-a]"}.Check(), "not a valid pattern")

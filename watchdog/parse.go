@@ -66,9 +66,12 @@ func parse(name string, data []byte, programs []string) (Config, error) {
 	}
 	p := &parser{scanner: scanner{rest: text, line: 1}, programs: programs}
 	p.current, p.chosen = &p.defaults, &p.defaults
-	for p.nextStatement() {
-		p.place = fmt.Sprintf("%s:%d", name, p.line)
-		if err := p.statement(); err != nil {
+	for first := true; p.rest != ""; first = false {
+		err := p.nextStatement(first)
+		if p.place = fmt.Sprintf("%s:%d", name, p.line); err == nil && p.rest != "" {
+			err = p.statement()
+		}
+		if err != nil {
 			return Config{}, fmt.Errorf("%s: %w", p.place, err)
 		}
 	}
@@ -161,27 +164,23 @@ func (p *parser) actionTimeout() error {
 }
 
 func (p *parser) timeoutMethod() error {
-	return p.chooseExact([]string{"exact"}, []string{"sloppy"})
+	return p.ignoredChoice("exact", "sloppy")
 }
 
 func (p *parser) exactTimeout() error {
 	if !p.at("=") {
-		p.current.Exact = true
 		return nil
 	}
-	return p.chooseExact([]string{"yes", "on", "true", "1"}, []string{"no", "off", "false", "0"})
+	return p.ignoredChoice("yes", "no", "on", "off", "true", "false", "1", "0")
 }
 
-func (p *parser) chooseExact(yes, no []string) error {
+// ignoredChoice only checks the value: a [Watchdog] is always exact.
+func (p *parser) ignoredChoice(choices ...string) error {
 	text, err := p.value()
-	if err != nil {
-		return err
+	if err == nil && !slices.Contains(choices, strings.ToLower(text)) {
+		return fmt.Errorf("%q is not a choice here; write %s or %s", text, choices[0], choices[1])
 	}
-	p.current.Exact = slices.Contains(yes, strings.ToLower(text))
-	if !p.current.Exact && !slices.Contains(no, strings.ToLower(text)) {
-		return fmt.Errorf("%q is not a choice here; write %s or %s", text, yes[0], no[0])
-	}
-	return nil
+	return err
 }
 
 func (p *parser) rank() error {
@@ -286,6 +285,9 @@ func (p *parser) program() error {
 	text, err := p.operand()
 	if err != nil {
 		return err
+	}
+	if strings.HasSuffix(text, ":") {
+		return errMalformed // as part of the pattern, it would keep the section from ever applying
 	}
 	pattern, err := compileGlob(text)
 	if err != nil {

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
-// decodeText undoes what editors do to a file: byte-order marks, UTF-16 and
-// other systems' line ends.
+var looseContinuation = regexp.MustCompile(`\\[ \t]+\n`)
+
+// decodeText undoes what editors do to a file unseen: byte-order marks, UTF-16,
+// other systems' line ends, zero-width spaces and blanks after a last backslash.
 func decodeText(data []byte) string {
 	text := string(data)
 	switch {
@@ -19,7 +23,8 @@ func decodeText(data []byte) string {
 	case bytes.HasPrefix(data, []byte("\xfe\xff")):
 		text = decodeUTF16(data, binary.BigEndian)
 	}
-	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
+	text = strings.NewReplacer("\ufeff", "", "\u200b", "", "\r\n", "\n", "\r", "\n").Replace(text)
+	return looseContinuation.ReplaceAllLiteralString(text, continuation)
 }
 
 func decodeUTF16(data []byte, order binary.ByteOrder) string {
@@ -38,11 +43,16 @@ type scanner struct {
 
 const (
 	statementEnds = "\n;#"
-	quotes        = `"'`
 	continuation  = "\\\n"
 )
 
-var errOpenQuote = errors.New("a quote is never closed; add the closing one")
+// closingQuote has the curved ones too, which mail programs and word processors put in.
+var closingQuote = map[rune]string{'"': `"`, '\'': "'", '“': "”", '‘': "’", '„': "“"}
+
+var (
+	errOpenQuote        = errors.New("a quote is never closed; add the closing one")
+	errLeadingSemicolon = errors.New("a ; separates statements; remove it, or start a comment with #")
+)
 
 func isBlank(r rune) bool {
 	return r != '\n' && unicode.IsSpace(r)
@@ -82,25 +92,35 @@ func (s *scanner) atEnd() bool {
 	return s.at(statementEnds) || s.rest == ""
 }
 
-// nextStatement skips separators and comments, and reports whether anything is left.
-func (s *scanner) nextStatement() bool {
+// nextStatement skips separators and comments. It refuses a statement whose line starts
+// with a semicolon, since whoever knows INI files means to switch that one off.
+func (s *scanner) nextStatement(startsLine bool) error {
 	for s.at(statementEnds) {
-		if s.take(1) == "#" {
+		switch s.take(1) {
+		case "#":
 			comment, _, _ := strings.Cut(s.rest, "\n")
 			s.take(len(comment))
+		case "\n":
+			startsLine = true
+		case ";":
+			if startsLine && !s.atEnd() {
+				return errLeadingSemicolon
+			}
 		}
 	}
-	return s.rest != ""
+	return nil
+}
+
+func (s *scanner) atQuote() bool {
+	s.skipBlanks()
+	first, _ := utf8.DecodeRuneInString(s.rest)
+	return closingQuote[first] != ""
 }
 
 // word reads a bare or quoted word. It is empty if none comes next.
 func (s *scanner) word() (string, error) {
-	if s.at(quotes) {
-		quoted, err := s.quoted()
-		if err != nil {
-			return "", err
-		}
-		return quoted[1 : len(quoted)-1], nil
+	if s.atQuote() {
+		return s.quoted()
 	}
 	for i, r := range s.rest {
 		if isBlank(r) || strings.ContainsRune(statementEnds+"=,", r) || strings.HasPrefix(s.rest[i:], continuation) {
@@ -110,13 +130,15 @@ func (s *scanner) word() (string, error) {
 	return s.take(len(s.rest)), nil
 }
 
-// quoted reads a string with its quotes. It has no escapes and may span lines.
+// quoted reads a string and returns it without its quotes. It has no escapes and may span lines.
 func (s *scanner) quoted() (string, error) {
-	inside, _, closed := strings.Cut(s.rest[1:], s.rest[:1])
+	opening, size := utf8.DecodeRuneInString(s.rest)
+	inside, after, closed := strings.Cut(s.rest[size:], closingQuote[opening])
 	if !closed {
 		return "", errOpenQuote
 	}
-	return s.take(len(inside) + 2), nil
+	s.take(len(s.rest) - len(after))
+	return inside, nil
 }
 
 // command reads the rest of a statement for the shell. Quotes stay unless they
@@ -124,7 +146,7 @@ func (s *scanner) quoted() (string, error) {
 func (s *scanner) command() (string, error) {
 	s.skipBlanks()
 	start, whole := s.rest, *s
-	if s.at(quotes) {
+	if s.atQuote() {
 		if command, err := s.word(); err != nil || s.atEnd() {
 			return command, err
 		}
