@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"unhang/analysis/diagnosis"
@@ -106,6 +108,7 @@ func (m *model) browse(s *session.Session, job int) error {
 func (m *model) loadStored(record *panes.Record) {
 	m.background(func() change {
 		status, sight, err := readStored(record)
+		warnings := warningsOf(record, err)
 		outcome := record.Session.Outcome
 		if record.Job != nil {
 			outcome = record.Job.Outcome()
@@ -115,7 +118,7 @@ func (m *model) loadStored(record *panes.Record) {
 			if s.Record != record {
 				return
 			}
-			if m.complain(err); s.Live == nil {
+			if s.Warnings = warnings; s.Live == nil {
 				s.Status, m.outcome = status, outcome
 			}
 			if sight == nil || s.Live != nil && s.Live.Sight != nil {
@@ -129,6 +132,19 @@ func (m *model) loadStored(record *panes.Record) {
 	})
 }
 
+// warningsOf puts damage first, since it casts doubt on all that is shown.
+func warningsOf(record *panes.Record, damage error) (warnings []string) {
+	if damage != nil {
+		warnings = []string{oneLine(damage.Error())}
+	}
+	losses := record.Session.Losses()
+	others := slices.DeleteFunc(slices.Clone(record.Session.Warnings), func(warning string) bool { return slices.Contains(losses, warning) })
+	if record.Job != nil {
+		others = append(others, record.Job.Warnings...)
+	}
+	return slices.Concat(warnings, losses, others)
+}
+
 func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
 	output, outputErr := record.Session.Output(shownOutput)
 	if record.Job == nil {
@@ -136,17 +152,17 @@ func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
 	}
 	moment, momentErr := record.Job.Moment()
 	definitions, definitionsErr := record.Job.Definitions()
-	if err := errors.Join(momentErr, definitionsErr); err != nil {
-		return panes.Status{}, nil, err
+	if momentErr != nil || definitionsErr != nil {
+		return panes.StatusOf(&controller.Snapshot{Output: output}), nil, cmp.Or(definitionsErr, momentErr)
 	}
 	findings, err := diagnosis.Quick(record.Session, record.Job)
 	sight := &controller.Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
 	return panes.StoredStatus(moment, definitions, output), sight, errors.Join(outputErr, err)
 }
 
-// completeFindings adds what only the journal shows, such as the race behind a hang.
+// completeFindings adds what only the journal shows, such as the race behind a hang, or sends that rely on buffering.
 func (m *model) completeFindings(record *panes.Record, sight *controller.Sight) {
-	if record.Job == nil || len(sight.Findings) == 0 && record.Session.Provocation == nil {
+	if record.Job == nil {
 		return
 	}
 	m.background(func() change {

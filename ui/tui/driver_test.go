@@ -17,6 +17,7 @@ import (
 	"unhang/controller"
 	"unhang/controller/agent"
 	"unhang/internal/journal"
+	"unhang/internal/order"
 	"unhang/internal/rankset"
 	"unhang/internal/sessiontest"
 	"unhang/session"
@@ -148,12 +149,31 @@ func generatedFarm(t testing.TB, ranks, rounds int, suffix string) *session.Sess
 	if err := errors.Join(os.WriteFile(b.File, []byte(text), 0o600), b.Dir.AddSources([]stat.Frame{{File: b.File, Line: 1}})); err != nil {
 		t.Fatal(err)
 	}
-	return b.Open(func(rank int) []stat.Frame {
+	return withOrder(t, b.Open(func(rank int) []stat.Frame {
 		return []stat.Frame{
 			{Function: "main", File: b.File, Line: 18}, {Function: "exchange" + suffix, File: b.File, Line: 8 + 5*min(rank, 1)},
 			{Function: "MPI_Recv", Kind: stat.MPI}, {Function: "progress_engine", Kind: stat.MPI},
 		}
-	})
+	}))
+}
+
+// withOrder adds an order that covers a generated session's calls, without which it counts as cut short.
+func withOrder(t testing.TB, s *session.Session) *session.Session {
+	moment, err := s.Jobs[0].Moment()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var chunks []byte
+	var encoder order.Encoder
+	for rank, state := range moment.State.Ranks {
+		var writer order.Writer
+		writer.Thread(0).Check.Calls = state.Calls
+		chunks = encoder.Flush(chunks, rank, &writer)
+	}
+	if err := os.WriteFile(filepath.Join(s.Path, "jobs/1/hosts/all/order"), chunks, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 // withFindings replaces the diagnosis, whose wording is not these tests' subject.

@@ -85,7 +85,8 @@ func (m *model) enterFlip(run *controller.Run, launch []string, text string) {
 	settings := m.rerun
 	m.scene.Record = nil
 	m.reset(nil)
-	m.rerun, m.rerun.ranInWorkdir = settings, settings.replay.Workdir != ""
+	m.rerun = settings
+	m.rerun.ranInWorkdir, m.rerun.foreign = settings.replay.Workdir != "", false
 	m.adopt(run, launch)
 	m.show(overviewScreen)
 	m.say("Flipped %s. What depends on it runs free, and is recorded as a new session.", text)

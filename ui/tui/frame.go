@@ -20,6 +20,9 @@ func (m *model) draw() []draw.Line {
 		return screen
 	}
 	body := draw.Rect{Y: 1, Width: m.width, Height: m.height - 3}
+	if banner := m.banner(); banner != nil {
+		screen[body.Y], body.Y, body.Height = banner, body.Y+1, body.Height-1
+	}
 	if m.screen.pointer != nil {
 		m.scene.Spot = m.screen.pointer.Spot(&m.scene)
 	}
@@ -96,6 +99,15 @@ func (m *model) header() draw.Line {
 		state = draw.Join(draw.Text(draw.Faint, panes.Launch(launch)).Clip(room).Add(draw.Plain, "  "), state)
 	}
 	return draw.Spread(tabs, state, m.width)
+}
+
+// banner keeps the gravest warning in view on the screens that do not list them all.
+func (m *model) banner() draw.Line {
+	warnings := m.scene.Warnings
+	if len(warnings) == 0 || m.screen.name == overviewScreen || m.screen.name == sessionsScreen {
+		return nil
+	}
+	return draw.Spread(draw.Text(draw.Warning, " Warning: "+oneLine(warnings[0])), draw.Text(draw.Accent, "1").Add(draw.Plain, " shows all "), m.width)
 }
 
 func (m *model) state() (state draw.Line, launch []string) {

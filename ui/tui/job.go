@@ -56,7 +56,7 @@ func (m *model) join(visit *controller.Visit, live *session.Session) {
 		m.jobs.join(visit, func() {
 			m.reset(record)
 			m.adopt(visit, live.Launch)
-			m.scene.Replay = record != nil
+			m.scene.Replay, m.scene.Foreign = record != nil, record != nil // whose record it is, only its controller has checked
 			m.show(overviewScreen)
 		})
 		return nil

@@ -23,6 +23,7 @@ type rerunSettings struct {
 	replay       controller.Replay
 	warned       bool // about changed inputs
 	ranInWorkdir bool
+	foreign      bool
 }
 
 // mustAsk is false for what an earlier replay wrote in the user's work directory: that is no result of the record.
@@ -124,6 +125,7 @@ func (m *model) checkHazards(next rerun, estimate time.Duration) {
 	m.background(func() change {
 		risk, err := hazardsOf(path, run, replay)
 		return func() {
+			m.rerun.foreign = m.rerun.foreign || risk.Foreign
 			switch m.busy = ""; {
 			case err != nil:
 				m.unlessStarted(err)()
@@ -207,7 +209,7 @@ func (m *model) enterReplay(run *controller.Run, record *panes.Record, next reru
 	m.setRecord(record)
 	m.steps.target, m.steps.visited = next.until, maps.Clone(next.until)
 	m.rerun.ranInWorkdir = m.rerun.replay.Workdir != ""
-	s.Replay, s.Position, s.Sight = true, nil, nil
+	s.Replay, s.Foreign, s.Position, s.Sight = true, m.rerun.foreign, nil, nil
 	if s.Point(s.Rank, 0); next.rank >= 0 && next.rank < s.RankCount() {
 		s.Point(next.rank, 0)
 	}

@@ -136,8 +136,10 @@ func (l Line) Mark(text string) Line {
 }
 
 // Wrap breaks the line at spaces. Lines after the first start with indent spaces.
+// It clips what would fill several screens, since each row costs a pass over the rest.
 func (l Line) Wrap(width, indent int) (lines []Line) {
-	indent = min(indent, width/2)
+	const mostRows = 200
+	l, indent = l.Clip(mostRows*width), min(indent, width/2)
 	for width > 3 && l.Width() > width {
 		head := l.Cut(0, width+1).String()
 		end, skip := widthOf(head[:max(0, strings.LastIndexByte(head, ' '))]), 1

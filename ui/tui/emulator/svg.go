@@ -11,8 +11,8 @@ import (
 
 // The size of a cell in a picture.
 const (
-	CellWidth  = 9
-	CellHeight = 18
+	cellWidth  = 9
+	cellHeight = 18
 )
 
 // SVG draws the screen as elements for a picture, in a terminal's default colours.
@@ -29,7 +29,7 @@ func (t *Terminal) SVG(foreground, background string) string {
 			}
 			fill := hex(style.Fg, foreground)
 			if style.Attrs&uv.AttrReverse != 0 {
-				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, first*CellWidth, y*CellHeight, (x-first)*CellWidth, CellHeight, fill)
+				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, first*cellWidth, y*cellHeight, (x-first)*cellWidth, cellHeight, fill)
 				fill = background
 			}
 			weight := ""
@@ -38,7 +38,7 @@ func (t *Terminal) SVG(foreground, background string) string {
 			}
 			if strings.TrimSpace(text) != "" {
 				fmt.Fprintf(&svg, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`,
-					first*CellWidth, y*CellHeight+CellHeight*3/4, (x-first)*CellWidth, fill, weight, html.EscapeString(text))
+					first*cellWidth, y*cellHeight+cellHeight*3/4, (x-first)*cellWidth, fill, weight, html.EscapeString(text))
 			}
 		}
 		svg.WriteByte('\n')
@@ -59,7 +59,7 @@ func hex(c color.Color, otherwise string) string {
 // Picture stacks screens of one size, each from SVG, into a document.
 func Picture(width, height int, background string, screens ...string) string {
 	const margin, gap = 12, 16
-	frameWidth, frameHeight := width*CellWidth+2*margin, height*CellHeight+2*margin
+	frameWidth, frameHeight := width*cellWidth+2*margin, height*cellHeight+2*margin
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="14.95">`+"\n",
 		frameWidth, len(screens)*(frameHeight+gap)-gap)

@@ -55,7 +55,7 @@ func (*Diff) Name() string { return "Diff" }
 func (p *Diff) Draw(s *Scene, area Area) View {
 	record := s.Record
 	if record == nil || record.Job == nil {
-		return message(area, "Nothing is recorded yet.")
+		return message(area, nothingRecorded)
 	}
 	if record != p.record {
 		*p = Diff{record: record}

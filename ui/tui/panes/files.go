@@ -40,8 +40,8 @@ func (*Files) Name() string { return "Files" }
 
 // refresh returns why there is nothing to show, if so.
 func (f *Files) refresh(s *Scene) (whyNot string) {
-	if f.result = nil; s.Record == nil || s.Record.Job == nil {
-		return "Nothing is recorded yet."
+	if f.result = nil; s.job() == nil {
+		return nothingRecorded
 	}
 	of := fileCheckOf{s.Record, iocheck.Models[f.model]}
 	checked, ready := Ask(s, of, of.check)
@@ -94,7 +94,7 @@ func (f *Files) Draw(s *Scene, area Area) View {
 	lines := f.draw(listArea, items, func(index int) draw.Line { return f.row(index).Mark(s.Search) })
 	f.rows = len(lines)
 	file, finding := f.item(f.cursor)
-	details := f.details(finding, min(area.Width, 160))
+	details := f.details(finding, min(area.Width, widestProse))
 	m := fileMap{file, finding, iocheck.Range{End: file.Size}}
 	if finding != nil && !f.whole {
 		m.focus()

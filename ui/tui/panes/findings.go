@@ -2,9 +2,11 @@ package panes
 
 import (
 	"fmt"
+	"slices"
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller"
+	"unhang/session"
 	"unhang/ui/tui/draw"
 )
 
@@ -38,11 +40,12 @@ func (f *Findings) lines(s *Scene, width int) []draw.Line {
 	switch {
 	case s.Sight == nil:
 		return message(Area{Width: width}, noSight(s)).Lines
+	case finding == nil && s.Sight.Moment != nil && slices.Contains([]session.Outcome{session.Hung, session.Crashed}, s.Sight.Moment.Outcome):
+		return message(Area{Width: width}, "No rank was found to blame. "+s.Sight.Cause).Lines
 	case finding == nil:
 		return message(Area{Width: width}, "Nothing wrong was found. "+s.Sight.Cause).Lines
 	}
-	// A line of prose that spans a wide terminal is hard to read.
-	width = min(width, 160)
+	width = min(width, widestProse)
 	lines := draw.Text(draw.Strong, " "+finding.Summary).Wrap(width, 1)
 	for _, detail := range finding.Details {
 		lines = append(lines, draw.Text(draw.Faint, " · ").Add(draw.Plain, detail).Wrap(width, 3)...)

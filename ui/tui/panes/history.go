@@ -16,8 +16,8 @@ type loadedHistory struct {
 
 // History returns the record's journal once it is read, or else why there is none.
 func (s *Scene) History() (h *session.History, whyNot string) {
-	if s.Record == nil || s.Record.Job == nil {
-		return nil, "Nothing is recorded yet."
+	if s.job() == nil {
+		return nil, nothingRecorded
 	}
 	job := s.Record.Job
 	loaded, ready := Ask(s, historyOf{job}, func() (loaded loadedHistory) {

@@ -2,8 +2,6 @@ package panes
 
 import (
 	"fmt"
-	"strings"
-	"time"
 
 	"unhang/ui/tui/draw"
 )
@@ -70,46 +68,4 @@ func (p *Page) Show(area Area, lines []draw.Line) View {
 		view.Note = fmt.Sprintf("↓ %d more", more)
 	}
 	return view
-}
-
-// Duration writes a time as briefly as a person would.
-func Duration(d time.Duration) string {
-	if d < time.Second {
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
-}
-
-// Count writes a number with its noun.
-func Count[N int | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-// tail fits text to a width by dropping its start, since a site's line number is at its end.
-func tail(style draw.Style, text string, width int) draw.Line {
-	line := draw.Text(style, text)
-	if over := line.Width() - width; over > 0 {
-		line = draw.Join(draw.Text(draw.Faint, "…"), line.Cut(over+1, line.Width()))
-	}
-	return line.Fit(width)
-}
-
-func joinNotes(notes ...string) string {
-	var kept []string
-	for _, note := range notes {
-		if note != "" {
-			kept = append(kept, note)
-		}
-	}
-	return strings.Join(kept, " · ")
-}
-
-func filterNote(s *Scene) string {
-	if s.Filter.Empty() {
-		return ""
-	}
-	return "only ranks " + s.Filter.Brief(4)
 }

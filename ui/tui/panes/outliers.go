@@ -63,7 +63,7 @@ func (p *Outliers) refresh(s *Scene) bool {
 	of := outliersOf{record: s.Record}
 	if s.Running() && !s.Replay && s.Live.Job > 0 {
 		of = outliersOf{path: s.Live.Session, job: s.Live.Job, phase: s.Live.Phase, tick: s.Live.Elapsed / every}
-	} else if s.Record == nil || s.Record.Job == nil {
+	} else if s.job() == nil {
 		return false
 	}
 	// A search that takes longer than a tick is still waited for.
@@ -96,7 +96,7 @@ func (p *Outliers) selected() *outliers.Rank {
 func (p *Outliers) Draw(s *Scene, area Area) View {
 	switch {
 	case !p.refresh(s):
-		return message(area, "Nothing is recorded yet.")
+		return message(area, nothingRecorded)
 	case p.found == nil:
 		return message(area, "Comparing the ranks…")
 	case p.found.err != nil:
@@ -136,7 +136,7 @@ func (p *Outliers) row(index int) draw.Line {
 }
 
 func (p *Outliers) details(width int) (lines []draw.Line) {
-	width = min(width, 160)
+	width = min(width, widestProse)
 	if rank := p.selected(); rank != nil && rank.Score >= 1 {
 		lines = append(draw.Text(draw.Strong, " "+rank.Summary).Wrap(width, 1), outlierTimes(rank, width)...)
 	} else if rank != nil && rank.Region != "" {

@@ -45,6 +45,9 @@ func (o *outline) addChildren(node *stat.Node, parent int, parentKey, guides str
 		hash := fnv.New64a()
 		fmt.Fprint(hash, parentKey, " ", child.Name(), " ", child.Site())
 		index, key := len(o.rows), fmt.Sprintf("%x", hash.Sum64())
+		if _, taken := o.byKey[key]; taken { // two programs of one job may be built from one source
+			key += fmt.Sprint(".", i)
+		}
 		o.rows = append(o.rows, outlineRow{Node: child, key: key, parent: parent, guides: guides + own, startsFolded: child.Internal()})
 		o.byKey[key] = index
 		o.addChildren(child, index, key, guides+below)

@@ -2,7 +2,6 @@ package panes
 
 import (
 	"fmt"
-	"strings"
 
 	"unhang/analysis/races"
 	"unhang/session"
@@ -49,8 +48,8 @@ func findRaces(stored *session.Job) *foundRaces {
 }
 
 func (*Races) found(s *Scene) (found *foundRaces, whyNot string) {
-	if s.Record == nil || s.Record.Job == nil {
-		return nil, "Nothing is recorded yet."
+	if s.job() == nil {
+		return nil, nothingRecorded
 	}
 	job := s.Record.Job
 	found, ready := Ask(s, racesOf{job}, func() *foundRaces { return findRaces(job) })
@@ -136,7 +135,7 @@ func (r *Races) Spot(s *Scene) stat.Frame {
 func (r *Races) Find(s *Scene, direction int) (hit bool) {
 	if found, _ := r.found(s); found != nil {
 		r.cursor, hit = search(r.cursor, direction, len(found.rows), func(index int) bool {
-			return strings.Contains(strings.ToLower(found.line(index).String()), strings.ToLower(s.Search))
+			return found.line(index).Contains(s.Search)
 		})
 	}
 	return hit

@@ -98,10 +98,12 @@ func (m *RankMap) Keys() []Key {
 }
 
 func noRanks(s *Scene) string {
-	if s.Live == nil && s.Record != nil && s.Record.Job != nil {
+	switch stored := s.Live == nil && s.job() != nil; {
+	case stored && len(s.Warnings) > 0:
+		return "The ranks cannot be read from this session."
+	case stored:
 		return "Reading the session…"
-	}
-	if s.Live != nil && !s.Running() || s.Live == nil && s.Record != nil {
+	case s.Live != nil && !s.Running(), s.Live == nil && s.Record != nil:
 		return "No process called MPI_Init."
 	}
 	return "Waiting for the first rank to call MPI_Init…"

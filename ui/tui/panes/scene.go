@@ -22,7 +22,11 @@ type Scene struct {
 	Sight     *controller.Sight
 	// Record is the stored job that is browsed or replayed, or as much of a live one as was on disk.
 	Record *Record
-	Replay bool // Live is a replay of Record
+	// Warnings are those of a Record that is browsed or replayed, the gravest first.
+	Warnings []string
+	Replay   bool // Live is a replay of Record
+	// Foreign is true in a replay whose Record may be someone else's.
+	Foreign bool
 
 	Search string
 	Spot   stat.Frame // for the source pane
@@ -77,9 +81,17 @@ func (s *Scene) Running() bool { return s.Live != nil && s.Live.Phase != control
 // Replaying reports whether there is a replay that has not ended.
 func (s *Scene) Replaying() bool { return s.Replay && s.Running() }
 
+// job returns the record's, or nil.
+func (s *Scene) job() *session.Job {
+	if s.Record == nil {
+		return nil
+	}
+	return s.Record.Job
+}
+
 // RankCount returns the size of the job.
 func (s *Scene) RankCount() int {
-	if len(s.Ranks) == 0 && s.Record != nil && s.Record.Job != nil {
+	if len(s.Ranks) == 0 && s.job() != nil {
 		return s.Record.Job.Ranks
 	}
 	return len(s.Ranks)

@@ -20,7 +20,7 @@ type sourceOf struct {
 	session *session.Session
 	file    string
 	line    int
-	live    bool
+	onDisk  bool // the file itself may be read
 }
 
 type excerpt struct {
@@ -28,17 +28,17 @@ type excerpt struct {
 	lines []draw.Line
 }
 
-// read prefers the session's copy, because the file may have been edited since. Only a
-// job that runs here vouches for a path: a session from elsewhere could name any file.
+// read prefers the session's copy, because the file may have been edited since. Only the
+// user's own job vouches for a path: a session from elsewhere could name any file.
 func (of sourceOf) read() (e excerpt) {
 	var stored map[int]string
 	if of.session != nil {
 		stored = of.session.Sources()[of.file]
 	}
 	lines := stored
-	if of.live {
-		if onDisk := source.Read(of.file); onDisk != nil && (stored[of.line] == "" || includes(onDisk, stored)) {
-			lines = onDisk
+	if of.onDisk {
+		if whole := source.Read(of.file); whole != nil && (stored[of.line] == "" || includes(whole, stored)) {
+			lines = whole
 		}
 	}
 	e.first, e.lines = source.Around(of.file, lines, of.line)
@@ -68,7 +68,7 @@ func (p *Source) Draw(s *Scene, area Area) View {
 	if p.spot.Line == 0 {
 		return message(area, p.spot.Name()+" has no line numbers. Compile with -g to see its source.")
 	}
-	of := sourceOf{file: p.spot.File, line: p.spot.Line, live: s.Live != nil}
+	of := sourceOf{file: p.spot.File, line: p.spot.Line, onDisk: s.Live != nil && !s.Foreign}
 	if s.Record != nil {
 		of.session = s.Record.Session
 	}

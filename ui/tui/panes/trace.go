@@ -52,8 +52,8 @@ func (*Trace) Name() string { return "Trace" }
 
 // Draw implements Pane.
 func (t *Trace) Draw(s *Scene, area Area) View {
-	if t.compressed = nil; s.Record == nil || s.Record.Job == nil {
-		return message(area, "Nothing is recorded yet.")
+	if t.compressed = nil; s.job() == nil {
+		return message(area, nothingRecorded)
 	}
 	of := traceOf{s.Record.Job}
 	compressed, ready := Ask(s, of, of.compress)
@@ -176,11 +176,8 @@ func (t *Trace) Find(s *Scene, direction int) (found bool) {
 
 // Keys implements Keyed.
 func (t *Trace) Keys() []Key {
-	const columns = 16
 	shown := func(*Scene) bool { return t.compressed != nil }
-	return []Key{
+	return append([]Key{
 		{Keys: []string{"enter"}, Label: "enter", Hint: "bytes/messages", Help: "Count bytes or messages in the matrix", When: shown, Do: func(*Scene) { t.messages = !t.messages }},
-		{Keys: []string{"left"}, Label: "←", Help: "Scroll the code left", When: shown, Do: func(*Scene) { t.column = max(0, t.column-columns) }},
-		{Keys: []string{"right"}, Label: "→", Help: "Scroll the code right", When: shown, Do: func(*Scene) { t.column = min(4*widestCode, t.column+columns) }},
-	}
+	}, sidewaysKeys(&t.column)...)
 }

@@ -2,6 +2,7 @@ package panes
 
 import (
 	"slices"
+	"strings"
 
 	"unhang/controller"
 	"unhang/ui/tui/draw"
@@ -21,21 +22,25 @@ func (w *Watchdog) Height(s *Scene, width int) int { return min(5, len(w.lines(s
 func (w *Watchdog) Draw(s *Scene, area Area) View { return w.Show(area, w.lines(s, area.Width)) }
 
 func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
+	const mostListed = 50
 	add := func(line draw.Line) {
 		lines = append(lines, draw.Join(draw.Text(draw.Plain, " "), line).Wrap(width, 1)...)
 	}
-	switch {
-	case s.Live != nil:
+	var notices []controller.Notice
+	if s.Live != nil {
+		notices = s.Live.Notices
 		add(countdown(s.Live))
-		for _, notice := range slices.Backward(s.Live.Notices[max(0, len(s.Live.Notices)-50):]) {
-			add(draw.Text(draw.Faint, Duration(notice.Time)+" ").Add(draw.Plain, notice.Text))
-		}
-	case s.Record != nil:
+	} else if s.Record != nil {
 		stored := s.Record.Session
 		add(draw.Textf(draw.Plain, "Started %s; %s after %s. %s", stored.Started.Format("2006-01-02 15:04"), stored.Outcome, Duration(stored.Duration), stored.Cause))
-		for _, warning := range stored.Warnings {
-			add(draw.Text(draw.Warning, warning))
+	}
+	for _, warning := range s.Warnings[:min(len(s.Warnings), mostListed)] {
+		if !slices.ContainsFunc(notices, func(notice controller.Notice) bool { return strings.HasSuffix(notice.Text, warning) }) {
+			add(draw.Text(draw.Warning, "Warning: "+warning))
 		}
+	}
+	for _, notice := range slices.Backward(notices[max(0, len(notices)-mostListed):]) {
+		add(draw.Text(draw.Faint, Duration(notice.Time)+" ").Add(draw.Plain, notice.Text))
 	}
 	return lines
 }

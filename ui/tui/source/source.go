@@ -43,8 +43,8 @@ func lexerFor(file string) chroma.Lexer {
 
 const (
 	largestFile = 8 << 20
-	// Reach is how far from a line Around goes.
-	Reach = 200
+	// reach is how far from a line Around goes.
+	reach = 200
 	// longestLine keeps generated code from stalling the lexer.
 	longestLine = 500
 )
@@ -56,7 +56,7 @@ func Read(file string) map[int]string {
 	}
 	text, _ := os.ReadFile(file) // a file that cannot be read has no lines
 	lines := map[int]string{}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 		lines[len(lines)+1] = strings.TrimRight(line, "\r\n")
 	}
 	return lines
@@ -72,7 +72,7 @@ func Around(file string, lines map[int]string, line int) (first int, highlighted
 	}
 	var texts []string
 	for i, number := range numbers {
-		if number-line == i-at && max(i-at, at-i) <= Reach {
+		if number-line == i-at && max(i-at, at-i) <= reach {
 			if texts = append(texts, lines[number][:min(len(lines[number]), longestLine)]); first == 0 {
 				first = number
 			}
