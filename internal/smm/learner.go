@@ -1,6 +1,7 @@
 package smm
 
 import (
+	"maps"
 	"slices"
 
 	"unhang/internal/journal"
@@ -215,15 +216,31 @@ func (l *Learner) enterPhase(now int64) {
 	l.phase = now >> l.phaseShift
 }
 
+// current returns the thread that tells where the rank is. That is the latest to call MPI, unless it
+// is not the main one and may have ended since; then it is the latest that is still inside a call.
+func (l *Learner) current() *thread {
+	if l.latest == l.threads[0] || l.latest.last.to.inCall {
+		return l.latest
+	}
+	current := l.latest
+	for _, identity := range slices.Sorted(maps.Keys(l.threads)) {
+		if t := l.threads[identity]; t.last.to.inCall && (current == l.latest || t.since > current.since) {
+			current = t
+		}
+	}
+	return current
+}
+
 // Model returns the model as of a time, or nil before the first call.
 func (l *Learner) Model(now int64) *Model {
 	if l.latest == nil || l.latest.last.to.site == nil {
 		return nil
 	}
-	at := l.latest.last.to
+	current := l.current()
+	at := current.last.to
 	m := &Model{
 		Partners: len(l.partners), Began: l.began, Ended: max(now, l.latest.since), PhaseShift: l.phaseShift, Partial: l.partial,
-		Last: Position{at.site.number, at.inCall, l.latest.since}, Schedule: l.schedule,
+		Last: Position{at.site.number, at.inCall, current.since}, Schedule: l.schedule,
 	}
 	for _, s := range l.sites {
 		m.Sites = append(m.Sites, s.Site)

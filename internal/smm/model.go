@@ -50,7 +50,7 @@ type Site struct {
 	Root bool // the rank has been the root of the collective
 }
 
-// Position is the state that a rank entered last.
+// Position is the state that a rank is in.
 type Position struct {
 	Site   uint16
 	InCall bool

@@ -144,6 +144,21 @@ func TestAModelStopsGrowing(t *testing.T) {
 	}
 }
 
+func TestARankWaitsThoughAHelperThreadCalledLast(t *testing.T) {
+	const helper = 7
+	for _, c := range []struct {
+		waiter, sender uint32
+		want           Position
+	}{{0, helper, Position{0, true, 10}}, {helper, 0, Position{1, false, 30}}} {
+		var s script
+		s.add(10, journal.Shape{Call: recv, Site: 1, Thread: c.waiter})
+		s.add(20, journal.Shape{Call: isend, Site: 2, Flags: journal.Returns, Thread: c.sender})
+		if got := s.model().Last; got != c.want {
+			t.Errorf("while thread %d waits, the rank is at %+v", c.waiter, got)
+		}
+	}
+}
+
 func TestPollingIsNoWork(t *testing.T) {
 	l := NewLearner(0)
 	var s script
