@@ -5,7 +5,8 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"sync"
+
+	"unhang/internal/parallel"
 )
 
 // Each rank is compared with a constant number of others, so the work grows linearly with the job.
@@ -106,7 +107,7 @@ type remoteness struct {
 func measure(profiles, sample []*profile, random *rand.Rand) []remoteness {
 	medoids := medoidsOf(profiles, random)
 	all := make([]remoteness, len(profiles))
-	var workers sync.WaitGroup
+	var workers parallel.Group
 	for worker, count := 0, runtime.GOMAXPROCS(0); worker < count; worker++ {
 		workers.Go(func() {
 			for i := worker * len(all) / count; i < (worker+1)*len(all)/count; i++ {

@@ -57,7 +57,7 @@ func failedBeforeCalls(reader *order.Reader, rank int, thread uint32) ([]uint64,
 	runs := []uint64{0}
 	err := reader.Each(rank, thread, order.Polls, func(polls []order.Choice) {
 		for _, poll := range polls {
-			if runs[len(runs)-1] += uint64(poll.Value); poll.A != cdc.NoCompletion && poll.B == 0 {
+			if runs[len(runs)-1] += uint64(poll.Value); poll.EndsPoll() {
 				runs = append(runs, 0)
 			}
 		}

@@ -4,8 +4,9 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
+
+	"unhang/internal/parallel"
 )
 
 // Slice is how much the runs differ in one part of logical time.
@@ -141,7 +142,7 @@ func markRises(series []Slice) {
 func inParallel(count int, do func(i int)) {
 	const mostWorkers = 8 // each may hold a hundred bytes for every vertex
 	var taken atomic.Int64
-	var workers sync.WaitGroup
+	var workers parallel.Group
 	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
 		workers.Go(func() {
 			for i := taken.Add(1); i <= int64(count); i = taken.Add(1) {

@@ -58,24 +58,7 @@ type Comparison struct {
 	classes map[uint64]int32
 }
 
-// Comparable reports why a job cannot be compared with the first, without reading its journal.
-func Comparable(first *session.Session, firstJob *session.Job, s *session.Session, job *session.Job) error {
-	start, err := job.Start()
-	switch {
-	case job.HasJournal() != nil:
-		return fmt.Errorf("%s cannot be compared: %w", s.Path, job.HasJournal())
-	case err != nil:
-		return fmt.Errorf("%s: %w", s.Path, err)
-	case slices.ContainsFunc(start.Ranks, func(rank session.RankState) bool { return rank.Operations > 0 }):
-		return fmt.Errorf("%s has only the end of its journal, and runs are compared from their start; "+
-			"`unhang replay SESSION -o DIR --journal-limit SIZE` writes it again", s.Path)
-	case firstJob.Ranks != job.Ranks:
-		return fmt.Errorf("%s has %d ranks and %s has %d; compare runs of one size", first.Path, firstJob.Ranks, s.Path, job.Ranks)
-	}
-	return nil
-}
-
-// Add reads one more run, which must be Comparable.
+// Add reads one more run, which Jobs must have chosen.
 func (c *Comparison) Add(s *session.Session, job *session.Job) error {
 	if c.classes == nil {
 		c.classes = map[uint64]int32{}

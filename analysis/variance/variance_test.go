@@ -236,6 +236,15 @@ func TestASendThatDiffersByItselfIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPanicInAWorkerReachesTheCaller(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("the panic was lost")
+		}
+	}()
+	inParallel(3, func(int) { panic("a damaged graph") })
+}
+
 func TestACollectiveThatIsLeftEarlyStopsNoClock(t *testing.T) {
 	c := compare(t, 1, 2, func(_ int, p program) {
 		p.Receive(1, 0, 0, racingLine, true)

@@ -3,10 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"unhang/analysis/variance"
 	"unhang/internal/plain"
@@ -16,64 +14,6 @@ import (
 
 // Diff is a comparison of runs.
 type Diff struct{ variance.Result }
-
-// DiffOf compares one job of each session, and tells reading before it reads one. The job's number applies to
-// those that have several. With 0 it is the earliest that failed in any of them, else the last that all have.
-func DiffOf(paths []string, number int, reading func(index int)) (Diff, error) {
-	sessions := make([]*session.Session, len(paths))
-	defer func() {
-		for _, s := range sessions {
-			if s != nil {
-				s.Close()
-			}
-		}
-	}()
-	chosen, several := math.MaxInt, false
-	for i, path := range paths {
-		s, err := session.Open(path)
-		if err != nil {
-			return Diff{}, err
-		}
-		sessions[i] = s
-		job, err := s.Job(0)
-		if err != nil {
-			return Diff{}, err
-		}
-		if len(s.Jobs) > 1 {
-			chosen, several = min(chosen, job.Number), true
-		}
-	}
-	if number != 0 || !several {
-		chosen = number
-	}
-	jobs := make([]*session.Job, len(sessions))
-	for i, s := range sessions {
-		var err error
-		if len(s.Jobs) == 1 && several {
-			jobs[i] = s.Jobs[0]
-		} else if jobs[i], err = s.Job(chosen); err != nil {
-			return Diff{}, err
-		}
-		if err := variance.Comparable(sessions[0], jobs[0], s, jobs[i]); err != nil {
-			return Diff{}, err
-		}
-	}
-	var comparison variance.Comparison
-	var ahead sync.WaitGroup
-	defer ahead.Wait()
-	for i, s := range sessions {
-		if reading(i); i+1 < len(jobs) {
-			next := jobs[i+1]
-			ahead.Go(func() { _, _ = next.History() }) // the job keeps it, or its error
-		}
-		if err := comparison.Add(s, jobs[i]); err != nil {
-			return Diff{}, err
-		}
-		s.Close()
-		sessions[i], jobs[i] = nil, nil // its history is large
-	}
-	return Diff{comparison.Result()}, nil
-}
 
 // DiffLine is a line of a comparison, for the terminal and for the TUI. Its text is not yet safe for either.
 type DiffLine struct {
