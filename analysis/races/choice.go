@@ -18,6 +18,7 @@ type Job struct {
 	Stored *session.Job
 	start  session.State
 	misses [][]session.Miss
+	lines  map[session.SiteID]line
 }
 
 // Read loads a stored job.
@@ -29,6 +30,7 @@ func Read(stored *session.Job) (_ *Job, err error) {
 	if j.start, err = stored.Start(); err != nil {
 		return nil, err
 	}
+	j.lines = linesOf(j.Sites)
 	j.misses, err = stored.Misses()
 	return j, err
 }
@@ -85,6 +87,28 @@ func (j *Job) shift(rank int32) int64 {
 	return int64(before.Operations) - int64(len(before.Pending)) + 1
 }
 
+func (j *Job) number(ref session.Ref) int64 { return int64(ref.Index) + j.shift(ref.Rank) }
+
+// numbered is the inverse of number. It returns None for an operation that the journal lacks.
+func (j *Job) numbered(rank int32, number int64) session.Ref {
+	if int(rank) >= len(j.Ranks) {
+		return session.None
+	}
+	index := number - j.shift(rank)
+	if index < 0 || index >= int64(len(j.Ranks[rank].Operations)) {
+		return session.None
+	}
+	return session.Ref{Rank: rank, Index: int32(index)}
+}
+
+// Progress counts the operations that the job has begun.
+func (j *Job) Progress() (operations int64) {
+	for rank := range int32(len(j.Ranks)) {
+		operations += int64(len(j.Ranks[rank].Operations)) + j.shift(rank) - 1
+	}
+	return operations
+}
+
 // carried reports whether an operation began before the journal's start.
 func (j *Job) carried(ref session.Ref) bool {
 	return int(ref.Index) < len(j.start.Ranks[ref.Rank].Pending)
@@ -106,7 +130,7 @@ func (j *Job) Name(c Choice) string {
 	if n := j.Receive(c); n > 0 && j.Ranks[c.Rank].Chooser(n) == c.Index {
 		return fmt.Sprintf("%d:%d", c.Rank, n)
 	}
-	return fmt.Sprintf("%d:op%d", c.Rank, int64(c.Index)+j.shift(c.Rank))
+	return fmt.Sprintf("%d:op%d", c.Rank, j.number(c.Ref))
 }
 
 // FlipName is the argument of `replay --flip` that gives a choice a sender's message.
@@ -134,15 +158,15 @@ const droppedRemedy = "`unhang replay -o DIR --journal-limit SIZE` writes the jo
 
 func (j *Job) choiceNamed(rank int32, kind string, n int64) (Choice, error) {
 	r := &j.Ranks[rank]
-	switch index := n - j.shift(rank); {
+	switch operation := j.numbered(rank, n); {
 	case kind == "" && r.Has(uint64(n)):
 		return Choice{Ref: session.Ref{Rank: rank, Index: r.Chooser(uint64(n))}}, nil
 	case kind == "" && n > 0 && uint64(n) <= r.Skipped:
 		return Choice{}, fmt.Errorf("receive %d:%d is in the part of the journal that its size limit dropped; %s", rank, n, droppedRemedy)
 	case kind == "":
 		return Choice{}, fmt.Errorf("rank %d has no receive %d: it completed %d, numbered from 1; `unhang order --rank %d` lists them", rank, n, r.Receives(), rank)
-	case kind == "op" && index >= 0 && index < int64(len(r.Operations)) && takesMessages(r.Operations[index].Posted):
-		return Choice{Ref: session.Ref{Rank: rank, Index: int32(index)}}, nil
+	case kind == "op" && operation != session.None && takesMessages(j.At(operation).Posted):
+		return Choice{Ref: operation}, nil
 	case kind == "miss" && n > 0 && n <= int64(len(j.misses[rank])):
 		if c, kept := j.missAt(rank, int32(n)); kept {
 			return c, nil

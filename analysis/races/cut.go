@@ -63,6 +63,19 @@ func (c *cut) close(needed *session.Past) {
 	}
 }
 
+// Unaffected returns how much of each timeline a replay with the recorded matches can repeat while a rank stays at its n-th receive.
+func Unaffected(h *session.History, rank int, n uint64) []int32 {
+	c, needed := (&Job{History: h}).wholeRun(), h.NewPast()
+	needed.IncludeReceive(rank, n)
+	c.endAt(int32(rank), max(needed.Length[rank], h.At(h.Receive(rank, n).Operation).End+1))
+	for before := []int32(nil); !slices.Equal(before, c.lengths); {
+		before = slices.Clone(c.lengths)
+		c.lengths = h.Precedence().Within(c.lengths)
+		c.endAtPossibleWaits(needed)
+	}
+	return c.lengths
+}
+
 // loosenFollowers frees the receives whose message is no longer sent, or may go to a loose receive that was posted earlier.
 func (c *cut) loosenFollowers(rank int32) {
 	earlier := looseReceives{}
@@ -155,7 +168,13 @@ func (c *cut) mayWait(operation *session.Operation, incomplete map[session.CommI
 		first, found := incomplete[posted.Comm]
 		return found && operation.Clock >= first
 	}
-	return operation.Sends() && posted.Bytes > alwaysBuffered && !posted.Call.Is(mpi.Buffered) && (receive == session.None || !c.has(receive) || c.loose[receive])
+	if !operation.Sends() || posted.Bytes <= alwaysBuffered || posted.Call.Is(mpi.Buffered) {
+		return false
+	}
+	if receive == session.None {
+		return len(c.loose) > 0 // a wildcard may have taken it unseen
+	}
+	return !c.has(receive) || c.loose[receive]
 }
 
 // firstIncompleteRounds gives, by communicator, the first collective that some member enters beyond the cut.

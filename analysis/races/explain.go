@@ -13,8 +13,8 @@ import (
 
 // The kinds of finding that this package adds.
 const (
-	KindRace   = "race"
-	KindFailed = "failed" // by its exit status or a hunt's check, and no single match is known to be why
+	kindRace   = "race"
+	kindFailed = "failed" // by its exit status or a hunt's check, and no match of this job is known to be why
 )
 
 // Findings is diagnosis.OfJob with the race behind a failure: first if a hunt has tested it, and second if it is only suspected.
@@ -24,14 +24,16 @@ func Findings(s *session.Session, job *session.Job) ([]diagnosis.Finding, *sessi
 		return findings, nil, err
 	}
 	if hunted := s.Provocation; hunted != nil && hunted.Failure != "" {
-		if c := hunted.Culprit; c != nil && c.Job == job.Number && c.Rank >= 0 && c.Rank < job.Ranks {
+		if c := hunted.Culprit; c != nil && c.Job == job.Number && isWithin(c, job.Ranks) {
 			return slices.Insert(findings, 0, explain(s, c, hunted.Failure)), c, nil
 		}
-		if job.Outcome() != session.Hung && job.Outcome() != session.Crashed && hunted.Culprit == nil {
-			failed := diagnosis.Finding{Kind: KindFailed, Summary: "The job " + hunted.Failure + ". No single match was found to be the cause.", Sites: []string{}}
-			findings = slices.Insert(findings, 0, failed)
+		failed := diagnosis.Finding{Kind: kindFailed, Summary: "The job " + hunted.Failure + ". No single match was found to be the cause.", Sites: []string{}}
+		if c := hunted.Culprit; c != nil && c.Job != job.Number {
+			failed.Summary = fmt.Sprintf("The run %s because of a race in job %d, which `unhang report --job %[2]d` shows.", hunted.Failure, c.Job)
+		} else if job.Outcome() == session.Hung || job.Outcome() == session.Crashed {
+			return findings, nil, nil
 		}
-		return findings, nil, nil
+		return slices.Insert(findings, 0, failed), nil, nil
 	}
 	failure, failed := map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}[job.Outcome()]
 	if !failed || len(findings) == 0 {
@@ -42,6 +44,12 @@ func Findings(s *session.Session, job *session.Job) ([]diagnosis.Finding, *sessi
 		findings = slices.Insert(findings, 1, explain(s, c, failure))
 	}
 	return findings, c, nil
+}
+
+// isWithin checks what a stored session claims.
+func isWithin(c *session.Culprit, ranks int) bool {
+	within := func(rank int) bool { return rank >= 0 && rank < ranks }
+	return within(c.Rank) && within(int(c.Took.Sender)) && (c.Instead == nil || within(int(c.Instead.Sender)))
 }
 
 // suspected returns the match that stands out in a failed run, or nil.
@@ -57,7 +65,7 @@ func suspected(stored *session.Job) *session.Culprit {
 	for _, s := range j.Suspects(nil) {
 		r := &j.Ranks[s.Rank]
 		isRecent := r.Receives()-r.ReceivesBefore(j.place(s.Choice)) <= uint64(recent+len(j.Ranks))
-		if s.odd && s.differs >= InPath || isRecent && (s.Stands() || s.differs >= InTag) {
+		if s.odd && s.differs >= inPath || isRecent && (s.stands() || s.differs >= inTag) {
 			return j.Culprit(s, nil, session.Suspected)
 		}
 	}
@@ -79,10 +87,10 @@ func DescribeMessage(m session.Message) string {
 }
 
 func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.Finding {
-	f := diagnosis.Finding{Kind: KindRace, Suspects: rankset.Of(c.Rank), Sites: []string{}, Proven: c.Evidence == session.Confirmed}
+	f := diagnosis.Finding{Kind: kindRace, Suspects: rankset.Of(c.Rank), Sites: []string{}, Proven: c.Evidence == session.Confirmed}
 	place := func(site session.Site, rank int) {
 		if name := site.String(); name != "" && !slices.Contains(f.Sites, name) {
-			f.Sites, f.Places = append(f.Sites, name), append(f.Places, diagnosis.Place{Frame: site.Frame, Ranks: rankset.Of(max(0, rank))})
+			f.Sites, f.Places = append(f.Sites, name), append(f.Places, diagnosis.Place{Frame: site.Frame, Ranks: rankset.Of(rank)})
 		}
 	}
 	detail := func(format string, arguments ...any) {

@@ -49,13 +49,13 @@ func (j *Job) HasPaths() bool {
 func (j *Job) Groups() []Group {
 	var groups []Group
 	var senders []int
-	byPlace, places := map[Place]int{}, j.placeFinder()
+	byLine := map[line]int{}
 	for race := range j.Races() {
 		site := j.Posted(race.Choice).Site
-		at, found := byPlace[places(site)]
+		at, found := byLine[j.lines[site]]
 		if !found {
 			at, groups = len(groups), append(groups, Group{Site: j.Sites[site]})
-			byPlace[places(site)] = at
+			byLine[j.lines[site]] = at
 		}
 		senders = senders[:0]
 		for _, rival := range race.Rivals {
@@ -63,13 +63,13 @@ func (j *Job) Groups() []Group {
 		}
 		summary := Summary{race.Choice, race.Strongest(), rankset.Of(senders...)}
 		g := &groups[at]
-		g.Races, g.Differs, g.Unpinned = append(g.Races, summary), g.Differs|race.Differs()&OfKind, g.Unpinned || race.Unpinned
+		g.Races, g.Differs, g.Unpinned = append(g.Races, summary), g.Differs|race.Differs()&ofKind, g.Unpinned || race.Unpinned
 	}
 	for _, g := range groups {
-		slices.SortStableFunc(g.Races, func(a, b Summary) int { return cmp.Compare(b.Differs&OfKind, a.Differs&OfKind) })
+		slices.SortStableFunc(g.Races, func(a, b Summary) int { return cmp.Compare(b.Differs&ofKind, a.Differs&ofKind) })
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(suspicion(b.Races[0].Differs&OfKind, b.Unpinned), suspicion(a.Races[0].Differs&OfKind, a.Unpinned)), cmp.Compare(len(a.Races), len(b.Races)))
+		return cmp.Or(cmp.Compare(suspicion(b.Races[0].Differs&ofKind, b.Unpinned), suspicion(a.Races[0].Differs&ofKind, a.Unpinned)), cmp.Compare(len(a.Races), len(b.Races)))
 	})
 	return groups
 }
@@ -77,24 +77,14 @@ func (j *Job) Groups() []Group {
 // suspicion ranks a receive that may miss its probe's message beside those whose messages come from different paths.
 func suspicion(differs Difference, unpinned bool) Difference {
 	if unpinned {
-		return differs | InPath
+		return differs | inPath
 	}
 	return differs
 }
 
-func (j *Job) placeFinder() func(session.SiteID) Place {
-	places := map[session.SiteID]Place{0: 0}
-	return func(id session.SiteID) Place {
-		if _, found := places[id]; !found {
-			places[id] = PlaceOf(j.Sites[id])
-		}
-		return places[id]
-	}
-}
-
 // Class is what races have in common if flipping one says much about flipping the others. It holds across the sessions of one program.
 type Class struct {
-	Receive, Took, Rival Place
+	receive, took, rival line
 	Differs              Difference
 	Unpinned             bool
 }
@@ -118,14 +108,14 @@ type Candidate struct {
 // The later a rival was sent, the rarer its order is by itself, and the likelier random is to choose it. Without random it is
 // the latest of all, or where the messages differ in kind the first, which has the most time to do harm.
 func (j *Job) Candidates(random *rand.Rand) (candidates []Candidate) {
-	byClass, places := map[Class]int{}, j.placeFinder()
+	byClass := map[Class]int{}
 	for race := range j.Races() {
-		class := Class{Receive: places(j.Posted(race.Choice).Site), Unpinned: race.Unpinned}
+		class := Class{receive: j.lines[j.Posted(race.Choice).Site], Unpinned: race.Unpinned}
 		if took := j.Took(race.Choice); took != session.None {
-			class.Took = places(j.At(took).Posted.Site)
+			class.took = j.lines[j.At(took).Posted.Site]
 		}
 		for _, rival := range race.Rivals {
-			class.Rival, class.Differs = places(j.At(rival.Send).Posted.Site), rival.Differs
+			class.rival, class.Differs = j.lines[j.At(rival.Send).Posted.Site], rival.Differs
 			at, found := byClass[class]
 			if !found {
 				at, candidates = len(candidates), append(candidates, Candidate{Class: class})
@@ -134,7 +124,7 @@ func (j *Job) Candidates(random *rand.Rand) (candidates []Candidate) {
 			held := &candidates[at]
 			lateness := max(j.At(rival.Send).Began-j.choiceTime(race.Choice), 0) + time.Microsecond
 			held.Count, held.allLateness = held.Count+1, held.allLateness+float64(lateness)
-			if !found || random == nil && class.Differs < InTag && lateness > held.lateness || random != nil && random.Float64()*held.allLateness < float64(lateness) {
+			if !found || random == nil && class.Differs < inTag && lateness > held.lateness || random != nil && random.Float64()*held.allLateness < float64(lateness) {
 				held.Choice, held.Send, held.lateness = race.Choice, rival.Send, lateness
 			}
 		}

@@ -14,21 +14,21 @@ type Difference uint8
 
 // The differences.
 const (
-	InPrelude Difference = 1 << iota // their senders came to them from different calls
-	InSize
-	InTag
-	InPath     // they were sent from different lines or call paths
-	InPhase    // one sender, and not the other, had left a collective that the receiver had not
-	InReceiver // the record has them received at different lines or call paths, or one of them never
+	inPrelude Difference = 1 << iota // their senders came to them from different calls
+	inSize
+	inTag
+	inPath     // they were sent from different lines or call paths
+	inPhase    // one sender, and not the other, had left a collective that the receiver had not
+	inReceiver // the record has them received at different lines or call paths, or one of them never
 )
 
-// OfKind is those that make a race suspicious. A prelude only breaks ties.
-const OfKind = InSize | InTag | InPath | InPhase | InReceiver
+// ofKind is those that make a race suspicious. A prelude only breaks ties.
+const ofKind = inSize | inTag | inPath | inPhase | inReceiver
 
 var differenceNames = []struct {
 	Difference
 	name string
-}{{InReceiver, "receiver"}, {InPhase, "phase"}, {InPath, "path"}, {InTag, "tag"}, {InSize, "size"}}
+}{{inReceiver, "receiver"}, {inPhase, "phase"}, {inPath, "path"}, {inTag, "tag"}, {inSize, "size"}}
 
 // Names returns a word for each difference of kind.
 func (d Difference) Names() []string {
@@ -43,25 +43,25 @@ func (d Difference) Names() []string {
 
 func (d Difference) String() string { return strings.Join(d.Names(), ", ") }
 
-// Place identifies a site by its source lines, so that the copies that a compiler makes of one call are one. It holds for all sessions in this process.
-type Place uint64
+// line is a hash of a site's source lines, so that the copies that a compiler makes of one call are one.
+// It holds for all sessions in this process, and is 0 for a site that is not known.
+type line uint64
 
-var placeSeed = maphash.MakeSeed()
+var lineSeed = maphash.MakeSeed()
 
-// PlaceOf returns the place of a site with its call path.
-func PlaceOf(site session.Site) Place {
-	var text strings.Builder
-	for _, frame := range site.CallPath() {
-		text.WriteString(frame.File + " " + frame.Site() + "\n")
+func linesOf(sites map[session.SiteID]session.Site) map[session.SiteID]line {
+	lines := make(map[session.SiteID]line, len(sites))
+	for id, site := range sites {
+		lines[id] = line(maphash.String(lineSeed, site.Lines()) | 1)
 	}
-	return Place(maphash.String(placeSeed, text.String()) | 1)
+	return lines
 }
 
 // kind is what is compared of a message.
 type kind struct {
 	send           session.Ref
-	path, receiver Place
-	prelude        Place
+	path, receiver line
+	prelude        line
 	tag            int32
 	bytes          int64
 	// passed is the receiver's part in the last collective that the sender had left and that both are in, or None.
@@ -71,16 +71,12 @@ type kind struct {
 // kinds works out the kinds of a job's messages.
 type kinds struct {
 	*Job
-	places      map[session.SiteID]Place
 	collectives [][]int32 // by rank, those that completed, in that order
 	latest      []kind    // by sender: successive wildcards see the same rivals
 }
 
 func (j *Job) newKinds() *kinds {
-	k := &kinds{Job: j, places: map[session.SiteID]Place{}, collectives: make([][]int32, len(j.Ranks)), latest: slices.Repeat([]kind{{send: session.None}}, len(j.Ranks))}
-	for id, site := range j.Sites {
-		k.places[id] = PlaceOf(site)
-	}
+	k := &kinds{Job: j, collectives: make([][]int32, len(j.Ranks)), latest: slices.Repeat([]kind{{send: session.None}}, len(j.Ranks))}
 	for rank := range j.Ranks {
 		r := &j.Ranks[rank]
 		for _, mark := range r.Timeline {
@@ -98,12 +94,12 @@ func (k *kinds) of(send session.Ref) *kind {
 		return latest
 	}
 	operation := k.At(send)
-	*latest = kind{send: send, path: k.places[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
+	*latest = kind{send: send, path: k.lines[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
 	if operation.Partner != session.None {
-		latest.receiver = k.places[k.At(k.chooserOf(send)).Posted.Site]
+		latest.receiver = k.lines[k.At(k.chooserOf(send)).Posted.Site]
 	}
 	if send.Index > 0 {
-		latest.prelude = k.places[k.Ranks[send.Rank].Operations[send.Index-1].Posted.Site]
+		latest.prelude = k.lines[k.Ranks[send.Rank].Operations[send.Index-1].Posted.Site]
 	}
 	return latest
 }
@@ -144,16 +140,16 @@ func (k *kinds) compare(race Race, send session.Ref) (differs Difference) {
 	took, place := k.Took(race.Choice), k.place(race.Choice)
 	if took == session.None {
 		rival := k.of(send)
-		note(InReceiver, rival.receiver != k.places[k.Posted(race.Choice).Site])
-		note(InPhase, k.isAhead(rival, place))
+		note(inReceiver, rival.receiver != k.lines[k.Posted(race.Choice).Site])
+		note(inPhase, k.isAhead(rival, place))
 		return differs
 	}
 	own, rival := k.of(took), k.of(send) // their senders differ
-	note(InReceiver, own.receiver != rival.receiver)
-	note(InPhase, k.isAhead(own, place) != k.isAhead(rival, place))
-	note(InPath, own.path != rival.path)
-	note(InTag, own.tag != rival.tag)
-	note(InSize, own.bytes != rival.bytes)
-	note(InPrelude, own.prelude != rival.prelude)
+	note(inReceiver, own.receiver != rival.receiver)
+	note(inPhase, k.isAhead(own, place) != k.isAhead(rival, place))
+	note(inPath, own.path != rival.path)
+	note(inTag, own.tag != rival.tag)
+	note(inSize, own.bytes != rival.bytes)
+	note(inPrelude, own.prelude != rival.prelude)
 	return differs
 }

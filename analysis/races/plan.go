@@ -16,12 +16,23 @@ type Plan struct {
 	Cuts order.Cuts
 	// Late has, by rank, how many calls it makes before it is to be held up.
 	Late map[int]uint64
+	// Contested is nil unless a thread may take a message that is meant for another. The replay may then hang with a starved wildcard.
+	Contested error
 }
 
 // Flip plans a replay of all that does not depend on a choice, in which that takes a sender's message.
-// With the sender that it had, only what depends on it runs free. The error says why MPI allows no such run.
+// With the sender that it had, only what depends on it runs free. The error says why no replay can be sure to get there.
 func (j *Job) Flip(choice Choice, sender int32) (*Plan, error) {
-	send, err := j.Offered(choice, sender)
+	plan, err := j.Attempt(choice, sender)
+	if err == nil && plan.Contested != nil {
+		return nil, plan.Contested
+	}
+	return plan, err
+}
+
+// Attempt is Flip for a caller that can cope with a contested plan.
+func (j *Job) Attempt(choice Choice, sender int32) (*Plan, error) {
+	send, err := j.offered(choice, sender)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +49,8 @@ func (j *Job) Flip(choice Choice, sender int32) (*Plan, error) {
 	return c.plan(choice, send)
 }
 
-// Offered returns the one message of a sender's that a choice could take, since messages do not overtake.
-func (j *Job) Offered(choice Choice, sender int32) (session.Ref, error) {
+// offered returns the one message of a sender's that a choice could take, since messages do not overtake.
+func (j *Job) offered(choice Choice, sender int32) (session.Ref, error) {
 	posted := j.Posted(choice)
 	subject := j.Describe(*posted) + at(j.Sites[posted.Site])
 	switch {
@@ -84,9 +95,9 @@ func at(site session.Site) string {
 	return " at " + site.String()
 }
 
-// Withhold plans a replay in which a choice runs free, and all messages that it could take are sent late.
+// withhold plans a replay in which a choice runs free, and all messages that it could take are sent late.
 // A probe that is polled, or a receive that is cancelled, then finds nothing.
-func (j *Job) Withhold(choice Choice) (*Plan, error) {
+func (j *Job) withhold(choice Choice) (*Plan, error) {
 	c := j.wholeRun()
 	c.loosen(choice.Ref)
 	c.close(j.NewPast())
@@ -97,14 +108,14 @@ func (j *Job) Withhold(choice Choice) (*Plan, error) {
 	plan.Late = map[int]uint64{}
 	for _, send := range append(j.Ranks[choice.Rank].Contest().AppendAlternatives(nil, choice.Index), j.Took(choice)) {
 		if send != session.None && send.Rank != choice.Rank {
-			plan.Late[int(send.Rank)] = j.CallsBefore(send)
+			plan.Late[int(send.Rank)] = j.callsBefore(send)
 		}
 	}
 	return plan, nil
 }
 
-// CallsBefore counts the calls that a rank had made before the one that began an operation.
-func (j *Job) CallsBefore(ref session.Ref) uint64 {
+// callsBefore counts the calls that a rank had made before the one that began an operation.
+func (j *Job) callsBefore(ref session.Ref) uint64 {
 	calls := j.start.Ranks[ref.Rank].Calls
 	for _, operation := range j.Ranks[ref.Rank].Operations[len(j.start.Ranks[ref.Rank].Pending) : ref.Index+1] {
 		if operation.Posted.Kind == journal.Enter {
@@ -130,7 +141,7 @@ func (c *cut) plan(choice Choice, send session.Ref) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Cuts: order.Cuts{}}
+	plan := &Plan{Cuts: order.Cuts{}, Contested: c.contested(choice, send)}
 	for rank := range int32(len(c.Ranks)) {
 		threads := c.tally(rank, choice, send)
 		if c.start.Ranks[rank].Calls > 0 && len(threads) > 1 {

@@ -35,7 +35,7 @@ func flipsOf(j *Job) (flips []string) {
 
 // allows is Flip without the order, which a generated session lacks.
 func allows(j *Job, choice Choice, sender int32) error {
-	send, err := j.Offered(choice, sender)
+	send, err := j.offered(choice, sender)
 	if err == nil {
 		_, err = j.cutFor(choice, send, nil)
 	}
@@ -162,8 +162,29 @@ func TestOnlyAMatchThatStandsOutIsSuspectedOfAHang(t *testing.T) {
 		if err != nil || stolen != (culprit != nil) {
 			t.Fatalf("stolen is %t, and the culprit %+v (%v)", stolen, culprit, err)
 		}
-		if stolen && (findings[1].Kind != KindRace || findings[1].Proven || !slices.Equal(findings[1].Sites, []string{"app.c:11", "app.c:30", "app.c:10"})) {
+		if stolen && (findings[1].Kind != kindRace || findings[1].Proven || !slices.Equal(findings[1].Sites, []string{"app.c:11", "app.c:30", "app.c:10"})) {
 			t.Errorf("the finding is %+v", findings[1])
+		}
+	}
+}
+
+func TestACulpritOutsideTheJobIsNotShown(t *testing.T) {
+	for sender, want := range map[int32]bool{1: true, 1 << 30: false, -5: false} {
+		s := sessiontest.New(t, 2).Open(nil)
+		s.Provocation = &session.Provocation{Failure: "hangs", Culprit: &session.Culprit{Job: 1, Took: session.Message{Sender: sender}}}
+		if _, culprit, err := Findings(s, s.Jobs[0]); err != nil || want != (culprit != nil) {
+			t.Errorf("with the sender %d the culprit is %+v (%v)", sender, culprit, err)
+		}
+	}
+}
+
+func TestAWildcardIsStarvedOnlyIfAMessageFits(t *testing.T) {
+	for tag, want := range []bool{true, false} {
+		b := sessiontest.New(t, 2)
+		b.Send(1, 0, tag, 1)
+		b.Await(0, anyone, 0, 2)
+		if got := jobOf(t, b).HasStarvedWildcard(); got != want {
+			t.Errorf("a message with tag %d gives %t", tag, got)
 		}
 	}
 }
@@ -277,7 +298,7 @@ func TestFlipsOfSimulatedRunsBreakNoRuleOfOrder(t *testing.T) {
 		j := jobOf(t, s.Builder)
 		for _, choice := range j.Matches() {
 			for sender := range int32(ranks) {
-				send, err := j.Offered(choice, sender)
+				send, err := j.offered(choice, sender)
 				if err != nil {
 					continue
 				}

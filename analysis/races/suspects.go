@@ -10,21 +10,20 @@ import (
 )
 
 // Route is where a message was sent and where a wildcard matched it.
-type Route struct{ Send, Receive Place }
+type Route struct{ send, receive line }
 
 // Norm has the routes that good runs are known to use.
 type Norm map[Route]bool
 
 // Learn adds those of a good run.
 func (n Norm) Learn(j *Job) {
-	places := j.placeFinder()
 	for _, choice := range j.Matches() {
-		n[j.routeOf(choice, places)] = true
+		n[j.routeOf(choice)] = true
 	}
 }
 
-func (j *Job) routeOf(choice Choice, places func(session.SiteID) Place) Route {
-	return Route{places(j.At(j.Took(choice)).Posted.Site), places(j.Posted(choice).Site)}
+func (j *Job) routeOf(choice Choice) Route {
+	return Route{j.lines[j.At(j.Took(choice)).Posted.Site], j.lines[j.Posted(choice).Site]}
 }
 
 // Matches returns the wildcards that took a message, in the order in which they did.
@@ -69,11 +68,11 @@ type signs struct {
 	nothing bool
 }
 
-// Stands reports whether a suspect stands out, rather than being one race of many.
-func (s Suspect) Stands() bool { return s.unknown || s.ahead || s.odd }
+// stands reports whether a suspect stands out, rather than being one race of many.
+func (s Suspect) stands() bool { return s.unknown || s.ahead || s.odd }
 
 // Differs reports whether it stands out, or at least had a choice between messages of different kinds.
-func (s Suspect) Differs() bool { return s.Stands() || s.differs != 0 }
+func (s Suspect) Differs() bool { return s.stands() || s.differs != 0 }
 
 func (s signs) weight() (weight int) {
 	for _, sign := range []bool{s.unknown, s.ahead, s.odd, !s.nothing} {
@@ -86,16 +85,16 @@ func (s signs) weight() (weight int) {
 
 // habit is a kind of message at a receive.
 type habit struct {
-	receive, path, prelude Place
+	receive, path, prelude line
 	tag                    int32
 }
 
 // Suspects returns the matches that may have made a run fail, the likeliest first. The norm may be empty.
 func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
-	kinds, places, matches := j.newKinds(), j.placeFinder(), j.Matches()
+	kinds, matches := j.newKinds(), j.Matches()
 	habitOf := func(choice Choice, send session.Ref) habit {
 		kind := kinds.of(send)
-		return habit{places(j.Posted(choice).Site), kind.path, kind.prelude, kind.tag}
+		return habit{j.lines[j.Posted(choice).Site], kind.path, kind.prelude, kind.tag}
 	}
 	habits, bySigns := map[habit]int{}, map[signs]int{}
 	for _, choice := range matches {
@@ -103,14 +102,14 @@ func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
 	}
 	consider := func(choice Choice, rival Rival) {
 		s, took, place := Suspect{Choice: choice, Instead: rival.Send}, j.Took(choice), j.place(choice)
-		s.Route, s.differs, s.nothing = j.routeOf(choice, places), rival.Differs, rival.Send == session.None
+		s.Route, s.differs, s.nothing = j.routeOf(choice), rival.Differs, rival.Send == session.None
 		s.unknown, s.ahead = len(norm) > 0 && !norm[s.Route], kinds.isAhead(kinds.of(took), place)
 		if !s.nothing {
-			s.ahead = s.ahead && rival.Differs&InPhase != 0
+			s.ahead = s.ahead && rival.Differs&inPhase != 0
 			s.odd = habits[habitOf(choice, took)] < habits[habitOf(choice, rival.Send)]
 		}
 		// The first step off the known routes causes the others. Otherwise the last is nearest to the failure.
-		if at, found := bySigns[s.signs]; !found && (!s.nothing || s.Stands()) {
+		if at, found := bySigns[s.signs]; !found && (!s.nothing || s.stands()) {
 			bySigns[s.signs], suspects = len(suspects), append(suspects, s)
 		} else if found && s.unknown == (j.choiceTime(choice) < j.choiceTime(suspects[at].Choice)) {
 			suspects[at] = s
@@ -141,7 +140,7 @@ func (j *Job) mayFindNothing(choice Choice) bool {
 
 // Undoings returns the ways to undo one match, those that differ the most first.
 func (j *Job) Undoings(choice Choice) (suspects []Suspect) {
-	f, route := finder{Job: j, kinds: j.newKinds(), rank: choice.Rank}, j.routeOf(choice, j.placeFinder())
+	f, route := finder{Job: j, kinds: j.newKinds(), rank: choice.Rank}, j.routeOf(choice)
 	race := Race{Choice: choice}
 	for _, send := range f.contest().AppendAlternatives(nil, choice.Index) {
 		suspects = append(suspects, Suspect{choice, send, signs{Route: route, differs: f.kinds.compare(race, send)}})
@@ -156,21 +155,17 @@ func (j *Job) Undoings(choice Choice) (suspects []Suspect) {
 // Undo plans a replay without a suspect's match.
 func (j *Job) Undo(s Suspect) (*Plan, error) {
 	if s.Instead == session.None {
-		return j.Withhold(s.Choice)
+		return j.withhold(s.Choice)
 	}
-	return j.Flip(s.Choice, s.Instead.Rank)
+	return j.Attempt(s.Choice, s.Instead.Rank)
 }
 
-// Same returns the operation that has another run's number and site, or None. Up to a flip, that is the same operation.
-func (j *Job) Same(other *Job, ref session.Ref) session.Ref {
-	if int(ref.Rank) >= len(j.Ranks) {
+// same returns the operation that has another run's number and site, or None. Up to a flip, that is the same operation.
+func (j *Job) same(other *Job, ref session.Ref) session.Ref {
+	same := j.numbered(ref.Rank, other.number(ref))
+	if same == session.None {
 		return session.None
 	}
-	index := int64(ref.Index) + other.shift(ref.Rank) - j.shift(ref.Rank)
-	if index < 0 || index >= int64(len(j.Ranks[ref.Rank].Operations)) {
-		return session.None
-	}
-	same := session.Ref{Rank: ref.Rank, Index: int32(index)}
 	if a, b := j.At(same).Posted, other.At(ref).Posted; a.Site != b.Site || a.Peer != b.Peer || a.Tag != b.Tag {
 		return session.None
 	}
@@ -190,10 +185,10 @@ func (j *Job) Culprit(s Suspect, good *Job, evidence session.Evidence) *session.
 	if good == nil {
 		return c
 	}
-	if same := good.Same(j, s.Ref); c.Instead == nil && same != session.None && good.At(same).Partner != session.None && good.At(same).Partner.Rank != took.Rank {
+	if same := good.same(j, s.Ref); c.Instead == nil && same != session.None && good.At(same).Partner != session.None && good.At(same).Partner.Rank != took.Rank {
 		c.Instead = new(good.Message(good.At(same).Partner))
 	}
-	if send := good.Same(j, took); send != session.None && good.At(send).Partner != session.None {
+	if send := good.same(j, took); send != session.None && good.At(send).Partner != session.None {
 		c.Meant = new(good.Sites[good.At(good.chooserOf(send)).Posted.Site])
 	}
 	return c

@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"unhang/controller"
 	"unhang/controller/agent"
 	"unhang/session"
 )
@@ -114,6 +116,23 @@ func (f *files) guard(first bool) agent.Guard {
 		return agent.Guard{}
 	}
 	return agent.Guard{Before: f.began, LinksOnly: f.consent || f.replays && f.workdir != ""}
+}
+
+// fromFreshStart calls launch with the files as they were at first, and again whenever the guard has stopped it at a link that can be made a copy.
+func (f *files) fromFreshStart(ctx context.Context, launch func() error) error {
+	for {
+		if err := cmp.Or(ctx.Err(), f.reset()); err != nil {
+			return err
+		}
+		err := launch()
+		refusal, refused := errors.AsType[controller.Refusal](err)
+		if !refused {
+			return err
+		}
+		if err := f.allow(refusal.Path); err != nil {
+			return err
+		}
+	}
 }
 
 // allow makes a file that the guard has kept a run from writing the hunt's own, if it is a link in the mirror.

@@ -75,6 +75,7 @@ type hunter struct {
 // Run hunts. If the context ends once a failure is confirmed, that is kept as far as it is explained.
 func Run(ctx context.Context, options Options) (_ Result, err error) {
 	h := &hunter{Options: options, ctx: ctx, random: rand.New(rand.NewPCG(options.Seed, 0)), norm: races.Norm{}}
+	h.leads.byClass = map[jobClass]*lead{}
 	h.result.Seed, h.result.Sites = options.Seed, []Site{}
 	if replay := options.Job.Replay; replay != nil {
 		h.Job.Timeout = cmp.Or(h.Job.Timeout, replay.Session.Timeout)
@@ -110,16 +111,6 @@ func checkOutput(path string) error {
 		return nil
 	}
 	return fmt.Errorf("%s is in use, and nothing in it was touched; name a new or empty directory with -o", path)
-}
-
-// makeScratch prefers the place of the user's sessions, which has room for them.
-func makeScratch() (string, error) {
-	if os.MkdirAll(session.Home(), 0o700) == nil {
-		if dir, err := os.MkdirTemp(session.Home(), ".hunt-"); err == nil {
-			return dir, nil
-		}
-	}
-	return os.MkdirTemp("", "unhang-hunt-")
 }
 
 // search returns the run that failed, and the one to keep for it.
@@ -180,7 +171,7 @@ func (h *hunter) confirm(found *trial) (*trial, error) {
 		return found, nil
 	}
 	h.result.Reruns++
-	again, err := h.replay("in a plain replay", nil, found, controller.Flip{})
+	again, err := h.replay("in a plain replay", found, 0, controller.Flip{})
 	natural := found.flipped == nil && (!found.hangs || found == h.first && !found.cutShort)
 	switch {
 	case err == nil && again.verdict == failed:
@@ -203,6 +194,10 @@ func (h *hunter) learn(good *trial) {
 		return
 	}
 	defer s.Close()
+	random := h.random
+	if len(h.leads.all) == 0 {
+		random = nil // the first flips are the likeliest ones, in every job
+	}
 	for _, stored := range s.Jobs {
 		job, err := read(stored)
 		if err != nil {
@@ -210,7 +205,7 @@ func (h *hunter) learn(good *trial) {
 			continue
 		}
 		h.norm.Learn(job)
-		h.leads.add(good, job, h.random)
+		h.leads.add(good, job, random)
 	}
 }
 

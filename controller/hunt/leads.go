@@ -37,9 +37,6 @@ type jobClass struct {
 }
 
 func (l *leads) add(good *trial, job *races.Job, random *rand.Rand) {
-	if l.byClass == nil {
-		l.byClass, random = map[jobClass]*lead{}, nil
-	}
 	candidates := job.Candidates(random)
 	for _, candidate := range candidates {
 		key := jobClass{candidate.Class, job.Stored.Number}
@@ -109,7 +106,7 @@ func (h *hunter) flip(label string, lead *lead) (*trial, error) {
 		return nil, err
 	}
 	defer release()
-	plan, err := job.Flip(lead.Choice, lead.Send.Rank)
+	plan, err := job.Attempt(lead.Choice, lead.Send.Rank)
 	if err != nil {
 		return nil, nil
 	}
@@ -119,9 +116,9 @@ func (h *hunter) flip(label string, lead *lead) (*trial, error) {
 	if differs := lead.Differs.String(); differs != "" {
 		label += " (other " + differs + ")"
 	}
-	t, err := h.replay(label, job, base, controller.Flip{Plan: plan})
+	t, err := h.force(label, base, lead.job, controller.Flip{Plan: plan})
 	if err == nil {
-		t.provocation.Flip, t.flipped = name, new(job.Mark(lead.Choice))
+		t.provocation.Flip, t.flipped = name, new(job.Bookmark(lead.Choice))
 	}
 	return t, err
 }

@@ -26,10 +26,40 @@ const (
 
 // narrow returns nil if no single match is to blame.
 func (h *hunter) narrow(failing, found *trial) (*session.Culprit, error) {
-	number := 0
-	if found.flipped != nil && !failing.hangs && failing.manifest.Outcome != session.Crashed {
-		number = found.flipped.Job // any job may have spoilt the result
+	numbers, err := suspectedJobs(failing, found)
+	if err != nil {
+		return nil, err
 	}
+	for _, number := range numbers {
+		if culprit, err := h.narrowIn(number, failing, found); culprit != nil || err != nil {
+			return culprit, err
+		}
+	}
+	return nil, nil
+}
+
+// suspectedJobs returns the flipped job, the one that failed, and then those before it, since any may have spoilt what a later one reads.
+func suspectedJobs(failing, found *trial) (numbers []int, err error) {
+	s, err := session.Open(failing.path)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	failed, err := s.Job(0)
+	if err != nil {
+		return nil, err
+	}
+	for _, job := range slices.Backward(s.Jobs[:failed.Number]) {
+		if found.flipped != nil && found.flipped.Job == job.Number {
+			numbers = slices.Insert(numbers, 0, job.Number)
+		} else if job.Recorded {
+			numbers = append(numbers, job.Number)
+		}
+	}
+	return numbers, nil
+}
+
+func (h *hunter) narrowIn(number int, failing, found *trial) (*session.Culprit, error) {
 	job, release, err := failing.open(number)
 	if err != nil {
 		return nil, err
@@ -39,7 +69,7 @@ func (h *hunter) narrow(failing, found *trial) (*session.Culprit, error) {
 	suspects := job.Suspects(h.norm)
 	suspects = suspects[:min(len(suspects), likeliest)]
 	if found.flipped != nil {
-		if suspect, known := job.Marked(*found.flipped); known {
+		if suspect, known := job.Flipped(*found.flipped); known {
 			n.flipped, suspects = suspect.Choice, slices.Insert(suspects, 0, suspect)
 		}
 	}
@@ -100,7 +130,7 @@ func (n *narrower) replayWith(label string, base *trial, job *races.Job, plan *r
 		return &trial{verdict: void}, nil
 	}
 	n.result.Reruns++
-	return n.replay(label, job, base, controller.Flip{Plan: plan, LateBy: min(lateBy, n.timeout()/2)})
+	return n.force(label, base, job.Stored.Number, controller.Flip{Plan: plan, LateBy: min(lateBy, n.timeout()/2)})
 }
 
 func describe(job *races.Job, choice races.Choice) string {
@@ -118,7 +148,7 @@ func (n *narrower) failsWith(choice races.Choice) (bool, error) {
 	if choice == n.flipped {
 		times = 1
 	}
-	plan, impossible := n.job.Flip(choice, n.job.Took(choice).Rank)
+	plan, impossible := n.job.Attempt(choice, n.job.Took(choice).Rank)
 	for range times {
 		if t, err := n.replayWith("with "+describe(n.job, choice), n.failing, n.job, plan, impossible); err != nil || t.verdict != failed {
 			return false, err

@@ -67,19 +67,14 @@ func (r *repetition) record(number int) (path string, err error) {
 			return "", err
 		}
 	}
-	for {
-		if err := cmp.Or(r.ctx.Err(), r.files.reset()); err != nil {
-			return "", err
-		}
+	err = r.files.fromFreshStart(r.ctx, func() (err error) {
 		path, err = r.launch(number)
-		refusal, refused := errors.AsType[controller.Refusal](err)
-		if !refused {
-			return path, err
+		if _, refused := errors.AsType[controller.Refusal](err); refused {
+			return cmp.Or(os.RemoveAll(path), err) // its directory is needed again
 		}
-		if err := cmp.Or(os.RemoveAll(path), r.files.allow(refusal.Path)); err != nil {
-			return "", err
-		}
-	}
+		return err
+	})
+	return path, err
 }
 
 func (r *repetition) launch(number int) (path string, err error) {

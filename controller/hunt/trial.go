@@ -2,10 +2,8 @@ package hunt
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 
 	"unhang/analysis/races"
 	"unhang/controller"
-	"unhang/controller/agent"
 	"unhang/session"
 )
 
@@ -33,16 +30,14 @@ type trial struct {
 	failure  string // completes "The job ..."; if void, why
 	hangs    bool
 	cutShort bool // the hunt ended it
+	starved  bool // it is void only because the wrong thread was quicker
 	repeats  bool // its failure has come about in a plain replay
 
 	provocation session.Provocation
-	flipped     *races.Mark
+	flipped     *races.Bookmark
 
 	duration, silence time.Duration // the longest
 }
-
-// allWaiting is how long all ranks may wait in MPI before any run has shown what is usual.
-const allWaiting = 10 * time.Second
 
 func (t *trial) open(number int) (job *races.Job, release func(), err error) {
 	s, err := session.Open(t.path)
@@ -69,8 +64,19 @@ func (t *trial) input() (*os.File, error) {
 	return copyOfInput(s, t.path+".input")
 }
 
-// replay repeats an earlier run of the hunt, in which job, unless nil, is the one to flip.
-func (h *hunter) replay(label string, job *races.Job, base *trial, flip controller.Flip) (*trial, error) {
+// force replays an earlier run with a flip in one of its jobs. Where threads compete for the flipped message, it tries several times.
+func (h *hunter) force(label string, base *trial, job int, flip controller.Flip) (t *trial, err error) {
+	const attempts = 8
+	for range attempts {
+		if t, err = h.replay(label, base, job, flip); err != nil || !t.starved {
+			break
+		}
+	}
+	return t, err
+}
+
+// replay repeats an earlier run of the hunt. Job is the number of the one to flip, or 0.
+func (h *hunter) replay(label string, base *trial, job int, flip controller.Flip) (*trial, error) {
 	s, err := session.Open(base.path)
 	if err != nil {
 		return nil, err
@@ -78,10 +84,8 @@ func (h *hunter) replay(label string, job *races.Job, base *trial, flip controll
 	defer s.Close()
 	options := h.Job
 	// What the earlier run wrote is the hunt's own, and the guard watches over the user's files.
-	options.Launch, options.Stdin, options.Replay = nil, nil, &controller.Replay{Session: s, Flip: flip, Consent: true}
-	if job != nil {
-		options.Replay.Job = job.Stored.Number
-	} else if options.Timeout == 0 {
+	options.Launch, options.Stdin, options.Replay = nil, nil, &controller.Replay{Session: s, Job: job, Flip: flip, Consent: true}
+	if job == 0 && options.Timeout == 0 {
 		options.Timeout = 2 * h.timeout() // so that a run that was only slow is not confirmed
 	}
 	return h.run(label, options)
@@ -89,18 +93,10 @@ func (h *hunter) replay(label string, job *races.Job, base *trial, flip controll
 
 // run runs the job once, and says how that went.
 func (h *hunter) run(label string, options controller.Options) (t *trial, err error) {
-	for retry := true; retry; {
-		if err = cmp.Or(h.ctx.Err(), h.files.reset()); err != nil {
-			return nil, err
-		}
+	err = h.files.fromFreshStart(h.ctx, func() (err error) {
 		t, err = h.launch(label, options)
-		if refusal, refused := errors.AsType[controller.Refusal](err); refused {
-			err = h.files.allow(refusal.Path)
-			retry = err == nil
-		} else {
-			retry = false
-		}
-	}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +137,13 @@ func (h *hunter) launch(label string, options controller.Options) (*trial, error
 	if h.first == nil && !slices.ContainsFunc(s.Jobs, func(job *session.Job) bool { return job.Recorded }) {
 		return nil, fmt.Errorf("there is nothing to hunt in: %s%s", strings.Join(s.Warnings, "; "), lastWords(last.Output))
 	}
-	return t, h.judge(t, last, stdout.Name())
+	if err := h.judge(t, s, last, stdout.Name()); err != nil {
+		return nil, err
+	}
+	if t.hangs && options.Flips() && options.Replay.Flip.Plan.Contested != nil && starves(s, options.Replay.Job) {
+		t.verdict, t.starved = void, true
+	}
+	return t, nil
 }
 
 func lastWords(output []session.Line) (text string) {
@@ -150,106 +152,4 @@ func lastWords(output []session.Line) (text string) {
 		text += "\n  " + line.Text
 	}
 	return text
-}
-
-// watch follows a run to its end. It ends one that communicates for ever, a first one in which all ranks
-// only wait, and one whose launcher outlives a crash, as Open MPI's sometimes does.
-func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *controller.Snapshot) {
-	const slowdown, slack, lingering, reminder = 20, time.Minute, 3 * time.Second, 30 * time.Second
-	notices, remindAt, done := 0, reminder, h.ctx.Done()
-	for {
-		select {
-		case <-done:
-			done = nil
-			run.Do(controller.End{})
-			continue
-		case last = <-run.Snapshots():
-		}
-		for ; h.first == nil && notices < len(last.Notices); notices++ {
-			h.Say(last.Notices[notices].Text)
-		}
-		if last.Phase == controller.Ended {
-			return last
-		}
-		if last.Elapsed > remindAt {
-			h.Say(fmt.Sprintf("%s: still running after %s", label, remindAt))
-			remindAt *= 2
-		}
-		if last.Phase != controller.Running || t.cutShort {
-			continue
-		}
-		t.silence = max(t.silence, last.Verdict.Silence)
-		switch {
-		case h.good.duration > 0 && last.Elapsed > slowdown*h.good.duration+slack:
-			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
-		case h.first == nil && h.Job.Timeout == 0 && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
-			t.failure = "hangs"
-		case last.Verdict.Silence > lingering && hasCrashed(last.Ranks):
-			t.failure = "crashes"
-		default:
-			continue
-		}
-		t.hangs = !hasCrashed(last.Ranks)
-		t.cutShort = true
-		run.Do(controller.End{})
-	}
-}
-
-func onlyWait(ranks []agent.Rank) bool {
-	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase.Waits() }) &&
-		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase <= agent.Computing })
-}
-
-func hasCrashed(ranks []agent.Rank) bool {
-	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Crashed }) &&
-		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase < agent.Finalized })
-}
-
-func (h *hunter) judge(t *trial, last *controller.Snapshot, stdout string) error {
-	switch t.verdict = failed; {
-	case last.Divergence != nil:
-		t.verdict, t.failure = void, last.Divergence.String()
-	case last.Outcome == session.Hung:
-		t.failure, t.hangs = "hangs", true
-	case last.Outcome == session.Interrupted && t.cutShort:
-		if t.manifest.Outcome, t.manifest.Cause = session.Crashed, "the job "+t.failure; t.hangs {
-			t.manifest.Outcome = session.Hung
-		}
-	case last.Outcome == session.Crashed:
-		t.failure = "crashes"
-	case last.ExitStatus != 0:
-		t.failure = fmt.Sprint("exits with status ", last.ExitStatus)
-	default:
-		return h.check(t, stdout)
-	}
-	return nil
-}
-
-// check gives the user's command the job's standard output, in the job's directory.
-func (h *hunter) check(t *trial, stdout string) error {
-	const notExecutable, notFound = 126, 127
-	if t.verdict = passed; h.Check == "" {
-		return nil
-	}
-	input, err := os.Open(stdout)
-	if err != nil {
-		return err
-	}
-	defer input.Close()
-	command := exec.CommandContext(h.ctx, "/bin/sh", "-c", h.Check)
-	command.Dir, command.Stdin, command.WaitDelay = t.manifest.Directory, input, time.Second
-	command.Env = append(command.Environ(), "UNHANG_SESSION="+t.path, "UNHANG_OUTPUT="+stdout)
-	said, err := command.CombinedOutput()
-	exit, exited := errors.AsType[*exec.ExitError](err)
-	switch {
-	case h.ctx.Err() != nil:
-		return h.ctx.Err()
-	case exited && (exit.ExitCode() == notExecutable || exit.ExitCode() == notFound):
-		return fmt.Errorf("--check cannot be run: %s; it is a shell command, run in %s", strings.TrimSpace(string(said)), command.Dir)
-	case exited:
-		t.verdict, t.failure = failed, "fails its check"
-	case !errors.Is(err, exec.ErrWaitDelay):
-		return err
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package stepping
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 	"time"
@@ -70,6 +71,21 @@ func TestBackUndoesWhatFollowed(t *testing.T) {
 	same(t, "messages and the barrier", Back(h, end, 1, 1), at{1: 1})
 	same(t, "the barrier alone", Back(h, end, 2, 1), at{0: 1, 1: 2, 2: 1})
 	same(t, "nothing", Back(h, end, 3, 1), end)
+}
+
+func TestBackUndoesWhatFollowedALargeSendToTheRank(t *testing.T) {
+	for bytes, want := range map[int64]at{8: {0: 1, 1: 1}, 1 << 20: {0: 1}} {
+		b := sessiontest.New(t, 3)
+		b.Send(2, 0, 0, 10)
+		b.Receive(0, 2, 0, 11, false)
+		b.Send(1, 0, 0, 12)
+		b.Receive(0, 1, 0, 11, false)
+		b.Send(2, 1, 0, 10)
+		b.Receive(1, 2, 0, 13, false)
+		h := b.History()
+		h.Ranks[1].Operations[0].Posted.Bytes = bytes
+		same(t, fmt.Sprint(bytes, " bytes"), Back(h, at{0: 2, 1: 1}, 0, 1), want)
+	}
 }
 
 func TestBreakpoints(t *testing.T) {

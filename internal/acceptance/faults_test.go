@@ -18,9 +18,13 @@ type fault struct {
 
 // launchWithFault runs a program on Open MPI with the injector.
 func launchWithFault(u *User, ranks int, f fault, program ...any) []string {
-	injector := OpenMPI.Build(u.T, "injector.c", "-shared", "-fPIC")
+	return launchWithFaultOn(OpenMPI, u, ranks, f, program...)
+}
+
+func launchWithFaultOn(mpi Library, u *User, ranks int, f fault, program ...any) []string {
+	injector := mpi.Build(u.T, "injector.c", "-shared", "-fPIC")
 	script := fmt.Sprintf(`FAULT='%s %d %d %d' LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"`, f.Kind, f.Rank, f.Call, f.Size)
-	return OpenMPI.Launch(ranks, "sh", "-c", script, injector, Words(program...))
+	return mpi.Launch(ranks, "sh", "-c", script, injector, Words(program...))
 }
 
 // faultySite returns the site of the call before which the fault struck, or nothing if the rank made too few calls.

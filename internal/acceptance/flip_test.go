@@ -69,6 +69,42 @@ func TestFlipThatTheLibraryPreventsIsNoHang(t *testing.T) {
 	u.Unhang("replay", "--flip", "3:1=0").Exits(123).Says("no hang of the program's")
 }
 
+func TestFlipAmongThreads(t *testing.T) {
+	t.Parallel()
+	u, program := NewUser(t), OpenMPI.Build(t, "races.c")
+	u.Unhang("run", "-o", "apart", "--", OpenMPI.Launch(4, program, "threads_apart")).Exits(0)
+	races := slices.DeleteFunc(racesOf(u, "apart"), func(r listedRace) bool { return r.Rank != 3 })
+	race := races[len(races)/2]
+	u.Unhang("replay", "apart", "--flip", race.Flip, "-o", "flipped").Exits(0)
+	if got := orderOf(u, "flipped", 3)[race.N-1]; fmt.Sprintf("3:%d=%d", got.N, got.Source) != race.Flip {
+		t.Errorf("the flip %s has given %+v", race.Flip, got)
+	}
+	// If the other thread got the message first, the flipped receive would wait for ever, and that would pass for the program's hang.
+	u.Unhang("run", "-o", "compete", "--", OpenMPI.Launch(4, program, "threads_compete")).Exits(0)
+	u.Unhang("replay", "compete", "--flip", "2:1=0").Exits(125).Says("another thread of rank 2", Sites(t, "races.c", "here: helper")[0])
+}
+
+// scriptOf writes a job script that launches races.c once for each story.
+func scriptOf(u *User, stories ...string) string {
+	text := "#!/bin/sh\n"
+	for _, story := range stories {
+		text += strings.Join(OpenMPI.Launch(4, OpenMPI.Build(u.T, "races.c"), story), " ") + "\n"
+	}
+	return u.Write("job.sh", text)
+}
+
+func TestFlipInTheFirstJobOfAScript(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "-o", "good", "--", scriptOf(u, "waitall", "none")).Exits(0)
+	u.Unhang("races").Exits(0).Says("No race", "job 2 of 2")
+	u.Unhang("races", "--job", 1).Exits(0).Says("`unhang replay --job 1 --flip 2:1=0`")
+	u.Unhang("replay", "--job", 1, "--flip", "2:1=0", "-t", "1", "-o", "bad").Exits(124)
+	// The script never came to its second job.
+	u.Unhang("diff", "good", "bad").Exits(0).Says("job 1 of 2", "First receive that differs")
+	u.Unhang("diff", "good", "bad", "--job", 2).Exits(125).Says("no job 2")
+}
+
 func checkFlips(u *User, seed int, launch []string) {
 	u.T.Helper()
 	u.Unhang("run", "-t", "60", "-o", "s", "--", launch).Exits(0)

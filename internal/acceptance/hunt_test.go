@@ -58,6 +58,34 @@ func TestHuntChecksResultsAndKeepsTheUsersFiles(t *testing.T) {
 	}
 }
 
+func TestHuntSeesACrashThatTheScriptSurvives(t *testing.T) {
+	Thorough(t)
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("hunt", "--runs", 2, "-o", "bad", "--", scriptOf(u, "too_large", "none")).Exits(124).Says("Job 1 of 2 crashed")
+	checkHunted(u, Sites(t, "races.c", "here: too_large")[0])
+}
+
+func TestHuntBlamesAnEarlierJobForAWrongResult(t *testing.T) {
+	Thorough(t)
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "-o", "good", "--", scriptOf(u, "result", "none")).Exits(0)
+	u.Unhang("replay", "--yes", "--job", 1, "--flip", "3:11=0", "-o", "chance").Exits(0)
+	u.Unhang("hunt", "chance", "--yes", "--check", `grep -q "first 2"`, "-o", "bad").Exits(124).Says("Job 1 of 2", "Confirmed")
+	u.Unhang("report", "bad").Says("fails its check because of a race in job 1")
+}
+
+func TestHuntAmongCompetingThreadsAndPersistentRequests(t *testing.T) {
+	Thorough(t)
+	t.Parallel()
+	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
+		for _, story := range []string{"threads_compete", "persistent"} {
+			huntIn(t, mpi, story, "here: "+story)
+		}
+	})
+}
+
 func TestHuntSaysWhatItTriedInACorrectProgram(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

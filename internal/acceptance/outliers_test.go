@@ -62,6 +62,14 @@ func TestAStuckRankIsNamedLiveAndAfterwards(t *testing.T) {
 	checkFirst(t, outliersOf(u, "s"), 1, "stuck", faultySite(u))
 }
 
+func TestAStuckRankIsNamedOnEachLibrary(t *testing.T) {
+	Thorough(t)
+	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		u.Unhang("run", "-t", "3", "-o", "s", "--", launchWithFaultOn(mpi, u, 4, fault{"hang", 1, 100, 0}, mpi.Build(t, "patterns.c"), "grid")).Exits(124)
+		checkFirst(t, outliersOf(u, "s"), 1, "stuck", faultySite(u))
+	})
+}
+
 func TestRanksThatPollAreNotBlamedForWaiting(t *testing.T) {
 	u := NewUser(t)
 	u.Unhang("run", "-t", "60", "-o", "s", "--", launchWithFault(u, 4, fault{"stall", 3, 500, 2000}, OpenMPI.Build(t, "particles.c"), 300)).Exits(0)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -53,11 +51,7 @@ func (s *runSeries) record() ([]string, error) {
 	if len(s.Job.Launch) == 0 {
 		return nil, nil
 	}
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGPIPE}
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := untilSignalled()
 	defer stop()
 	if s.Job.Stderr = os.Stderr; !isTerminal(os.Stdin) {
 		s.Job.Stdin = os.Stdin
@@ -74,7 +68,7 @@ func (s *runSeries) record() ([]string, error) {
 	})
 	if errors.Is(err, context.Canceled) {
 		say("interrupted in run %d; `unhang list` shows the runs so far", len(paths)+1)
-		return nil, exitStatus(128 + syscall.SIGINT)
+		return nil, seriesInterrupted
 	}
 	return paths, err
 }

@@ -45,7 +45,7 @@ func racesCommand() *cobra.Command {
 		if *all && !*asJSON {
 			shown = math.MaxInt
 		}
-		return show(report.RacesOf(job, shown), *asJSON)
+		return show(report.RacesOf(s, job, shown), *asJSON)
 	})
 }
 
@@ -101,18 +101,25 @@ Then narrow the failure to one match. With a session, start from that: one that 
 	return command
 }
 
-func runHunt(options hunt.Options, asJSON bool) error {
-	const interrupted = 130
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGPIPE)
-	defer stop()
+// seriesInterrupted ends a command that runs a job many times, once a signal has stopped it.
+const seriesInterrupted = exitStatus(128 + syscall.SIGINT)
+
+// untilSignalled leaves SIGHUP alone under nohup.
+func untilSignalled() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGPIPE}
 	if !signal.Ignored(syscall.SIGHUP) {
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer stop()
+		signals = append(signals, syscall.SIGHUP)
 	}
+	return signal.NotifyContext(context.Background(), signals...)
+}
+
+func runHunt(options hunt.Options, asJSON bool) error {
+	ctx, stop := untilSignalled()
+	defer stop()
 	result, err := hunt.Run(ctx, options)
 	if errors.Is(err, context.Canceled) {
 		say("the hunt was interrupted in run %d, and had found nothing", result.Runs)
-		return exitStatus(interrupted)
+		return seriesInterrupted
 	}
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ type Races struct {
 	Races  []Race          `json:"races"`
 	Groups []RaceGroup     `json:"groups"`
 	Probes []UnpinnedProbe `json:"unpinned_probes"`
+	Job    int             `json:"job"`
+	Jobs   int             `json:"jobs"` // in the session
 
 	wildcards, shown int
 	hasPaths, capped bool
@@ -56,9 +58,9 @@ type UnpinnedProbe struct {
 	Count       int    `json:"count"`
 }
 
-// RacesOf finds them. The text shows that many of each group.
-func RacesOf(job *races.Job, shown int) Races {
-	r := Races{Races: []Race{}, Groups: []RaceGroup{}, Probes: []UnpinnedProbe{}, shown: shown, hasPaths: job.HasPaths()}
+// RacesOf finds those of one of a session's jobs. The text shows that many of each group.
+func RacesOf(s *session.Session, job *races.Job, shown int) Races {
+	r := Races{Races: []Race{}, Groups: []RaceGroup{}, Probes: []UnpinnedProbe{}, Job: job.Stored.Number, Jobs: len(s.Jobs), shown: shown, hasPaths: job.HasPaths()}
 	for rank := range job.Ranks {
 		for range job.Ranks[rank].Wildcards() {
 			r.wildcards++
@@ -110,6 +112,11 @@ func (r Races) WriteText(w io.Writer) {
 	} else {
 		line("%s at %s, the most suspicious first.", count(uint64(len(r.Races)), "race"), count(uint64(len(r.Groups)), "call site"))
 	}
+	inJob := ""
+	if r.Jobs > 1 {
+		inJob = fmt.Sprint(" --job ", r.Job)
+		line("That is for job %d of %d; --job chooses another.", r.Job, r.Jobs)
+	}
 	if r.capped {
 		line("The journal's size limit dropped the start of the run, and the races there.")
 	}
@@ -142,7 +149,7 @@ func (r Races) WriteText(w io.Writer) {
 	}
 	if len(r.Races) > 0 {
 		line("")
-		line("`unhang replay --flip %s` tries the first; `unhang hunt` tries one after the other.", r.Races[0].Flip)
+		line("`unhang replay%s --flip %s` tries the first; `unhang hunt` tries one after the other.", inJob, r.Races[0].Flip)
 		if !r.hasPaths {
 			line("If MPI is wrapped in helpers, `unhang replay --call-paths -o DIR` tells their callers apart.")
 		}

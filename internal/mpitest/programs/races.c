@@ -3,6 +3,7 @@
  * usage: races NAME [NUMBER]
  */
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -185,6 +186,53 @@ static void apart(void) {
   if (rank < 2) printf("rank %d: %s\n", rank, senders);
 }
 
+static void beside(void *(*other)(void *), void (*own)(void)) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, other, NULL);
+  own();
+  pthread_join(thread, NULL);
+}
+
+static void *farm_in_thread(void *unused) { return farm(30), unused; }
+
+static void late_third(void) { quicker(10 * AWHILE); }
+
+/* Each thread has tags of its own. The order in which they call MPI differs from run to run. */
+static void threads_apart(void) { beside(farm_in_thread, late_third); }
+
+static _Atomic int listening;
+
+static void *listen_once(void *unused) {
+  int value;
+  listening = 1;
+  if (rank == 1) MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE); /* here: threads_compete */
+  return unused;
+}
+
+static void talk(void) {
+  while (!listening) usleep(100);
+  if (rank == 1) usleep(5 * AWHILE), receive(3, NEXT);
+  if (rank == 2) send(2, 1, DATA);
+  if (rank == 3) usleep(10 * AWHILE), send(3, 1, NEXT);
+}
+
+/* Rank 1's second thread listens for rank 2, and may take the message of rank 3 that the first waits for. */
+static void threads_compete(void) { beside(listen_once, talk); }
+
+/* In the last round, the persistent request may take the message that is meant for the receive after it. */
+static void persistent(void) {
+  MPI_Request request;
+  int value;
+  MPI_Recv_init(&value, 1, MPI_INT, MPI_ANY_SOURCE, DATA, comm, &request);
+  for (int round = 0; round < 3; round++, MPI_Barrier(comm)) {
+    if (rank == 2) send(2, 1, DATA);
+    if (rank == 3 && round == 2) usleep(10 * AWHILE), send(3, 1, DATA);
+    if (rank == 1) MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE); /* here: persistent */
+    if (rank == 1 && round == 2) receive(3, DATA);
+  }
+  MPI_Request_free(&request);
+}
+
 int main(int argc, char **argv) {
 #define STORY(name) {#name, name}
   static const struct {
@@ -192,8 +240,9 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } stories[] = {STORY(sparse),  STORY(sparse_mended), STORY(cancelled), STORY(any_tag),    STORY(needle),
                  STORY(waitall), STORY(result),        STORY(unpinned),  STORY(unbuffered), STORY(apart),
-                 STORY(too_large)};
-  MPI_Init(&argc, &argv);
+                 STORY(too_large), STORY(persistent), STORY(threads_apart), STORY(threads_compete)};
+  int provided;
+  MPI_Init_thread(&argc, &argv, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   number = argc > 2 ? atoi(argv[2]) : 0;
   /* In reverse, so that a rank there is not the world's. */
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -1,0 +1,131 @@
+package hunt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"unhang/controller"
+	"unhang/controller/agent"
+	"unhang/session"
+)
+
+// allWaiting is how long all ranks may wait in MPI before any run has shown what is usual.
+const allWaiting = 10 * time.Second
+
+// watch follows a run to its end. It ends one that communicates for ever, a first one in which all ranks
+// only wait, and one whose launcher outlives a crash, as Open MPI's sometimes does.
+func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *controller.Snapshot) {
+	const slowdown, slack, lingering, reminder = 20, time.Minute, 3 * time.Second, 30 * time.Second
+	notices, remindAt, done := 0, reminder, h.ctx.Done()
+	for {
+		select {
+		case <-done:
+			done = nil
+			run.Do(controller.End{})
+			continue
+		case last = <-run.Snapshots():
+		}
+		for ; h.first == nil && notices < len(last.Notices); notices++ {
+			h.Say(last.Notices[notices].Text)
+		}
+		if last.Phase == controller.Ended {
+			return last
+		}
+		if last.Elapsed > remindAt {
+			h.Say(fmt.Sprintf("%s: still running after %s", label, remindAt))
+			remindAt *= 2
+		}
+		if last.Phase != controller.Running || t.cutShort {
+			continue
+		}
+		t.silence = max(t.silence, last.Verdict.Silence)
+		switch {
+		case h.good.duration > 0 && last.Elapsed > slowdown*h.good.duration+slack:
+			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
+		case h.first == nil && h.Job.Timeout == 0 && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
+			t.failure = "hangs"
+		case last.Verdict.Silence > lingering && hasCrashed(last.Ranks):
+			t.failure = "crashes"
+		default:
+			continue
+		}
+		t.hangs = !hasCrashed(last.Ranks)
+		t.cutShort = true
+		run.Do(controller.End{})
+	}
+}
+
+func onlyWait(ranks []agent.Rank) bool {
+	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase.Waits() }) &&
+		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase <= agent.Computing })
+}
+
+func hasCrashed(ranks []agent.Rank) bool {
+	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Crashed }) &&
+		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase < agent.Finalized })
+}
+
+// judge also counts the crash of a job whose script goes on and ends well.
+func (h *hunter) judge(t *trial, s *session.Session, last *controller.Snapshot, stdout string) error {
+	switch t.verdict = failed; {
+	case last.Divergence != nil:
+		t.verdict, t.failure = void, last.Divergence.String()
+	case last.Outcome == session.Hung:
+		t.failure, t.hangs = "hangs", true
+	case last.Outcome == session.Interrupted && t.cutShort:
+		if t.manifest.Outcome, t.manifest.Cause = session.Crashed, "the job "+t.failure; t.hangs {
+			t.manifest.Outcome = session.Hung
+		}
+	case last.Outcome == session.Crashed || slices.ContainsFunc(s.Jobs, func(job *session.Job) bool { return job.Outcome() == session.Crashed }):
+		t.failure = "crashes"
+	case last.ExitStatus != 0:
+		t.failure = fmt.Sprint("exits with status ", last.ExitStatus)
+	default:
+		return h.check(t, stdout)
+	}
+	return nil
+}
+
+// starves reports whether a job's hang is the doing of a contested flip.
+func starves(s *session.Session, number int) bool {
+	stored, err := s.Job(number)
+	if err != nil {
+		return false
+	}
+	job, err := read(stored)
+	return err == nil && job.HasStarvedWildcard()
+}
+
+// check gives the user's command the job's standard output, in the job's directory.
+func (h *hunter) check(t *trial, stdout string) error {
+	const notExecutable, notFound = 126, 127
+	if t.verdict = passed; h.Check == "" {
+		return nil
+	}
+	input, err := os.Open(stdout)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	command := exec.CommandContext(h.ctx, "/bin/sh", "-c", h.Check)
+	command.Dir, command.Stdin, command.WaitDelay = t.manifest.Directory, input, time.Second
+	command.Env = append(command.Environ(), "UNHANG_SESSION="+t.path, "UNHANG_OUTPUT="+stdout)
+	said, err := command.CombinedOutput()
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case h.ctx.Err() != nil:
+		return h.ctx.Err()
+	case exited && (exit.ExitCode() == notExecutable || exit.ExitCode() == notFound):
+		return fmt.Errorf("--check cannot be run: %s; it is a shell command, run in %s", strings.TrimSpace(string(said)), command.Dir)
+	case exited:
+		t.verdict, t.failure = failed, "fails its check"
+	case !errors.Is(err, exec.ErrWaitDelay):
+		return err
+	}
+	return nil
+}
