@@ -12,15 +12,23 @@ import (
 type Group struct {
 	running sync.WaitGroup
 	first   sync.Once
-	fault   error
+	fault   *Panic
 }
+
+// Panic is what Wait panics with.
+type Panic struct {
+	Cause any
+	Stack []byte // of the goroutine in which it began
+}
+
+func (p *Panic) Error() string { return fmt.Sprint(p.Cause) }
 
 // Go runs work in a new goroutine.
 func (g *Group) Go(work func()) {
 	g.running.Go(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				g.first.Do(func() { g.fault = fmt.Errorf("%v\n\n%s", cause, debug.Stack()) })
+				g.first.Do(func() { g.fault = &Panic{cause, debug.Stack()} })
 			}
 		}()
 		work()

@@ -1,7 +1,6 @@
 package parallel
 
 import (
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,9 +14,9 @@ func TestAPanicReachesTheWaiterAfterAllHaveEnded(t *testing.T) {
 		group.Go(func() { panic("out of range") })
 	}
 	defer func() {
-		cause := fmt.Sprint(recover())
-		if !strings.HasPrefix(cause, "out of range") || !strings.Contains(cause, "parallel_test.go") || ended.Load() != 3 {
-			t.Errorf("%d ended, and Wait raised: %s", ended.Load(), cause)
+		raised := recover().(*Panic)
+		if raised.Error() != "out of range" || !strings.Contains(string(raised.Stack), "parallel_test.go") || ended.Load() != 3 {
+			t.Errorf("%d ended, and Wait raised %s at\n%s", ended.Load(), raised, raised.Stack)
 		}
 	}()
 	group.Wait()
