@@ -2,6 +2,7 @@
 package newfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -19,23 +20,43 @@ func Write(path string, overwrite bool, fill func(io.Writer) error) error {
 	} else if err == nil && !overwrite {
 		return fmt.Errorf("%s: %w", path, fs.ErrExist)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".unhang-partial-")
+	draft := filepath.Join(filepath.Dir(path), ".unhang-partial-"+rand.Text())
+	file, name, err := create(draft)
 	if err != nil {
 		return fmt.Errorf("cannot write in %s: %w; choose another place", filepath.Dir(path), errors.Unwrap(err))
 	}
-	defer os.Remove(file.Name())
+	defer os.Remove(draft)
 	defer file.Close()
-	if err := fill(file); err != nil {
-		return err
+	if err = fill(file); err == nil {
+		err = errors.Join(file.Sync(), name(), file.Close())
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+	for _, full := range []error{unix.ENOSPC, unix.EDQUOT} {
+		if errors.Is(err, full) {
+			return fmt.Errorf("%s was not written: %w; free some space or choose another place", path, full)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if !overwrite {
 		// Some shared file systems lack this call, and then the check above must do.
-		if err := unix.Renameat2(unix.AT_FDCWD, file.Name(), unix.AT_FDCWD, path, unix.RENAME_NOREPLACE); err == nil || errors.Is(err, fs.ErrExist) {
+		if err := unix.Renameat2(unix.AT_FDCWD, draft, unix.AT_FDCWD, path, unix.RENAME_NOREPLACE); err == nil || errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	return os.Rename(file.Name(), path)
+	return os.Rename(draft, path)
+}
+
+// create returns a file that is at path once name has been called. Where the file system
+// allows, it is nowhere until then, so that a process that is killed leaves nothing behind.
+func create(path string) (file *os.File, name func() error, err error) {
+	if file, err = os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, 0o600); err == nil {
+		unnamed := fmt.Sprint("/proc/self/fd/", file.Fd())
+		if _, err := os.Stat(unnamed); err == nil {
+			return file, func() error { return unix.Linkat(unix.AT_FDCWD, unnamed, unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW) }, nil
+		}
+		file.Close()
+	}
+	file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return file, func() error { return nil }, err
 }
