@@ -144,6 +144,7 @@ func (j *job) sampleBeforeDeath(r *rank) {
 func (j *job) sampleDeath(outcome session.Outcome) {
 	a := j.agent
 	j.deathSample.Do(func() {
+		a.await(time.Second, func() bool { return !slices.ContainsFunc(a.ranks, j.expects) })
 		a.do(func() {
 			// A hang that the time limit ends is still a hang.
 			if a.busy++; outcome == session.Interrupted && j.kept.Outcome == session.Hung && j.keptAtProgress == a.progress {
@@ -161,6 +162,11 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 		})
 		a.sync()
 	})
+}
+
+// expects is true for a process that is on its way into the job. In a crash right after MPI_Init, some have not left that call yet.
+func (j *job) expects(r *rank) bool {
+	return r.job == nil && r.library != "" && r.launch.key == j.info.Launch && j.ranks[r.launch.rank] == nil && len(j.ranks) < j.info.Ranks
 }
 
 func (j *job) releaseDying() {

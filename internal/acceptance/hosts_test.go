@@ -30,10 +30,7 @@ func onCluster(t *testing.T, libraries []Library, test func(t *testing.T, c *Clu
 
 func checkFirstFinding(u *User, session, suspects, site string) {
 	u.T.Helper()
-	r := reportOf(u, session)
-	// A crash right after MPI_Init may come before another rank has left that call and reported.
-	lacksRanks := r.Outcome != "crashed" && strings.Contains(r.Tree.places(), "unknown")
-	if len(r.Findings) == 0 || r.Findings[0].Suspects != suspects || !slices.Contains(r.Findings[0].Sites, site) || lacksRanks {
+	if r := reportOf(u, session); len(r.Findings) == 0 || r.Findings[0].Suspects != suspects || !slices.Contains(r.Findings[0].Sites, site) || strings.Contains(r.Tree.places(), "unknown") {
 		u.T.Errorf("want ranks %s at %s from %+v\n%s", suspects, site, r.Findings, r.Tree.places())
 	}
 }

@@ -142,3 +142,12 @@ func TestTwoRunsAtOnceOfAnotherUserInOddPathsOnAColdCache(t *testing.T) {
 	u.Exec("./unhang", "replay", "saved é.unhang").Exits(0).Says("took 20 ")
 	u.Exec("grep", "-r", "hunter2", "first ü").Exits(1)
 }
+
+func TestRankThatIsLateForACrashHasItsStack(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "late_rank.c", "-rdynamic"))).Says("late")
+	if r := reportOf(u); r.Outcome != "crashed" || strings.Count(r.Tree.places(), "main late_rank.c") != 2 {
+		t.Errorf("the job %s with the stacks\n%s", r.Outcome, r.Tree.places())
+	}
+}
