@@ -8,11 +8,11 @@ import (
 	"unhang/internal/order"
 )
 
-// Each file is the demo's hang, as a release of that format saved it.
+// Each is the demo's hang, as a release of that format stored it: as a directory, and saved.
 func TestEveryReleasedFormatOpens(t *testing.T) {
-	files, _ := filepath.Glob("testdata/format*.unhang")
-	if len(files) < Format {
-		t.Fatalf("there are saved sessions for %d of %d formats", len(files), Format)
+	files, _ := filepath.Glob("testdata/format*")
+	if len(files) < 2*Format {
+		t.Fatalf("there are only %v for %d formats", files, Format)
 	}
 	for _, file := range files {
 		s, err := Open(file)
@@ -20,6 +20,9 @@ func TestEveryReleasedFormatOpens(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer s.Close()
+		if _, err := s.Input(); err != nil || len(s.Losses()) > 0 {
+			t.Errorf("%s: %v %q", file, err, s.Losses())
+		}
 		job, _ := s.Job(0)
 		h, err := job.History()
 		if err != nil {
