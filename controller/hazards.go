@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -18,7 +20,7 @@ import (
 type Risk struct {
 	Changed     []string // inputs that are not as the recorded job found them
 	Overwritten []string // files that exist, and that the recorded job wrote or removed
-	// Foreign is true for a session of another user's, or one from another host that is not in the user's list.
+	// Foreign is true for a session of another user's, and for one from another host or in another's file that is not in the user's list.
 	Foreign bool
 	command string
 }
@@ -54,7 +56,9 @@ func (r Risk) String() string {
 
 func isForeign(s *session.Session) bool {
 	own := session.ThisProcess()
-	return s.Owner.User != own.User || s.Owner.Host != own.Host && !s.Listed()
+	var file unix.Stat_t
+	inOthersFile := unix.Stat(s.Path, &file) == nil && int(file.Uid) != own.User
+	return s.Owner.User != own.User || (s.Owner.Host != own.Host || inOthersFile) && !s.Listed()
 }
 
 // home is the directory that the launch line is meant for.

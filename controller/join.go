@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"net/rpc"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -40,8 +41,13 @@ var ErrNotLive = errors.New("the session has ended")
 // Join connects to the process that runs a session, on this host or another.
 func Join(s *session.Session) (*Visit, error) {
 	board := transport.BoardOf(s.Path)
-	secret, err := board.Read(nil)
+	var posted agent.Config
+	secret, err := board.Read(&posted)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || !s.Owner.Alive() {
+		return nil, ErrNotLive
+	}
+	// A copy of someone's live directory must not make this host connect to whatever addresses it names.
+	if err == nil && isForeign(s) && (s.Owner.User != os.Getuid() || !sameFile(s.Path, string(posted.Session))) {
 		return nil, ErrNotLive
 	}
 	v := &Visit{snapshots: make(chan *Snapshot, 1), commands: make(chan Command, 1024)}
@@ -70,6 +76,12 @@ func Join(s *session.Session) (*Visit, error) {
 		}
 	}()
 	return v, nil
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return first != nil && second != nil && os.SameFile(first, second)
 }
 
 func (v *Visit) follow(begun, ended chan struct{}) {

@@ -26,6 +26,8 @@ type Run struct {
 	bare      bareSampler
 	saved     atomic.Bool // by the action
 
+	inputChecksum atomic.Pointer[session.Checksum]
+
 	snapshots      chan *Snapshot
 	latest         atomic.Pointer[edition]
 	visits, knocks atomic.Int64

@@ -84,6 +84,13 @@ func (r *Run) claim(dir session.Dir, err error) error {
 func (r *Run) closeSession() error {
 	_ = os.Remove(filepath.Join(string(r.dir), reserveFile))
 	_ = os.Remove(filepath.Join(string(r.dir), asideFile))
+	return r.writeManifest()
+}
+
+func (r *Run) writeManifest() error {
+	if checksum := r.inputChecksum.Load(); checksum != nil {
+		r.manifest.InputChecksum = *checksum
+	}
 	return r.dir.WriteManifest(r.manifest)
 }
 

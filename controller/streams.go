@@ -150,7 +150,11 @@ func (o *output) finish() error {
 func (r *Run) provideInput() (stdin *os.File, release func(), err error) {
 	var source io.Reader
 	if replay := r.options.Replay; replay != nil {
-		if recorded, err := replay.Session.Input(); err == nil && recorded.Size() > 0 && recorded.Size() < keptInput {
+		recorded, err := replay.Session.Input()
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s cannot be replayed: %w", replay.Session.Path, err)
+		}
+		if recorded.Size() > 0 && recorded.Size() < keptInput {
 			source = recorded
 		}
 	}
@@ -185,14 +189,19 @@ func (r *Run) provideInput() (stdin *os.File, release func(), err error) {
 
 // inputCopy stores the start of the job's input. It never fails, so that the job gets its input whatever happens.
 func (r *Run) inputCopy() io.Writer {
-	room := keptInput
+	room, checksum := keptInput, session.Checksum{}
 	return writerFunc(func(data []byte) (int, error) {
 		if room == 0 {
 			return len(data), nil
 		}
 		kept := data[:min(len(data), room)]
 		room -= len(kept)
-		if err := r.dir.AppendInput(kept); err != nil || room == 0 {
+		err := r.dir.AppendInput(kept)
+		if err == nil {
+			_, _ = checksum.Write(kept)
+			r.inputChecksum.Store(new(checksum))
+		}
+		if err != nil || room == 0 {
 			room = 0
 			r.enqueue(func() {
 				r.warn(fmt.Sprintf("the job's standard input is not all recorded (the limit is %s); give it to the replay again", session.Size(keptInput)))

@@ -220,5 +220,5 @@ func (r *Run) movesAgain() {
 // noteOutcome keeps the manifest true for whoever opens or saves the session while the job lives.
 func (r *Run) noteOutcome(outcome session.Outcome, cause string) {
 	r.manifest.Outcome, r.manifest.Cause, r.manifest.Duration = outcome, cause, time.Since(r.manifest.Started)
-	_ = r.dir.WriteManifest(r.manifest) // the last write reports a failure
+	_ = r.writeManifest() // the last write reports a failure
 }

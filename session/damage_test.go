@@ -249,3 +249,45 @@ func FuzzSavedFile(f *testing.F) {
 		}
 	})
 }
+
+func TestNoFlippedBitInADirectorysJSONGoesUnnoticed(t *testing.T) {
+	dir := smallDirectory(t)
+	view := func() (text string, complaint error) {
+		s, err := session.Open(dir)
+		if err != nil {
+			return "", err
+		}
+		defer s.Close()
+		job, err := s.Job(1)
+		if err != nil {
+			return "", err
+		}
+		moment, err := job.Moment()
+		if losses := fmt.Sprint(s.Losses()); strings.Contains(losses, "has changed") {
+			err = errors.New(losses)
+		}
+		all, _ := json.Marshal([]any{s.Manifest, job.JobInfo, moment})
+		return string(all), err
+	}
+	sound, err := view()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"manifest.json", "jobs/1/job.json", share + "job.json", share + "moment.json"} {
+		path := filepath.Join(dir, name)
+		data, _ := os.ReadFile(path)
+		for at := range data {
+			flipped := bytes.Clone(data)
+			flipped[at] ^= 1 << (at % 8)
+			if err := os.WriteFile(path, flipped, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if text, complaint := view(); complaint == nil && text != sound {
+				t.Fatalf("%s with byte %d changed reads, without a word, as\n%s", name, at, text)
+			}
+		}
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -30,6 +30,9 @@ func (s *storage) readJSONOfRanks(name string, value any, ranks int) error {
 	if err != nil {
 		return damaged(name, err)
 	}
+	if failsChecksum(text) {
+		s.doubt(name)
+	}
 	return nil
 }
 

@@ -57,7 +57,7 @@ func (d Dir) AddHost(host string, store spool.Store) (*HostWriter, error) {
 
 // WriteNotes replaces the host's notes.
 func (h *HostWriter) WriteNotes(notes HostNotes) error {
-	return writeJSON(h.store, path.Join(hostsDir, h.name+notesSuffix), notes)
+	return writeChecked(h.store, path.Join(hostsDir, h.name+notesSuffix), notes)
 }
 
 // WriteSources replaces the source lines that the host has copied.

@@ -49,7 +49,7 @@ func (d Dir) ClaimJob(info JobInfo, fits func(number int, info JobInfo) bool) (J
 		if err != nil {
 			return place, err
 		}
-		if err = errors.Join(writeJSON(spool.Direct(draft), jobFile, info), os.Mkdir(path.Join(draft, hostsDir), 0o700)); err == nil {
+		if err = errors.Join(writeChecked(spool.Direct(draft), jobFile, info), os.Mkdir(path.Join(draft, hostsDir), 0o700)); err == nil {
 			err = os.Rename(draft, d.path(jobDir(place.Number)))
 		}
 		if err == nil {
@@ -71,7 +71,7 @@ func (d Dir) AddJobWarning(number int, text string) error {
 		return err
 	}
 	info.Warnings = append(info.Warnings, text)
-	return writeJSON(d.store(), name, info)
+	return writeChecked(d.store(), name, info)
 }
 
 // JobWriter writes one host's share in a job.
@@ -109,10 +109,14 @@ func (d Dir) CreateJob(info JobInfo) (*JobWriter, error) {
 func (w *JobWriter) path(name string) string { return path.Join(w.dir, name) }
 
 // WriteInfo replaces what the host knows of the job.
-func (w *JobWriter) WriteInfo(info JobInfo) error { return writeJSON(w.store, w.path(jobFile), info) }
+func (w *JobWriter) WriteInfo(info JobInfo) error {
+	return writeChecked(w.store, w.path(jobFile), info)
+}
 
 // WritePart replaces the host's part of the job's last moment.
-func (w *JobWriter) WritePart(part Part) error { return writeJSON(w.store, w.path(momentFile), part) }
+func (w *JobWriter) WritePart(part Part) error {
+	return writeChecked(w.store, w.path(momentFile), part)
+}
 
 // WriteMoment is WritePart for a share that has all ranks.
 func (w *JobWriter) WriteMoment(moment *Moment) error { return w.WritePart(moment.Part()) }

@@ -11,14 +11,27 @@ import (
 	"unhang/internal/rankset"
 )
 
-const lossPrefix = "the session is incomplete: "
+const lossPrefix, doubtPrefix = "the session is incomplete: ", "the session may be wrong: "
 
 // Losses looks for files of a directory that were cut short or lost, which would pass for those of a shorter run.
-// It returns a warning for each. A saved file has those of its directory, and is otherwise whole or does not open.
-// Other damage is left to the error of whatever reads the part.
-func (s *Session) Losses() (warnings []string) {
+// It returns a warning for each, and for each file that has changed and can still be read or done without.
+// A saved file also has those of its directory. Other damage is left to the error of whatever reads the part.
+func (s *Session) Losses() []string {
+	warnings := s.shortFiles()
+	// Reading is what checks them.
+	s.Sources()
+	_, _ = s.HostNotes()
+	for _, name := range s.storage.doubts() {
+		warnings = appendNew(warnings, []string{doubtPrefix + name + " has changed since it was written; unless you edited it, copy the session again"})
+	}
+	return warnings
+}
+
+func (s *Session) shortFiles() (warnings []string) {
 	if s.storage.archive != nil {
-		return slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool { return !strings.HasPrefix(warning, lossPrefix) })
+		return slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool {
+			return !strings.HasPrefix(warning, lossPrefix) && !strings.HasPrefix(warning, doubtPrefix)
+		})
 	}
 	if s.Outcome == Running {
 		return nil

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 
@@ -56,7 +55,7 @@ func (p packer) pack() error {
 		p.View = p.session.View()
 	}
 	files, err := p.session.Files()
-	err = errors.Join(err, p.document(manifestFile, manifest), p.document(filesFile, files), p.copy(inputFile, zip.Store))
+	err = errors.Join(err, p.document(manifestFile, manifest), p.document(filesFile, files), p.input())
 	if !p.OrderOnly {
 		err = errors.Join(err, p.document(sourcesFile, p.session.Sources()), p.document(viewFile, p.View), p.output())
 	}
@@ -105,7 +104,7 @@ func (p packer) journal(job *Job) error {
 	if err != nil {
 		return err
 	}
-	w, err := p.create(path.Join(job.dir, segmentName(0)), zip.Store)
+	w, err := p.create(path.Join(job.dir, segmentName(0)))
 	if err == nil && capped {
 		var state []byte
 		if state, err = jsonChunk(stateChunk, start); err == nil {
@@ -132,7 +131,7 @@ func (p packer) order(job *Job) error {
 	if err != nil {
 		return err
 	}
-	w, err := p.create(path.Join(job.dir, orderFile), zip.Store)
+	w, err := p.create(path.Join(job.dir, orderFile))
 	if err != nil {
 		return err
 	}
@@ -140,9 +139,9 @@ func (p packer) order(job *Job) error {
 }
 
 // Files of chunks are stored as they are, so that a reader can seek in them.
-func (p packer) create(name string, method uint16) (io.Writer, error) {
+func (p packer) create(name string) (io.Writer, error) {
 	*p.names = append(*p.names, name)
-	return p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
+	return p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 }
 
 // document keeps to the inflation that a reader accepts, however much the text repeats itself.
@@ -170,18 +169,14 @@ func (p packer) document(name string, value any) error {
 	return err
 }
 
-func (p packer) copy(name string, method uint16) error {
-	file, err := p.session.storage.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
+func (p packer) input() error {
+	input, err := p.session.Input()
+	if err != nil || input.Size() == 0 {
 		return err
 	}
-	defer file.Close()
-	w, err := p.create(name, method)
+	w, err := p.create(inputFile)
 	if err == nil {
-		_, err = io.Copy(w, file)
+		_, err = io.Copy(w, input)
 	}
 	return err
 }
@@ -191,7 +186,7 @@ func (p packer) copyChunks(job *Job, name string) error {
 	if err != nil {
 		return err
 	}
-	w, err := p.create(path.Join(job.dir, name), zip.Store)
+	w, err := p.create(path.Join(job.dir, name))
 	if err != nil {
 		return err
 	}
@@ -213,7 +208,7 @@ func writeChunks(w io.Writer, file *chunk.File) (err error) {
 }
 
 func (p packer) output() error {
-	w, err := p.create(outputFile, zip.Store)
+	w, err := p.create(outputFile)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -87,6 +86,9 @@ func (s *Session) openJobs() error {
 // Close releases the session's files.
 func (s *Session) Close() { s.storage.close() }
 
+// BytesRead says how much of the record has been read so far, counting each pass over it. It is safe for concurrent use.
+func (s *Session) BytesRead() int64 { return s.storage.bytesRead.Load() }
+
 // Job returns the job with this number, from 1. With 0 it returns the one that failed, else the last.
 func (s *Session) Job(number int) (*Job, error) {
 	switch {
@@ -106,9 +108,6 @@ func (s *Session) Job(number int) (*Job, error) {
 	}
 	return s.Jobs[len(s.Jobs)-1], nil
 }
-
-// Input returns what the job was given on its standard input.
-func (s *Session) Input() (*io.SectionReader, error) { return s.storage.section(inputFile) }
 
 // View returns the user's place, as the TUI stored it, or nil.
 func (s *Session) View() (view json.RawMessage) {

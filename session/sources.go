@@ -62,7 +62,9 @@ func (s *Session) readSources() Sources {
 	all := Sources{}
 	for _, name := range append(s.hostFiles(sourcesSuffix), sourcesFile) {
 		var some Sources
-		_ = s.storage.readOptional(name, &some) // without them the source pane stays empty
+		if s.storage.readOptional(name, &some) != nil {
+			s.storage.doubt(name)
+		}
 		for file, lines := range some {
 			if all[file] == nil {
 				all[file] = map[int]string{}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"unhang/internal/chunk"
 )
@@ -42,9 +43,24 @@ type storage struct {
 	archiveSize int64
 	stored      map[string]*zip.File
 	live        bool // it is still being written
+	bytesRead   atomic.Int64
 
 	mutex  sync.Mutex
 	opened []io.Closer
+	// doubtful has the files that were read in spite of their checksum, or that could be done without.
+	doubtful []string
+}
+
+func (s *storage) doubt(name string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.doubtful = appendNew(s.doubtful, []string{name})
+}
+
+func (s *storage) doubts() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Sorted(slices.Values(s.doubtful))
 }
 
 var errForeign = errors.New("is not an unhang session; name a session directory or a file written by `unhang save` (see `unhang list`)")
@@ -134,7 +150,7 @@ func (s *storage) section(name string) (*io.SectionReader, error) {
 		if err != nil || entry.Method != zip.Store || entry.CompressedSize64 != entry.UncompressedSize64 {
 			return nil, fmt.Errorf("%w: %s was repacked or altered", chunk.ErrDamaged, name)
 		}
-		return io.NewSectionReader(s.archive, offset, int64(entry.CompressedSize64)), nil
+		return io.NewSectionReader(countedReader{s.archive, &s.bytesRead}, offset, int64(entry.CompressedSize64)), nil
 	}
 	file, err := s.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -151,7 +167,18 @@ func (s *storage) section(name string) (*io.SectionReader, error) {
 	if err != nil || !ok || info.IsDir() {
 		return nil, fmt.Errorf("%w: %s is no file", chunk.ErrDamaged, name)
 	}
-	return io.NewSectionReader(reader, 0, info.Size()), nil
+	return io.NewSectionReader(countedReader{reader, &s.bytesRead}, 0, info.Size()), nil
+}
+
+type countedReader struct {
+	io.ReaderAt
+	count *atomic.Int64
+}
+
+func (r countedReader) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(buffer, offset)
+	r.count.Add(int64(n))
+	return n, err
 }
 
 // chunks opens files as if they were one.

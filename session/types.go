@@ -73,6 +73,8 @@ type Manifest struct {
 	Allocation *Allocation `json:"allocation,omitempty"`
 	OrderOnly  bool        `json:"order_only,omitempty"`
 	Owner      Owner       `json:"owner"`
+	// InputChecksum covers as much of the job's standard input as was stored by then.
+	InputChecksum Checksum `json:"input_checksum,omitzero"`
 }
 
 // Allocation is a job of Slurm's.

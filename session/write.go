@@ -47,7 +47,7 @@ func (d Dir) openLog(name string) (*os.File, error) {
 // WriteManifest replaces the manifest.
 func (d Dir) WriteManifest(manifest Manifest) error {
 	manifest.Format = Format
-	return writeJSON(d.store(), manifestFile, manifest)
+	return writeChecked(d.store(), manifestFile, manifest)
 }
 
 // WriteView stores the user's place.

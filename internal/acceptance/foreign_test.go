@@ -3,6 +3,8 @@ package acceptance
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -108,4 +110,53 @@ func TestDirectoryThatWasCutShortSaysSo(t *testing.T) {
 
 	alter("middle", "order", func(data []byte) []byte { return append(bytes.Repeat([]byte{0xff}, 8), data[8:]...) })
 	u.Unhang("replay", "middle").Exits(125).Says("order is unreadable from byte 0", "truncate")
+}
+
+func TestChangedInputOrLaunchLineIsNeverReplayedSilently(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Stdin = "steps=100\n"
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "stories.c"), "echo", "size=4")).Exits(0)
+	u.Unhang("save", "s").Exits(0)
+	u.Exec("sh", "-ec", `cp -r s input; cp -r s cut; cp -r s launch; truncate -s 7 cut/input; sed -i s/size=4/size=5/ launch/manifest.json
+		sed -i s/steps=100/steps=101/ input/input s.unhang`).Exits(0)
+	for _, session := range []string{"input", "cut", "s.unhang"} {
+		u.Unhang("replay", session).Exits(125).Says("standard input is cut short or has changed")
+		u.Unhang("save", session, "-o", "copy").Exits(125)
+	}
+	u.Unhang("save", "launch").Exits(0)
+	for _, session := range []string{"launch", "launch.unhang"} {
+		u.Unhang("replay", session).Exits(0).Says("warning", "manifest.json has changed")
+	}
+}
+
+func TestCopyOfAForeignLiveSessionConnectsNowhere(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startUntil(u, "beating", "run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "beats.c")))
+	listener := succeeds(net.Listen("tcp", "127.0.0.1:0"))(t).(*net.TCPListener)
+	defer listener.Close()
+	Eventually(t, "a copy", func() bool { return u.Exec("cp", "-rT", "s", "theirs").Status == 0 })
+	u.Exec("sed", "-i", `s/"host":"[^"]*"/"host":"elsewhere"/`, "theirs/manifest.json").Exits(0)
+	u.Write("theirs/live/addresses", fmt.Sprintf("%s\n%[1]s\n", listener.Addr()))
+	u.Unhang("open", "theirs").Exits(0)
+	own := succeeds(net.Dial("tcp", listener.Addr().String()))(t)
+	defer own.Close()
+	if first := succeeds(listener.Accept())(t); first.RemoteAddr().String() != own.LocalAddr().String() {
+		t.Error("opening the session connected to the address in it")
+	}
+	u.Write("go", "")
+	run.wait()
+}
+
+func TestSessionInAnotherUsersFileIsForeignWhateverItSays(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("giving a file away needs root")
+	}
+	u := NewUser(t)
+	releasedWith(u, "theirs", map[string]any{"replay_launch": []string{"true"}, "owner": map[string]any{"host": succeeds(os.Hostname())(t), "user": 0}})
+	u.Unhang("replay", "theirs").Exits(123)
+	u.Exec("chown", "65534", "theirs").Exits(0)
+	u.Unhang("replay", "theirs").Exits(125).Says("comes from elsewhere")
 }
