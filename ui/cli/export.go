@@ -72,6 +72,7 @@ func exportCommand() *cobra.Command {
 		if *target == "-" || *target == "/dev/stdout" {
 			return write(os.Stdout)
 		}
+		defer showProgress(s, "exporting")()
 		return explainExisting(*target, newfile.Write(*target, *force, write))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,7 +65,7 @@ func browse(s *session.Session, job int, batch, asJSON bool) error {
 	if !batch && !asJSON && hasTerminal() {
 		return exitWith(tui.Run(tui.Start{Open: s, Job: job, Demo: defaultDemo}))
 	}
-	result, err := report.Of(s, job, report.Options{})
+	result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, job, report.Options{}) })
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func reportCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Internals, "internals", false, "also show the frames inside MPI and the system")
 	command.Flags().Var(ranksValue(&options.Queues), "rank", "show the queues and last calls of these ranks (default: the suspects)")
 	return onSession(command, func(s *session.Session) error {
-		result, err := report.Of(s, *job, options)
+		result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, *job, options) })
 		if err != nil {
 			return err
 		}
@@ -112,7 +113,7 @@ func orderCommand() *cobra.Command {
 		if *rank < 0 || *rank >= job.Ranks {
 			return fmt.Errorf("there is no rank %d; the job has ranks 0 to %d", *rank, job.Ranks-1)
 		}
-		history, err := job.History()
+		history, err := withProgress(s, "matching messages", job.History)
 		if err != nil {
 			return err
 		}
@@ -145,19 +146,34 @@ func saveCommand() *cobra.Command {
 		if *target == "" {
 			*target = strings.TrimSuffix(filepath.Base(s.Path), ".unhang") + ".unhang"
 		}
-		if err := s.Save(*target, options); err != nil {
+		done := showProgress(s, "saving")
+		err := s.Save(*target, options)
+		if done(); err != nil {
 			return explainExisting(*target, err)
-		}
-		contents := "launch line, standard input, file names, order, stacks"
-		if !options.OrderOnly && !s.OrderOnly {
-			contents += ", journal, source lines and the end of the output"
 		}
 		info, err := os.Stat(*target)
 		if err == nil {
-			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contents)
+			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
 		}
 		return err
 	})
+}
+
+// contentsOf tells the user what they give away with a saved file.
+func contentsOf(s *session.Session, orderOnly bool) string {
+	contents := "launch line, standard input, host and file names, order, stacks"
+	if !orderOnly {
+		contents += ", journal, source lines and the end of the output"
+	}
+	var names []string
+	for _, variable := range s.Environment {
+		name, _, _ := strings.Cut(variable, "=")
+		names = append(names, name)
+	}
+	if slices.Sort(names); len(names) == 0 {
+		return contents + "; it has nothing of the environment"
+	}
+	return contents + "; of the environment it has only " + strings.Join(slices.Compact(names), ", ")
 }
 
 func explainExisting(path string, err error) error {

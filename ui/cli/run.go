@@ -84,7 +84,7 @@ func runCommand() *cobra.Command {
 		Example: "  unhang run -t 5m -- mpirun -n 64 ./app input.dat\n  unhang run --stage-libs --no-record -- srun python3 model.py",
 	}
 	f := newJobFlags(command, "among those of `unhang list`")
-	command.Flags().BoolVar(&f.options.Checksums, "checksum", false, "also hash each message, so that a replay names the first with other contents")
+	command.Flags().BoolVar(&f.options.Checksums, "checksum", false, "also hash messages and collectives, so that a replay names the first with other contents")
 	command.Flags().BoolVar(&f.options.NoRecord, "no-record", false, "record no MPI calls; only output and stacks are watched, and --stage-libs still works")
 	command.Flags().SetInterspersed(false)
 	command.RunE = func(_ *cobra.Command, launch []string) error {

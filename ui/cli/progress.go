@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"unhang/session"
+)
+
+// showProgress tells a terminal, less and less often, that work on a session goes on. It says nothing once done has returned.
+func showProgress(s *session.Session, doing string) (done func()) {
+	if !isTerminal(os.Stderr) {
+		return func() {}
+	}
+	return repeatUntilDone(2*time.Second, func(elapsed time.Duration) {
+		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), session.Size(s.BytesRead()))
+	})
+}
+
+func withProgress[Result any](s *session.Session, doing string, work func() (Result, error)) (Result, error) {
+	defer showProgress(s, doing)()
+	return work()
+}
+
+func repeatUntilDone(pause time.Duration, tell func(elapsed time.Duration)) (done func()) {
+	const longestPause = 30 * time.Second
+	start, ended := time.Now(), make(chan struct{})
+	var telling sync.WaitGroup
+	telling.Go(func() {
+		for ; ; pause = min(pause+pause/2, longestPause) {
+			select {
+			case <-ended:
+				return
+			case <-time.After(pause):
+				tell(time.Since(start))
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		telling.Wait()
+	}
+}
