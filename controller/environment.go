@@ -2,6 +2,7 @@ package controller
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -71,4 +72,14 @@ func withPreload(launch []string, preload string) []string {
 		}
 	}
 	return launch
+}
+
+var (
+	steering = regexp.MustCompile(`^(OMP_\w+|OMPI_MCA_(btl|pml|mtl|osc|coll|io|mpi|rmaps|hwloc)\w*|OMPI_ALLOW_RUN_AS_ROOT\w*|PRTE_MCA_rmaps\w+|MPIR_CVAR_\w+|UCX_TLS|FI_PROVIDER|\w+_NUM_THREADS|LD_LIBRARY_PATH|PYTHONPATH|PYTHONHASHSEED)=`)
+	secret   = regexp.MustCompile(`(?i)^\w*(key|token|secret|password)\w*=`)
+)
+
+// steeringVariables picks what a replay needs. A session gets attached to bug reports, so it keeps nothing else.
+func steeringVariables(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !steering.MatchString(variable) || secret.MatchString(variable) })
 }

@@ -13,17 +13,6 @@ import (
 	"unhang/session"
 )
 
-// asideFile lists a replay's intruders, in case it is killed before it has put them back.
-const asideFile = "set-aside"
-
-func (r *Run) setIntrudersAside() {
-	if len(r.intruders) > 0 {
-		list, _ := json.Marshal(r.intruders)
-		_ = os.WriteFile(filepath.Join(string(r.dir), asideFile), list, 0o600)
-		r.intruders.setAside()
-	}
-}
-
 // clearLeftovers tidies up after the runs on this host that were killed.
 func clearLeftovers() {
 	const latest, longestBuild = 50, time.Hour

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -146,5 +148,15 @@ func (n *network) disconnect() {
 	ask(2*time.Second, n.agents.Quit, struct{}{})
 	if n.server.Close(); n.home != nil {
 		n.home.Close()
+	}
+}
+
+func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
+	o := &r.options
+	return agent.Config{
+		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
+		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
+		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
+		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
 	}
 }

@@ -1,10 +1,7 @@
 package controller
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"unhang/analysis/diagnosis"
@@ -12,7 +9,6 @@ import (
 	"unhang/internal/process"
 	"unhang/internal/smm"
 	"unhang/session"
-	"unhang/stat"
 )
 
 // sampleRounds is enough to tell a rank that is stuck from one that moves.
@@ -121,48 +117,4 @@ func (r *Run) reviewLastMoment(show bool) {
 	} else if len(moment.Samples) > 0 && show && r.view.Divergence == nil {
 		r.show(moment, definitions, r.ending.cause)
 	}
-}
-
-// bareSampler samples processes that have no shim, and stores them as a job without a record.
-type bareSampler struct {
-	sampler *stat.Sampler
-	writer  *session.JobWriter
-	size    int
-}
-
-func (b *bareSampler) sample(dir session.Dir, ranks map[int]process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
-	if b.sampler == nil {
-		b.sampler = stat.NewSampler()
-	}
-	part, size := sampleBare(b.sampler, ranks), sizeOf(ranks)
-	part.Time, part.Outcome = now, outcome
-	moment := session.MergeParts(size, []session.Part{part}, session.Definitions{})
-	if b.writer == nil || size != b.size {
-		if b.writer, err = dir.CreateJob(session.JobInfo{Ranks: size}); err != nil {
-			return moment, err
-		}
-		b.size = size
-	}
-	return moment, errors.Join(b.writer.WritePart(part), dir.AddSources(slices.Concat(part.Samples.Stacks...)))
-}
-
-func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) session.Part {
-	part := session.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
-	var targets []stat.Target
-	for _, rank := range part.State.Numbers {
-		targets = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID})
-		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program()})
-	}
-	part.Samples = stat.Pack(agent.SampleRounds(sampler.Sample, targets, sampleRounds), true)
-	return part
-}
-
-// sizeOf returns the size of the job that these ranks belong to.
-func sizeOf(ranks map[int]process.Process) (size int) {
-	for rank, p := range ranks {
-		if size = max(size, rank+1); rank > 0 || len(ranks) > 1 || p.HasMPI() {
-			size = max(size, p.LaunchSize())
-		}
-	}
-	return size
 }

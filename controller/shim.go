@@ -1,20 +1,15 @@
 package controller
 
 import (
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"unhang/controller/agent"
 	"unhang/controller/staging"
 	"unhang/rempi"
 )
@@ -81,28 +76,4 @@ func (r *Run) buildShim() (s shim, err error) {
 	}
 	err = r.prepareStaging(&s)
 	return s, err
-}
-
-func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
-	o := &r.options
-	return agent.Config{
-		Session: r.dir, Started: r.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
-		Cache: s.Cache, MPICC: s.MPICC, Flags: s.Flags, Checksums: o.Checksums, JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
-		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
-		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
-	}
-}
-
-func (r *Run) anyWriteCounts() bool {
-	return r.options.Watchdog.Ranks.Empty() && r.options.Watchdog.Target == ""
-}
-
-var (
-	steering = regexp.MustCompile(`^(OMP_\w+|OMPI_MCA_(btl|pml|mtl|osc|coll|io|mpi|rmaps|hwloc)\w*|OMPI_ALLOW_RUN_AS_ROOT\w*|PRTE_MCA_rmaps\w+|MPIR_CVAR_\w+|UCX_TLS|FI_PROVIDER|\w+_NUM_THREADS|LD_LIBRARY_PATH|PYTHONPATH|PYTHONHASHSEED)=`)
-	secret   = regexp.MustCompile(`(?i)^\w*(key|token|secret|password)\w*=`)
-)
-
-// steeringVariables picks what a replay needs. A session gets attached to bug reports, so it keeps nothing else.
-func steeringVariables(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !steering.MatchString(variable) || secret.MatchString(variable) })
 }

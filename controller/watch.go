@@ -222,3 +222,7 @@ func (r *Run) noteOutcome(outcome session.Outcome, cause string) {
 	r.manifest.Outcome, r.manifest.Cause, r.manifest.Duration = outcome, cause, time.Since(r.manifest.Started)
 	_ = r.writeManifest() // the last write reports a failure
 }
+
+func (r *Run) anyWriteCounts() bool {
+	return r.options.Watchdog.Ranks.Empty() && r.options.Watchdog.Target == ""
+}

@@ -43,12 +43,6 @@ type offer struct {
 
 const never = math.MaxInt32
 
-// Fits reports whether a receive or probe, as it was posted, accepts a send's message.
-func (h *History) Fits(receive *Shape, send Ref) bool {
-	message := h.At(send).Posted
-	return accepts(receive, message.Comm, send.Rank, message.Tag)
-}
-
 func (h *History) findInboxes() [][]Ref {
 	inboxes := make([][]Ref, len(h.Ranks))
 	for rank := range h.Ranks {

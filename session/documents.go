@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 
+	"unhang/cdc"
+	"unhang/internal/chunk"
 	"unhang/internal/spool"
 )
 
@@ -72,4 +75,35 @@ func writeJSON(store spool.Store, name string, value any) error {
 		return err
 	}
 	return store.Replace(name, append(text, '\n'))
+}
+
+func readJSONChunk(file *chunk.File, entry chunk.Entry, value any, left *allowance) error {
+	payload, err := file.Read(entry)
+	if err != nil {
+		return err
+	}
+	left.text += mostInflation * int64(entry.Size)
+	if payload, err = cdc.Decompress(nil, payload, int(min(left.text, chunk.MaxSize))); err == nil {
+		err = left.spend(payload)
+	}
+	if err == nil {
+		err = json.Unmarshal(payload, value)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", chunk.ErrDamaged, err)
+	}
+	return nil
+}
+
+func jsonChunk(kind uint32, value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	return chunk.Append(nil, chunk.Key{Kind: kind}, cdc.Compress(nil, text, cdc.Fast)), err
+}
+
+func (d Dir) readJSON(name string, value any) error {
+	text, err := os.ReadFile(d.path(name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, value)
 }

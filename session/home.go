@@ -8,30 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"unhang/internal/process"
 )
-
-// Owner is the process that writes a session, and whose it is.
-type Owner struct {
-	Host    string `json:"host"`
-	User    int    `json:"user"`
-	PID     int    `json:"pid"`
-	Started uint64 `json:"started"`
-}
-
-// ThisProcess returns the owner for a session that this process writes.
-func ThisProcess() Owner {
-	host, _ := os.Hostname()
-	self := process.Self()
-	return Owner{host, os.Getuid(), self.PID, self.Started}
-}
-
-// Alive reports whether the process still runs. It assumes so for one on another host.
-func (o Owner) Alive() bool {
-	host, _ := os.Hostname()
-	return host != o.Host || process.Process{PID: o.PID, Started: o.Started}.Alive()
-}
 
 // Home is the directory that lists the user's sessions: $UNHANG_HOME, else unhang under the user's state directory.
 func Home() string {
@@ -136,4 +113,26 @@ func Find(name string) (string, error) {
 		}
 	}
 	return name, nil
+}
+
+// Listed reports whether this is a directory in the user's list, as their own runs are on every host that shares it.
+func (s *Session) Listed() bool {
+	own, err := os.Stat(s.Path)
+	entries, _ := os.ReadDir(Home())
+	return err == nil && own.IsDir() && slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		listed, err := os.Stat(filepath.Join(Home(), entry.Name()))
+		return err == nil && os.SameFile(own, listed)
+	})
+}
+
+// OtherRuns picks from a list the latest few sessions that ran the same launch line as this one, and have ended.
+func (s *Session) OtherRuns(list []Summary) (paths []string) {
+	const most = 4
+	for _, other := range list {
+		alike := slices.Equal(other.Launch, s.Launch) && len(s.Jobs) > 0 && other.Ranks == s.Jobs[len(s.Jobs)-1].Ranks
+		if alike && other.Outcome != Running && !other.Started.Equal(s.Started) && len(paths) < most {
+			paths = append(paths, other.Path)
+		}
+	}
+	return paths
 }

@@ -1,10 +1,8 @@
 package session
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,44 +78,4 @@ func (s *Session) HostNotes() (all []HostNotes, err error) {
 		all = append(all, notes)
 	}
 	return all, err
-}
-
-// Files lists the user's files that the jobs and their scripts opened.
-func (s *Session) Files() (files []FileUse, err error) {
-	if s.storage.archive != nil {
-		err = s.storage.readOptional(filesFile, &files)
-		return files, err
-	}
-	hosts, err := s.HostNotes()
-	byPath := map[string]FileUse{}
-	for _, host := range hosts {
-		for _, use := range host.Files {
-			if earlier, found := byPath[use.Path]; found {
-				use = earlier.joined(use)
-			}
-			byPath[use.Path] = use
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(byPath)) {
-		files = append(files, byPath[name])
-	}
-	return files, err
-}
-
-// joined believes the host that came upon the file as it was before the job: as an input, or not there.
-func (f FileUse) joined(other FileUse) FileUse {
-	if other.Input && !f.Input || !f.Input && other.Size < 0 {
-		f, other = other, f
-	}
-	f.Output, f.Relative = f.Output || other.Output, f.Relative || other.Relative
-	f.Code = f.Code && !f.Output
-	return f
-}
-
-func (d Dir) readJSON(name string, value any) error {
-	text, err := os.ReadFile(d.path(name))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, value)
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -133,11 +132,6 @@ func (w *JobWriter) AppendDefinitions(sites []Site, comms []*Comm) error {
 		return err
 	}
 	return w.store.Append(w.path(definitionsFile), framed)
-}
-
-func jsonChunk(kind uint32, value any) ([]byte, error) {
-	text, err := json.Marshal(value)
-	return chunk.Append(nil, chunk.Key{Kind: kind}, cdc.Compress(nil, text, cdc.Fast)), err
 }
 
 // AppendBlock adds to a rank's journal.

@@ -62,15 +62,6 @@ func (j *Job) learnModels(models []*smm.Model) error {
 	return err
 }
 
-// Lines names the site by its source lines, which the compiler's copies of one call share. Without lines it has addresses.
-func (s Site) Lines() string {
-	line := s.File + "\x00" + s.String()
-	for _, frame := range s.Path {
-		line += "\x00" + frame.Site()
-	}
-	return line
-}
-
 // joinCopies makes one site of the copies of a call. Ranks that differ in one condition may run different copies of a whole loop.
 func (j *Job) joinCopies(models []*smm.Model) error {
 	definitions, err := j.Definitions()
@@ -96,6 +87,3 @@ func (j *Job) joinCopies(models []*smm.Model) error {
 	}
 	return err
 }
-
-// HasMoment reports whether Moment has one stored to return. Otherwise it must read the whole journal.
-func (j *Job) HasMoment() bool { return len(j.files(momentFile)) > 0 }

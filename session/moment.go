@@ -9,84 +9,44 @@ import (
 	"time"
 
 	"unhang/internal/journal"
+	"unhang/internal/mpi"
 	"unhang/internal/rankset"
 	"unhang/stat"
 )
 
-// Part is what one host knows of a Moment. It is also the form in which a whole one is stored.
-type Part struct {
-	Time    time.Duration `json:"time"`
-	Outcome Outcome       `json:"outcome"`
-	// Look counts the times that all hosts were asked, and so tells a part that is out of date. A Final one never is.
-	Look      uint64      `json:"look,omitempty"`
-	Final     bool        `json:"final,omitempty"`
-	State     State       `json:"state"`
-	Processes []Process   `json:"processes"` // of State.Ranks
-	Samples   stat.Packed `json:"samples,omitzero"`
+// Moment is all that is known about a job at one time.
+type Moment struct {
+	Time time.Duration `json:"time"` // since the session began
+	// Outcome is Running for a look at a job that went on.
+	Outcome   Outcome   `json:"outcome"`
+	State     State     `json:"state"`
+	Processes []Process `json:"processes"` // by rank
+	// Samples holds rounds of stacks, taken a moment apart. A job that finished has none.
+	Samples [][]stat.Sample `json:"samples,omitempty"`
+	// Guessed has the ranks whose pending wildcards have matches that are only likely.
+	Guessed rankset.Set `json:"guessed,omitzero"`
 }
 
-// Part returns the part that has all ranks.
-func (m *Moment) Part() Part {
-	return Part{Time: m.Time, Outcome: m.Outcome, Final: true, State: m.State, Processes: m.Processes, Samples: stat.Pack(m.Samples, true)}
+// Process is a rank as the operating system sees it.
+type Process struct {
+	PID     int    `json:"pid,omitempty"` // 0 for a rank that never reported
+	Program string `json:"program,omitempty"`
+	// Recorded is false if the rank's part of the State is missing or out of date.
+	Recorded bool `json:"recorded"`
+	Threads  int  `json:"threads,omitempty"` // the program's own that are alive
+	// ManyThreads is true under MPI_THREAD_MULTIPLE, where any of them may yet call MPI.
+	ManyThreads bool `json:"many_threads,omitempty"`
+	// Exited is true once the program has called exit or returned from main. MPI may still be finalizing.
+	Exited     bool `json:"exited,omitempty"`
+	ExitStatus int  `json:"exit_status,omitempty"`
+	Signal     int  `json:"signal,omitempty"`  // the fatal one that the rank caught
+	Aborted    bool `json:"aborted,omitempty"` // it called MPI_Abort; the call's Tag is the code
+	// Terminated is true if, under a scheduler, it was told to end by SIGTERM.
+	Terminated bool `json:"terminated,omitempty"`
+	// Gone is true if the process has ended. With none of the above, it was killed.
+	Gone   bool          `json:"gone,omitempty"`
+	GoneAt time.Duration `json:"gone_at,omitempty"`
 }
-
-// Graver returns which of two hosts' outcomes is the job's.
-func Graver(a, b Outcome) Outcome {
-	ranking := []Outcome{Finished, Running, Interrupted, Crashed, Stopped, Hung}
-	if slices.Index(ranking, b) > slices.Index(ranking, a) {
-		return b
-	}
-	return a
-}
-
-// Summarize returns the outcome and time of several parts, in one that has no ranks. Its time is
-// the earliest at which the hosts looked, so that no call seems to have lasted longer than it has.
-func Summarize(parts []Part) Part {
-	all := Part{Final: true}
-	for _, part := range parts {
-		all.Outcome, all.State.Forgetful = Graver(all.Outcome, part.Outcome), all.State.Forgetful || part.State.Forgetful
-		if all.Final && (!part.Final || part.Time > all.Time) || !part.Final && part.Time < all.Time {
-			all.Time, all.Final = part.Time, part.Final
-		}
-	}
-	return all
-}
-
-// MergeParts makes the moment of a job with so many ranks. Those that are in no part count as not recorded.
-func MergeParts(ranks int, parts []Part, definitions Definitions) *Moment {
-	summary := Summarize(parts)
-	moment := &Moment{Time: summary.Time, Outcome: summary.Outcome, Processes: make([]Process, ranks)}
-	var states []State
-	var samples []stat.Packed
-	for _, part := range parts {
-		states, samples = append(states, part.State), append(samples, part.Samples)
-		for i, process := range part.Processes {
-			moment.Processes[part.State.Number(i)] = process
-		}
-	}
-	moment.State = mergeStates(ranks, states, definitions)
-	crashed := moment.Outcome == Crashed || slices.ContainsFunc(moment.Processes, func(p Process) bool { return p.Gone })
-	moment.Guessed = rankset.Of(moment.State.InferMatches(crashed)...)
-	if moment.Outcome == Finished {
-		return moment
-	}
-	moment.Samples = stat.Join(samples...).Unpack(ranks, func(rank int) string {
-		if process := moment.Processes[rank]; process.Gone || process.Exited {
-			return "has ended"
-		}
-		return "unknown: no agent has answered for it"
-	})
-	return moment
-}
-
-func mergeStates(ranks int, parts []State, definitions Definitions) State {
-	if len(parts) == 1 && parts[0].Numbers == nil && len(parts[0].Ranks) == ranks {
-		return parts[0]
-	}
-	return journal.Merge(ranks, parts, definitions.comm)
-}
-
-func (d Definitions) comm(id CommID) *Comm { return d.Comms[id] }
 
 func (j *Job) readMoment() (*Moment, error) {
 	definitions, err := j.Definitions()
@@ -169,3 +129,30 @@ func (j *Job) foldJournal(share share, definitions Definitions) (State, error) {
 	})
 	return tracker.State(), err
 }
+
+// Unsettled returns a rank's pending wildcard receives whose match it has not reported, oldest first. Those that are Inferred show their message.
+//
+// A blocking one is among them only if the job has crashed and a message that fits is too large for it: MPI ends a rank inside such a call.
+func (m *Moment) Unsettled(rank int) (receives []Event) {
+	for _, receive := range m.State.Ranks[rank].Pending {
+		if receive.Unmatched() {
+			receives = append(receives, receive)
+			continue
+		}
+		if m.Outcome != Crashed || receive.Call.Kind() != mpi.Receive || !receive.Has(journal.Wildcard) || receive.Has(journal.Takes|journal.Cancelled) {
+			continue
+		}
+		tooLarge := slices.IndexFunc(m.State.Channels, func(b journal.Backlog) bool {
+			return int(b.To) == rank && b.Count > 0 && b.Last.Bytes > receive.Bytes && accepts(&receive.Shape, b.Comm, b.From, b.Tag)
+		})
+		if tooLarge >= 0 {
+			b := &m.State.Channels[tooLarge]
+			receive.Flags, receive.Inferred, receive.Peer, receive.Tag, receive.Bytes = receive.Flags|journal.Takes, true, b.From, b.Tag, b.Last.Bytes
+			receives = append(receives, receive)
+		}
+	}
+	return receives
+}
+
+// HasMoment reports whether Moment has one stored to return. Otherwise it must read the whole journal.
+func (j *Job) HasMoment() bool { return len(j.files(momentFile)) > 0 }

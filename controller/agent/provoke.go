@@ -3,10 +3,7 @@ package agent
 import (
 	"time"
 
-	"unhang/internal/journal"
 	"unhang/internal/order"
-	"unhang/rempi"
-	"unhang/session"
 )
 
 // Delays say where ranks are held up. A rank drives MPI's progress meanwhile.
@@ -46,20 +43,4 @@ func (r *rank) provoke() {
 		}
 	}
 	shared.Active = asWord(shared.Longest != 0 || shared.LateBy != 0)
-}
-
-// missLog collects a rank's wildcard probes that found nothing.
-type missLog []session.Miss
-
-func (l *missLog) take(r *rank, event *rempi.Event) {
-	shape := r.translate(&event.Shape)
-	shape.Kind, shape.Bytes = journal.Enter, 0
-	*l = append(*l, session.Miss{Shape: shape, Operations: r.operations, Failures: uint64(event.Bytes)})
-}
-
-func (l *missLog) flush(r *rank) {
-	if len(*l) > 0 {
-		r.agent.store(func() error { return r.job.writer.AppendMisses(r.number, *l) })
-		*l = nil
-	}
 }

@@ -1,76 +1,15 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"unhang/controller"
-	"unhang/internal/plain"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/report"
-	"unhang/ui/tui"
 )
-
-func openCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "open [SESSION]",
-		Short:   "Browse a session, running nothing; join it if it is still live",
-		Example: "  unhang open hang.unhang",
-	}
-	job := jobFlag(command)
-	return onSession(command, func(s *session.Session) error {
-		visit, err := controller.Join(s)
-		if err != nil {
-			if !errors.Is(err, controller.ErrNotLive) {
-				say("%v", err)
-			}
-			return browse(s, *job, false, false)
-		}
-		defer visit.Close()
-		if hasTerminal() {
-			return exitWith(tui.Run(tui.Start{Open: s, Join: visit, Demo: defaultDemo}))
-		}
-		return glance(visit)
-	})
-}
-
-// glance prints the report on a live job, as it is now.
-func glance(visit *controller.Visit) error {
-	visit.Do(controller.Sample{})
-	for snapshot := range visit.Snapshots() {
-		if snapshot.Handled == 0 && snapshot.Phase != controller.Ended {
-			continue
-		}
-		if snapshot.Sight != nil {
-			fmt.Print(reportText(snapshot))
-		}
-		if snapshot.Phase != controller.Ended {
-			say("the job is %s, and was left so; in a terminal, `unhang open` stays with it", snapshot.Phase)
-		}
-		return snapshot.Err
-	}
-	return nil
-}
-
-// browse opens the TUI, or without a terminal prints the report.
-func browse(s *session.Session, job int, batch, asJSON bool) error {
-	if !batch && !asJSON && hasTerminal() {
-		return exitWith(tui.Run(tui.Start{Open: s, Job: job, Demo: defaultDemo}))
-	}
-	result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, job, report.Options{}) })
-	if err != nil {
-		return err
-	}
-	return show(result, asJSON)
-}
 
 func treeFlags(command *cobra.Command, options *stat.Options) {
 	command.Flags().BoolVar(&options.ByFunction, "by-function", false, "merge all lines of a function")
@@ -129,56 +68,4 @@ func listCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error { return show(report.ListOf(session.List()), *asJSON) }
 	return command
-}
-
-func saveCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "save [SESSION] -o FILE",
-		Short:   "Pack a session into one file",
-		Example: "  unhang save -o hang.unhang",
-	}
-	options := session.SaveOptions{Notify: func(note string) { say("%s", note) }}
-	target := command.Flags().StringP("output", "o", "", "the `file` to write (default: the session's name with .unhang, here)")
-	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines and output")
-	command.Flags().Var(parsed[session.Codec]{&options.Codec, "codec", session.ParseCodec}, "codec", "senders, clock-delta, or auto for the smaller of the two per rank (default auto)")
-	command.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "replace the file if it exists")
-	return onSession(command, func(s *session.Session) error {
-		if *target == "" {
-			*target = strings.TrimSuffix(filepath.Base(s.Path), ".unhang") + ".unhang"
-		}
-		done := showProgress(s, "saving")
-		err := s.Save(*target, options)
-		if done(); err != nil {
-			return explainExisting(*target, err)
-		}
-		info, err := os.Stat(*target)
-		if err == nil {
-			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
-		}
-		return err
-	})
-}
-
-// contentsOf tells the user what they give away with a saved file.
-func contentsOf(s *session.Session, orderOnly bool) string {
-	contents := "launch line, standard input, host and file names, order, stacks"
-	if !orderOnly {
-		contents += ", journal, source lines and the end of the output"
-	}
-	var names []string
-	for _, variable := range s.Environment {
-		name, _, _ := strings.Cut(variable, "=")
-		names = append(names, name)
-	}
-	if slices.Sort(names); len(names) == 0 {
-		return contents + "; it has nothing of the environment"
-	}
-	return contents + "; of the environment it has only " + strings.Join(slices.Compact(names), ", ")
-}
-
-func explainExisting(path string, err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists and was left as it is; choose another name, or add --force", path)
-	}
-	return err
 }

@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"unhang/controller"
-	"unhang/demo"
-	"unhang/session"
 	"unhang/ui/tui"
 	"unhang/watchdog"
 )
@@ -100,121 +95,4 @@ func runCommand() *cobra.Command {
 		return f.start()
 	}
 	return command
-}
-
-func demoCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "demo [NAME]",
-		Short:   "Build an example program and run it, by default one that hangs by a race",
-		Example: "  unhang demo\n  unhang demo skipped_collective",
-		Args:    atMostOne("name"),
-	}
-	command.Long = command.Short + ".\n\nNames:"
-	for _, each := range demo.All {
-		command.Long += fmt.Sprintf("\n  %-20s %s", each.Name, each.Shows)
-		command.ValidArgs = append(command.ValidArgs, each.Name)
-	}
-	f := newJobFlags(command, "among those of `unhang list`")
-	command.RunE = func(_ *cobra.Command, arguments []string) error {
-		if err := prepareDemo(firstOf(arguments), &f.options); err != nil {
-			return err
-		}
-		return f.start()
-	}
-	return command
-}
-
-func prepareDemo(name string, options *controller.Options) error {
-	const timeout = 2 * time.Second
-	chosen, err := demo.Find(name)
-	if err != nil {
-		return err
-	}
-	cache, err := controller.CacheDir()
-	if err != nil {
-		return err
-	}
-	job, err := chosen.Build(cache, options.MPICC)
-	options.Launch, options.ReplayLaunch, options.Env, options.Directory = job.Launch, job.ReplayLaunch, job.Env, job.Directory
-	options.Timeout = cmp.Or(options.Timeout, timeout)
-	return err
-}
-
-func defaultDemo() (options controller.Options, err error) {
-	err = prepareDemo("", &options)
-	return options, err
-}
-
-func replayCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "replay [SESSION] [flags] [-- LAUNCH...]",
-		Short: "Run a job again in the recorded order",
-		Example: `  unhang replay
-  unhang replay hang.unhang --batch --until 3:17
-  unhang replay hang.unhang -- mpirun -n 4 ./app-with-printing`,
-	}
-	f, replay := newJobFlags(command, "a temporary one"), &controller.Replay{}
-	until := command.Flags().String("until", "", "run to receive `RANK:N`, or with \"hang\" to each rank's last receive")
-	command.Flags().StringVar(&replay.Workdir, "workdir", "", "run in this `directory`, with links to the inputs, and leave the recorded run's results alone")
-	command.Flags().BoolVarP(&replay.Consent, "yes", "y", false, "overwrite the recorded run's results, and run a launch line from elsewhere, without asking")
-	job := jobFlag(command)
-	flipFlag(command, replay)
-	command.Flags().BoolVar(&replay.Here, "here", false, "replay a job of Slurm's on this host, outside an allocation")
-	script := command.Flags().Bool("sbatch", false, "run nothing, and print a script for sbatch that does")
-	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
-		if dash := command.ArgsLenAtDash(); dash >= 0 && dash < len(arguments) {
-			arguments, f.options.Launch, replay.Directory = arguments[:dash], arguments[dash:], "."
-		}
-		if len(arguments) > 1 {
-			return fmt.Errorf("`unhang replay` takes one session, not %d; a launch line goes after --", len(arguments))
-		}
-		if replay.Session, err = openSession(firstOf(arguments)); err != nil {
-			return err
-		}
-		defer replay.Session.Close()
-		if replay.Here = replay.Here || len(f.options.Launch) > 0; *script {
-			fmt.Print(controller.BatchScript(replay.Session, flagsForScript(command, f.options.Launch)))
-			return nil
-		}
-		if replay.Until, err = parseUntil(*until, replay.Session, *job); err != nil {
-			return err
-		}
-		replay.Job, f.options.Replay = *job, replay
-		return f.start()
-	}
-	return command
-}
-
-// flagsForScript returns the flags as they were typed.
-func flagsForScript(command *cobra.Command, launch []string) (words []string) {
-	_ = command.Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
-		if flag.Name != "sbatch" && flag.Name != "batch" {
-			words = append(words, "--"+flag.Name+"="+value)
-		}
-		return nil
-	})
-	if len(launch) > 0 {
-		words = append(append(words, "--"), launch...)
-	}
-	return words
-}
-
-func parseUntil(text string, s *session.Session, number int) (controller.Position, error) {
-	if text == "" {
-		return nil, nil
-	}
-	if text == "hang" {
-		job, err := s.Job(number)
-		if err != nil {
-			return nil, err
-		}
-		return controller.LastReceives(job)
-	}
-	rankText, receiveText, _ := strings.Cut(text, ":")
-	rank, rankErr := strconv.ParseUint(rankText, 10, 31)
-	receive, receiveErr := strconv.ParseUint(receiveText, 10, 63)
-	if rankErr != nil || receiveErr != nil {
-		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, or hang", text)
-	}
-	return controller.Position{int(rank): receive}, nil
 }

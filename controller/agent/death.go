@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"slices"
+	"time"
+
+	"unhang/internal/mpi"
+	"unhang/session"
+)
+
+// sampleBeforeDeath samples the whole job when its first rank dies, since the launcher then kills the others.
+func (j *job) sampleBeforeDeath(r *rank) {
+	const patienceWithOtherHosts = 4 * time.Second
+	a := j.agent
+	if j.dying = append(j.dying, r); j.mourned {
+		j.releaseDying()
+		return
+	}
+	if len(j.dying) > 1 {
+		return
+	}
+	r.describeProcess()
+	outcome, spansHosts := session.Crashed, len(j.ranks) < j.info.Ranks && a.linked.Load()
+	if r.seen.Terminated {
+		outcome = session.Interrupted
+	}
+	if spansHosts {
+		j.dyingOf = outcome
+		a.announce()
+	}
+	go func() {
+		if j.sampleDeath(outcome); spansHosts {
+			time.Sleep(patienceWithOtherHosts)
+		}
+		a.do(j.releaseDying)
+	}()
+}
+
+// sampleDeath returns once the sample is in the session: a scheduler kills the agent with the ranks.
+func (j *job) sampleDeath(outcome session.Outcome) {
+	a := j.agent
+	j.deathSample.Do(func() {
+		a.await(time.Second, func() bool { return !slices.ContainsFunc(a.ranks, j.expects) })
+		a.do(func() {
+			// A hang that the time limit ends is still a hang.
+			if a.busy++; outcome == session.Interrupted && j.kept.Outcome == session.Hung && j.keptAtProgress == a.progress {
+				outcome = session.Hung
+			}
+		})
+		j.look(Look{Rounds: 1, Outcome: outcome, Death: true})
+		a.do(func() {
+			j.flush()
+			if a.busy--; outcome == session.Interrupted && anyDied(j.kept, false) {
+				j.kept.Outcome = session.Crashed // the launcher ends the others because of that
+				j.storePart(j.kept)
+			}
+			j.outcome, a.notesChanged = j.kept.Outcome, true
+		})
+		a.sync()
+	})
+}
+
+// expects is true for a process that is on its way into the job. In a crash right after MPI_Init, some have not left that call yet.
+func (j *job) expects(r *rank) bool {
+	return r.job == nil && r.library != "" && r.launch.key == j.info.Launch && j.ranks[r.launch.rank] == nil && len(j.ranks) < j.info.Ranks
+}
+
+func (j *job) releaseDying() {
+	j.mourned, j.dyingOf = j.mourned || j.kept.Final, ""
+	for _, r := range j.dying {
+		if !r.removed {
+			r.shared.Sampled.Store(1)
+		}
+	}
+}
+
+// lastPart is what there is to say once the ranks have ended, or are about to. With Running, the outcome follows from how they did.
+func (j *job) lastPart(outcome session.Outcome) session.Part {
+	part := j.part(outcome)
+	part.Final, part.Look, part.Samples = true, part.Look+1, j.kept.Samples
+	if outcome != session.Running {
+		return part
+	}
+	if part.Outcome = session.Finished; anyDied(part, true) {
+		part.Outcome = session.Crashed
+	}
+	// Nothing is learned from how the launcher killed the rest.
+	if j.kept.Final && part.Outcome != session.Finished {
+		part.Outcome, part.Time, part.Processes = j.kept.Outcome, j.kept.Time, slices.Clone(part.Processes)
+		for i, number := range j.kept.State.Numbers {
+			part.Processes[slices.Index(part.State.Numbers, number)] = j.kept.Processes[i]
+		}
+	}
+	return part
+}
+
+// anyDied looks for a rank that ended without finalizing. Unless atEnd, those that live on or were told to end do not count.
+func anyDied(part session.Part, atEnd bool) bool {
+	for i, p := range part.Processes {
+		state := &part.State.Ranks[i]
+		// When one rank returns an error, the launcher kills those that are still finalizing.
+		finalizing := len(state.Recent) > 0 && state.Recent[len(state.Recent)-1].Call.Kind() == mpi.End
+		ended := atEnd || (p.Gone || p.Exited) && !p.Terminated
+		if p.Signal != 0 || p.Aborted || atEnd && p.Terminated || ended && p.Recorded && !state.Finalized && !finalizing {
+			return true
+		}
+	}
+	return false
+}
+
+// close ends the job's record.
+func (j *job) close(outcome session.Outcome) {
+	if j.closed {
+		return
+	}
+	j.kept = j.lastPart(outcome)
+	if outcome == session.Running {
+		j.checkRecordWasFinished(j.kept)
+	}
+	j.flush()
+	j.storePart(j.kept)
+	j.closed, j.outcome, j.agent.notesChanged = true, j.kept.Outcome, true
+	j.turnstileMemory.Close()
+	j.turnstiles = nil
+	go j.agent.sync()
+	j.agent.announce()
+}
