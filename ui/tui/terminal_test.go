@@ -40,6 +40,18 @@ func (term terminal) check(err error) {
 	}
 }
 
+// rerun is press for keys that start the job again. It agrees if the record was slow enough for the TUI to ask.
+func (term terminal) rerun(keys string, texts ...string) {
+	term.t.Helper()
+	const question = "Rerun the job?"
+	term.Type(keys)
+	term.check(term.Until(texts[0], func(screen string) bool { return strings.Contains(screen, question) || strings.Contains(screen, texts[0]) }))
+	if strings.Contains(term.Text(), question) {
+		term.Type("y")
+	}
+	term.check(term.Await(texts...))
+}
+
 // press types keys and waits until the screen shows the texts.
 func (term terminal) press(keys string, texts ...string) {
 	term.t.Helper()
