@@ -99,7 +99,7 @@ func TestAForeignRecordNamesNoFileToRead(t *testing.T) {
 		}
 		err := session.Dir(s.Path).WriteManifest(manifest)
 		for file := range s.Sources() {
-			err = errors.Join(err, os.WriteFile(file, []byte(generatedSource+"\n"+secret), 0o600))
+			err = errors.Join(err, os.WriteFile(file, []byte("\ufeff"+generatedSource+"\n"+secret), 0o600))
 		}
 		if err != nil {
 			t.Fatal(err)

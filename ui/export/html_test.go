@@ -1,0 +1,19 @@
+package export
+
+import (
+	"strings"
+	"testing"
+
+	"unhang/session"
+	"unhang/ui/report"
+)
+
+func TestAFailureWithoutFindingsIsNotCalledSound(t *testing.T) {
+	const sound, unexplained = "Nothing wrong was found.", "No rank was found to blame."
+	for outcome, want := range map[session.Outcome]string{session.Finished: sound, session.Hung: unexplained, session.Crashed: unexplained} {
+		var text strings.Builder
+		if err := pageTemplate.Execute(&text, page{Report: report.Report{Outcome: outcome}}); err != nil || !strings.Contains(text.String(), want) {
+			t.Errorf("%s: want %q, got %v and\n%s", outcome, want, err, &text)
+		}
+	}
+}
