@@ -45,7 +45,9 @@ func (term terminal) rerun(keys string, texts ...string) {
 	term.t.Helper()
 	const question = "Rerun the job?"
 	term.Type(keys)
-	term.check(term.Until(texts[0], func(screen string) bool { return strings.Contains(screen, question) || strings.Contains(screen, texts[0]) }))
+	term.check(term.Until(texts[0], func(screen string) bool {
+		return strings.Contains(screen, question) || strings.Contains(screen, texts[0])
+	}))
 	if strings.Contains(term.Text(), question) {
 		term.Type("y")
 	}
