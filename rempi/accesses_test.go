@@ -2,9 +2,7 @@ package rempi
 
 import (
 	"fmt"
-	"os/exec"
 	"reflect"
-	"strings"
 	"testing"
 
 	"unhang/internal/access"
@@ -22,13 +20,5 @@ func TestCAndGoAgreeOnAccesses(t *testing.T) {
 	} {
 		checks = append(checks, fmt.Sprintf("%s == %d", name, value))
 	}
-	program := "#include \"shim/access.h\"\n"
-	for _, check := range checks {
-		program += fmt.Sprintf("_Static_assert(%s, %[1]q);\n", check)
-	}
-	compile := exec.Command("cc", "-fsyntax-only", "-I.", "-xc", "-")
-	compile.Stdin = strings.NewReader(program)
-	if output, err := compile.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	assertInC(t, "shim/access.h", checks)
 }

@@ -31,6 +31,20 @@ func fieldChecks(cName string, goType reflect.Type) (checks []string) {
 	return checks
 }
 
+// assertInC has the C compiler evaluate each check after a header.
+func assertInC(t *testing.T, header string, checks []string) {
+	t.Helper()
+	program := fmt.Sprintf("#include <stddef.h>\n#include %q\n", header)
+	for _, check := range checks {
+		program += fmt.Sprintf("_Static_assert(%s, %[1]q);\n", check)
+	}
+	compile := exec.Command("cc", "-fsyntax-only", "-I.", "-xc", "-")
+	compile.Stdin = strings.NewReader(program)
+	if output, err := compile.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
 func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 	checks := slices.Concat(
 		fieldChecks("event", reflect.TypeFor[Event]()), fieldChecks("choice", reflect.TypeFor[Choice]()),
@@ -53,15 +67,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 	} {
 		checks = append(checks, fmt.Sprintf("%s == %d", name, value))
 	}
-	program := "#include <stddef.h>\n#include \"shim/shared.h\"\n"
-	for _, check := range checks {
-		program += fmt.Sprintf("_Static_assert(%s, %[1]q);\n", check)
-	}
-	compile := exec.Command("cc", "-fsyntax-only", "-I.", "-xc", "-")
-	compile.Stdin = strings.NewReader(program)
-	if output, err := compile.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	assertInC(t, "shim/shared.h", checks)
 }
 
 func libraryOf(t *testing.T, installed mpitest.Library) string {
