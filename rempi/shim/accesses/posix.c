@@ -3,6 +3,8 @@
 
 #include <aio.h>
 
+#include "../creation_mode.h"
+
 static size_t total_of(const struct iovec *parts, int count, ssize_t result) {
   size_t total = 0;
   for (int i = 0; i < count && result >= 0; i++) total += parts[i].iov_len;
@@ -14,14 +16,8 @@ static int was_done(enum access_note what, const char *function, int descriptor,
   return error;
 }
 
-#define OPEN(name, arguments, ...)                                                                              \
-  WRAPPER(int, name, __VA_ARGS__, int flags, ...) {                                                             \
-    va_list rest;                                                                                               \
-    va_start(rest, flags);                                                                                      \
-    mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;             \
-    va_end(rest);                                                                                               \
-    return opened("open", NEXT(name) arguments, flags & O_TRUNC);                                               \
-  }
+#define OPEN(name, arguments, ...) \
+  WRAPPER(int, name, __VA_ARGS__, int flags, ...) { return opened("open", NEXT(name) arguments, flags & O_TRUNC); }
 
 #define READ(name, function, offset, wanted, arguments, ...) \
   WRAPPER(ssize_t, name, int file, __VA_ARGS__) {            \
@@ -76,8 +72,8 @@ __asm__(".symver unhang_mmap, mmap@GLIBC_2.17; .symver unhang_mmap64, mmap64@GLI
 #endif
 
 #define WIDTH(bits)                                                                                                                         \
-  OPEN(open##bits, (path, flags, mode), const char *path)                                                                                   \
-  OPEN(openat##bits, (directory, path, flags, mode), int directory, const char *path)                                                       \
+  OPEN(open##bits, (path, flags, CREATION_MODE), const char *path)                                                                          \
+  OPEN(openat##bits, (directory, path, flags, CREATION_MODE), int directory, const char *path)                                              \
   WRAPPER(int, __open##bits##_2, const char *path, int flags) { return opened("open", NEXT(__open##bits##_2)(path, flags), flags & O_TRUNC); } \
   WRAPPER(int, __openat##bits##_2, int directory, const char *path, int flags) {                                                            \
     return opened("open", NEXT(__openat##bits##_2)(directory, path, flags), flags & O_TRUNC);                                               \

@@ -2,6 +2,8 @@
  * the job does afterwards, on any host, sees the change. The wrappers keep errno, as staged.h never sets it. */
 #include "imports.h"
 
+#include "../creation_mode.h"
+
 __attribute__((constructor)) static void start(void) {
   static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", NULL};
   greet_agent(environ);
@@ -60,18 +62,6 @@ static int moved(int failed, int from_directory, const char *from, int to_direct
     made(made(failed, from_directory, from), to_directory, to);
   return failed;
 }
-
-#define CREATION_MODE                                            \
-  ({                                                             \
-    mode_t mode = 0;                                             \
-    if ((flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE) { \
-      va_list rest;                                              \
-      va_start(rest, flags);                                     \
-      mode = va_arg(rest, mode_t);                               \
-      va_end(rest);                                              \
-    }                                                            \
-    mode;                                                        \
-  })
 
 #define OPENERS(bits)                                                                                                                                  \
   WRAPPER(int, open##bits, const char *path, int flags, ...) {                                                                                         \

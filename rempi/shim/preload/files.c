@@ -2,15 +2,26 @@
  * warn before it overwrites one. This holds for the job's scripts too. */
 #include "preload.h"
 
+#include "../creation_mode.h"
+
 static const char *const system_directories[] = {"/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/var/cache/", "/var/lib/", NULL};
 static const char *const launchers[] = {"mpirun", "mpiexec", "orte", "prte", "hydra_", "srun", NULL};
 
+static struct map noted_files;
+
+/* Any process of the job may fork while another of its threads is opening a file, and halfway through a change of these maps. */
+static void unlock_in_child(void) {
+  if (rank.lock) noted_files = rank.callers = (struct map){0};
+  rank.lock = 0;
+}
+
+__attribute__((constructor)) static void let_children_open_files(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
+
 static bool first_time(const char *path, char access) {
-  static struct map seen;
   uint64_t hash = access;
   for (; *path; path++) hash = mix(hash, *path);
   lock();
-  bool first = !map_get(&seen, hash) && map_put(&seen, hash, 1);
+  bool first = !map_get(&noted_files, hash) && map_put(&noted_files, hash, 1);
   unlock();
   return first;
 }
@@ -62,18 +73,6 @@ static int flags_of(const char *mode) {
   return (strchr(mode, '+') ? O_RDWR : mode[0] == 'r' ? O_RDONLY : O_WRONLY) | (mode[0] == 'w' ? O_TRUNC : 0);
 }
 
-#define CREATION_MODE                                            \
-  ({                                                             \
-    mode_t mode = 0;                                             \
-    if ((flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE) { \
-      va_list rest;                                              \
-      va_start(rest, flags);                                     \
-      mode = va_arg(rest, mode_t);                               \
-      va_end(rest);                                              \
-    }                                                            \
-    mode;                                                        \
-  })
-
 #define OPENERS(bits)                                                                                                      \
   EXPORT int open##bits(const char *path, int flags, ...) {                                                                \
     return allowed(CALLER, AT_FDCWD, path, flags) ? NEXT(open##bits)(path, flags, CREATION_MODE) : -1;                     \
@@ -83,6 +82,9 @@ static int flags_of(const char *mode) {
   }                                                                                                                        \
   EXPORT int __open##bits##_2(const char *path, int flags) {                                                               \
     return allowed(CALLER, AT_FDCWD, path, flags) ? NEXT(__open##bits##_2)(path, flags) : -1;                              \
+  }                                                                                                                        \
+  EXPORT int __openat##bits##_2(int directory, const char *path, int flags) {                                              \
+    return allowed(CALLER, directory, path, flags) ? NEXT(__openat##bits##_2)(directory, path, flags) : -1;                \
   }                                                                                                                        \
   EXPORT int creat##bits(const char *path, mode_t mode) {                                                                  \
     return allowed(CALLER, AT_FDCWD, path, O_WRONLY) ? NEXT(creat##bits)(path, mode) : -1;                                 \
