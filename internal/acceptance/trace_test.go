@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/journal"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 	"unhang/internal/tracetest"
 	"unhang/session"
@@ -136,6 +137,24 @@ func TestAPredictionEqualsTheRealRun(t *testing.T) {
 	t.Parallel()
 	checkPrediction(t, "ring", 7, 2, 3, 4)
 	checkPrediction(t, "torus", 16, 4, 9)
+}
+
+func TestATraceSaysWhichOfSeveralJobsItIs(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "-t", 60, "--", "sh", "-c", `"$@" && "$@"`, "sh", OpenMPI.Launch(1, OpenMPI.Build(t, "regular.c"))).Exits(0)
+	u.Unhang("trace").Exits(0).Says("job 2 of 2", "--job")
+}
+
+func TestAGeneratedProgramStopsAtARequestThatIsNotOpen(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	compressed := tracetest.Trace(t, 1, func(r *tracetest.Rank) { r.WaitAll(r.Start("Isend", journal.PeerNone, 0, 8)) })
+	compressed.Nodes[2].Values[trace.Which].Variants[0].Series = trace.Constant(1000)
+	u.Write("altered.trace", string(succeeds(compressed.Encode())(t)))
+	if result := u.Exec(OpenMPI.Launch(1, buildBenchmark(u, "altered", OpenMPI))).Says("a request that is not open"); result.Status == 0 {
+		t.Error(result)
+	}
 }
 
 func TestTraceCommandsExplainBadInput(t *testing.T) {

@@ -77,18 +77,22 @@ func PseudoCode(t *trace.Trace) []CodeLine {
 
 func groupsText(family *trace.Family) string {
 	var parts []string
-	for _, layout := range family.Layouts() {
+	layouts := family.Layouts()
+	for _, layout := range layouts[:min(len(layouts), mostExceptions)] {
 		members, remote := layout.Group(int(layout.Firsts[0].Start))
 		text := members.Phrase()
-		if len(remote) > 0 {
+		if len(remote) > 0 && remote[0].Start == journal.PeerOutside {
+			text += " facing " + session.PeerName(journal.PeerOutside)
+		} else if len(remote) > 0 {
 			text += " facing " + remote.Phrase()
 		}
 		if layout.Firsts.Len() > 1 {
 			text += ", and alike from each of " + layout.Firsts.String()
 		}
-		if parts = append(parts, text); len(parts) == mostExceptions {
-			break
-		}
+		parts = append(parts, text)
+	}
+	if len(layouts) > mostExceptions {
+		parts = append(parts, "and more")
 	}
 	return strings.Join(parts, "; ")
 }

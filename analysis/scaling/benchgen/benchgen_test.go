@@ -1,12 +1,14 @@
 package benchgen
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/journal"
+	"unhang/internal/mpi"
 	"unhang/internal/tracetest"
 )
 
@@ -84,5 +86,65 @@ func TestAMessageBeyondAnIntIsRefused(t *testing.T) {
 	_, err := Generate(tracetest.Trace(t, 1, func(r *tracetest.Rank) { r.At(2).Call("Bcast", 0, 0, 3<<30) }), Options{})
 	if err == nil || !strings.Contains(err.Error(), "MPI_Bcast at app.c:2 moves 3 GiB") {
 		t.Error(err)
+	}
+}
+
+func nodeOf(compressed *trace.Trace, call string) *trace.Node {
+	nodes := slices.Collect(trace.Walk(compressed.Nodes))
+	return nodes[slices.IndexFunc(nodes, func(n *trace.Node) bool { return n.Call == mpi.Named(call) })]
+}
+
+func TestAPollThatKeepsFailingOpensNoRequests(t *testing.T) {
+	compressed := tracetest.Trace(t, 1, func(r *tracetest.Rank) { r.At(2).Call("Improbe", 0, 0, 0) })
+	nodeOf(compressed, "Improbe").Flags |= trace.Polling
+	if source := generate(t, compressed, Options{}).Source; !strings.Contains(source, "!found;) MPI_Iprobe(") || strings.Contains(source, "keep()") {
+		t.Error(source)
+	}
+}
+
+func TestBuffersHoldWhatACollectiveNeeds(t *testing.T) {
+	for call, want := range map[string]string{"Alltoallv": "1008", "Scatterv": "1008", "Reduce_scatter": "1008", "Gatherv": "8000", "Alltoall": "8000", "Bcast": "1000"} {
+		source := generate(t, tracetest.Trace(t, 8, func(r *tracetest.Rank) { r.At(2).Call(call, 0, 0, 1000) }), Options{}).Source
+		if !strings.Contains(source, "#define LARGEST "+want+" ") {
+			t.Errorf("%s needs %s bytes:\n%.600s", call, want, source)
+		}
+	}
+}
+
+func TestEndlessUnevenCollectivesAreRefused(t *testing.T) {
+	compressed := tracetest.Trace(t, 2, func(r *tracetest.Rank) {
+		for range 3 {
+			r.At(2).Call("Gatherv", 0, 0, 8)
+		}
+	})
+	compressed.Nodes[1].Values[trace.Turns].Variants[0].Series = trace.Constant(1 << 40)
+	if _, err := Generate(compressed, Options{}); err == nil || !strings.Contains(err.Error(), "MPI_Gatherv at app.c:2 is called too often") {
+		t.Error(err)
+	}
+}
+
+func TestAnotherJobIsNoted(t *testing.T) {
+	compressed := tracetest.Trace(t, 1, func(*tracetest.Rank) {})
+	spawned := trace.NewFamily(mpi.Named("Comm_spawn"), "", 1)
+	spawned.Add(&trace.Group{Members: []int32{0}, Remote: []int32{journal.PeerOutside}})
+	compressed.Comms = append(compressed.Comms, spawned)
+	if notes := generate(t, compressed, Options{}).Notes; len(notes) != 1 || !strings.Contains(notes[0], "another job") {
+		t.Errorf("%q", notes)
+	}
+}
+
+func TestNoTextOfATraceGetsIntoTheProgram(t *testing.T) {
+	const foreign = "*/ foreign /*"
+	ranks, stencil := tracetest.Stencil{Steps: 2, Lines: true}.On(2, 2)
+	compressed := tracetest.Trace(t, ranks, stencil)
+	compressed.Outcome = foreign
+	for node := range trace.Walk(compressed.Nodes) {
+		node.Site = foreign
+	}
+	for _, family := range compressed.Comms {
+		family.Site = foreign
+	}
+	if source := generate(t, compressed, Options{}).Source; strings.Contains(source, "foreign") {
+		t.Error(source)
 	}
 }

@@ -58,6 +58,11 @@ func hasBlocks(call mpi.Call) bool {
 	return strings.Contains(name, "gather") || strings.Contains(name, "scatter") || strings.Contains(name, "alltoall")
 }
 
+// isDivided reports whether the size of a collective is that of a rank's blocks for all others together.
+func isDivided(call mpi.Call) bool {
+	return call.Is(mpi.OwnSize) && !strings.Contains(strings.ToLower(call.Definition().Name), "gather")
+}
+
 var placeholder = regexp.MustCompile(`\{[a-z ]+\}`)
 
 var placeholders = map[string]trace.Field{
@@ -67,7 +72,7 @@ var placeholders = map[string]trace.Field{
 
 func (g *generator) call(node *trace.Node, within scope) {
 	statement := g.statement(node, within)
-	if node.Opens() {
+	if node.Opens() && !node.Has(trace.Polling) {
 		statement = cmp.Or(statement, noRequest) + ", keep()"
 	}
 	if statement == "" {
@@ -192,7 +197,7 @@ func (g *generator) collective(node *trace.Node) string {
 			after = ", " + spendInside(node)
 		}
 	case node.Call.Is(mpi.OwnSize):
-		how := map[bool]string{true: "WHOLE", false: "DIVIDED"}[strings.Contains(strings.ToLower(name), "gather")]
+		how := map[bool]string{false: "WHOLE", true: "DIVIDED"}[isDivided(node.Call)]
 		before = fmt.Sprintf("lay_out(%s, %s, {comm}), ", g.shares(node.Comm), how)
 	}
 	if node.Opens() {

@@ -6,6 +6,7 @@ import (
 
 	"unhang/analysis/scaling/simulate"
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/session"
 )
@@ -31,6 +32,9 @@ func reviewOf(t *trace.Trace, affordable bool, options Options) (review, error) 
 	if len(threads) > 1 {
 		r.notes = append(r.notes, "Several threads called MPI. The program has one, which makes the calls in the order in which they began.")
 	}
+	if slices.ContainsFunc(t.Comms, reachesAnotherJob) {
+		r.notes = append(r.notes, "The job communicated with another job, which the program lacks. Those messages go to and come from MPI_PROC_NULL.")
+	}
 	switch {
 	case t.Outcome == session.Hung && len(stuck.Blocked) > 0:
 		r.deadlocks = append(r.deadlocks, fmt.Sprintf("The job hung, in a deadlock or waiting for a rank outside MPI, and the program makes the same calls: %s.", stuck.Where()))
@@ -55,6 +59,12 @@ func reviewOf(t *trace.Trace, affordable bool, options Options) (review, error) 
 		r.tryWildcards(t, options)
 	}
 	return r, nil
+}
+
+func reachesAnotherJob(family *trace.Family) bool {
+	return slices.ContainsFunc(family.Groups, func(g *trace.Group) bool {
+		return slices.Contains(g.Members, journal.PeerOutside) || slices.Contains(g.Remote, journal.PeerOutside)
+	})
 }
 
 func (r *review) tryWildcards(t *trace.Trace, options Options) {

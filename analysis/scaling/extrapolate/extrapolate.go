@@ -49,7 +49,7 @@ func To(target Target, traces []*trace.Trace, progress func(done int)) (*trace.T
 		return nil, nil, err
 	}
 	m, err := search(target, traces)
-	if err != nil && !sameSites(traces) {
+	if err != nil && !sameSites(traces) && !slices.ContainsFunc(traces, isTooLongToRefold) {
 		// A compiler may have unrolled or merged calls differently in each build.
 		bare := make([]*trace.Trace, len(traces))
 		for i, t := range traces {
@@ -90,6 +90,11 @@ func check(target Target, traces []*trace.Trace) error {
 		}
 	}
 	return nil
+}
+
+func isTooLongToRefold(t *trace.Trace) bool {
+	busiest, _ := t.Operations()
+	return busiest > trace.MostListed
 }
 
 func sameSites(traces []*trace.Trace) bool {

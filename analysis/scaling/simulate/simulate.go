@@ -13,13 +13,17 @@ import (
 
 // Affordable reports whether simulating each trace takes no more than some seconds and about a gigabyte.
 func Affordable(traces ...*trace.Trace) bool {
-	const mostCalls, mostSteps = 50_000_000, 1_500_000
+	const mostOperations, mostSteps = 50_000_000, 1_500_000
 	return !slices.ContainsFunc(traces, func(t *trace.Trace) bool {
 		steps := 0
 		for node := range trace.Walk(t.Nodes) {
 			steps += node.Ranks.Len()
 		}
-		return steps > mostSteps || t.Count(nil).Calls > mostCalls
+		if steps > mostSteps {
+			return true
+		}
+		_, operations := t.Operations()
+		return operations > mostOperations
 	})
 }
 

@@ -16,6 +16,7 @@ type coder struct {
 	fault   string // the first thing that was wrong
 	texts   numbering[string]
 	ranks   int64
+	members int // of all communicators so far
 }
 
 func (c *coder) require(holds bool, otherwise string) {
@@ -106,7 +107,6 @@ func (c *coder) series(series *Series) {
 }
 
 func (c *coder) trace(t *Trace) {
-	const mostSeats = 1 << 28
 	number(c, &t.Ranks, 1, MostRanks)
 	c.ranks = int64(t.Ranks)
 	outcome := string(t.Outcome)
@@ -116,7 +116,7 @@ func (c *coder) trace(t *Trace) {
 	sequence(c, &t.PredictedFrom, 0, func(ranks *int64) { number(c, ranks, 1, MostRanks) })
 	others := t.Comms[min(1, len(t.Comms)):]
 	sequence(c, &others, 0, func(family **Family) {
-		if c.require(len(others)*t.Ranks <= mostSeats, "too many communicators"); c.fault == "" {
+		if c.require(len(others)*t.Ranks <= MostListed, "too many communicators"); c.fault == "" {
 			c.family(family)
 		}
 	})
@@ -154,6 +154,8 @@ func (c *coder) addGroups(family *Family, layout *Layout) {
 	for first := range layout.Firsts.All() {
 		members, remote := layout.Group(first)
 		group, inJob := &Group{}, false
+		c.members += members.Len() + remote.Len()
+		c.require(c.members <= MostListed, "too many communicators")
 		for side, list := range map[*[]int32]List{&group.Members: members, &group.Remote: remote} {
 			for rank := range list.All() {
 				c.require(rank == journal.PeerOutside || rank >= 0 && int64(rank) < c.ranks, "a communicator with ranks outside the job")
@@ -186,6 +188,7 @@ func (c *coder) nodes(nodes *[]*Node, comms, depth int) {
 		c.require(len(node.Ranks) > 0, "a call without ranks")
 		for _, field := range node.Fields() {
 			number(c, &node.Values[field].Base, 0, int64(Around))
+			c.require(node.Values[field].Base.suits(field), "a number that counts from the wrong base")
 			sequence(c, &node.Values[field].Variants, 1, func(variant *Variant) {
 				c.list(&variant.Ranks, true)
 				c.series(&variant.Series)
@@ -204,6 +207,7 @@ func (c *coder) nodes(nodes *[]*Node, comms, depth int) {
 				c.real(&bin.Share, 1)
 				c.real(&bin.Mean, longestTime)
 			})
+			c.require(len(timing.Histogram) <= mostBins, "a histogram with too many bins")
 		})
 	})
 }

@@ -30,6 +30,20 @@ func (t *Trace) Count(visit func(from, to int, messages, bytes uint64)) (counts 
 	return counts
 }
 
+// Operations counts the calls together with what they start, on the busiest rank and on all. It does not overflow.
+func (t *Trace) Operations() (busiest, total float64) {
+	for rank := range t.Ranks {
+		var own float64
+		for step := range Steps(t.Program(rank)) {
+			if !step.Has(Loop) {
+				own += float64(step.Runs)
+			}
+		}
+		busiest, total = max(busiest, own), total+own
+	}
+	return busiest, total
+}
+
 func (s *Step) eachPeer(peerField, sizeField Field, visit func(peer int, messages, bytes uint64)) {
 	peers, sizes := Cursor{Series: s.Values[peerField]}, Cursor{Series: s.Values[sizeField]}
 	cycle := s.Runs

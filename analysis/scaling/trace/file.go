@@ -60,6 +60,9 @@ func Decode(file []byte) (*Trace, error) {
 	if c.require(len(c.data) == 0, "bytes after its end"); c.fault != "" {
 		return nil, damaged("it has " + c.fault)
 	}
+	if err := t.checkSize(); err != nil {
+		return nil, err
+	}
 	return t, nil
 }
 

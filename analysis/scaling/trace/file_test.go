@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"unhang/cdc"
 	"unhang/internal/chunk"
+	"unhang/internal/mpi"
 	"unhang/session"
 )
 
@@ -54,6 +56,62 @@ func TestEveryDamageIsNoticed(t *testing.T) {
 	}
 	if _, err := Decode(bytes.Replace(file, []byte("1"), []byte("12"), 1)); err == nil || !strings.Contains(err.Error(), "format 12") {
 		t.Errorf("a later format: %v", err)
+	}
+}
+
+func only(series Series) Value { return Value{Variants: []Variant{{Series: series}}} }
+
+// oneLoop is a trace of one rank that makes a call again and again.
+func oneLoop(call string, turns int64) (t *Trace, loop, inner *Node) {
+	everyone := ListOf([]int{0})
+	inner = &Node{Signature: Signature{Call: mpi.Named(call)}, Ranks: everyone, Before: []Timing{{Histogram: Histogram{{1, 0}}, Runs: 1}}}
+	loop = &Node{Signature: Signature{Flags: Loop}, Ranks: everyone, Body: []*Node{inner}}
+	for field := range fieldCount {
+		inner.Values[field], loop.Values[field] = only(Constant(0)), only(Constant(0))
+	}
+	loop.Values[Turns] = only(Constant(turns))
+	return &Trace{Ranks: 1, Comms: []*Family{World(1)}, Nodes: []*Node{loop}}, loop, inner
+}
+
+func reread(t *testing.T, trace *Trace) (*Trace, error) {
+	file, err := trace.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Decode(file)
+}
+
+// The checksums of these files hold.
+func TestWhatWouldFillTheMemoryIsRefused(t *testing.T) {
+	const turns = 1 << 40
+	counting := Series{Pieces: Constant(0).Pieces, Drift: 1}
+	for name, change := range map[string]func(loop, call *Node){
+		"a new peer in each turn":   func(_, call *Node) { call.Values[Peer] = only(counting) },
+		"an irregular order":        func(loop, _ *Node) { loop.Flags, loop.Values[Order] = Loop|Irregular, only(counting) },
+		"a negative count":          func(loop, _ *Node) { loop.Values[Turns] = only(Constant(-1)) },
+		"a size that overflows":     func(_, call *Node) { call.Values[Bytes] = only(Series{Pieces: counting.Pieces, Drift: turns}) },
+		"a size that is an offset":  func(_, call *Node) { call.Values[Bytes].Base = Around },
+		"more bins than a C struct": func(_, call *Node) { call.Before[0].Histogram = make(Histogram, mostBins+1) },
+		"requests without end":      func(_, call *Node) { call.Call, call.Values[Requests] = mpi.Named("Waitall"), only(Constant(turns)) },
+	} {
+		trace, loop, call := oneLoop("Send", turns)
+		if read, err := reread(t, trace); err != nil || read.Count(nil).Messages != turns {
+			t.Fatalf("a long regular loop does not come back: %v", err)
+		}
+		change(loop, call)
+		if _, err := reread(t, trace); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAReaderMakesNoMoreCallsThanWereCounted(t *testing.T) {
+	trace, inner, _ := oneLoop("Send", 0)
+	inner.Values[Turns] = only(SeriesOf([]int64{1000, -997}))
+	outer := &Node{Signature: inner.Signature, Ranks: inner.Ranks, Body: trace.Nodes}
+	outer.Values[Turns], trace.Nodes = only(Constant(2)), []*Node{outer}
+	if _, counted := trace.Operations(); counted != 3 || len(slices.Collect(trace.Calls(0))) != 3 {
+		t.Errorf("%v calls are counted and %d made", counted, len(slices.Collect(trace.Calls(0))))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"unhang/internal/chunk"
 	"unhang/session"
 )
 
@@ -41,9 +40,6 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 		for event, err := range job.Events(rank) {
 			if err != nil {
 				return nil, err
-			}
-			if int(event.Peer) >= job.Ranks {
-				return nil, fmt.Errorf("%w: the journal belongs to another job", chunk.ErrDamaged)
 			}
 			r.follow(&event)
 		}

@@ -46,18 +46,27 @@ func (t *Trace) project(nodes []*Node, rank int, runs func(*Node) int64) (steps 
 		for _, field := range node.Fields() {
 			step.Values[field] = t.absolute(node, field, rank, step.Runs)
 		}
-		if turns := step.Length(Order); node.Has(Irregular) {
-			calls, order := map[int64]int64{}, Cursor{Series: step.Values[Order]}
-			for range turns {
-				calls[order.Next()]++
-			}
-			step.Body = t.project(node.Body, rank, func(call *Node) int64 { return calls[call.Label] })
-		} else {
-			step.Body = t.project(node.Body, rank, func(*Node) int64 { return turns })
-		}
+		step.Body = t.project(node.Body, rank, runsWithin(node, rank, step.Length(Order)))
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// runsWithin tells how often a rank gets to each node in the body of a loop that takes so many turns in all.
+func runsWithin(loop *Node, rank int, turns int64) func(*Node) int64 {
+	if !loop.Has(Irregular) {
+		return func(*Node) int64 { return turns }
+	}
+	runs, order := map[int64]*int64{}, Cursor{Series: loop.Values[Order].On(rank)}
+	for _, call := range loop.Body {
+		runs[call.Label] = new(int64)
+	}
+	for range turns {
+		if count := runs[order.Next()]; count != nil {
+			*count++
+		}
+	}
+	return func(call *Node) int64 { return *runs[call.Label] }
 }
 
 func (t *Trace) absolute(node *Node, field Field, rank int, runs int64) Series {
@@ -154,9 +163,13 @@ func (r *Reader) Next() *Call {
 		switch {
 		case len(top.rest) > 0:
 			next := top.rest[0]
+			if next.runs == next.Runs { // only where a damaged loop makes up for too many turns with negative ones
+				return nil
+			}
 			if top.rest = top.rest[1:]; !next.Has(Loop) {
 				return r.run(next)
 			}
+			next.runs++
 			r.stack = append(r.stack, frame{loop: next, turns: next.cursors[0].Next()})
 		case top.turns <= 0:
 			r.stack = r.stack[:len(r.stack)-1]

@@ -189,14 +189,19 @@ func (s Series) Map(n int64, change func(int64) int64) Series {
 	if value, fixed := s.Fixed(); fixed {
 		return Constant(change(value))
 	}
-	if s.Drift == 0 {
-		n = min(n, 2*s.Cycle())
-	}
-	values := s.First(n)
+	values := s.First(s.distinctPrefix(n))
 	for i := range values {
 		values[i] = change(values[i])
 	}
 	return SeriesOf(values)
+}
+
+// distinctPrefix returns how many of the first n numbers it takes to tell all of them.
+func (s Series) distinctPrefix(n int64) int64 {
+	if s.Drift == 0 {
+		return min(n, 2*s.Cycle())
+	}
+	return n
 }
 
 func (s Series) plus(offset int64) Series {

@@ -24,9 +24,9 @@ type spelled struct {
 func spell(spellings []*spelling, field Field, rank int, step *Step, family *Family) []*spelling {
 	if spellings == nil {
 		spellings = []*spelling{{}}
-		if field.IsRank() {
+		if Around.suits(field) {
 			spellings = append(spellings, &spelling{base: Around}, &spelling{base: Around, forwards: true})
-		} else if field == Tag || field == SourceTag {
+		} else if Own.suits(field) {
 			spellings = append(spellings, &spelling{base: Own})
 		}
 	}

@@ -170,6 +170,10 @@ const (
 	Around             // the rank's place in the communicator, modulo the size of that
 )
 
+func (b Base) suits(field Field) bool {
+	return b == Zero || b == Around && field.IsRank() || b == Own && (field == Tag || field == SourceTag)
+}
+
 // NoRank is added to the journal's negative peers in a Value, so that they differ from every offset.
 const NoRank = -1 << 30
 

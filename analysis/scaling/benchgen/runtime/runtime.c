@@ -102,7 +102,9 @@ static void keep(void) {
 static int take(int count, struct series *places) {
   taken[0] = MPI_REQUEST_NULL, message = MPI_MESSAGE_NO_PROC;
   for (int n = 0; n < count; n++) {
-    struct slot *from = slots + (places ? next(places) : 0), slot = *from;
+    long place = places ? next(places) : 0;
+    if (place < 0 || place >= open_requests) fputs("The trace waits for a request that is not open.\n", stderr), abort();
+    struct slot *from = slots + place, slot = *from;
     memmove(from, from + 1, (slots + --open_requests - from) * sizeof slot);
     slots[open_requests] = slot, taken[n] = slot.request, message = slot.message;
   }
