@@ -7,7 +7,7 @@ import (
 	"unhang/session"
 )
 
-// manner is what the accesses of one lane have in common.
+// manner is what the accesses of one chain have in common.
 type manner struct {
 	rank, source int32
 	kind         access.Kind
@@ -18,7 +18,7 @@ type manner struct {
 
 // timing is when an access happened, and how far it can be seen.
 type timing struct {
-	begin, end moment
+	begin, end instant
 	// released is the place in the rank's timeline from which the model lets others see the access.
 	released int32
 	// begun is what the rank knew at begin, and acquired what it knew when it last made sure to see the writes of others.
@@ -44,8 +44,8 @@ func (t *timing) knowledge(fenced bool) session.Horizon {
 type fileAccess struct {
 	manner
 	timing
-	phase, lane, slot int32
-	stretch           int32 // 0 for a truncation, and for an access that is alone in its phase
+	phase, chain, slot int32
+	stretch            int32 // 0 for a truncation, and for an access that is alone in its phase
 }
 
 // span is one range of an access.

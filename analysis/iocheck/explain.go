@@ -47,8 +47,8 @@ func (s *sweep) describe(a *fileAccess, span span) Access {
 	return described
 }
 
-// reaches reports whether a moment of one access's rank happens before another access begins.
-func (s *sweep) reaches(x *fileAccess, at moment, y *fileAccess) bool {
+// reaches reports whether an instant of one access's rank happens before another access begins.
+func (s *sweep) reaches(x *fileAccess, at instant, y *fileAccess) bool {
 	if x.rank == y.rank {
 		return at < y.begin
 	}

@@ -95,7 +95,7 @@ func reserve(logs []access.Piece, files []*tracedFile) {
 }
 
 // fences are when one rank released and acquired one file.
-type fences struct{ releases, acquires []moment }
+type fences struct{ releases, acquires []instant }
 
 func (g *gathering) fencesOf(log *access.Piece, line timeline, files []*tracedFile) map[*tracedFile]fences {
 	all := map[*tracedFile]fences{}
@@ -133,7 +133,7 @@ func (g *gathering) timingOf(rank int32, r *access.Record, line timeline, f fenc
 }
 
 func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files []*tracedFile) {
-	fences, sources, layouts := g.fencesOf(log, line, files), g.sources.add(log.Origins, g.history.Sites), map[int32]*access.Layout{}
+	fences, sources, layouts := g.fencesOf(log, line, files), g.sources.add(log.Origins, g.history.Sites), &layoutCache{}
 	for i := range log.Records {
 		r := &log.Records[i]
 		file, source := files[r.File-1], sources[r.Origin]
@@ -165,16 +165,27 @@ func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files 
 	}
 }
 
+// layoutCache has the layouts of one rank's latest views. A program may set a large view anew at every step.
+type layoutCache struct {
+	byView map[int32]*access.Layout
+	ranges int
+}
+
 // layout returns nil for a view that cannot be listed.
-func (g *gathering) layout(known map[int32]*access.Layout, log *access.Piece, view int32) *access.Layout {
-	layout, found := known[view]
-	if !found {
-		var err error
-		if layout, err = log.Views[view-1].Layout(mostRanges - g.ranges); errors.Is(err, access.ErrDamaged) {
-			g.err = err
-		}
-		known[view] = layout
+func (g *gathering) layout(cache *layoutCache, log *access.Piece, view int32) *access.Layout {
+	if layout, found := cache.byView[view]; found {
+		return layout
 	}
+	if cache.byView == nil || cache.ranges > mostRanges {
+		*cache = layoutCache{byView: map[int32]*access.Layout{}}
+	}
+	layout, err := log.Views[view-1].Layout(mostRanges - g.ranges)
+	if errors.Is(err, access.ErrDamaged) {
+		g.err = err
+	} else if err == nil {
+		cache.ranges += layout.Len()
+	}
+	cache.byView[view] = layout
 	return layout
 }
 

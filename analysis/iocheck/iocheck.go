@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
 
 	"unhang/internal/access"
+	"unhang/internal/parallel"
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -109,19 +109,18 @@ type Source struct {
 	Frame stat.Frame `json:"-"`
 }
 
-// ErrNotTraced is the error for a session that was recorded without --trace-io.
-var ErrNotTraced = errors.New("this session has no file accesses, because it was recorded without --trace-io; " +
+var errNotTraced = errors.New("this session has no file accesses, because it was recorded without --trace-io; " +
 	"record the job with `unhang run --trace-io -- ...`, or replay it with `unhang replay SESSION --trace-io -o DIR`")
 
 // Of checks a stored job.
 func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if job.Recorded && !s.TraceIO {
-		return nil, ErrNotTraced
+		return nil, errNotTraced
 	}
-	var beside sync.WaitGroup
+	var beside parallel.Group
 	var logs []access.Piece
 	var logsErr error
-	beside.Go(func() { logs, logsErr = readLogs(job) })
+	beside.Go(func() { logs, logsErr = readLogs(job, hostMemory()) })
 	history, historyErr := job.History()
 	start, startErr := job.Start()
 	beside.Wait()
@@ -132,7 +131,7 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if result.Limits = append(limitsOfJob(job), result.Limits...); len(result.Unsynchronized) > 0 {
+	if result.Limits = append(limitsOfJob(s, job), result.Limits...); len(result.Unsynchronized) > 0 {
 		result.Limits = append(limitsOfOrder(history), result.Limits...)
 	}
 	return result, nil

@@ -3,6 +3,7 @@ package iocheck
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"unhang/cdc"
@@ -58,4 +59,69 @@ func TestTheSourceIsTheProgramsLine(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+// storedJobs returns a session in which the only rank of each job has read so often.
+func storedJobs(t *testing.T, jobs, reads int) *session.Session {
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Owner: session.ThisProcess()})
+	check(err)
+	piece := access.Piece{Definitions: access.Definitions{Files: []access.File{{Path: "/a"}}}, Records: slices.Repeat([]access.Record{{File: 1, Length: 1}}, reads)}
+	for range jobs {
+		writer, err := dir.CreateJob(session.JobInfo{Ranks: 1, Recorded: true})
+		check(err)
+		check(writer.AppendAnnex(access.Annex, 0, piece.Encode()))
+	}
+	s, err := session.Open(string(dir))
+	check(err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func TestAccessesBeyondTheMemoryAreRefused(t *testing.T) {
+	job := storedJobs(t, 1, access.MaxRecords).Jobs[0]
+	if logs, err := readLogs(job, 1<<30); err != nil || len(logs[0].Records) != access.MaxRecords {
+		t.Error(err)
+	}
+	if _, err := readLogs(job, 1<<20); err == nil || !strings.Contains(err.Error(), "1 MiB of memory") {
+		t.Error(err)
+	}
+}
+
+func TestTheJobsThatAreNotCheckedAreALimit(t *testing.T) {
+	for jobs, want := range map[int]int{1: 0, 3: 1} {
+		s := storedJobs(t, jobs, 1)
+		if limits := strings.Join(limitsOfJob(s, s.Jobs[0]), " "); strings.Count(limits, "Only job 1 of the session's 3") != want {
+			t.Errorf("%d jobs: %q", jobs, limits)
+		}
+	}
+}
+
+func TestOldLayoutsMakeRoomForNewOnes(t *testing.T) {
+	g, cache, log := &gathering{}, &layoutCache{}, &access.Piece{Definitions: access.Definitions{Views: views}}
+	g.layout(cache, log, 1)
+	cache.ranges += mostRanges
+	if g.layout(cache, log, 2) == nil || len(cache.byView) != 1 || cache.ranges != 1 {
+		t.Errorf("the cache is %+v", cache)
+	}
+}
+
+// Only there can the command turn it into an error.
+func TestAPanicBesideTheSweepReachesTheCaller(t *testing.T) {
+	s := simulate(t, 2)
+	for rank := range s.logs {
+		s.logs[rank].Records = []access.Record{{Kind: access.Write, File: 1, Length: 1}}
+	}
+	g := gather(s.builder.History(), s.start(), s.logs, POSIX)
+	g.files[0].Written = nil
+	defer func() {
+		if recover() == nil {
+			t.Error("nothing arrived")
+		}
+	}()
+	sweepFile(g, g.files[0], &Result{})
 }

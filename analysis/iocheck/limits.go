@@ -66,7 +66,10 @@ func (g *gathering) limits() (limits []string) {
 	return append(limits, "Accesses through mmap or asynchronous POSIX I/O, and those of child processes, cannot be seen.")
 }
 
-func limitsOfJob(job *session.Job) (limits []string) {
+func limitsOfJob(s *session.Session, job *session.Job) (limits []string) {
+	if len(s.Jobs) > 1 {
+		limits = append(limits, fmt.Sprintf("Only job %d of the session's %d is checked; --job N checks another.", job.Number, len(s.Jobs)))
+	}
 	if !job.Missing.Empty() {
 		limits = append(limits, fmt.Sprintf("The record lacks %s, with any accesses and any order that passes through there.", job.Missing.Phrase()))
 	}

@@ -15,7 +15,7 @@ func (s *sweep) findPhases() (order, phases []int32) {
 	accesses := s.file.accesses
 	type key struct {
 		horizon, rank, access int32
-		begin                 moment
+		begin                 instant
 	}
 	keys := make([]key, len(accesses))
 	for i := range accesses {

@@ -12,18 +12,18 @@ import (
 	"unhang/session"
 )
 
-// instant is a point of a simulated job, with a vector clock of the test's own.
-type instant struct {
+// stamp is a point of a simulated job, with a vector clock of the test's own.
+type stamp struct {
 	access.Point
 	rank  int
 	clock []int64
 }
 
-func (a instant) before(b instant) bool { return a.Step != b.Step && b.clock[a.rank] >= a.Step }
+func (a stamp) before(b stamp) bool { return a.Step != b.Step && b.clock[a.rank] >= a.Step }
 
 type simulatedAccess struct {
 	access.Record
-	begin, end instant
+	begin, end stamp
 }
 
 // simulation makes a journal and logs of accesses to go with it.
@@ -58,8 +58,8 @@ func (s *simulation) point(rank int) access.Point {
 	return access.Point{Operations: s.operations[rank], Completions: access.AllCompletions, Step: s.step}
 }
 
-func (s *simulation) now(rank int) instant {
-	return instant{s.point(rank), rank, slices.Clone(s.clocks[rank])}
+func (s *simulation) now(rank int) stamp {
+	return stamp{s.point(rank), rank, slices.Clone(s.clocks[rank])}
 }
 
 func learn(clock, from []int64) {

@@ -3,18 +3,18 @@ package iocheck
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"unhang/internal/access"
+	"unhang/internal/parallel"
 )
 
-// sweep walks through a file's bytes. Where a span starts, it is compared with each lane
+// sweep walks through a file's bytes. Where a span starts, it is compared with each chain
 // that holds that byte, and not with each span, so pairs are counted without being listed.
 type sweep struct {
 	*gathering
 	file      *tracedFile
 	result    *Result
-	lanes     []lane
+	chains    []chain
 	stretches []stretch
 	heads     []int32  // of the lists of stretches
 	held      [2]int64 // how many reads and writes hold the byte
@@ -35,7 +35,7 @@ func sweepFile(g *gathering, file *tracedFile, result *Result) {
 		file.describe()
 		return
 	}
-	var beside sync.WaitGroup
+	var beside parallel.Group
 	var endings []ending
 	beside.Go(func() {
 		file.describe()
@@ -43,7 +43,7 @@ func sweepFile(g *gathering, file *tracedFile, result *Result) {
 	})
 	s := sweep{gathering: g, file: file, result: result, findings: map[[2]int32]*Finding{}}
 	order, phases := s.findPhases()
-	s.assignLanes(order, phases)
+	s.assignChains(order, phases)
 	beside.Wait()
 	earlier := result.Kinds.total()
 	s.run(endings)
@@ -91,17 +91,17 @@ func (s *sweep) run(endings []ending) {
 func (s *sweep) change(index int32, by tally) {
 	a := &s.file.accesses[index]
 	if s.truncated || a.stretch != 0 {
-		s.lanes[a.lane].change(a.slot, by)
+		s.chains[a.chain].change(a.slot, by)
 	}
 	if s.truncated {
-		s.changeStretch(s.lanes[a.lane].whole, a.slot, by)
+		s.changeStretch(s.chains[a.chain].whole, a.slot, by)
 	}
 	if a.stretch != 0 {
 		s.changeStretch(a.stretch, a.slot, by)
 	}
 	if a.kind != access.Truncate {
 		s.held[a.kind] += int64(by.count)
-		s.lanes[a.lane].heldByRank[a.kind] += int64(by.count)
+		s.chains[a.chain].heldByRank[a.kind] += int64(by.count)
 	}
 }
 
@@ -137,7 +137,7 @@ func (s *sweep) meet(span int32) {
 
 // count adds the conflicts of a read or write with all of one kind that hold the byte.
 func (s *sweep) count(a *fileAccess, kind access.Kind) {
-	own, writeWrite := s.lanes[a.lane].heldByRank[kind], a.kind == access.Write && kind == access.Write
+	own, writeWrite := s.chains[a.chain].heldByRank[kind], a.kind == access.Write && kind == access.Write
 	*s.result.Kinds.of(writeWrite, true) += own
 	*s.result.Kinds.of(writeWrite, false) += s.held[kind] - own
 }
@@ -145,38 +145,38 @@ func (s *sweep) count(a *fileAccess, kind access.Kind) {
 func (s *sweep) compareWithList(a *fileAccess, span, list int32) {
 	for index := s.heads[list]; index != 0; index = s.stretches[index].next {
 		t := &s.stretches[index]
-		l := &s.lanes[t.lane]
-		if list < firstPhase && (s.standsIn(&a.manner, l.rank) || s.standsIn(&l.manner, a.rank)) {
+		c := &s.chains[t.chain]
+		if list < firstPhase && (s.standsIn(&a.manner, c.rank) || s.standsIn(&c.manner, a.rank)) {
 			continue
 		}
-		from, to := s.window(a, l, t.first, t.last+1)
+		from, to := s.window(a, c, t.first, t.last+1)
 		if list < firstPhase {
-			s.countTruncations(a, l, t, from, to)
+			s.countTruncations(a, c, t, from, to)
 		}
 		if from < to {
-			if unsynchronized := l.sum(t, from, to); unsynchronized.count > 0 {
-				s.report(a, span, l, unsynchronized)
+			if unsynchronized := c.sum(t, from, to); unsynchronized.count > 0 {
+				s.report(a, span, c, unsynchronized)
 			}
 		}
 	}
 }
 
 // countTruncations leaves out those that come first: they leave no bytes to conflict over.
-func (s *sweep) countTruncations(a *fileAccess, l *lane, t *stretch, from, to int32) {
-	if l.kind != access.Truncate {
+func (s *sweep) countTruncations(a *fileAccess, c *chain, t *stretch, from, to int32) {
+	if c.kind != access.Truncate {
 		from = t.first
 	}
 	if a.kind != access.Truncate {
 		to = t.last + 1
 	}
-	*s.result.Kinds.of(a.kind != access.Read && l.kind != access.Read, a.rank == l.rank) += int64(l.sum(t, from, to).count)
+	*s.result.Kinds.of(a.kind != access.Read && c.kind != access.Read, a.rank == c.rank) += int64(c.sum(t, from, to).count)
 }
 
-// window narrows some slots of a lane to those that neither precede an access nor follow it.
-func (s *sweep) window(a *fileAccess, l *lane, first, end int32) (from, to int32) {
-	t := l.timings
-	if l.rank == a.rank {
-		if l.descriptor == a.descriptor && a.descriptor >= 0 { // a stream keeps its own buffer consistent
+// window narrows some slots of a chain to those that neither precede an access nor follow it.
+func (s *sweep) window(a *fileAccess, c *chain, first, end int32) (from, to int32) {
+	t := c.timings
+	if c.rank == a.rank {
+		if c.descriptor == a.descriptor && a.descriptor >= 0 { // a stream keeps its own buffer consistent
 			from = boundary(first, end, func(i int32) bool { return t[i].begin > a.begin })
 			return from, from
 		}
@@ -184,28 +184,28 @@ func (s *sweep) window(a *fileAccess, l *lane, first, end int32) (from, to int32
 		return from, boundary(from, end, func(i int32) bool { return t[i].begin > a.end })
 	}
 	from, to = first, end
-	fenced := !s.model.orderSuffices(&l.manner, &a.manner)
-	if known := s.seenOf(l.rank)[a.knowledge(fenced)]; t[first].visibleFrom(fenced) < known {
+	fenced := !s.model.orderSuffices(&c.manner, &a.manner)
+	if known := s.seenOf(c.rank)[a.knowledge(fenced)]; t[first].visibleFrom(fenced) < known {
 		from = boundary(first+1, end, func(i int32) bool { return t[i].visibleFrom(fenced) >= known })
 	}
-	fencedBack := !s.model.orderSuffices(&a.manner, &l.manner)
+	fencedBack := !s.model.orderSuffices(&a.manner, &c.manner)
 	if seen, visible := s.seenOf(a.rank), a.visibleFrom(fencedBack); from < end && seen[t[end-1].knowledge(fencedBack)] > visible {
 		to = boundary(from, end-1, func(i int32) bool { return seen[t[i].knowledge(fencedBack)] > visible })
 	}
 	return from, to
 }
 
-func (s *sweep) report(a *fileAccess, span int32, l *lane, others tally) {
-	own := &s.lanes[a.lane]
-	ours, theirs := own.shareWith(l), l.shareWith(own)
+func (s *sweep) report(a *fileAccess, span int32, c *chain, others tally) {
+	own := &s.chains[a.chain]
+	ours, theirs := own.stakeWith(c), c.stakeWith(own)
 	if ours.Finding == nil || theirs.Finding == nil {
-		key := [2]int32{min(own.side, l.side), max(own.side, l.side)}
+		key := [2]int32{min(own.side, c.side), max(own.side, c.side)}
 		if s.findings[key] == nil {
 			s.findings[key] = s.explain(s.file.spans[others.span], s.file.spans[span])
 			s.result.Unsynchronized = append(s.result.Unsynchronized, s.findings[key])
 		}
 		f := s.findings[key]
-		*ours, *theirs = share{f, f.Contested.of(a.rank)}, share{f, f.Contested.of(l.rank)}
+		*ours, *theirs = stake{f, f.Contested.of(a.rank)}, stake{f, f.Contested.of(c.rank)}
 	}
 	common := s.file.spans[span].Range
 	common.End = min(common.End, others.end)

@@ -1,11 +1,15 @@
 package access
 
 import (
+	"encoding/binary"
+	"errors"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
+	"unhang/cdc"
 	"unhang/internal/journal"
 )
 
@@ -28,6 +32,15 @@ func TestPiecesSurviveTheCodec(t *testing.T) {
 		if err := decoded.Decode(piece.Encode()); err != nil || !reflect.DeepEqual(piece, decoded) {
 			t.Fatalf("seed %d: %v\n%+v\n%+v", seed, err, piece, decoded)
 		}
+	}
+}
+
+func TestDefinitionsWithoutEndAreRefused(t *testing.T) {
+	header := `{"files":[` + strings.Repeat("{},", mostDefinitions) + "{}]}"
+	raw := append(binary.AppendUvarint(nil, uint64(len(header))), header...)
+	var piece Piece
+	if err := piece.Decode(cdc.Compress(nil, raw, cdc.Fast)); !errors.Is(err, ErrDamaged) || piece.Files != nil {
+		t.Errorf("%d files, %v", len(piece.Files), err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 
 // MaxRecords is the most that a piece holds.
 const MaxRecords = 1 << 16
+
+const mostDefinitions = 1 << 22
 
 // columns lists a record's fields in their stored order. End is coded against Begin.
 var columns = []struct {
@@ -58,7 +61,11 @@ func (p *Piece) Decode(src []byte) error {
 	*p = Piece{Records: p.Records[:0]}
 	raw, err := cdc.Decompress(nil, src, chunk.MaxSize)
 	size, n := binary.Uvarint(raw)
-	if err != nil || n <= 0 || size > uint64(len(raw)-n) || json.Unmarshal(raw[n:][:size], p) != nil {
+	if err != nil || n <= 0 || size > uint64(len(raw)-n) {
+		return ErrDamaged
+	}
+	// Three bytes of JSON can make a whole definition.
+	if header := raw[n:][:size]; bytes.Count(header, []byte("{"))+bytes.Count(header, []byte("null")) > mostDefinitions || json.Unmarshal(header, p) != nil {
 		return ErrDamaged
 	}
 	raw = raw[n:][size:]

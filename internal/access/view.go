@@ -24,8 +24,7 @@ type Layout struct {
 	before             []int64 // how many bytes the earlier ranges hold
 }
 
-// ErrIntricate is the error for a view that has too many ranges to list.
-var ErrIntricate = errors.New("the view has too many ranges")
+var errIntricate = errors.New("the view has too many ranges")
 
 // Layout works out the view's ranges, in at most about that many steps.
 func (v View) Layout(steps int) (*Layout, error) {
@@ -39,10 +38,13 @@ func (v View) Layout(steps int) (*Layout, error) {
 	case f.damaged:
 		return nil, ErrDamaged
 	case f.steps < 0:
-		return nil, ErrIntricate
+		return nil, errIntricate
 	}
 	return l, nil
 }
+
+// Len returns the number of ranges that repeat.
+func (l *Layout) Len() int { return len(l.ranges) }
 
 // Ranges yields where in the file some of the view's bytes lie. Ranges that touch are joined.
 func (l *Layout) Ranges(offset, length int64) iter.Seq[Range] {
