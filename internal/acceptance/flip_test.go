@@ -81,7 +81,7 @@ func TestFlipAmongThreads(t *testing.T) {
 	}
 	// If the other thread got the message first, the flipped receive would wait for ever, and that would pass for the program's hang.
 	u.Unhang("run", "-o", "compete", "--", OpenMPI.Launch(4, program, "threads_compete")).Exits(0)
-	u.Unhang("replay", "compete", "--flip", "2:1=0").Exits(125).Says("another thread of rank 2", Sites(t, "races.c", "here: helper")[0])
+	u.Unhang("replay", "compete", "--flip", "2:1=0").Exits(125).Says("one thread of rank 2", Sites(t, "races.c", "here: helper")[0])
 }
 
 // scriptOf writes a job script that launches races.c once for each story.
