@@ -64,6 +64,9 @@ func Start(options Options) (_ *Run, err error) {
 	if err := errors.Join(r.checkLaunch(), r.options.Watchdog.Check()); err != nil {
 		return nil, err
 	}
+	for _, warning := range r.options.Watchdog.Warnings {
+		r.notify(warning)
+	}
 	shim, err := r.buildShim()
 	if err != nil {
 		return nil, err

@@ -27,6 +27,9 @@ type Config struct {
 	Search      []string          // directories of action scripts
 	ActionLimit time.Duration     // for each script; zero is one minute
 
+	// Warnings are about lines of the file that may not mean what they seem to.
+	Warnings []string
+
 	// Output receives what scripts print, in whole lines that are safe for a
 	// terminal. Nil discards it.
 	Output io.Writer `json:"-"`

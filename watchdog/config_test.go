@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,8 +147,6 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		`action x = "open`:         "closing one",
 		"search":                   "search /path",
 		"program":                  "program *app*",
-		"program app:":             "program *app*",
-		" ; actions = kill":        "start a comment with #",
 		"target = “open":           "closing one",
 		"target = [z-a]":           "app[0-9]",
 		"t\x00i\x00":               "UTF-8",
@@ -217,4 +216,12 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("error %q is not one clean line with a place", err)
 		}
 	})
+}
+
+func TestLinesThatMisleadStayInForceWithAWarning(t *testing.T) {
+	c, err := parse("rc", []byte("timeout = 1; rank = 0\n ; actions = kill\n;\nprogram app:\n"), nil)
+	if err != nil || !slices.Equal(c.Actions, []string{"kill"}) || len(c.Warnings) != 2 ||
+		!strings.HasPrefix(c.Warnings[0], "rc:2: this line is in force") || !strings.HasPrefix(c.Warnings[1], "rc:4: the colon") {
+		t.Errorf("%+v, %v", c, err)
+	}
 }

@@ -67,11 +67,14 @@ func parse(name string, data []byte, programs []string) (Config, error) {
 	p := &parser{scanner: scanner{rest: text, line: 1}, programs: programs}
 	p.current, p.chosen = &p.defaults, &p.defaults
 	for first := true; p.rest != ""; first = false {
-		err := p.nextStatement(first)
-		if p.place = fmt.Sprintf("%s:%d", name, p.line); err == nil && p.rest != "" {
-			err = p.statement()
+		looksOff := p.nextStatement(first)
+		if p.place = fmt.Sprintf("%s:%d", name, p.line); looksOff {
+			p.warn("this line is in force, since ; only separates statements; start a comment with #")
 		}
-		if err != nil {
+		if p.rest == "" {
+			break
+		}
+		if err := p.statement(); err != nil {
 			return Config{}, fmt.Errorf("%s: %w", p.place, err)
 		}
 	}
@@ -79,9 +82,11 @@ func parse(name string, data []byte, programs []string) (Config, error) {
 	if c.Actions == nil {
 		c.Actions, c.listedAt = p.defaults.Actions, p.defaults.listedAt
 	}
-	c.Commands, c.Search = p.shared.Commands, p.shared.Search
+	c.Commands, c.Search, c.Warnings = p.shared.Commands, p.shared.Search, p.shared.Warnings
 	return c, nil
 }
+
+func (p *parser) warn(text string) { p.shared.Warnings = append(p.shared.Warnings, p.place+": "+text) }
 
 func (p *parser) statement() error {
 	keyword, err := p.word()
@@ -287,7 +292,7 @@ func (p *parser) program() error {
 		return err
 	}
 	if strings.HasSuffix(text, ":") {
-		return errMalformed // as part of the pattern, it would keep the section from ever applying
+		p.warn("the colon is part of the pattern, so this section will hardly apply; leave it out")
 	}
 	pattern, err := compileGlob(text)
 	if err != nil {

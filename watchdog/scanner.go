@@ -49,10 +49,7 @@ const (
 // closingQuote has the curved ones too, which mail programs and word processors put in.
 var closingQuote = map[rune]string{'"': `"`, '\'': "'", '“': "”", '‘': "’", '„': "“"}
 
-var (
-	errOpenQuote        = errors.New("a quote is never closed; add the closing one")
-	errLeadingSemicolon = errors.New("a ; separates statements; remove it, or start a comment with #")
-)
+var errOpenQuote = errors.New("a quote is never closed; add the closing one")
 
 func isBlank(r rune) bool {
 	return r != '\n' && unicode.IsSpace(r)
@@ -92,9 +89,9 @@ func (s *scanner) atEnd() bool {
 	return s.at(statementEnds) || s.rest == ""
 }
 
-// nextStatement skips separators and comments. It refuses a statement whose line starts
-// with a semicolon, since whoever knows INI files means to switch that one off.
-func (s *scanner) nextStatement(startsLine bool) error {
+// nextStatement skips separators and comments. It reports whether the statement's line starts
+// with a semicolon, by which whoever knows INI files means to switch it off.
+func (s *scanner) nextStatement(startsLine bool) (looksOff bool) {
 	for s.at(statementEnds) {
 		switch s.take(1) {
 		case "#":
@@ -103,12 +100,10 @@ func (s *scanner) nextStatement(startsLine bool) error {
 		case "\n":
 			startsLine = true
 		case ";":
-			if startsLine && !s.atEnd() {
-				return errLeadingSemicolon
-			}
+			looksOff = startsLine && !s.atEnd()
 		}
 	}
-	return nil
+	return looksOff
 }
 
 func (s *scanner) atQuote() bool {
