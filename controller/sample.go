@@ -60,7 +60,7 @@ func (r *Run) sample(outcome session.Outcome, cause string) {
 
 // sampleDeath has every host sampled while a dying rank waits, since the launcher will then kill the others.
 func (r *Run) sampleDeath(status agent.Status) {
-	const forLateRanks, patience = time.Second, 3 * time.Second // the rank waits for five
+	const forLateRanks, patience = time.Second, 3 * time.Second // the rank's agent waits for four
 	// In a crash right after MPI_Init, other hosts may not have reported yet.
 	for start := time.Now(); time.Since(start) < forLateRanks && status.Answered().Len() < status.Size; time.Sleep(10 * time.Millisecond) {
 		if later, answered := ask(patience, r.network.agents.Status, struct{}{}); answered && later.Job == status.Job {

@@ -1,7 +1,8 @@
 /* Keeps a dying rank for the moment that it takes to sample the job's stacks. */
 #include "preload.h"
 
-enum { SAMPLE_PATIENCE_SECONDS = 5 };
+/* The agent may have to read a huge program's debug information. Slurm kills 30 seconds after its SIGTERM. */
+enum { SAMPLE_PATIENCE_SECONDS = 25 };
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
 static struct sigaction earlier_actions[NSIG];
@@ -12,8 +13,20 @@ void unhang_await_sample(uint32_t cause) {
     if (!self.depth) flush_counts();
     store(rank.shared->dying, cause);
   }
+  struct patience patience = {0};
   int64_t deadline = unhang_now() + (int64_t)SAMPLE_PATIENCE_SECONDS * NS;
-  while (!load(rank.shared->sampled) && unhang_now() < deadline) unhang_sleep(1000);
+  while (!load(rank.shared->sampled) && unhang_now() < deadline && agent_lives(&patience)) unhang_sleep(1000);
+}
+
+/* On a fatal error Open MPI ends the job through this, with no signal and no exit. Versions before 2 have the third argument. */
+EXPORT int ompi_mpi_abort(void *comm, int status, int kill_remote) {
+  int (*next)(void *, int, int) = find_definition("ompi_mpi_abort");
+  if (rank.recording && !load(rank.shared->dying)) {
+    store(rank.shared->exited, 256 + (status & 255));
+    unhang_await_sample(DYING_EXIT);
+  }
+  if (!next) _exit(status);
+  return next(comm, status, kill_remote);
 }
 
 static void unhang_on_crash(int signal, siginfo_t *info, void *context) {

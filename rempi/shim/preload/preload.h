@@ -16,6 +16,12 @@ struct module {
   uintptr_t bias;
 };
 
+struct patience {
+  uint64_t heartbeat;
+  int64_t waited, last;
+};
+
+static bool agent_lives(struct patience *patience);
 static bool find_module(void *address, struct module *module);
 static bool may_become_rank(void);
 static const char *program_path(void);

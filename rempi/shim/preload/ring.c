@@ -3,11 +3,6 @@
 
 enum { AGENT_PATIENCE_SECONDS = 5, PAUSE_MICROSECONDS = 100 };
 
-struct patience {
-  uint64_t heartbeat;
-  int64_t waited, last;
-};
-
 /* Waits a moment. Once the agent has stood still for too long, the rank runs on without it. */
 static bool agent_lives(struct patience *patience) {
   int saved = errno;
