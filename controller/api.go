@@ -64,7 +64,7 @@ type Replay struct {
 	Until Position
 	// Flip forces another match on one receive.
 	Flip Flip
-	// Consent allows overwriting the record's output files. Workdir runs elsewhere instead. See Hazards.
+	// Consent allows overwriting the record's output files. Workdir runs elsewhere instead. See RiskOf.
 	Consent bool
 	Workdir string
 	// Here allows replaying a job of Slurm's outside an allocation.

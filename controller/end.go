@@ -142,7 +142,7 @@ func (r *Run) summarize() summary {
 			if !job.Missing.Empty() && !r.watch.homeLost && !slices.ContainsFunc(r.notes, stoppedRecording) {
 				all.missing = job.Missing
 				r.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
-					"every rank must inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
+					"every rank must get through MPI_Init and inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func PlanFlip(stored *session.Job, text string) (*races.Plan, error) {
 		err = fmt.Errorf("it already takes the message of rank %d, whose later ones cannot overtake that", sender)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the flip %s is impossible: %w; `unhang races` lists the possible ones", text, err)
+		return nil, fmt.Errorf("the flip %s cannot be made: %w; `unhang races` lists the receives that have a choice", text, err)
 	}
 	return plan, nil
 }

@@ -12,10 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/internal/plain"
 	"unhang/internal/process"
 )
 
 var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|srun|orterun|prterun|salloc|sbatch|aprun|jsrun|lrun|ibrun|flux$|qsub|bsub)`)
+
+var assignment = regexp.MustCompile(`^\w+=`)
 
 func within(directory, path string) string {
 	if filepath.IsAbs(path) {
@@ -46,6 +49,10 @@ func (r *Run) checkLaunch() (err error) {
 		return nil
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%s cannot be run; make it executable with chmod +x, or put its interpreter in front", name)
+	case assignment.MatchString(name):
+		return fmt.Errorf("%s sets a variable, which only a shell does; put it before unhang, or write `unhang run -- env %[1]s ...`", plain.Command(name))
+	case len(o.Launch) == 1 && strings.Contains(name, " "):
+		return fmt.Errorf("%s is taken for the name of one program, which was not found; leave out the quotes around the launch line", plain.Command(name))
 	case launcherName.MatchString(name):
 		return fmt.Errorf("%s was not found, so there is no MPI on PATH; load your MPI module or install one (on Debian: apt install openmpi-bin libopenmpi-dev)", name)
 	}

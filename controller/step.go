@@ -29,8 +29,8 @@ type stepState struct {
 	excusedAt time.Time // when standing still last had a reason
 }
 
-// BeforeEnd returns each rank's last receive.
-func BeforeEnd(h *session.History) Position {
+// LastReceives returns each rank's last receive.
+func LastReceives(h *session.History) Position {
 	position := Position{}
 	for rank := range h.Ranks {
 		if last := h.Ranks[rank].Receives(); last > 0 {
@@ -40,8 +40,8 @@ func BeforeEnd(h *session.History) Position {
 	return position
 }
 
-// LastReceives is BeforeEnd for a job whose history is not at hand.
-func LastReceives(job *session.Job) (Position, error) {
+// StoredLastReceives is LastReceives for a job whose history is not at hand.
+func StoredLastReceives(job *session.Job) (Position, error) {
 	moment, err := job.Moment()
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 func (r *Run) prepareDirectory() (protected []string, err error) {
 	replay := r.options.Replay
 	s := replay.Session
-	risk, err := Hazards(s, *replay)
+	risk, err := RiskOf(s, *replay, r.options.Launch)
 	if err != nil {
 		return nil, err
 	}

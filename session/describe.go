@@ -17,10 +17,10 @@ func (d Definitions) Describe(operation Shape) string {
 	sized := false
 	switch operation.Call.Kind() {
 	case mpi.Send:
-		text += " to " + PeerName(operation.Peer) + ", " + tagName(operation.Tag)
+		text += " to " + peerOf(operation) + ", " + tagName(operation.Tag)
 		sized = true
 	case mpi.Receive, mpi.Probe, mpi.MatchedProbe, mpi.MatchedReceive:
-		text += " from " + PeerName(operation.Peer) + ", " + tagName(operation.Tag)
+		text += " from " + peerOf(operation) + ", " + tagName(operation.Tag)
 		sized = operation.Kind != journal.Enter && operation.Kind != journal.Post || operation.Has(journal.Takes)
 	case mpi.Collective:
 		if operation.Peer >= 0 {
@@ -39,6 +39,14 @@ func (d Definitions) Describe(operation Shape) string {
 		text += " on " + d.CommName(operation.Comm)
 	}
 	return text
+}
+
+// peerOf puts the peer of a send, receive or probe into words.
+func peerOf(operation Shape) string {
+	if operation.Peer == journal.PeerNone && operation.Has(journal.NoSuchRank) {
+		return "a rank that does not exist"
+	}
+	return PeerName(operation.Peer)
 }
 
 // PeerName puts a peer into words.

@@ -1,9 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +22,12 @@ func Home() string {
 		return filepath.Join(state, "unhang")
 	}
 	home, _ := os.UserHomeDir()
+	if home == "" {
+		home = "/"
+		if account, err := user.Current(); err == nil {
+			home = cmp.Or(account.HomeDir, home)
+		}
+	}
 	return filepath.Join(home, ".local", "state", "unhang")
 }
 
@@ -71,6 +80,8 @@ type Summary struct {
 	Path string
 	Manifest
 	Ranks int // of the last job
+	// Live is true while its run lasts, as that of a job that hangs and is kept for the user does.
+	Live bool
 }
 
 // List returns the user's sessions that still open, the latest first.
@@ -88,6 +99,9 @@ func List() []Summary {
 			continue
 		}
 		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest}
+		if _, err := fs.Stat(s.storage, boardDir); err == nil {
+			summary.Live = s.Owner.Alive()
+		}
 		if len(s.Jobs) > 0 {
 			summary.Ranks = s.Jobs[len(s.Jobs)-1].Ranks
 		}

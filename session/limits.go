@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 
-	"golang.org/x/sys/unix"
-
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
+	"unhang/internal/process"
 )
 
 // A few bytes can claim any size, so beyond a base that every session has, what is read must be in proportion to what is stored.
@@ -25,6 +24,8 @@ const (
 	weightPerRank = 2 << 10
 
 	ofStruct, ofNumber, ofRank = 160, 8, 4
+
+	bytesPerOperation = 100 // of a History
 )
 
 var errInflates = errors.New("it inflates beyond what a session of its size can hold")
@@ -123,13 +124,8 @@ func (s *storage) size() (total int64) {
 
 // readHistoryIfItFits fails where the kernel would end the process.
 func (j *Job) readHistoryIfItFits() (*History, error) {
-	const bytesPerOperation = 100
-	var host unix.Sysinfo_t
-	if unix.Sysinfo(&host) != nil {
-		return j.readHistory()
-	}
-	memory := host.Totalram * uint64(host.Unit)
-	most, blocks := memory/bytesPerOperation, uint64(0)
+	memory := process.HostMemory()
+	most, blocks := uint64(memory/bytesPerOperation), uint64(0)
 	for _, share := range j.shares {
 		segments, _ := share.segments() // readHistory reports it
 		for _, segment := range segments {
@@ -153,7 +149,7 @@ func (j *Job) readHistoryIfItFits() (*History, error) {
 		operations += min(last-min(last, start.Ranks[rank].Operations), most+1)
 	}
 	if operations > most {
-		return nil, fmt.Errorf("the journal has more calls than fit in this host's %s of memory; use a larger host, or keep only the end with `unhang replay -o DIR --journal-limit SIZE`", Size(int64(memory)))
+		return nil, fmt.Errorf("the journal has more calls than fit in this host's %s of memory; use a larger host, or keep only the end with `unhang replay -o DIR --journal-limit SIZE`", Size(memory))
 	}
 	return j.readHistory()
 }

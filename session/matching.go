@@ -177,12 +177,8 @@ func (h *History) deriveClocks() {
 	}
 }
 
-func accepts(receive *Shape, comm CommID, sender, tag int32) bool {
-	return receive.Comm == comm && (receive.Peer == journal.PeerAny || receive.Peer == sender) && (receive.Tag == journal.TagAny || receive.Tag == tag)
-}
-
 // Fits reports whether a receive or probe, as it was posted, accepts a send's message.
 func (h *History) Fits(receive *Shape, send Ref) bool {
 	message := h.At(send).Posted
-	return accepts(receive, message.Comm, send.Rank, message.Tag)
+	return receive.Accepts(message.Comm, send.Rank, message.Tag)
 }

@@ -2,12 +2,14 @@ package session
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"unhang/cdc"
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/process"
 )
 
 const missAnnex = "misses"
@@ -37,10 +39,15 @@ func (w *JobWriter) AppendMisses(rank int, misses []Miss) error {
 }
 
 // Misses returns each rank's, in order.
-func (j *Job) Misses() ([][]Miss, error) {
+func (j *Job) Misses() ([][]Miss, error) { return j.missesWithin(process.HostMemory() / 2) }
+
+func (j *Job) missesWithin(memory int64) ([][]Miss, error) {
 	misses := make([][]Miss, j.Ranks)
 	return misses, j.Annex(missAnnex, func(rank int, piece []byte) error {
 		data, err := cdc.Decompress(nil, piece, chunk.MaxSize)
+		if memory -= int64(len(data)) / missFields * bytesPerOperation; memory < 0 {
+			return errors.New("the session has more failed probes than fit in this host's memory; use a larger host")
+		}
 		if err == nil {
 			misses[rank], err = decodeMisses(misses[rank], data)
 		}

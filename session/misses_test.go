@@ -38,6 +38,9 @@ func TestMissesSurviveStorage(t *testing.T) {
 		if got, err := s.Jobs[0].Misses(); err != nil || len(got[0]) > 0 || !slices.Equal(got[1], want) {
 			r.Fatalf("read %v, not %v (%v)", got, want, err)
 		}
+		if _, err := s.Jobs[0].missesWithin(int64(len(want)*bytesPerOperation) - 1); err == nil {
+			r.Fatal("more misses were read than fit in memory")
+		}
 	})
 }
 

@@ -143,7 +143,7 @@ func (m *Moment) Unsettled(rank int) (receives []Event) {
 			continue
 		}
 		tooLarge := slices.IndexFunc(m.State.Channels, func(b journal.Backlog) bool {
-			return int(b.To) == rank && b.Count > 0 && b.Last.Bytes > receive.Bytes && accepts(&receive.Shape, b.Comm, b.From, b.Tag)
+			return int(b.To) == rank && b.Count > 0 && b.Last.Bytes > receive.Bytes && receive.Accepts(b.Comm, b.From, b.Tag)
 		})
 		if tooLarge >= 0 {
 			b := &m.State.Channels[tooLarge]

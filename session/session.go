@@ -55,8 +55,10 @@ func open(path string) (_ *Session, err error) {
 	if err := cmp.Or(s.storage.readJSON(manifestFile, &s.Manifest), s.validate(), s.storage.checkBoard()); err != nil {
 		return nil, fmt.Errorf("cannot be opened: %w", err)
 	}
-	if s.Outcome == Running && (s.storage.archive != nil || !s.Owner.Alive()) {
-		s.Outcome = Interrupted
+	if s.Outcome == Running && s.storage.archive != nil {
+		s.Outcome, s.Cause = Interrupted, "the session was saved while the job was running"
+	} else if s.Outcome == Running && !s.Owner.Alive() {
+		s.Outcome, s.Cause = Interrupted, "unhang was killed before it could close the session, so the record may end early; if the job was not killed too, it ran on unwatched"
 	}
 	s.storage.live = s.Outcome == Running
 	s.sources = sync.OnceValue(s.readSources)

@@ -117,7 +117,7 @@ func (s *storage) index(archive *zip.Reader) error {
 		s.stored[entry.Name], names, inflated = entry, append(names, entry.Name), inflated+min(entry.UncompressedSize64, limit+1)
 	}
 	switch {
-	case s.stored[manifestFile] == nil && !strings.HasPrefix(archive.Comment, sealPrefix):
+	case (s.stored[manifestFile] == nil || s.stored[filesFile] == nil) && !strings.HasPrefix(archive.Comment, sealPrefix):
 		return errForeign
 	case archive.Comment != seal(names) || len(names) != len(s.stored) || slices.ContainsFunc(names, func(name string) bool { return !fs.ValidPath(name) }):
 		return errBroken
@@ -147,8 +147,8 @@ func (s *storage) close() {
 func (s *storage) section(name string) (*io.SectionReader, error) {
 	if entry := s.stored[name]; entry != nil {
 		offset, err := entry.DataOffset()
-		if err != nil || entry.Method != zip.Store || entry.CompressedSize64 != entry.UncompressedSize64 {
-			return nil, fmt.Errorf("%w: %s was repacked or altered", chunk.ErrDamaged, name)
+		if err != nil || offset < 0 || entry.Method != zip.Store || entry.CompressedSize64 != entry.UncompressedSize64 {
+			return nil, fmt.Errorf("%w: %s was repacked or altered; copy or save the session again", chunk.ErrDamaged, name)
 		}
 		return io.NewSectionReader(countedReader{s.archive, &s.bytesRead}, offset, int64(entry.CompressedSize64)), nil
 	}

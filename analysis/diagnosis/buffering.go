@@ -182,9 +182,7 @@ func (s *rerun) couldGoOtherwise(ref session.Ref) bool {
 	}
 	for index := range s.ranks[posted.Peer].wildcards {
 		receive := s.At(session.Ref{Rank: posted.Peer, Index: index})
-		wanted := receive.Posted
-		fits := wanted.Comm == posted.Comm && (wanted.Peer == journal.PeerAny || wanted.Peer == ref.Rank) && (wanted.Tag == journal.TagAny || wanted.Tag == posted.Tag)
-		if fits && (receive.Partner == session.None || !s.hasBegun(receive.Partner)) {
+		if s.Fits(receive.Posted, ref) && (receive.Partner == session.None || !s.hasBegun(receive.Partner)) {
 			return true
 		}
 	}

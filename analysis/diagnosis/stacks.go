@@ -38,7 +38,7 @@ func (j *job) fromStacks() (findings []Finding) {
 	slices.Reverse(calling)
 	d.say("%s.", describeClasses(calling, 3))
 	d.placeClasses(calling)
-	d.detail("This is from stacks alone. Start the job with `unhang run` to learn who waits for whom.")
+	d.detail("This is from stacks alone. Who waits for whom takes a record: `unhang run` makes one, unless it warns that it cannot.")
 	return []Finding{d.Finding}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -98,7 +99,7 @@ func (j *job) doing(r *rank) (items []Item) {
 			text = "polling " + text
 		}
 		if kind := w.Call.Kind(); len(w.For) > 0 && (kind == mpi.WaitsForAll || kind == mpi.WaitsForAny) {
-			text += " on " + count(int64(len(w.For)), "request")
+			text += " on " + words.Count(len(w.For), "request")
 		}
 		if w.Thread != 0 {
 			text += " in another thread"

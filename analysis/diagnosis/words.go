@@ -72,13 +72,6 @@ func subject(ranks rankset.Set, one, several string) string {
 	return ranks.Phrase() + " " + pick(ranks, one, several)
 }
 
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
-}
-
 func duration(d time.Duration) string {
 	if d < time.Minute {
 		return fmt.Sprintf("%.1f s", d.Seconds())

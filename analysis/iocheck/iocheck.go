@@ -8,6 +8,7 @@ import (
 
 	"unhang/internal/access"
 	"unhang/internal/parallel"
+	"unhang/internal/process"
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -120,7 +121,7 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	var beside parallel.Group
 	var logs []access.Piece
 	var logsErr error
-	beside.Go(func() { logs, logsErr = readLogs(job, hostMemory()) })
+	beside.Go(func() { logs, logsErr = readLogs(job, process.HostMemory()) })
 	history, historyErr := job.History()
 	start, startErr := job.Start()
 	beside.Wait()

@@ -2,21 +2,10 @@ package iocheck
 
 import (
 	"fmt"
-	"math"
-
-	"golang.org/x/sys/unix"
 
 	"unhang/internal/access"
 	"unhang/session"
 )
-
-func hostMemory() int64 {
-	var host unix.Sysinfo_t
-	if unix.Sysinfo(&host) != nil {
-		return math.MaxInt64
-	}
-	return int64(host.Totalram) * int64(host.Unit)
-}
 
 // weightOf estimates the memory that checking a piece takes. A hundred stored bytes can hold 65,536 records.
 func weightOf(piece *access.Piece) int64 {

@@ -210,7 +210,7 @@ func (r *rank) flushAccesses() {
 		}
 	}
 	if total > mostAccesses {
-		r.job.warn(fmt.Sprintf("--trace-io keeps only the first %d file accesses of a job", mostAccesses))
+		r.job.warn(fmt.Sprintf("--trace-io keeps only the first %d file accesses of a job on each host", mostAccesses))
 		l.cut = true
 	}
 	for rest := l.piece.Records; len(rest) > 0; l.piece.Definitions = (access.Definitions{}) {

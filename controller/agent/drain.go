@@ -174,9 +174,15 @@ func (r *rank) symbolFor(raw *rempi.Shape) uint16 {
 
 // translate replaces the rank's own numbers by those that all ranks share.
 func (r *rank) translate(raw *rempi.Shape) journal.Shape {
-	comm := r.comms[raw.Comm]
+	comm, flags := r.comms[raw.Comm], journal.Flags(raw.Flags)
+	switch mpi.Call(raw.Call).Kind() {
+	case mpi.Send, mpi.Receive, mpi.Probe, mpi.MatchedProbe:
+		if len(comm.peers) > 0 && int(raw.Peer) >= len(comm.peers) {
+			flags |= journal.NoSuchRank
+		}
+	}
 	return journal.Shape{
-		Kind: journal.Kind(raw.Kind), Flags: journal.Flags(raw.Flags), Call: mpi.Call(raw.Call), Thread: raw.Thread,
+		Kind: journal.Kind(raw.Kind), Flags: flags, Call: mpi.Call(raw.Call), Thread: raw.Thread,
 		Site: r.siteOf(raw), Comm: comm.id, Peer: comm.worldRank(raw.Peer), Tag: raw.Tag, Bytes: raw.Bytes, Back: raw.Back,
 	}
 }

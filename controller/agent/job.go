@@ -24,7 +24,8 @@ type job struct {
 	ranks     map[int]*rank // those of this host, also once they have ended
 	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
-	record    *record // what it replays, or nil
+	record    *record     // what it replays, or nil
+	writers   rankset.Set // whose writes count for the I/O timeout; empty is all
 
 	turnstileMemory *rempi.Memory
 	turnstiles      []rempi.Turnstile
@@ -137,6 +138,9 @@ func (a *agent) newJob(key, library string, size int) (_ *job, err error) {
 		return err
 	})
 	j.number, j.info.Library = j.place.Number, library
+	if j.writers = a.Writers.Intersect(rankset.Range(0, size-1)); j.writers.Empty() && !a.Writers.Empty() {
+		a.warn(fmt.Sprintf("--rank %s is not in this job of %d ranks, so the writes of all ranks count for the I/O timeout", a.Writers, size))
+	}
 	if a.replay != nil {
 		j.record = a.replay.recordFor(a, j)
 	}

@@ -94,7 +94,7 @@ func (r *rank) watch() {
 		}
 		return
 	}
-	if writes := r.shared.Writes.Load(); writes != r.writes && (a.Writers.Empty() || a.Writers.Contains(r.number)) {
+	if writes := r.shared.Writes.Load(); writes != r.writes && (r.job.writers.Empty() || r.job.writers.Contains(r.number)) {
 		r.writes, a.writes = writes, a.writes+1
 	}
 	for slot := range r.usedSlots() {

@@ -82,7 +82,7 @@ func Examine(ctx context.Context, options Options) (Result, error) {
 		return e.Result, nil
 	}
 	defer os.RemoveAll(e.scratch)
-	if e.checkCompiler(); e.checkMPICC() {
+	if e.checkMPICC(e.checkCompiler()) {
 		if ranks := e.runPlainly(ctx); ranks != nil {
 			e.runRecorded(ctx, ranks)
 		}
@@ -118,22 +118,25 @@ func (e *examination) checkDirectories() bool {
 }
 
 // checkCompiler builds in a new place, since a shim in the cache proves nothing about today's compiler.
-func (e *examination) checkCompiler() {
+func (e *examination) checkCompiler() bool {
 	e.Say("compiling the shim")
 	builder := rempi.Builder{Cache: e.scratch, MPICC: e.MPICC, Flags: strings.Fields(os.Getenv("UNHANG_CFLAGS"))}
 	if _, err := builder.Preload(); err != nil {
 		e.note(compiler, Failed, err.Error(), "install gcc or clang with the C library's headers (on Debian: apt install gcc libc6-dev), or load a compiler's module")
-		return
+		return false
 	}
 	e.note(compiler, OK, "it builds the shim", "")
+	return true
 }
 
 const installMPI = "load your MPI module, or install an MPI (on Debian: apt install openmpi-bin libopenmpi-dev); --mpicc names a compiler that is not on PATH"
 
-func (e *examination) checkMPICC() bool {
+func (e *examination) checkMPICC(compilerWorks bool) bool {
 	mpicc, mpirun, err := e.usersMPI()
 	if err == nil {
-		e.job, err = demo.Probe.BuildWith(e.cache, mpicc, mpirun)
+		if e.job, err = demo.Probe.BuildWith(e.cache, mpicc, mpirun); err != nil && !compilerWorks {
+			return false // mpicc only calls that compiler
+		}
 	}
 	if err != nil {
 		found, _, _ := strings.Cut(err.Error(), "; load ")

@@ -101,7 +101,7 @@ func (n *narrower) testEach(suspects []races.Suspect) (*session.Culprit, error) 
 }
 
 func (n *narrower) test(s races.Suspect) (*session.Culprit, error) {
-	without, err := n.undo(n.failing, n.job, s)
+	without, err := n.undo("without", n.failing, n.job, s)
 	if err != nil || without.verdict == void {
 		return nil, err
 	}
@@ -137,9 +137,9 @@ func describe(job *races.Job, choice races.Choice) string {
 	return fmt.Sprintf("the match %s at %s", job.FlipName(choice, job.Took(choice).Rank), job.Sites[job.Posted(choice).Site])
 }
 
-func (n *narrower) undo(base *trial, job *races.Job, s races.Suspect) (*trial, error) {
+func (n *narrower) undo(label string, base *trial, job *races.Job, s races.Suspect) (*trial, error) {
 	plan, impossible := job.Undo(s)
-	return n.replayWith("without "+describe(job, s.Choice), base, job, plan, impossible)
+	return n.replayWith(label+" "+describe(job, s.Choice), base, job, plan, impossible)
 }
 
 // failsWith lets all that depends on a match run free, twice, since a job that often fails may do so once by chance.
@@ -168,7 +168,7 @@ func (n *narrower) followRecurrence(t *trial, s races.Suspect) (evidence session
 		next := slices.IndexFunc(suspects, func(other races.Suspect) bool { return other.Route == s.Route && other.Differs() })
 		switch {
 		case next >= 0 && repeats < mostRepeats:
-			t, err = n.undo(t, job, suspects[next])
+			t, err = n.undo("further on, also without", t, job, suspects[next])
 		case next >= 0 && t.hangs && job.Progress() >= 2*n.job.Progress():
 			evidence, t = session.Recurring, &trial{verdict: void}
 		default:

@@ -113,7 +113,9 @@ func (r *repetition) launch(number int) (path string, err error) {
 
 func copyOfInput(s *session.Session, path string) (*os.File, error) {
 	file, err := os.Create(path)
-	if recorded, missing := s.Input(); err == nil && missing == nil {
+	if recorded, inputErr := s.Input(); err == nil && inputErr != nil {
+		err = inputErr
+	} else if err == nil {
 		_, err = io.Copy(io.NewOffsetWriter(file, 0), recorded) // the file stays at its start
 	}
 	return file, err

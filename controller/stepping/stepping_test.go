@@ -67,7 +67,7 @@ func TestNextWildcard(t *testing.T) {
 
 func TestBackUndoesWhatFollowed(t *testing.T) {
 	h := relay(t)
-	end := controller.BeforeEnd(h)
+	end := controller.LastReceives(h)
 	same(t, "messages and the barrier", Back(h, end, 1, 1), at{1: 1})
 	same(t, "the barrier alone", Back(h, end, 2, 1), at{0: 1, 1: 2, 2: 1})
 	same(t, "nothing", Back(h, end, 3, 1), end)

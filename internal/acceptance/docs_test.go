@@ -14,7 +14,7 @@ import (
 var (
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	shownOutput = regexp.MustCompile("(?s)```\n\n(?:[^`]|`[^`])*?```\n(.*?)```")
-	link        = regexp.MustCompile(`\]\(([^)#:]+)[^)]*\)`)
+	link        = regexp.MustCompile(`\]\(([^)#:]+)(?:#[^)]*)?\)`)
 )
 
 func manualPages() []string {

@@ -46,6 +46,9 @@ func TestDoctorNamesWhatIsWrong(t *testing.T) {
 	bare := u.Exec("env", "PATH="+u.Dir, Binary(t), "doctor", "--json")
 	checkDoctor(t, bare, "compiler", "apt install gcc")
 	checkDoctor(t, bare, "mpicc", "load your MPI module")
+	if noCompiler := u.Exec("env", "PATH="+u.Dir, "UNHANG_CACHE="+u.Path("cache"), Binary(t), "doctor", "--mpicc", succeeds(exec.LookPath(OpenMPI.Tool("mpicc")))(t)); strings.Contains(noCompiler.Stdout, "install an MPI") {
+		t.Errorf("there is an MPI, and only its compiler is missing: %s", noCompiler)
+	}
 
 	u.Exec("cc", Source("no_ptrace.c"), "-o", "no_ptrace").Exits(0)
 	checkDoctor(t, u.Exec("./no_ptrace", command), "ptrace", "CAP_SYS_PTRACE")

@@ -76,10 +76,10 @@ func TestLaunchLineOfAForeignSessionRunsOnlyWithConsent(t *testing.T) {
 			t.Fatalf("the session ran something, or reached the terminal: %s", result)
 		}
 		if command[0] == "replay" || command[0] == "hunt" {
-			result.Exits(125).Says("comes from elsewhere", "touch "+u.Path("ran"), "--yes")
+			result.Exits(125).Says("comes from elsewhere", "touch "+u.Path("ran"), "\n  in "+u.Dir+"\n", "--yes")
 		}
 	}
-	u.Unhang("replay", "copy").Exits(125).Says("comes from elsewhere")
+	u.Unhang("replay", "copy", "--", "echo", "mine").Exits(125).Says("comes from elsewhere", "echo mine\n")
 	u.Unhang("replay", "theirs", "--yes").Exits(123)
 	u.Exec("test", "-e", "ran").Exits(0)
 }

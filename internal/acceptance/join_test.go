@@ -80,6 +80,8 @@ func TestHoldPutsOffKillUntilSomeoneHasLooked(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
 	run := startUntil(u, "the job is held", "run", "-t", "0.5", "--action", "hold,kill", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "stories.c"), "stalls"))
+	u.Unhang("list").Says("hung (live)")
+	u.Unhang("__complete", "open", "2").Says("-stories\thung")
 	u.Unhang("open").Exits(0).Says("The job hung", "stalls stories.c")
 	if status := run.wait(); status != 124 {
 		t.Errorf("the status is %d:\n%s", status, run.said())

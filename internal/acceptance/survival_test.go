@@ -47,6 +47,9 @@ func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 			if r := reportOf(u, "s"); r.Outcome != outcomes[name] {
 				t.Errorf("the outcome is %s:\n%s", r.Outcome, run.said())
 			}
+			if name == "all" {
+				u.Unhang("report", "s").Says("was killed before it could close the session")
+			}
 			order := orderOf(u, "s", 0)
 			if printed := strings.Count(run.said(), "took "); name != "agent" && name != "all" && len(order) < printed {
 				t.Errorf("%d of %d receives are recorded", len(order), printed)
@@ -150,4 +153,15 @@ func TestRankThatIsLateForACrashHasItsStack(t *testing.T) {
 	if r := reportOf(u); r.Outcome != "crashed" || strings.Count(r.Tree.places(), "main late_rank.c") != 2 {
 		t.Errorf("the job %s with the stacks\n%s", r.Outcome, r.Tree.places())
 	}
+}
+
+func TestFatalErrorOfMPIHasStacksAndNamesTheMistake(t *testing.T) {
+	t.Parallel()
+	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		run := u.Unhang("run", "--", mpi.Launch(4, mpi.Build(t, "../../analysis/diagnosis/testdata/faults.c"), "bad_rank")).Says("to a rank that does not exist")
+		hasStacks := strings.HasPrefix(mpi.Name, "openmpi") // Hydra kills all ranks on a word from inside MPICH
+		if r := reportOf(u); r.Outcome != "crashed" || hasStacks && !strings.Contains(r.Tree.places(), "faults.c") || strings.Count(run.Stderr, "The job crashed") != 1 {
+			t.Errorf("the job %s with the stacks\n%s\n%s", r.Outcome, r.Tree.places(), run)
+		}
+	})
 }

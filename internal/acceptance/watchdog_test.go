@@ -23,6 +23,7 @@ func TestIOTimeout(t *testing.T) {
 		"buffered stdio":    {"", []string{stories, "talks", "log"}, 0},
 		"its rank":          {"--rank 1", []string{stories, "talks", "log"}, 0},
 		"another rank":      {"--rank 0", []string{stories, "talks", "log"}, 124},
+		"no such rank":      {"--rank 9", []string{stories, "talks", "log"}, 0},
 		"its program":       {"--target stor*", []string{stories, "talks", "log"}, 0},
 		"its file":          {"--target *.log", []string{stories, "talks", "log"}, 0},
 		"another file":      {"--target *.dat", []string{stories, "talks", "log"}, 124},

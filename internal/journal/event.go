@@ -41,6 +41,8 @@ const (
 	Exclusive                   // of a lock
 	Idle                        // no progress: a request that was freed, a lock, or a repeated read
 	Wildcard  = AnySource | AnyTag
+	// NoSuchRank, on a send, receive or probe with PeerNone, means a rank beyond its communicator and not MPI_PROC_NULL.
+	NoSuchRank = Exclusive
 )
 
 // The peers that are no world rank, and the tag that is none.
@@ -101,6 +103,11 @@ func (s *Shape) Sends() bool { return s.Opens() && s.Call.Kind() == mpi.Send && 
 func (s *Shape) Receives() bool {
 	kind := s.Call.Kind()
 	return s.Kind == Done && (kind == mpi.Receive || kind == mpi.MatchedReceive) && s.Peer != PeerNone && !s.Has(Cancelled|Failed|Idle)
+}
+
+// Accepts reports whether a receive or probe, as it was posted, takes a message of this channel.
+func (s *Shape) Accepts(comm CommID, sender, tag int32) bool {
+	return s.Comm == comm && (s.Peer == PeerAny || s.Peer == sender) && (s.Tag == TagAny || s.Tag == tag)
 }
 
 // SumsCollective reports whether the event is the checksum of a collective's input or result.

@@ -50,8 +50,7 @@ func (r *RankState) inferMatches(rank int32, incoming []*Backlog, spoken map[Cha
 			continue
 		}
 		candidates := slices.DeleteFunc(slices.Clone(incoming), func(b *Backlog) bool {
-			return b.Comm != receive.Comm || b.Count <= spoken[b.Channel] ||
-				receive.Peer != PeerAny && receive.Peer != b.From || receive.Tag != TagAny && receive.Tag != b.Tag
+			return b.Count <= spoken[b.Channel] || !receive.Accepts(b.Comm, b.From, b.Tag)
 		})
 		if len(candidates) == 0 {
 			continue

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -67,6 +68,13 @@ func runBatch(options controller.Options) error {
 	}
 }
 
+// isLatest reports whether commands default to this session.
+func isLatest(path string) bool {
+	latest, _ := session.Find("")
+	absolute, _ := filepath.Abs(latest)
+	return absolute == path
+}
+
 // console prints what is new in each snapshot.
 type console struct {
 	replaying, keepsSession bool
@@ -93,6 +101,8 @@ func (c *console) follow(snapshot *controller.Snapshot) {
 	case !c.keepsSession:
 	case snapshot.Job == 0 || c.replaying || snapshot.Outcome == session.Finished:
 		say("the session is in %s", path)
+	case !isLatest(snapshot.Session):
+		say("the session is in %s; give that path to `unhang open`, `replay`, `hunt` or `save`", path)
 	default:
 		say("the session is in %s; `unhang open` browses it, `unhang replay` runs it again, `unhang hunt` names a race behind it, `unhang save` packs it", path)
 	}

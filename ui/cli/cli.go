@@ -70,6 +70,7 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Args:          refuseUnknownCommand,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if !hasTerminal() {
 				return command.Help()
@@ -77,34 +78,17 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 			return exitWith(tui.Run(tui.Start{Demo: defaultDemo}))
 		},
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
-	})
+	root.Flags().SetInterspersed(false)
+	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), runCommand(), replayCommand(), attachCommand(), openCommand(), reportCommand(),
 		orderCommand(), statsCommand(), saveCommand(), exportCommand(), listCommand())
 	root.AddCommand(slices.Concat(raceCommands(), diffCommands(), outlierCommands(), traceCommands(), ioCommands())...)
 	root.AddCommand(doctorCommand())
 	root.SetVersionTemplate("unhang {{.Version}}\n")
+	addCompletions(root)
 	addCobrasCommands(root)
 	return root
-}
-
-// addCobrasCommands adds help and completion, with the examples that they lack.
-func addCobrasCommands(root *cobra.Command) {
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
-	for path, example := range map[string]string{
-		"help":                  "unhang help replay",
-		"completion":            "source <(unhang completion bash)",
-		"completion bash":       "source <(unhang completion bash)",
-		"completion zsh":        "source <(unhang completion zsh)",
-		"completion fish":       "unhang completion fish | source",
-		"completion powershell": "unhang completion powershell | Out-String | Invoke-Expression",
-	} {
-		command, _, _ := root.Find(strings.Fields(path))
-		command.Example = "  " + example
-	}
 }
 
 func hasTerminal() bool {
@@ -120,15 +104,6 @@ func hasTerminal() bool {
 		keys.Close()
 	}
 	return err == nil
-}
-
-func atMostOne(what string) cobra.PositionalArgs {
-	return func(command *cobra.Command, arguments []string) error {
-		if len(arguments) > 1 {
-			return fmt.Errorf("`%s` takes one %s, not %d; see `%[1]s --help`", command.CommandPath(), what, len(arguments))
-		}
-		return nil
-	}
 }
 
 func firstOf(arguments []string) string {

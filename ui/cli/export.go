@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,7 +39,7 @@ func ofStacks(write func(io.Writer, [][]stat.Sample, stat.Options) error) export
 			return err
 		}
 		if len(moment.Samples) == 0 {
-			return errors.New("this job has no stacks, because it never hung, crashed or was stopped; `unhang replay --batch --until RANK:N -o DIR` takes some")
+			return errors.New("this job has no stacks, because it finished or was killed before it could be sampled; `unhang replay --batch --until RANK:N -o DIR` takes some")
 		}
 		return write(w, moment.Samples, options)
 	}
@@ -51,14 +53,17 @@ func exportCommand() *cobra.Command {
 		Example: "  unhang export --format dot -o tree.dot",
 	}
 	var options stat.Options
-	format := command.Flags().String("format", "", "one of "+formats)
+	format := command.Flags().String("format", "", "one of "+formats+" (default: the file's extension, if it is one of these)")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(slices.Sorted(maps.Keys(exporters)), cobra.ShellCompDirectiveNoFileComp))
 	target := command.Flags().StringP("output", "o", "-", "the `file` to write, or - for standard output")
 	force := command.Flags().BoolP("force", "f", false, "replace the file if it exists")
 	number := jobFlag(command)
 	treeFlags(command, &options)
 	return onSession(command, func(s *session.Session) error {
-		exporter := exporters[*format]
-		if exporter == nil {
+		exporter := exporters[cmp.Or(*format, strings.TrimPrefix(filepath.Ext(*target), "."))]
+		if exporter == nil && *format == "" {
+			return fmt.Errorf("say what to write with --format: one of %s", formats)
+		} else if exporter == nil {
 			return fmt.Errorf("--format %q is none that can be written; choose one of %s", *format, formats)
 		}
 		job, err := s.Job(*number)

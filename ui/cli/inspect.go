@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/report"
@@ -31,6 +32,9 @@ func reportCommand() *cobra.Command {
 		result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, *job, options) })
 		if err != nil {
 			return err
+		}
+		if !options.Queues.Empty() && options.Queues.Intersect(rankset.Range(0, result.Ranks-1)).Empty() {
+			return fmt.Errorf("--rank %s is not in the job, which has %d ranks, numbered from 0", options.Queues, result.Ranks)
 		}
 		return show(result, *asJSON)
 	})

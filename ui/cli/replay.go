@@ -76,7 +76,7 @@ func parseUntil(text string, s *session.Session, number int) (controller.Positio
 		if err != nil {
 			return nil, err
 		}
-		return controller.LastReceives(job)
+		return controller.StoredLastReceives(job)
 	}
 	rankText, receiveText, _ := strings.Cut(text, ":")
 	rank, rankErr := strconv.ParseUint(rankText, 10, 31)

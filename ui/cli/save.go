@@ -38,6 +38,7 @@ func saveCommand() *cobra.Command {
 		info, err := os.Stat(*target)
 		if err == nil {
 			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
+			say("only you can read it; `chmod a+r` lets others on this machine")
 		}
 		return err
 	})

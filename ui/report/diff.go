@@ -8,6 +8,7 @@ import (
 
 	"unhang/analysis/variance"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -123,7 +124,7 @@ func (d Diff) causes(l *diffLines) {
 	}
 	l.heading("Call paths behind the distance")
 	for _, cause := range d.Causes[:min(len(d.Causes), shown)] {
-		l.say(cause.Frame, "  %3.0f%%  %s%s, %s", 100*cause.Score, cause.Call, atSite(cause.Site), count(uint64(cause.Differing), "differing outcome"))
+		l.say(cause.Frame, "  %3.0f%%  %s%s, %s", 100*cause.Score, cause.Call, atSite(cause.Site), words.Count(cause.Differing, "differing outcome"))
 		l.path("        ", cause.Location)
 	}
 	l.more(len(d.Causes) - shown)
@@ -199,6 +200,6 @@ func (d Diff) matrix(l *diffLines) {
 		if run.Jobs > 1 {
 			job = fmt.Sprint(", job ", run.Job)
 		}
-		l.say(stat.Frame{}, "%5d  %s%s: %s, %s", i+1, run.Session, job, run.Outcome, count(uint64(run.Events), "event"))
+		l.say(stat.Frame{}, "%5d  %s%s: %s, %s", i+1, run.Session, job, run.Outcome, words.Count(run.Events, "event"))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unhang/analysis/variance"
+	"unhang/internal/words"
 	"unhang/stat"
 )
 
@@ -34,10 +35,10 @@ func (d Diff) contents(l *diffLines) {
 		l.say(stat.Frame{}, "  The contents were not compared%s. Record every run with --checksum to find the first data that differ.", which)
 	case d.First != nil:
 		l.say(stat.Frame{}, "  The data that the runs have in common are equal (%s). Answers can still differ where a rank combines messages as they arrive and sends nothing on.",
-			count(uint64(c.Checksums), "checksum"))
+			words.Count(c.Checksums, "checksum"))
 	default:
 		l.say(stat.Frame{}, "  The data that the runs have in common are equal (%s). If answers differ, that arises in data that no message or collective carries.",
-			count(uint64(c.Checksums), "checksum"))
+			words.Count(c.Checksums, "checksum"))
 	}
 }
 

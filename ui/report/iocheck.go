@@ -7,6 +7,7 @@ import (
 
 	"unhang/analysis/iocheck"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 )
 
 // IOCheck is the check of a job's file accesses.
@@ -15,7 +16,7 @@ type IOCheck struct{ *iocheck.Result }
 // WriteText writes the counts, each group of unsynchronized pairs, and what could not be checked.
 func (c IOCheck) WriteText(w io.Writer) {
 	const mostShown = 20
-	fmt.Fprintf(w, "%s of %s, with %s.\n", accessCount(c.Accesses), count(uint64(len(c.Files)), "file"), count(uint64(c.Conflicts), "conflict"))
+	fmt.Fprintf(w, "%s of %s, with %s.\n", accessCount(c.Accesses), words.Count(len(c.Files), "file"), words.Count(c.Conflicts, "conflict"))
 	if k := c.Kinds; c.Conflicts > 0 {
 		const layout = "  %-12s %14v %16v\n"
 		fmt.Fprintf(w, layout, "", "same rank", "different ranks")
@@ -74,7 +75,7 @@ func writeUnsynchronized(w io.Writer, number int, group []*iocheck.Finding) {
 	f := group[0]
 	line := func(format string, values ...any) { fmt.Fprintln(w, plain.Text(fmt.Sprintf(format, values...))) }
 	fmt.Fprintln(w)
-	line("%d. %s on %s, %s, %s: %s", number, f.Kind, f.Path, iocheck.Extent(f.Offset, f.Length), f.Ranks.Phrase(), count(uint64(f.Pairs), "pair"))
+	line("%d. %s on %s, %s, %s: %s", number, f.Kind, f.Path, iocheck.Extent(f.Offset, f.Length), f.Ranks.Phrase(), words.Count(f.Pairs, "pair"))
 	if names := f.File.OtherNames; len(names) > 0 {
 		line("   The file is also called %s.", strings.Join(names[:min(len(names), 3)], ", "))
 	}
@@ -84,6 +85,6 @@ func writeUnsynchronized(w io.Writer, number int, group []*iocheck.Finding) {
 	line("   %s", f.Problem)
 	line("   Fix: %s", f.Fix)
 	if rest := group[1:]; len(rest) > 0 {
-		line("   These lines have %s in %s, such as %s.", count(pairsIn(rest), "more pair"), count(uint64(len(rest)), "other file"), rest[0].Path)
+		line("   These lines have %s in %s, such as %s.", words.Count(pairsIn(rest), "more pair"), words.Count(len(rest), "other file"), rest[0].Path)
 	}
 }

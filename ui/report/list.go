@@ -22,6 +22,7 @@ type Listed struct {
 	Started time.Time       `json:"started"`
 	Seconds float64         `json:"seconds"`
 	Outcome session.Outcome `json:"outcome"`
+	Live    bool            `json:"live"`
 	Ranks   int             `json:"ranks"`
 	Launch  []string        `json:"launch"`
 }
@@ -30,7 +31,7 @@ type Listed struct {
 func ListOf(summaries []session.Summary) List {
 	list := List{[]Listed{}}
 	for _, s := range summaries {
-		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Ranks, s.Launch})
+		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Live, s.Ranks, s.Launch})
 	}
 	return list
 }
@@ -44,7 +45,11 @@ func (l List) WriteText(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "STARTED\tOUTCOME\tRANKS\tSESSION\tLAUNCH")
 	for _, s := range l.Sessions {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", s.Started.Local().Format(time.DateTime), plain.Text(string(s.Outcome)), s.Ranks,
+		outcome := plain.Text(string(s.Outcome))
+		if s.Live && s.Outcome != session.Running {
+			outcome += " (live)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", s.Started.Local().Format(time.DateTime), outcome, s.Ranks,
 			plain.Text(s.Path), plain.Text(plain.Command(s.Launch...)))
 	}
 	table.Flush()

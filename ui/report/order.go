@@ -7,7 +7,9 @@ import (
 	"io"
 	"iter"
 
+	"unhang/internal/journal"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 	"unhang/session"
 )
 
@@ -61,7 +63,7 @@ func WriteOrderJSON(w io.Writer, h *session.History, rank int) error {
 // WriteOrder writes a rank's receives as a table.
 func WriteOrder(w io.Writer, h *session.History, rank int) error {
 	out, r := bufio.NewWriter(w), &h.Ranks[rank]
-	fmt.Fprintf(out, "Rank %d completed %s. * marks a wildcard, ! a receive out of logical order.\n", rank, count(r.Receives(), "receive"))
+	fmt.Fprintf(out, "Rank %d completed %s. * marks a wildcard, ! a receive out of logical order.\n", rank, words.Count(r.Receives(), "receive"))
 	if r.Skipped > 0 {
 		fmt.Fprintf(out, "The journal's size limit dropped the first %d, and clocks count from there. `unhang replay -o DIR --journal-limit SIZE` writes them again.\n", r.Skipped)
 	}
@@ -79,7 +81,11 @@ func WriteOrder(w io.Writer, h *session.History, rank int) error {
 		if e.OutOfOrder {
 			marks += "!"
 		}
-		fmt.Fprintf(out, row, e.N, marks, e.Source, e.Tag, e.Bytes, e.Clock, siteWidth, plain.Text(e.Site), plain.Text(e.SendSite))
+		from := fmt.Sprint(e.Source)
+		if e.Source == journal.PeerOutside {
+			from = "other" // a process of another job
+		}
+		fmt.Fprintf(out, row, e.N, marks, from, e.Tag, e.Bytes, e.Clock, siteWidth, plain.Text(e.Site), plain.Text(e.SendSite))
 	}
 	return out.Flush()
 }

@@ -6,6 +6,7 @@ import (
 
 	"unhang/analysis/outliers"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 )
 
 // Outliers are the ranks that behave unlike their peers.
@@ -18,10 +19,10 @@ func (o Outliers) WriteText(w io.Writer) {
 	case o.Unjudged != "":
 		fmt.Fprintln(w, o.Unjudged)
 	case len(o.Outliers) == 0:
-		fmt.Fprintf(w, "No outliers among %s.\n", count(uint64(o.Ranks), "rank"))
+		fmt.Fprintf(w, "No outliers among %s.\n", words.Count(o.Ranks, "rank"))
 	default:
 		fmt.Fprintf(w, "%s among %s. Times are since the session began; a score of 1 is the most that a healthy rank has.\n",
-			count(uint64(len(o.Outliers)), "outlier"), count(uint64(o.Ranks), "rank"))
+			words.Count(len(o.Outliers), "outlier"), words.Count(o.Ranks, "rank"))
 	}
 	for i, rank := range o.Outliers[:min(most, len(o.Outliers))] {
 		fmt.Fprintf(w, "\n%d. %s\n   Score %.1f.", i+1, plain.Text(rank.Summary), rank.Score)

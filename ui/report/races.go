@@ -9,6 +9,7 @@ import (
 	"unhang/analysis/races"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/internal/words"
 	"unhang/session"
 )
 
@@ -108,9 +109,9 @@ func (r Races) WriteText(w io.Writer) {
 		fmt.Fprintln(out, plain.Text(fmt.Sprintf(format, arguments...)))
 	}
 	if len(r.Races) == 0 {
-		line("No race: no receive or probe could have matched another message (%s from any source).", count(uint64(r.wildcards), "call"))
+		line("No race: no receive or probe could have matched another message (%s from any source).", words.Count(r.wildcards, "call"))
 	} else {
-		line("%s at %s, the most suspicious first.", count(uint64(len(r.Races)), "race"), count(uint64(len(r.Groups)), "call site"))
+		line("%s at %s, the most suspicious first.", words.Count(len(r.Races), "race"), words.Count(len(r.Groups), "call site"))
 	}
 	inJob := ""
 	if r.Jobs > 1 {
@@ -123,7 +124,7 @@ func (r Races) WriteText(w io.Writer) {
 	rest := r.Races
 	for number, group := range r.Groups {
 		line("")
-		line("%d. %s: %s; %s on %s", number+1, group.Site, group.Call, count(uint64(group.Count), "race"), group.Ranks.Phrase())
+		line("%d. %s: %s; %s on %s", number+1, group.Site, group.Call, words.Count(group.Count, "race"), group.Ranks.Phrase())
 		if len(group.Path) > 1 {
 			line("   in %s", group.path)
 		}
@@ -145,7 +146,7 @@ func (r Races) WriteText(w io.Writer) {
 	for _, probe := range r.Probes {
 		line("")
 		line("The wildcard probe at %s is followed by a wildcard receive at %s (%s), which may take another message than was probed. Give it the source and tag from the probe's status.",
-			probe.Site, probe.ReceiveSite, count(uint64(probe.Count), "time"))
+			probe.Site, probe.ReceiveSite, words.Count(probe.Count, "time"))
 	}
 	if len(r.Races) > 0 {
 		line("")

@@ -12,6 +12,7 @@ import (
 	"unhang/analysis/races"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -30,6 +31,8 @@ type Report struct {
 	Tree     *Node               `json:"tree"`
 	Classes  []stat.Class        `json:"classes"`
 	Queues   []Queues            `json:"queues,omitempty"`
+
+	withoutMPI bool // the launch line has ended, and no job began
 }
 
 // Options say how much to show.
@@ -44,6 +47,7 @@ type Options struct {
 func Of(s *session.Session, number int, options Options) (Report, error) {
 	report := Report{Outcome: s.Outcome, Cause: s.Cause, Launch: s.Launch, Jobs: len(s.Jobs), Warnings: slices.Clone(s.Warnings)}
 	if len(s.Jobs) == 0 && number == 0 {
+		report.withoutMPI = s.Outcome != session.Running && s.ExitStatus != 0
 		report.describe(diagnosis.Input{Moment: &session.Moment{}}, nil, options)
 		return report, nil
 	}
@@ -98,7 +102,7 @@ func (r *Report) describe(in diagnosis.Input, findings []diagnosis.Finding, opti
 // WriteText writes the report for a person.
 func (r Report) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "%s: %s\n", r.headline(), plain.Text(plain.Command(r.Launch...)))
-	if r.Cause != "" && (len(r.Findings) == 0 || r.Findings[0].Summary != r.Cause) {
+	if r.Cause != "" && !strings.HasPrefix(r.headline(), strings.TrimSuffix(sentence(r.Cause), ".")) && (len(r.Findings) == 0 || r.Findings[0].Summary != r.Cause) {
 		fmt.Fprintln(w, sentence(plain.Text(r.Cause)))
 	}
 	for _, warning := range r.Warnings {
@@ -124,6 +128,9 @@ func (r Report) WriteText(w io.Writer) {
 }
 
 func (r Report) headline() string {
+	if r.withoutMPI {
+		return "The launch line ended before any MPI job was recorded"
+	}
 	verb := cmp.Or(map[session.Outcome]string{
 		session.Running: "is running", session.Stopped: "was stopped", session.Interrupted: "was interrupted",
 	}[r.Outcome], plain.Text(string(r.Outcome)))
@@ -131,14 +138,7 @@ func (r Report) headline() string {
 	if r.Jobs > 1 {
 		subject = fmt.Sprintf("Job %d of %d", r.Job, r.Jobs)
 	}
-	return fmt.Sprintf("%s %s (%s)", subject, verb, count(uint64(r.Ranks), "rank"))
-}
-
-func count(n uint64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return fmt.Sprintf("%s %s (%s)", subject, verb, words.Count(r.Ranks, "rank"))
 }
 
 func sentence(text string) string {

@@ -9,6 +9,7 @@ import (
 	"unhang/analysis/scaling/extrapolate"
 	"unhang/analysis/stats"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 )
 
 // Benchmark is a generated program that was written to a file.
@@ -22,7 +23,7 @@ type Benchmark struct {
 // WriteText says how to run the program, and what to know about it.
 func (b Benchmark) WriteText(w io.Writer) {
 	if b.File != "" {
-		fmt.Fprintf(w, "Wrote %s of C. Run the program with:\n  %s && mpirun -n %d ./a.out\n", count(uint64(b.Lines), "line"), plain.Text(plain.Command("mpicc", b.File)), b.Ranks)
+		fmt.Fprintf(w, "Wrote %s of C. Run the program with:\n  %s && mpirun -n %d ./a.out\n", words.Count(b.Lines, "line"), plain.Text(plain.Command("mpicc", b.File)), b.Ranks)
 	}
 	writeParagraphs(w, b.Deadlocks)
 	writeParagraphs(w, b.Notes)

@@ -6,6 +6,7 @@ import (
 
 	"unhang/analysis/stats"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 	"unhang/session"
 )
 
@@ -14,8 +15,8 @@ type Stats struct{ stats.Stats }
 
 // WriteText writes the counts, and a table of the sizes.
 func (s Stats) WriteText(w io.Writer) {
-	fmt.Fprintf(w, "%s, %s and %s.\n", count(uint64(s.Ranks), "rank"), count(s.Calls, "MPI call"), count(s.FailedPolls, "failed poll"))
-	fmt.Fprintf(w, "%s sent with %s; %s.\n", count(s.Messages, "message"), session.Size(int64(s.BytesSent)), count(s.Receives, "receive"))
+	fmt.Fprintf(w, "%s, %s and %s.\n", words.Count(s.Ranks, "rank"), words.Count(s.Calls, "MPI call"), words.Count(s.FailedPolls, "failed poll"))
+	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), session.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
 	const layout = "%-42s %12v %12s %9s\n"
 	heading := func(title string) { fmt.Fprintf(w, "\n"+layout, title, "bytes", "per receive", "per call") }
 	row := func(name string, size *stats.Size) {
@@ -24,7 +25,7 @@ func (s Stats) WriteText(w io.Writer) {
 		}
 	}
 	if stages := s.Stages; stages != nil && stages.Receives > 0 {
-		fmt.Fprintf(w, "%s (%.1f%%) out of logical order.\n", count(stages.OutOfOrder, "receive"), 100*stages.OutOfOrderShare)
+		fmt.Fprintf(w, "%s (%.1f%%) out of logical order.\n", words.Count(stages.OutOfOrder, "receive"), 100*stages.OutOfOrderShare)
 		heading("Receives and failed polls, by stage")
 		row("raw rows", &stages.Raw)
 		row("(gzip of the raw rows)", &stages.Gzip)

@@ -9,6 +9,7 @@ import (
 	"unhang/analysis/scaling/trace"
 	"unhang/analysis/stats"
 	"unhang/internal/plain"
+	"unhang/internal/words"
 	"unhang/session"
 )
 
@@ -37,9 +38,9 @@ type TraceStats struct{ stats.Trace }
 
 // WriteText writes the counts.
 func (s TraceStats) WriteText(w io.Writer) {
-	fmt.Fprintf(w, "%s and %s in %s (%s).\n", count(uint64(s.Ranks), "rank"), count(s.Calls, "MPI call"), microseconds(s.Seconds*1e6), plain.Text(s.origin()))
-	fmt.Fprintf(w, "%s sent with %s; %s.\n", count(s.Messages, "message"), session.Size(int64(s.BytesSent)), count(s.Receives, "receive"))
-	fmt.Fprintf(w, "The trace has %s and takes %s.\n", count(uint64(s.Statements), "statement"), session.Size(int64(s.FileBytes)))
+	fmt.Fprintf(w, "%s and %s in %s (%s).\n", words.Count(s.Ranks, "rank"), words.Count(s.Calls, "MPI call"), microseconds(s.Seconds*1e6), plain.Text(s.origin()))
+	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), session.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
+	fmt.Fprintf(w, "The trace has %s and takes %s.\n", words.Count(s.Statements, "statement"), session.Size(int64(s.FileBytes)))
 }
 
 func (s TraceStats) origin() string {

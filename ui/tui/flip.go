@@ -64,7 +64,7 @@ func (m *model) checkFlip(job *session.Job, text string) {
 		_, err := controller.PlanFlip(job, text)
 		return func() {
 			start := func() {
-				m.checkHazards(rerun{options: m.rerun.options, rank: -1, flip: controller.Flip{Text: text}}, 0)
+				m.checkRisk(rerun{options: m.rerun.options, rank: -1, flip: controller.Flip{Text: text}}, 0)
 			}
 			switch s := &m.scene; {
 			case err != nil:

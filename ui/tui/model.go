@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/panes"
@@ -209,7 +210,7 @@ func (m *model) enterPhase(now *controller.Snapshot) {
 
 func (m *model) checkRank(rank int) error {
 	if count := m.scene.RankCount(); rank < 0 || rank >= count {
-		return fmt.Errorf("there is no rank %d; the job has %s", rank, panes.Count(count, "rank"))
+		return fmt.Errorf("there is no rank %d; the job has %s", rank, words.Count(count, "rank"))
 	}
 	return nil
 }

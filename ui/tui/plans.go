@@ -12,8 +12,8 @@ import (
 	"unhang/controller/agent"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
+	"unhang/internal/words"
 	"unhang/session"
-	"unhang/ui/tui/panes"
 )
 
 // withJournal refuses a plan in a session that was saved with only its order.
@@ -91,7 +91,7 @@ func (m *model) resume(string) error {
 func (m *model) until(place string) error {
 	if place == "hang" {
 		return m.schedule(withJournal(func(h *session.History, _, _ controller.Position) (move, error) {
-			return forward(controller.BeforeEnd(h), -1, "The record has no receive")
+			return forward(controller.LastReceives(h), -1, "The record has no receive")
 		}))
 	}
 	rank, n, err := stepping.ParseReceive(place)
@@ -111,7 +111,7 @@ func (m *model) until(place string) error {
 func moveTo(h *session.History, at controller.Position, rank int, n uint64) (move, error) {
 	switch {
 	case h != nil && n > h.Ranks[rank].Receives():
-		return move{}, fmt.Errorf("rank %d has only %s", rank, panes.Count(h.Ranks[rank].Receives(), "receive"))
+		return move{}, fmt.Errorf("rank %d has only %s", rank, words.Count(h.Ranks[rank].Receives(), "receive"))
 	case h != nil && n < at[rank]:
 		return move{target: stepping.Back(h, at, rank, n), rank: rank, rerun: true}, nil
 	}

@@ -64,7 +64,7 @@ func (m *model) startWithReplay(options controller.Options) {
 	}
 	m.rerun, m.scene.Position = settingsOf(options), nil
 	m.show(replayScreen)
-	m.checkHazards(rerun{options, options.Replay.Until, onlyRank(options.Replay.Until), options.Replay.Flip}, 0)
+	m.checkRisk(rerun{options, options.Replay.Until, onlyRank(options.Replay.Until), options.Replay.Flip}, 0)
 }
 
 func onlyRank(position controller.Position) int {
@@ -98,7 +98,7 @@ func (m *model) replay(name string) error {
 func (m *model) rerunTo(until controller.Position, rank int) {
 	next, record := rerun{options: m.rerun.options, until: until, rank: rank}, m.scene.Record
 	if until == nil || record == nil || record.Job == nil {
-		m.checkHazards(next, 0)
+		m.checkRisk(next, 0)
 		return
 	}
 	m.busy = "Preparing the rerun"
@@ -109,21 +109,21 @@ func (m *model) rerunTo(until controller.Position, rank int) {
 		}
 		return func() {
 			if m.busy = ""; estimate < longRerun {
-				m.checkHazards(next, estimate)
+				m.checkRisk(next, estimate)
 				return
 			}
 			text := fmt.Sprintf("Getting there takes a new run from the start. In the record that took %s. You can cancel it on the way.", panes.Duration(estimate))
-			m.confirm("Rerun the job?", text, "rerun", func() { m.checkHazards(next, estimate) })
+			m.confirm("Rerun the job?", text, "rerun", func() { m.checkRisk(next, estimate) })
 		}
 	})
 }
 
-// checkHazards asks before the job is ended, so that cancelling costs nothing.
-func (m *model) checkHazards(next rerun, estimate time.Duration) {
+// checkRisk asks before the job is ended, so that cancelling costs nothing.
+func (m *model) checkRisk(next rerun, estimate time.Duration) {
 	m.busy = "Checking the job's files"
 	path, run, replay := m.sessionPath(), m.run, m.rerun.replay
 	m.background(func() change {
-		risk, err := hazardsOf(path, run, replay)
+		risk, err := riskOf(path, run, replay, next.options.Launch)
 		return func() {
 			m.rerun.foreign = m.rerun.foreign || risk.Foreign
 			switch m.busy = ""; {
@@ -138,7 +138,7 @@ func (m *model) checkHazards(next rerun, estimate time.Duration) {
 	})
 }
 
-func hazardsOf(path string, run controller.Handle, replay controller.Replay) (controller.Risk, error) {
+func riskOf(path string, run controller.Handle, replay controller.Replay, launch []string) (controller.Risk, error) {
 	if run != nil {
 		_ = run.Flush() // Start looks again, at the finished record
 	}
@@ -147,7 +147,7 @@ func hazardsOf(path string, run controller.Handle, replay controller.Replay) (co
 		return controller.Risk{}, err
 	}
 	defer record.Session.Close()
-	return controller.Hazards(record.Session, replay)
+	return controller.RiskOf(record.Session, replay, launch)
 }
 
 func (m *model) askForConsent(risk controller.Risk, next rerun, estimate time.Duration) {
@@ -161,7 +161,7 @@ func (m *model) askForConsent(risk controller.Risk, next rerun, estimate time.Du
 		cancel()
 		m.openPrompt("Directory to run in: ", "", func(dir string) {
 			settings.replay.Workdir, settings.ranInWorkdir = expandHome(dir), false
-			m.checkHazards(next, estimate)
+			m.checkRisk(next, estimate)
 		})
 	}
 	m.question = &question{"Run the job again?", risk.String(), []choice{{"y", "go on", goOn}, {"d", "use another directory", elsewhere}}, cancel}

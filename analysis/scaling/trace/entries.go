@@ -119,7 +119,7 @@ func flagIf(holds bool, flag Flags) Flags {
 
 func (r *rankJournal) post(e *entry, event *session.Event) {
 	e.Flags |= flagIf(event.Has(journal.AnySource), AnySource) | flagIf(event.Has(journal.AnyTag), AnyTag) |
-		flagIf(event.Has(journal.Failed), Refused) | flagIf(event.Has(journal.Exclusive), Exclusive)
+		flagIf(event.Has(journal.Failed), Refused) | flagIf(event.Call.Kind() == mpi.Lock && event.Has(journal.Exclusive), Exclusive)
 	if takesMessage(event.Call) {
 		e.values[Source], e.values[SourceTag], e.values[Room] = int64(event.Peer), int64(event.Tag), event.Bytes
 		e.Flags |= flagIf(e.Receives(), Unreceived)

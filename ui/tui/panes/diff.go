@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/report"
@@ -81,7 +82,7 @@ func (p *Diff) Draw(s *Scene, area Area) View {
 		if p.rows, p.wrapped = nil, (diffLayout{}); ready {
 			return message(area, fmt.Sprintf("No comparison: %v. Press v to choose other sessions.", result.err))
 		}
-		return message(area, "Comparing "+Count(1+len(p.others), "run")+"…")
+		return message(area, "Comparing "+words.Count(1+len(p.others), "run")+"…")
 	}
 	if layout := (diffLayout{key, area.Width}); layout != p.wrapped {
 		p.wrapped, p.rows = layout, wrapComparison(result.lines, area.Width-1)

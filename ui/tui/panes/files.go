@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"unhang/analysis/iocheck"
+	"unhang/internal/words"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
 )
@@ -77,10 +78,10 @@ func (f *Files) row(index int) draw.Line {
 	name := filepath.Base(file.Path)
 	if finding == nil {
 		return draw.Text(draw.Faint, "file        ").Add(draw.Strong, name).Add(draw.Ranks, "  ["+file.Ranks.Brief(3)+"]  ").
-			Add(draw.Plain, Count(uint64(file.Conflicts), "conflict")).Add(draw.Faint, "  "+filepath.Dir(file.Path))
+			Add(draw.Plain, words.Count(uint64(file.Conflicts), "conflict")).Add(draw.Faint, "  "+filepath.Dir(file.Path))
 	}
 	return draw.Textf(draw.Bad, "%-12s", finding.Kind).Add(draw.Strong, name).Add(draw.Ranks, "  ["+finding.Ranks.Brief(3)+"]  ").
-		Add(draw.Plain, Count(uint64(finding.Pairs), "pair")).Add(draw.Site, "  "+finding.Sites[0]+"  "+finding.Sites[1])
+		Add(draw.Plain, words.Count(uint64(finding.Pairs), "pair")).Add(draw.Site, "  "+finding.Sites[0]+"  "+finding.Sites[1])
 }
 
 // Draw implements Pane.
@@ -104,9 +105,9 @@ func (f *Files) Draw(s *Scene, area Area) View {
 	lines = append(lines, m.draw(s, area.Width, max(leastMap, area.Height-len(lines)-len(details)))...)
 	verdict := "all synchronized"
 	if len(r.Unsynchronized) > 0 {
-		verdict = Count(len(r.Unsynchronized), "group") + " unsynchronized"
+		verdict = words.Count(len(r.Unsynchronized), "group") + " unsynchronized"
 	}
-	return View{Note: joinNotes(fmt.Sprint(r.Model), verdict, Count(uint64(r.Conflicts), "conflict"), filterNote(s)), Lines: append(lines, details...)}
+	return View{Note: joinNotes(fmt.Sprint(r.Model), verdict, words.Count(uint64(r.Conflicts), "conflict"), filterNote(s)), Lines: append(lines, details...)}
 }
 
 func (f *Files) details(finding *iocheck.Finding, width int) (lines []draw.Line) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"unhang/controller/agent"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 )
@@ -85,7 +86,7 @@ func (c *orderColumn) title(s *Scene, r *session.RankHistory) draw.Line {
 	}
 	title := draw.Textf(style, " rank %d", c.rank)
 	if !s.Replay && len(s.Position) == 0 {
-		return title.Add(draw.Faint, " "+Count(r.Receives(), "receive"))
+		return title.Add(draw.Faint, " "+words.Count(r.Receives(), "receive"))
 	}
 	title = title.Addf(draw.Faint, " %d/%d", s.Reached(c.rank), r.Receives())
 	if s.Replaying() && c.rank < len(s.Ranks) {

@@ -8,6 +8,7 @@ import (
 
 	"unhang/analysis/outliers"
 	"unhang/controller"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -110,11 +111,11 @@ func (p *Outliers) Draw(s *Scene, area Area) View {
 	listArea.Height = min(len(p.ranks), area.Height, max(fewestRows, area.Height-len(details)))
 	p.rows = listArea.Height
 	lines := p.draw(listArea, len(p.ranks), p.row)
-	note := Count(len(p.found.Outliers), "outlier")
+	note := words.Count(len(p.found.Outliers), "outlier")
 	if len(p.found.Outliers) == 0 {
 		note = "none"
 	}
-	return View{Note: note + " among " + Count(p.found.Ranks, "rank"), Lines: append(lines, details...)}
+	return View{Note: note + " among " + words.Count(p.found.Ranks, "rank"), Lines: append(lines, details...)}
 }
 
 func (p *Outliers) row(index int) draw.Line {

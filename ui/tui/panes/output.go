@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 )
@@ -71,7 +72,7 @@ func (o *Output) Draw(s *Scene, area Area) View {
 		row--
 		lines[row] = draw.Join(gutter, draw.Text(draw.Plain, s.Output[index].Text).Cut(o.column, o.column+area.Width).Mark(s.Search))
 	}
-	note := Count(s.OutputLines, "line")
+	note := words.Count(s.OutputLines, "line")
 	if below := len(s.Output) - o.end(s); below > 0 {
 		note = joinNotes(note, fmt.Sprintf("↓ %d more, G follows", below))
 	}

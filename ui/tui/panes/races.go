@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"unhang/analysis/races"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -87,7 +88,7 @@ func (r *Races) Draw(s *Scene, area Area) View {
 	rows := Area{area.Width, area.Height - len(details), area.Focused}
 	lines := r.draw(rows, len(found.rows), found.line)
 	lines = append(lines, make([]draw.Line, max(0, rows.Height-len(lines)))...)
-	return View{Note: Count(found.count, "race") + " at " + Count(len(found.groups), "site"), Lines: append(lines, details...)}
+	return View{Note: words.Count(found.count, "race") + " at " + words.Count(len(found.groups), "site"), Lines: append(lines, details...)}
 }
 
 func (f *foundRaces) line(index int) draw.Line {
@@ -95,7 +96,7 @@ func (f *foundRaces) line(index int) draw.Line {
 	group := &f.groups[row.group]
 	race := group.Races[row.race]
 	if row.heading {
-		line := draw.Text(draw.Site, group.Site.String()).Addf(draw.Strong, " %s", f.job.Posted(race.Choice).Call).Add(draw.Plain, " · "+Count(len(group.Races), "race"))
+		line := draw.Text(draw.Site, group.Site.String()).Addf(draw.Strong, " %s", f.job.Posted(race.Choice).Call).Add(draw.Plain, " · "+words.Count(len(group.Races), "race"))
 		if group.Unpinned {
 			line = line.Add(draw.Warning, " · after a wildcard probe")
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unhang/controller/agent"
+	"unhang/internal/words"
 	"unhang/ui/tui/draw"
 )
 
@@ -40,7 +41,7 @@ func (m *RankMap) Draw(s *Scene, area Area) View {
 		return message(area, noRanks(s))
 	}
 	m.arrange(len(s.phases), area.Width, area.Height-1)
-	view := View{Note: Count(len(s.phases), "rank")}
+	view := View{Note: words.Count(len(s.phases), "rank")}
 	if m.ranksPerCell > 1 {
 		view.Note += fmt.Sprintf(", %d to a cell, which shows the rarest state", m.ranksPerCell)
 	}

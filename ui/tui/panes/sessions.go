@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"unhang/internal/plain"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 )
@@ -48,7 +49,7 @@ func (p *Sessions) Draw(s *Scene, area Area) View {
 	}
 	area.Height--
 	heading := draw.Textf(draw.Faint, " %-16s %-11s %6s %7s  %s", "started", "outcome", "ranks", "time", "launch")
-	return View{Note: Count(len(summaries), "session"), Lines: append([]draw.Line{heading}, p.draw(area, len(summaries), p.row(s))...)}
+	return View{Note: words.Count(len(summaries), "session"), Lines: append([]draw.Line{heading}, p.draw(area, len(summaries), p.row(s))...)}
 }
 
 func (p *Sessions) row(s *Scene) func(int) draw.Line {

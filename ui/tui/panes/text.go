@@ -22,14 +22,6 @@ func Duration(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-// Count writes a number with its noun.
-func Count[N int | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // tail fits text to a width by dropping its start, since a site's line number is at its end.
 func tail(style draw.Style, text string, width int) draw.Line {
 	line := draw.Text(style, text)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/report"
@@ -86,7 +87,7 @@ func (t *Trace) Draw(s *Scene, area Area) View {
 	for row := len(matrix); row < len(lines); row++ {
 		lines[row] = lines[row].Clip(code.Width)
 	}
-	return View{Note: Count(compressed.trace.Ranks, "rank") + " in " + Count(len(compressed.code), "line"), Lines: lines}
+	return View{Note: words.Count(compressed.trace.Ranks, "rank") + " in " + words.Count(len(compressed.code), "line"), Lines: lines}
 }
 
 const widestCode = 120
@@ -122,7 +123,7 @@ func (t *Trace) matrix(s *Scene, area Area) []draw.Line {
 	}
 	full := session.Size(int64(most))
 	if t.messages {
-		full = Count(most, "message")
+		full = words.Count(most, "message")
 	}
 	width, glyphs := min(2, (area.Width/3-label-1)/len(cells)), []rune("▁▂▃▄▅▆▇█")
 	lines := []draw.Line{draw.Text(draw.Faint, "from ↓ to →")}

@@ -20,7 +20,9 @@ type Risk struct {
 	Overwritten []string // files that exist, and that the recorded job wrote or removed
 	// Foreign is true for a session of another user's, and for one from another host or in another's file that is not in the user's list.
 	Foreign bool
-	command string
+	// What would run, where, and with how many recorded bytes as its standard input.
+	command, directory string
+	input              int64
 }
 
 // ErrNeedsConsent is why Start refuses a replay whose Risk has not been accepted.
@@ -45,7 +47,11 @@ func (r Risk) String() string {
 		}
 	}
 	if r.Foreign {
-		list("This session comes from elsewhere. Replaying it runs:", []string{r.command})
+		runs := []string{r.command, "in " + r.directory}
+		if r.input > 0 {
+			runs = append(runs, fmt.Sprintf("with %s of the session's as standard input", session.Size(r.input)))
+		}
+		list("This session comes from elsewhere. Replaying it runs:", runs)
 	}
 	list("The replay would overwrite these results of the recorded run:", r.Overwritten)
 	list("These inputs have changed since the record, so the replay may diverge:", r.Changed)
@@ -76,18 +82,25 @@ func moved(s *session.Session, file session.FileUse, dir string) string {
 	return file.Path
 }
 
-// Hazards looks at the files that the recorded job used, as they are now.
-func Hazards(s *session.Session, replay Replay) (Risk, error) {
+// RiskOf looks at the files that the recorded job used, as they are now. An empty launch line is the recorded one.
+func RiskOf(s *session.Session, replay Replay, launch []string) (Risk, error) {
 	if err := checkAllocation(s, replay); err != nil {
 		return Risk{}, err
 	}
 	files, err := s.Files()
-	risk := Risk{Foreign: isForeign(s), command: plain.Command(slices.Concat(steeringVariables(s.Environment), s.LaunchForReplay())...)}
+	if len(launch) == 0 {
+		launch = s.LaunchForReplay()
+	}
+	risk := Risk{Foreign: isForeign(s), command: plain.Command(slices.Concat(steeringVariables(s.Environment), launch)...)}
+	if input, err := s.Input(); err == nil { // the launch reports one that is damaged
+		risk.input = input.Size()
+	}
 	home := replay.home(s)
 	dir := home
 	if replay.Workdir != "" {
 		dir, _ = filepath.Abs(replay.Workdir)
 	}
+	risk.directory = dir
 	for _, file := range files {
 		found := file
 		found.Path = moved(s, file, dir)
