@@ -45,13 +45,19 @@ func Current() *session.Allocation {
 }
 
 // An option comes from a session, which may be anyone's.
-var harmlessOption = regexp.MustCompile(`^--[a-z-]+(=[\w.,:&|@/-]+)?$`)
+var plainOption = regexp.MustCompile(`^--([a-z-]+)=[\w.,:&|@/-]+$`)
+
+// asksForResources is false for such options as --output, which would overwrite a file.
+func asksForResources(option string) bool {
+	parts := plainOption.FindStringSubmatch(option)
+	return option == "--overcommit" || parts != nil && slices.ContainsFunc(optionVariables, func(pair [2]string) bool { return pair[0] == parts[1] })
+}
 
 // Script returns a batch script that runs a command in an allocation like the recorded one.
 func Script(like *session.Allocation, limit time.Duration, command []string) string {
 	lines := []string{"#!/bin/sh", "#SBATCH --job-name=unhang-replay", fmt.Sprint("#SBATCH --time=", int(limit.Minutes()))}
 	for _, option := range like.Options {
-		if harmlessOption.MatchString(option) {
+		if asksForResources(option) {
 			lines = append(lines, "#SBATCH "+option)
 		}
 	}
