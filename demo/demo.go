@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"unhang/internal/spool"
 )
 
 //go:embed programs
@@ -125,7 +127,7 @@ func FindMPI(named string) (mpicc, mpirun string, err error) {
 }
 
 func compile(dir, program string, text []byte, mpicc string) error {
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, program+".c"), text, 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), spool.Direct(dir).Replace(program+".c", text)); err != nil { // another unhang may be compiling it
 		return err
 	}
 	partial := fmt.Sprint(program, ".", os.Getpid())
