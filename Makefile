@@ -3,11 +3,12 @@ export CGO_ENABLED = 0
 LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 CONDA ?= $(CURDIR)/build/conda
 PREFIX ?= /usr/local
+FUZZTIME ?= 20s
 # Most tests wait for a launcher or a timeout. More at once would only spin against each other.
 TEST = go test -count=1 -p 2 -parallel 3 -timeout 90m
 TAGS = applications,cluster
 
-.PHONY: unhang install uninstall dist demo test test-cluster test-all test-sanitized lint bench picture clean
+.PHONY: unhang install uninstall dist demo test test-cluster test-all test-sanitized fuzz lint bench picture clean
 
 unhang:
 	go build -o unhang .
@@ -45,6 +46,13 @@ test-sanitized:
 	CGO_ENABLED=1 go build -race -o build/unhang-race .
 	CGO_ENABLED=1 GORACE=halt_on_error=1 UNHANG_TEST_BINARY=$(CURDIR)/build/unhang-race $(TEST) -race ./...
 	$(TEST) -tags applications -run Sanitizers ./internal/acceptance
+
+# Every fuzzer in turn. A failing input stays in the package's testdata, as a test.
+fuzz:
+	@.ci/need test
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func||' | sort | while read -r package name; do \
+		echo "$$package $$name"; go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; \
+	done
 
 # The shim's C is compiled with -Wall -Wextra -Werror against both libraries by one test.
 lint:
