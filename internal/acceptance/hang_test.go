@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -160,10 +161,18 @@ func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {
 	t.Parallel()
 	const rounds, limit = 200000, 8 << 10
 	u := NewUser(t)
-	u.Unhang("run", "-t", "1", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2)).Exits(124)
+	// A ring holds more than this limit, so the last send is sure to be kept only if the agent has caught up by then.
+	wait := u.Write("wait", "")
+	run := startUntil(u, "", "run", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2))
+	Eventually(t, "all but the last round", func() bool {
+		return strings.Contains(u.Unhang("order", "s").Stdout, fmt.Sprint("completed ", rounds, " "))
+	})
+	if os.Remove(wait); run.wait() != 124 {
+		t.Fatal(run.said())
+	}
 	tail := orderOf(u, "s", 0)
 	if len(tail) < 2 || len(tail) > rounds/50 || tail[len(tail)-1].N != rounds+1 || tail[len(tail)-1].SendSite == "" {
-		t.Fatalf("of %d receives the journal kept %d", rounds, len(tail))
+		t.Fatalf("of %d receives the journal kept %d, the last being %+v", rounds, len(tail), tail[max(0, len(tail)-1):])
 	}
 	if first := reportOf(u, "s").Findings[0]; !slices.Contains(first.Sites, Sites(t, "stories.c", "wrong at last")[0]) {
 		t.Errorf("the first finding is %+v", first)

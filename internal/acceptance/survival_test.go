@@ -125,7 +125,8 @@ func TestTwoRunsAtOnceOfAnotherUserInOddPathsOnAColdCache(t *testing.T) {
 	u := NewUser(t)
 	home := filepath.Join(succeeds(os.MkdirTemp("", "home"))(t), "größe 大")
 	t.Cleanup(func() { os.RemoveAll(filepath.Dir(home)) })
-	u.Exec("install", "-D", "-t", home, Binary(t), OpenMPI.Build(t, "counts.c")).Exits(0)
+	u.Exec("install", "-D", Binary(t), home+"/unhang").Exits(0)
+	u.Exec("install", OpenMPI.Build(t, "counts.c"), home).Exits(0)
 	u.Exec("touch", home+"/go").Exits(0)
 	u.Exec("chmod", "-R", "a+rwX", filepath.Dir(home)).Exits(0)
 	if os.Geteuid() == 0 {
