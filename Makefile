@@ -47,12 +47,9 @@ test-sanitized:
 	CGO_ENABLED=1 GORACE=halt_on_error=1 UNHANG_TEST_BINARY=$(CURDIR)/build/unhang-race $(TEST) -race ./...
 	$(TEST) -tags applications -run Sanitizers ./internal/acceptance
 
-# Every fuzzer in turn. A failing input stays in the package's testdata, as a test.
 fuzz:
 	@.ci/need test
-	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func||' | sort | while read -r package name; do \
-		echo "$$package $$name"; go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; \
-	done
+	.ci/fuzz $(FUZZTIME) .
 
 # The shim's C is compiled with -Wall -Wextra -Werror against both libraries by one test.
 lint:
