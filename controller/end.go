@@ -198,7 +198,7 @@ func (r *Run) concludeFromExit(status int, summary summary) {
 	if refused := cmp.Or(r.status.Refused, summary.Refused); refused != "" {
 		r.refuseOverwrite(refused)
 	} else if replay := r.options.Replay; replay != nil && !r.options.Flips() && r.ending.outcome == session.Finished {
-		if fate := replay.Session.Outcome; fate == session.Hung || fate == session.Crashed {
+		if fate := r.steps.job.Outcome(); fate == session.Hung || fate == session.Crashed {
 			r.notify(fmt.Sprintf("the replay repeated every recorded call and then finished, whereas the recorded job %s: the cause lies outside the order of messages, or has been fixed", fate))
 		}
 	}

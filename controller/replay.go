@@ -57,6 +57,9 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 			o.Env = append([]string{variable}, o.Env...)
 		}
 	}
+	if isEmpty(job) {
+		r.notify("the record ends before the job's first call, so there is nothing to repeat, and the job runs free")
+	}
 	for _, warning := range job.Warnings {
 		r.notify("in the record: " + warning)
 	}
@@ -77,11 +80,14 @@ func checkReplayable(job *session.Job) error {
 	switch {
 	case !job.Recorded:
 		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
-	case !job.Missing.Empty():
+	case !job.Missing.Empty() && !isEmpty(job):
 		return fmt.Errorf("the record lacks %s, so it cannot be replayed; `unhang report` has the warnings that say why", job.Missing.Phrase())
 	}
 	return nil
 }
+
+// isEmpty is true for a job whose agents were killed within its first second.
+func isEmpty(job *session.Job) bool { return job.Missing.Len() == job.Ranks }
 
 func checkPosition(job *session.Job, position Position) error {
 	if len(position) == 0 {

@@ -58,7 +58,7 @@ func open(path string) (_ *Session, err error) {
 	if s.Outcome == Running && s.storage.archive != nil {
 		s.Outcome, s.Cause = Interrupted, "the session was saved while the job was running"
 	} else if s.Outcome == Running && !s.Owner.Alive() {
-		s.Outcome, s.Cause = Interrupted, "unhang was killed before it could close the session, so the record may end early; if the job was not killed too, it ran on unwatched"
+		s.Outcome, s.Cause = Interrupted, "the session was never closed, because unhang was killed; if the job was not killed too, it ran on unwatched"
 	}
 	s.storage.live = s.Outcome == Running
 	s.sources = sync.OnceValue(s.readSources)

@@ -47,8 +47,8 @@ func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 			if r := reportOf(u, "s"); r.Outcome != outcomes[name] {
 				t.Errorf("the outcome is %s:\n%s", r.Outcome, run.said())
 			}
-			if name == "all" {
-				u.Unhang("report", "s").Says("was killed before it could close the session")
+			if name == "all" || name == "controller" {
+				u.Unhang("report", "s").Says("never closed, because unhang was killed")
 			}
 			order := orderOf(u, "s", 0)
 			if printed := strings.Count(run.said(), "took "); name != "agent" && name != "all" && len(order) < printed {
@@ -165,4 +165,13 @@ func TestFatalErrorOfMPIHasStacksAndNamesTheMistake(t *testing.T) {
 			t.Errorf("the job %s with the stacks\n%s\n%s", r.Outcome, r.Tree.places(), run)
 		}
 	})
+}
+
+func TestRecordThatWasKilledBeforeItsFirstWriteReplaysFreely(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Write("go", "")
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 3)).Exits(0)
+	u.Exec("sh", "-c", "rm s/jobs/1/hosts/*/*").Exits(0) // as the agent leaves its share until then
+	u.Unhang("replay", "s").Exits(0).Says("nothing to repeat", "took 3 ")
 }

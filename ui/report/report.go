@@ -68,7 +68,10 @@ func Of(s *session.Session, number int, options Options) (Report, error) {
 	if s.Divergence != nil {
 		report.Outcome = s.Outcome
 	} else if report.Outcome != s.Outcome {
-		report.Cause = ""
+		// Ranks can get to their end though their launcher, or unhang, was killed.
+		if report.Cause = ""; s.Cause != "" && report.Outcome == session.Finished && job.Number == len(s.Jobs) {
+			report.Warnings = append(report.Warnings, "the ranks finished, but "+s.Cause)
+		}
 	}
 	report.describe(in, findings, options)
 	return report, err
