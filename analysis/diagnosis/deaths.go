@@ -28,7 +28,7 @@ func (j *job) firstToDie() rankset.Set {
 	slices.SortStableFunc(all, func(a, b *rank) int { return cmp.Compare(diedAt(a), diedAt(b)) })
 	own, killed := where(all, not((*rank).killed)), where(all, (*rank).killed)
 	// A library that finds an error ends the job in no certain order.
-	if failed := where(all, j.endedByLibrary); len(failed) > 0 && !slices.ContainsFunc(all, func(r *rank) bool { return r.process.Signal != 0 || r.process.Aborted }) {
+	if failed := where(all, j.endedByLibrary); len(failed) > 0 && !slices.ContainsFunc(all, func(r *rank) bool { return j.crashed(r) || r.process.Aborted }) {
 		return numbersOf(failed)
 	}
 	switch {
@@ -54,6 +54,12 @@ func (j *job) outlivedItsDead() bool {
 func (j *job) endedByLibrary(r *rank) bool {
 	_, reported := j.libraryErrors()[r.number]
 	return reported || j.truncation(r) != nil || r.namesNoRank()
+}
+
+// crashed leaves out a signal that follows a fatal error: MPICH 5.0 goes on with the call until it is killed.
+func (j *job) crashed(r *rank) bool {
+	_, reported := j.libraryErrors()[r.number]
+	return r.process.Signal != 0 && !reported
 }
 
 // namesNoRank reports whether the rank is in a send or receive without a valid peer. With MPI_PROC_NULL, it would have returned.
@@ -96,7 +102,7 @@ func (j *job) deathOf(r *rank) death {
 	case p.Aborted:
 		call := r.lastCall()
 		return death{KindAbort, fmt.Sprint("called MPI_Abort with code ", call.Tag), cmp.Or(j.site(call.Site), frame)}
-	case p.Signal != 0:
+	case j.crashed(r):
 		return death{KindCrash, "died of " + session.SignalName(p.Signal) + inside, frame}
 	case j.endedByLibrary(r):
 		return death{KindMPIError, "failed with an MPI error" + inside, frame}

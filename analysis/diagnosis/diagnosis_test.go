@@ -108,6 +108,15 @@ func TestAWarningIsNoFailure(t *testing.T) {
 	}
 }
 
+func TestASignalAfterAFatalErrorIsThatError(t *testing.T) {
+	s := newScene(2)
+	s.Moment.Outcome, s.Moment.Processes[0].Gone, s.Moment.Processes[1].Signal = session.Crashed, true, 11
+	s.Output = []session.Line{{Stream: session.Stderr, Text: "Abort(6) on node 1 (rank 1 in comm 0): Fatal error in internal_Send: Invalid rank, error stack:"}}
+	if f := Diagnose(s.Input)[0]; f.Kind != KindMPIError || f.Suspects.String() != "1" {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func TestRanksAtOneLineAreNamedTogether(t *testing.T) {
 	for want, c := range map[string]struct {
 		outcome session.Outcome

@@ -48,6 +48,7 @@ static int finalize(struct call *call) {
 static int abort_job(struct call *call, MPI_Comm comm, int status) {
   begin_operation(call, &(struct operation){.name = call->name, .peer = PEER_NONE, .tag = status}, EVENT_ENTER, 0);
   unhang_await_sample(DYING_ABORT);
+  rank.recording = rank.replaying = false; /* MPICH 5.0 returns from it, and the program runs on until it is killed */
   return real.Abort(comm, status);
 }
 
