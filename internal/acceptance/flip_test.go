@@ -117,8 +117,8 @@ func checkFlips(u *User, seed int, launch []string) {
 			continue
 		}
 		resultOf(u.T, result)
-		// A probe that now succeeds may only find earlier what the rank receives next anyway.
-		if diff := u.Unhang("diff", "s", flipped, "--json").Exits(0); !strings.Contains(race.Flip, "miss") {
+		// A failed probe or cancelled receive that now succeeds may only get earlier what the rank receives next anyway.
+		if diff := u.Unhang("diff", "s", flipped, "--json").Exits(0); race.Source >= 0 {
 			diff.Says(`"first": {`)
 		}
 	}

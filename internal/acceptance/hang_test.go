@@ -161,11 +161,11 @@ func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {
 	t.Parallel()
 	const rounds, limit = 200000, 8 << 10
 	u := NewUser(t)
-	// A ring holds more than this limit, so the last send is sure to be kept only if the agent has caught up by then.
+	// A ring holds more than this limit, so the last rounds are sure to be kept only if the agent has caught up before them.
 	wait := u.Write("wait", "")
 	run := startUntil(u, "", "run", "--journal-limit", limit, "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Build(t, "stories.c"), "hangs_late", rounds/2))
-	Eventually(t, "all but the last round", func() bool {
-		return strings.Contains(u.Unhang("order", "s").Stdout, fmt.Sprint("completed ", rounds, " "))
+	Eventually(t, "all but the last 20 rounds", func() bool {
+		return strings.Contains(u.Unhang("order", "s").Stdout, fmt.Sprint("completed ", rounds-40, " "))
 	})
 	if os.Remove(wait); run.wait() != 124 {
 		t.Fatal(run.said())

@@ -128,6 +128,11 @@ func (r running) said() string {
 
 func (r running) await(text string) {
 	r.u.T.Helper()
+	defer func() {
+		if r.u.T.Failed() {
+			r.u.T.Log(r.said())
+		}
+	}()
 	Eventually(r.u.T, text, func() bool { return strings.Contains(r.said(), text) })
 }
 

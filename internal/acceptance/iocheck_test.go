@@ -139,10 +139,15 @@ func TestTracedViewsCoverTheBytesThatMPIWrote(t *testing.T) {
 		}
 		defer s.Close()
 		result, err := iocheck.Of(s, s.Jobs[0], iocheck.POSIX)
-		if err != nil || len(result.Files) != views {
-			t.Fatalf("%+v, %v", result, err)
+		if err != nil {
+			t.Fatal(err)
 		}
-		for _, file := range result.Files {
+		// conda-forge's libraries also read a file of their own.
+		files := slices.DeleteFunc(result.Files, func(file *iocheck.File) bool { return filepath.Dir(file.Path) != u.Path("") })
+		if len(files) != views {
+			t.Fatalf("%d files for %d views", len(files), views)
+		}
+		for _, file := range files {
 			data, _ := os.ReadFile(file.Path)
 			agrees := file.Size <= int64(len(data))
 			for at, value := range data {

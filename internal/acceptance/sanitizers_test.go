@@ -12,6 +12,9 @@ import (
 func TestShimUnderSanitizers(t *testing.T) {
 	const sanitize = "-fsanitize=address,undefined"
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		if mpi.Name != OpenMPI.Name && mpi.Name != MPICH.Name {
+			t.Skip("AddressSanitizer stops MPICH 5.0 in its own MPI_Init, and crashes Open MPI 5's launcher")
+		}
 		// MPI itself leaks.
 		u.Env = append(u.Env, "UNHANG_CFLAGS="+sanitize+" -fno-sanitize-recover=all", "ASAN_OPTIONS=detect_leaks=0")
 		launches := [][]string{mpi.Launch(4, mpi.Build(t, "particles.c", sanitize), 50)}

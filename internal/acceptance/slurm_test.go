@@ -86,8 +86,8 @@ func TestSlurm(t *testing.T) {
 	run("attach", func(t *testing.T, u *User) {
 		program := OpenMPI.Build(t, "stories.c")
 		job := submitLine(u, srun(OpenMPI, program, "stalls"))
-		direct := startCommandUntil(u, "stalling", srun(OpenMPI, program, "stalls"))
 		job.await("stalling")
+		direct := startCommandUntil(u, "stalling", srun(OpenMPI, program, "stalls"))
 		for _, which := range [][]string{{"--job", job.id}, Words(direct.Process.Pid)} {
 			Eventually(t, "ranks 1 to 3 in their barrier", func() bool {
 				return strings.Contains(u.Unhang("attach", which).Exits(0).Stdout, "[1-3] MPI_Barrier")

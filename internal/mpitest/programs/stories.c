@@ -177,7 +177,7 @@ static void halo(void) {
 static void hangs_late(void) {
   int rounds = atoi(argument), value = 0;
   for (int round = 0; round <= rounds; round++) {
-    while (round == rounds && !access("wait", F_OK)) usleep(1000);
+    while (round == rounds - 20 && !access("wait", F_OK)) usleep(1000);
     if (rank) MPI_Send(&value, 1, MPI_INT, 0, round == rounds && rank == 1 ? 9 : 1, WORLD); /* wrong at last */
     for (int k = 1; !rank && k < size; k++) MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, MPI_STATUS_IGNORE);
     MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
