@@ -168,7 +168,7 @@ func (r *rankReader) markReturned() {
 
 // addInferredMatches takes from the job's last moment what wildcards matched while their rank could not look.
 func (r *rankReader) addInferredMatches(j *Job, rank int) {
-	if j.session.Outcome == Running || j.session.Outcome == Finished {
+	if !j.wasCutShort() {
 		return
 	}
 	moment, err := j.Moment()

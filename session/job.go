@@ -118,6 +118,12 @@ func (j *Job) Outcome() Outcome {
 	return j.session.Outcome
 }
 
+// wasCutShort is also true for a job that failed in a script which went on.
+func (j *Job) wasCutShort() bool {
+	cutShort := func(outcome Outcome) bool { return outcome != Running && outcome != Finished }
+	return cutShort(j.session.Outcome) || j.HasMoment() && cutShort(j.Outcome())
+}
+
 // HasJournal reports whether the job's calls are there to be read, and if not says what to do.
 func (j *Job) HasJournal() error {
 	switch {

@@ -59,7 +59,6 @@ func TestHuntChecksResultsAndKeepsTheUsersFiles(t *testing.T) {
 }
 
 func TestHuntSeesACrashThatTheScriptSurvives(t *testing.T) {
-	Thorough(t)
 	t.Parallel()
 	u := NewUser(t)
 	u.Unhang("hunt", "--runs", 2, "-o", "bad", "--", scriptOf(u, "too_large", "none")).Exits(124).Says("Job 1 of 2 crashed")
