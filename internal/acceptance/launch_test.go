@@ -100,10 +100,11 @@ func TestBadInputGetsCauseAndRemedy(t *testing.T) {
 	u.Unhang("run", "--", "OMP_NUM_THREADS=1", "true").Exits(125).Says("env OMP_NUM_THREADS=1")
 	u.Unhang("--", "./app", "-n", 2).Exits(125).Says("unhang run -- ./app -n 2")
 	u.Unhang("env", "-i", "./app").Exits(125).Says("unhang run -- env -i ./app")
+	u.Unhang("stat").Exits(125).Says("did you mean stats")
 	u.Unhang("reprot").Exits(125).Says("did you mean report?")
 	u.Unhang("replay", "s", "mpirun", "-n", 2).Exits(125).Says("a launch line goes after --")
 	u.Unhang("order", "--rank", "0-1").Exits(125).Says("--rank takes one whole number")
-	u.Unhang("report", releasedSession, "--rank", 4).Exits(125).Says("--rank 4 is not in the job")
+	u.Unhang("report", releasedSession, "--rank", 4).Exits(0).Says("--rank 4 is not in the job", "Where the ranks are")
 	u.Unhang("export", releasedSession).Exits(125).Says("say what to write with --format")
 	u.Unhang("export", releasedSession, "-o", "page.html").Exits(0)
 	u.Unhang("run", "--mpicc", "/no/mpicc", "--", "true").Exits(125).Says("--mpicc /no/mpicc")
@@ -111,7 +112,7 @@ func TestBadInputGetsCauseAndRemedy(t *testing.T) {
 	for _, mpi := range Libraries() {
 		u.Unhang("run", "--", mpi.Launch(2, "./missing")).Exits(125).Says("the program ./missing was not found")
 	}
-	u.Unhang("report").Exits(0).Says("The launch line ended before any MPI job", "./missing was not found")
+	u.Unhang("report").Exits(0).Says("The launch line failed, and no MPI job was recorded", "./missing was not found")
 	u.Unhang("run", "--", MPICH.Launch(2, "hostname")).Exits(0).Says("no process called MPI_Init")
 	u.Unhang("replay").Exits(125).Says("no MPI job")
 	u.Exec("cc", "-static", "-o", "static", u.Write("static.c", "int main(void) { return 0; }")).Exits(0)

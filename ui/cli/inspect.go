@@ -34,7 +34,7 @@ func reportCommand() *cobra.Command {
 			return err
 		}
 		if !options.Queues.Empty() && options.Queues.Intersect(rankset.Range(0, result.Ranks-1)).Empty() {
-			return fmt.Errorf("--rank %s is not in the job, which has %d ranks, numbered from 0", options.Queues, result.Ranks)
+			say("--rank %s is not in the job, which has %d ranks, numbered from 0", options.Queues, result.Ranks)
 		}
 		return show(result, *asJSON)
 	})

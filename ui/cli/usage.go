@@ -21,8 +21,9 @@ func refuseUnknownCommand(root *cobra.Command, words []string) error {
 	remedy := "see `unhang --help`"
 	if _, err := exec.LookPath(words[0]); err == nil || root.ArgsLenAtDash() == 0 {
 		remedy = "to record a job, write " + plain.Command(append([]string{"unhang", "run", "--"}, words...)...)
-	} else if similar := root.SuggestionsFor(words[0]); len(similar) > 0 {
-		remedy = "did you mean " + strings.Join(similar, " or ") + "?"
+	}
+	if similar := root.SuggestionsFor(words[0]); len(similar) > 0 && root.ArgsLenAtDash() != 0 {
+		remedy = "did you mean " + strings.Join(similar, " or ") + "? If not, " + remedy
 	}
 	return fmt.Errorf("unknown command %q; %s", words[0], remedy)
 }

@@ -32,7 +32,7 @@ type Report struct {
 	Classes  []stat.Class        `json:"classes"`
 	Queues   []Queues            `json:"queues,omitempty"`
 
-	withoutMPI bool // the launch line has ended, and no job began
+	withoutMPI bool // the launch line has failed, and no job is known
 }
 
 // Options say how much to show.
@@ -132,7 +132,7 @@ func (r Report) WriteText(w io.Writer) {
 
 func (r Report) headline() string {
 	if r.withoutMPI {
-		return "The launch line ended before any MPI job was recorded"
+		return "The launch line failed, and no MPI job was recorded"
 	}
 	verb := cmp.Or(map[session.Outcome]string{
 		session.Running: "is running", session.Stopped: "was stopped", session.Interrupted: "was interrupted",
