@@ -32,7 +32,7 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 			config.Jobs = append(config.Jobs, each.Number)
 		}
 	}
-	if err := errors.Join(checkReplayable(job), checkPosition(job, o.Replay.Until)); err != nil {
+	if err := errors.Join(checkReplayable(recorded, job), checkPosition(job, o.Replay.Until)); err != nil {
 		return nil, err
 	}
 	if o.Flips() {
@@ -63,7 +63,7 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 	for _, warning := range job.Warnings {
 		r.notify("in the record: " + warning)
 	}
-	r.steps = stepState{job: job, jobs: len(config.Jobs), guarded: len(config.Protected) > 0, waiting: o.Replay.Until}
+	r.steps.job, r.steps.jobs, r.steps.guarded, r.steps.waiting = job, len(config.Jobs), len(config.Protected) > 0, o.Replay.Until
 	if o.Flips() {
 		return config, nil
 	}
@@ -76,17 +76,17 @@ func (r *Run) prepareReplay() (*agent.Replay, error) {
 	return config, nil
 }
 
-func checkReplayable(job *session.Job) error {
+func checkReplayable(s *session.Session, job *session.Job) error {
 	switch {
 	case !job.Recorded:
 		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
-	case !job.Missing.Empty() && !isEmpty(job):
+	case !job.Missing.Empty() && (!isEmpty(job) || !outlivedItsRecord(s)):
 		return fmt.Errorf("the record lacks %s, so it cannot be replayed; `unhang report` has the warnings that say why", job.Missing.Phrase())
 	}
 	return nil
 }
 
-// isEmpty is true for a job whose agents were killed within its first second.
+// isEmpty is true for a job whose agents were killed within its first second, or whose files are gone.
 func isEmpty(job *session.Job) bool { return job.Missing.Len() == job.Ranks }
 
 func checkPosition(job *session.Job, position Position) error {
@@ -186,7 +186,7 @@ func (r *Run) diverge(divergence *session.Divergence) {
 type Refusal struct{ Path string }
 
 func (r Refusal) Error() string {
-	return fmt.Sprintf("the replay tried to write %s, a result of the recorded run, and was stopped; allow that with --yes", r.Path)
+	return fmt.Sprintf("the replay tried to write %s, which may be a result of the recorded run, and was stopped; allow that with --yes", r.Path)
 }
 
 func (r *Run) refuseOverwrite(path string) { r.fail(Refusal{path}) }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"unhang/controller/agent"
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -63,6 +64,21 @@ func isForeign(s *session.Session) bool {
 	var file unix.Stat_t
 	inOthersFile := unix.Stat(s.Path, &file) == nil && int(file.Uid) != own.User
 	return s.Owner.User != own.User || (s.Owner.Host != own.Host || inOthersFile) && !s.Listed()
+}
+
+// outlivedItsRecord is true if the job may have run on, and written results, after recording had stopped.
+func outlivedItsRecord(s *session.Session) bool {
+	stopped := func(warning string) bool {
+		return strings.HasPrefix(warning, agentDied) || strings.HasPrefix(warning, agent.RecordingStopped)
+	}
+	unclosed := func(job *session.Job) bool {
+		if !job.Recorded || !job.HasMoment() {
+			return job.Recorded
+		}
+		moment, err := job.Moment()
+		return err != nil || moment.Outcome == session.Running
+	}
+	return slices.ContainsFunc(s.Warnings, stopped) || s.Outcome != session.Finished && slices.ContainsFunc(s.Jobs, unclosed)
 }
 
 // home is the directory that the launch line is meant for.

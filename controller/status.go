@@ -131,10 +131,12 @@ func (r *Run) followQueue() {
 	}
 }
 
+const agentDied = "the agent has died"
+
 func (r *Run) loseHome() {
 	if r.watch.homeLost = true; r.options.Replay != nil {
 		r.fail(errors.New("the agent that feeds the replay has died; start the replay again"))
 		return
 	}
-	r.warn("the agent has died, so the record of this host's ranks ends here; the job runs on")
+	r.warn(agentDied + ", so the record of this host's ranks ends here; the job runs on")
 }

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"unhang/controller/agent"
 	"unhang/session"
 )
 
@@ -26,6 +28,9 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 			remedy = "add --yes to go on"
 		}
 		return nil, fmt.Errorf("%w; %s\n%s", ErrNeedsConsent, remedy, risk)
+	}
+	if !replay.Consent && r.options.Guard.Before.IsZero() && outlivedItsRecord(s) {
+		r.options.Guard = agent.Guard{Before: time.Now(), LinksOnly: replay.Workdir != ""}
 	}
 	files, _ := s.Files()
 	for _, file := range files {

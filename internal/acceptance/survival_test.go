@@ -15,10 +15,17 @@ import (
 	"unhang/internal/process"
 )
 
+func isAgent(p process.Process) bool { return slices.Contains(p.Arguments(), "__agent") }
+
+func kill(u *User, isVictim func(process.Process) bool) {
+	for _, p := range slices.Backward(slices.DeleteFunc(u.Processes(), func(p process.Process) bool { return !isVictim(p) })) {
+		p.Signal(syscall.SIGKILL)
+	}
+}
+
 func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 	t.Parallel()
 	program := OpenMPI.Build(t, "counts.c")
-	isAgent := func(p process.Process) bool { return slices.Contains(p.Arguments(), "__agent") }
 	victims := map[string]func(process.Process) bool{
 		"rank":       func(p process.Process) bool { rank, _ := p.LaunchedAs(); return p.Program() == program && rank == 1 },
 		"launcher":   func(p process.Process) bool { return strings.HasPrefix(p.Arguments()[0], "mpirun") },
@@ -36,9 +43,7 @@ func TestKillingAnyProcessLeavesASessionThatReplays(t *testing.T) {
 			pause := rand.N(300 * time.Millisecond)
 			t.Log("killing after", pause)
 			time.Sleep(pause)
-			for _, p := range slices.Backward(slices.DeleteFunc(u.Processes(), func(p process.Process) bool { return !isVictim(p) })) {
-				p.Signal(syscall.SIGKILL)
-			}
+			kill(u, isVictim)
 			if outcomes[name] == "finished" {
 				u.Write("go", "")
 			}
@@ -167,11 +172,35 @@ func TestFatalErrorOfMPIHasStacksAndNamesTheMistake(t *testing.T) {
 	})
 }
 
-func TestRecordThatWasKilledBeforeItsFirstWriteReplaysFreely(t *testing.T) {
+func TestReplayKeepsResultsThatTheJobWroteAfterItsRecord(t *testing.T) {
+	t.Parallel()
+	for name, dies := range map[string]func(process.Process) bool{
+		"the agent":     isAgent,
+		"all of unhang": func(p process.Process) bool { return p.Program() == Binary(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, launch := NewUser(t), strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 600), " ")
+			run := startUntil(u, "took 1 ", "run", "-o", "s", "--", "sh", "-c", launch+"; echo done >result")
+			Eventually(t, "a record", func() bool { return strings.Contains(u.Unhang("order", "s").Stdout, "counts.c") })
+			kill(u, dies)
+			u.Write("go", "")
+			run.wait()
+			Eventually(t, "the end of the job", func() bool { return len(u.Processes()) == 0 })
+			u.Write("result", "precious")
+			u.Unhang("replay", "s").Exits(125).Says("tried to write "+u.Path("result"), "--yes")
+			u.Exec("cat", "result").Says("precious")
+
+			u.Exec("sh", "-c", "rm result s/jobs/1/hosts/*/*").Exits(0) // as an agent leaves its share in its first second
+			u.Unhang("replay", "s").Exits(0).Says("nothing to repeat", "took 600 ")
+		})
+	}
+}
+
+func TestFinishedRecordWithoutItsFilesDoesNotReplay(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
-	u.Write("go", "")
 	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 3)).Exits(0)
-	u.Exec("sh", "-c", "rm s/jobs/1/hosts/*/*").Exits(0) // as the agent leaves its share until then
-	u.Unhang("replay", "s").Exits(0).Says("nothing to repeat", "took 3 ")
+	u.Exec("sh", "-c", "rm s/jobs/1/hosts/*/*").Exits(0)
+	u.Unhang("replay", "s", "--yes").Exits(125).Says("the record lacks ranks 0-1")
 }
