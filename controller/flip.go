@@ -53,12 +53,41 @@ func (r *Run) prepareFlip(job *session.Job, config *agent.Replay) (err error) {
 		if plan, err = PlanFlip(job, replay.Flip.Text); err != nil {
 			return err
 		}
+		r.steps.contested = plan.Contested
 	}
 	config.Flip = agent.Flip{Job: job.Number, Cuts: plan.Cuts, Late: plan.Late, LateBy: replay.Flip.LateBy}
 	for len(config.Jobs) > 0 && config.Jobs[len(config.Jobs)-1] > job.Number {
 		config.Jobs = config.Jobs[:len(config.Jobs)-1]
 	}
 	return nil
+}
+
+// Starves reports whether a job's hang is the doing of a contested flip.
+func Starves(s *session.Session, number int) bool {
+	stored, err := s.Job(number)
+	if err != nil {
+		return false
+	}
+	job, err := races.Read(stored)
+	return err == nil && job.HasStarvedWildcard()
+}
+
+// divergeIfStarved looks at the sample of a hang, which is none of the program's if a thread took the message of the flip.
+func (r *Run) divergeIfStarved() bool {
+	if r.steps.contested == nil {
+		return false
+	}
+	s, err := session.Open(string(r.dir))
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	if !Starves(s, r.view.Job) {
+		return false
+	}
+	r.notify(fmt.Sprintf("%v; this is no hang of the program's, and another try may get through", r.steps.contested))
+	r.diverge(&session.Divergence{Rank: -1, Expected: "the flipped order", Happened: "another thread took a message first"})
+	return true
 }
 
 func (r *Run) provocation() *session.Provocation {

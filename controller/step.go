@@ -16,6 +16,8 @@ type stepState struct {
 	job     *session.Job // the recorded one that is stepped in
 	jobs    int          // to be replayed
 	guarded bool
+	// contested is that of a flip that the user has named.
+	contested error
 	// stopAt is where each rank is to stop; nil while the replay runs without stops.
 	stopAt    []uint64
 	history   *session.History // nil until loaded, and for a record without a journal

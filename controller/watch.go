@@ -201,7 +201,9 @@ func (r *Run) hang(sign hangSign, verdict watchdog.Verdict) {
 	default:
 		cause = "no rank has completed communication or written output for " + seconds(verdict.Limit)
 	}
-	r.sample(session.Hung, cause)
+	if r.sample(session.Hung, cause); r.divergeIfStarved() {
+		return
+	}
 	r.view.Phase, r.view.Target, r.watch.hungBy = Hung, nil, sign
 	r.noteOutcome(session.Hung, cause)
 	if len(r.options.Watchdog.Actions) > 0 {

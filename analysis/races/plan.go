@@ -21,17 +21,8 @@ type Plan struct {
 }
 
 // Flip plans a replay of all that does not depend on a choice, in which that takes a sender's message.
-// With the sender that it had, only what depends on it runs free. The error says why no replay can be sure to get there.
+// With the sender that it had, only what depends on it runs free. The error says why no replay can get there.
 func (j *Job) Flip(choice Choice, sender int32) (*Plan, error) {
-	plan, err := j.Attempt(choice, sender)
-	if err == nil && plan.Contested != nil {
-		return nil, plan.Contested
-	}
-	return plan, err
-}
-
-// Attempt is Flip for a caller that can cope with a contested plan.
-func (j *Job) Attempt(choice Choice, sender int32) (*Plan, error) {
 	send, err := j.offered(choice, sender)
 	if err != nil {
 		return nil, err

@@ -157,7 +157,7 @@ func (j *Job) Undo(s Suspect) (*Plan, error) {
 	if s.Instead == session.None {
 		return j.withhold(s.Choice)
 	}
-	return j.Attempt(s.Choice, s.Instead.Rank)
+	return j.Flip(s.Choice, s.Instead.Rank)
 }
 
 // same returns the operation that has another run's number and site, or None. Up to a flip, that is the same operation.

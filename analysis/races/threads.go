@@ -32,7 +32,7 @@ func (c *cut) contested(choice Choice, send session.Ref) error {
 				continue
 			}
 			if i := slices.IndexFunc(claims, func(other claim) bool { return other.thread != posted.Thread && c.Fits(posted, other.send) }); i >= 0 {
-				return fmt.Errorf("a message of rank %d must go to one thread of rank %d, and no replay can keep another from taking it first in its %s%s (`unhang hunt` tries all the same)",
+				return fmt.Errorf("a message of rank %d must go to one thread of rank %d, and no replay can keep another from taking it first in its %s%s",
 					claims[i].send.Rank, rank, posted.Call, at(c.Sites[posted.Site]))
 			}
 		}

@@ -106,7 +106,7 @@ func (h *hunter) flip(label string, lead *lead) (*trial, error) {
 		return nil, err
 	}
 	defer release()
-	plan, err := job.Attempt(lead.Choice, lead.Send.Rank)
+	plan, err := job.Flip(lead.Choice, lead.Send.Rank)
 	if err != nil {
 		return nil, nil
 	}

@@ -148,7 +148,7 @@ func (n *narrower) failsWith(choice races.Choice) (bool, error) {
 	if choice == n.flipped {
 		times = 1
 	}
-	plan, impossible := n.job.Attempt(choice, n.job.Took(choice).Rank)
+	plan, impossible := n.job.Flip(choice, n.job.Took(choice).Rank)
 	for range times {
 		if t, err := n.replayWith("with "+describe(n.job, choice), n.failing, n.job, plan, impossible); err != nil || t.verdict != failed {
 			return false, err

@@ -140,7 +140,7 @@ func (h *hunter) launch(label string, options controller.Options) (*trial, error
 	if err := h.judge(t, s, last, stdout.Name()); err != nil {
 		return nil, err
 	}
-	if t.hangs && options.Flips() && options.Replay.Flip.Plan.Contested != nil && starves(s, options.Replay.Job) {
+	if t.hangs && options.Flips() && options.Replay.Flip.Plan.Contested != nil && controller.Starves(s, options.Replay.Job) {
 		t.verdict, t.starved = void, true
 	}
 	return t, nil

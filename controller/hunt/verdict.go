@@ -91,16 +91,6 @@ func (h *hunter) judge(t *trial, s *session.Session, last *controller.Snapshot, 
 	return nil
 }
 
-// starves reports whether a job's hang is the doing of a contested flip.
-func starves(s *session.Session, number int) bool {
-	stored, err := s.Job(number)
-	if err != nil {
-		return false
-	}
-	job, err := read(stored)
-	return err == nil && job.HasStarvedWildcard()
-}
-
 // check gives the user's command the job's standard output, in the job's directory.
 func (h *hunter) check(t *trial, stdout string) error {
 	const notExecutable, notFound = 126, 127

@@ -81,7 +81,13 @@ func TestFlipAmongThreads(t *testing.T) {
 	}
 	// If the other thread got the message first, the flipped receive would wait for ever, and that would pass for the program's hang.
 	u.Unhang("run", "-o", "compete", "--", OpenMPI.Launch(4, program, "threads_compete")).Exits(0)
-	u.Unhang("replay", "compete", "--flip", "2:1=0").Exits(125).Says("one thread of rank 2", Sites(t, "races.c", "here: helper")[0])
+	if flipped := u.Unhang("replay", "compete", "-t", "1", "--flip", "2:1=0", "-o", "competed"); flipped.Status == 123 {
+		flipped.Says("one thread of rank 2", "no hang of the program's")
+	} else if flipped.Exits(124); !slices.ContainsFunc(orderOf(u, "competed", 2), func(r receive) bool { return r.Site == Sites(t, "races.c", "here: threads_compete")[0] }) {
+		t.Errorf("a hang is reported, though the flipped receive got nothing:\n%s", flipped.Stderr)
+	}
+	u.Unhang("run", "-o", "turns", "--", OpenMPI.Launch(4, program, "threads_in_turn")).Exits(0)
+	u.Unhang("replay", "turns", "--flip", racesOf(u, "turns")[0].Flip).Exits(0)
 }
 
 // scriptOf writes a job script that launches races.c once for each story.

@@ -219,6 +219,16 @@ static void talk(void) {
 /* Rank 1's second thread listens for rank 2, and may take the message of rank 3 that the first waits for. */
 static void threads_compete(void) { beside(listen_once, talk); }
 
+static void *take_one(void *unused) { return receive(MPI_ANY_SOURCE, DATA), unused; }
+
+static void nothing(void) {}
+
+/* Correct. Rank 1's two threads each take a message, one after the other. */
+static void threads_in_turn(void) {
+  if (rank == 1) beside(take_one, nothing), take_one(NULL);
+  if (rank >= 2) send(rank, 1, DATA);
+}
+
 /* In the last round, the persistent request may take the message that is meant for the receive after it. */
 static void persistent(void) {
   MPI_Request request;
@@ -240,7 +250,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } stories[] = {STORY(sparse),  STORY(sparse_mended), STORY(cancelled), STORY(any_tag),    STORY(needle),
                  STORY(waitall), STORY(result),        STORY(unpinned),  STORY(unbuffered), STORY(apart),
-                 STORY(too_large), STORY(persistent), STORY(threads_apart), STORY(threads_compete)};
+                 STORY(too_large), STORY(persistent), STORY(threads_apart), STORY(threads_compete),
+                 STORY(threads_in_turn)};
   int provided;
   MPI_Init_thread(&argc, &argv, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   number = argc > 2 ? atoi(argv[2]) : 0;
