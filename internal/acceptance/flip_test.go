@@ -8,8 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"unhang/analysis/races"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 	"unhang/internal/rankset"
+	"unhang/session"
 )
 
 var flipsEach = flag.Int("flips", 1, "how many races of each random program to flip")
@@ -123,11 +125,31 @@ func checkFlips(u *User, seed int, launch []string) {
 			continue
 		}
 		resultOf(u.T, result)
-		// A failed probe or cancelled receive that now succeeds may only get earlier what the rank receives next anyway.
-		if diff := u.Unhang("diff", "s", flipped, "--json").Exits(0); race.Source >= 0 {
-			diff.Says(`"first": {`)
+		// The diff may be empty: the rank can still complete the same messages in the same order.
+		u.Unhang("diff", "s", flipped).Exits(0)
+		choice, sender, err := racesJobOf(u, "s").ParseFlip(race.Flip)
+		if err != nil {
+			u.T.Fatal(err)
+		}
+		// A probe that now succeeds has become the operation that it came before.
+		if choice.Miss = 0; racesJobOf(u, flipped).Took(choice).Rank != sender {
+			u.T.Errorf("the flip has not come about: %+v", race)
 		}
 	}
+}
+
+func racesJobOf(u *User, name string) *races.Job {
+	u.T.Helper()
+	s, err := session.Open(u.Path(name))
+	if err != nil {
+		u.T.Fatal(err)
+	}
+	u.T.Cleanup(func() { s.Close() })
+	job, err := races.Read(s.Jobs[0])
+	if err != nil {
+		u.T.Fatal(err)
+	}
+	return job
 }
 
 func TestRandomProgramsPassWithAnyFlip(t *testing.T) {
