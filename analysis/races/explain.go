@@ -54,12 +54,12 @@ func isWithin(c *session.Culprit, ranks int) bool {
 
 // suspected returns the match that stands out in a failed run, or nil.
 func suspected(stored *session.Job) *session.Culprit {
-	const mostOperations, recent = session.AffordableOperations / 4, 16
+	const mostOperations, mostEffort, recent = session.AffordableOperations / 4, 300_000_000, 16
 	if kept, _, err := stored.Operations(); err != nil || kept > mostOperations {
 		return nil
 	}
 	j, err := Read(stored)
-	if err != nil {
+	if err != nil || j.searchEffort() > mostEffort {
 		return nil // the other findings need no journal
 	}
 	for _, s := range j.Suspects(nil) {

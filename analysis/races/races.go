@@ -57,6 +57,22 @@ func (j *Job) Races() iter.Seq[Race] {
 	}
 }
 
+// searchEffort estimates how many messages Races weighs: for each wildcard, one of every rank that sends to it.
+func (j *Job) searchEffort() (effort int64) {
+	const operationsPerMessage = 16 // what a contest's pass over the job costs in the same unit
+	pass := j.Progress() / operationsPerMessage
+	for rank := range j.Ranks {
+		r, wildcards, senders := &j.Ranks[rank], 0, map[int32]bool{}
+		for index := range r.Wildcards() {
+			wildcards, senders[r.Operations[index].Partner.Rank] = wildcards+1, true
+		}
+		if wildcards > 0 {
+			effort += int64(wildcards)*int64(len(senders)) + pass
+		}
+	}
+	return effort
+}
+
 // finder looks at the choices of one rank.
 type finder struct {
 	*Job

@@ -168,6 +168,24 @@ func TestOnlyAMatchThatStandsOutIsSuspectedOfAHang(t *testing.T) {
 	}
 }
 
+func TestAGatherFromVeryManyRanksIsDiagnosedWithoutASuspect(t *testing.T) {
+	for ranks, searched := range map[int]bool{100: true, 20_000: false} {
+		b := sessiontest.New(t, ranks)
+		for sender := 1; sender < ranks; sender++ {
+			b.Send(sender, 0, 1, 10)
+			b.Receive(0, sender, 1, 11, true)
+		}
+		b.Send(1, 0, 1, 10)
+		b.Send(2, 0, 1, 30)
+		b.Receive(0, 2, 1, 11, true)
+		b.Await(0, 2, 1, 31)
+		s := b.Open(nil)
+		if findings, culprit, err := Findings(s, s.Jobs[0]); err != nil || len(findings) == 0 || searched != (culprit != nil) {
+			t.Errorf("%d ranks have %d findings and the culprit %+v (%v)", ranks, len(findings), culprit, err)
+		}
+	}
+}
+
 func TestACulpritOutsideTheJobIsNotShown(t *testing.T) {
 	for sender, want := range map[int32]bool{1: true, 1 << 30: false, -5: false} {
 		s := sessiontest.New(t, 2).Open(nil)

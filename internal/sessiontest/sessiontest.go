@@ -3,7 +3,6 @@
 package sessiontest
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -19,17 +18,19 @@ type Builder struct {
 	// File is that of all call sites.
 	File string
 
-	t      testing.TB
-	writer *session.JobWriter
-	blocks []journal.Block
-	begun  []uint64
-	now    int64
-	lines  map[int]bool
+	t       testing.TB
+	writer  *session.JobWriter
+	blocks  []journal.Block
+	symbols []map[journal.Shape]int // of each block
+	begun   []uint64
+	now     int64
+	lines   map[int]bool
 }
 
 // New starts a session of a job that hung.
 func New(t testing.TB, ranks int) *Builder {
 	b := &Builder{File: "/src/app.c", t: t, blocks: make([]journal.Block, ranks), begun: make([]uint64, ranks), lines: map[int]bool{}}
+	b.symbols = make([]map[journal.Shape]int, ranks)
 	var err error
 	b.Dir, err = session.Create(t.TempDir(), session.Manifest{
 		Launch: []string{"mpirun", "./app"}, Started: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Duration: time.Minute,
@@ -50,9 +51,12 @@ func (b *Builder) check(err error) {
 func (b *Builder) add(rank int, shape journal.Shape) {
 	block := &b.blocks[rank]
 	shape.Comm = journal.World
-	at := slices.Index(block.Shapes, shape)
-	if at < 0 {
-		at, block.Shapes = len(block.Shapes), append(block.Shapes, shape)
+	at, found := b.symbols[rank][shape]
+	if !found {
+		if at, block.Shapes = len(block.Shapes), append(block.Shapes, shape); at == 0 {
+			b.symbols[rank] = map[journal.Shape]int{}
+		}
+		b.symbols[rank][shape] = at
 	}
 	if b.now += 1000; shape.Begins() {
 		b.begun[rank]++
@@ -67,7 +71,7 @@ func (b *Builder) flush(rank int) {
 	if len(b.blocks[rank].Sequence) > 0 {
 		b.check(b.writer.AppendBlock(rank, &b.blocks[rank]))
 	}
-	b.blocks[rank] = journal.Block{Operations: b.begun[rank]}
+	b.blocks[rank], b.symbols[rank] = journal.Block{Operations: b.begun[rank]}, nil
 }
 
 var send, receive, barrier = mpi.Named("Send"), mpi.Named("Recv"), mpi.Named("Barrier")
