@@ -28,8 +28,10 @@ func (j *job) sampleBeforeDeath(r *rank) {
 		j.dyingOf = outcome
 		a.announce()
 	}
+	j.samplesDeath = true
 	go func() {
-		if j.sampleDeath(outcome); spansHosts {
+		j.sampleDeath(outcome)
+		if a.do(func() { j.samplesDeath = false }); spansHosts {
 			time.Sleep(patienceWithOtherHosts)
 		}
 		a.do(j.releaseDying)
@@ -65,7 +67,11 @@ func (j *job) expects(r *rank) bool {
 	return r.job == nil && r.library != "" && r.launch.key == j.info.Launch && j.ranks[r.launch.rank] == nil && len(j.ranks) < j.info.Ranks
 }
 
+// releaseDying does nothing while this host's own sample is under way, for which the controller waits only a few seconds.
 func (j *job) releaseDying() {
+	if j.samplesDeath && !j.kept.Final {
+		return
+	}
 	j.mourned, j.dyingOf = j.mourned || j.kept.Final, ""
 	for _, r := range j.dying {
 		if !r.removed {

@@ -41,11 +41,12 @@ type job struct {
 	keptAtProgress uint64
 	unstoredPart   *session.Part
 
-	dying       []*rank
-	dyingOf     session.Outcome // while they wait for the other hosts
-	deathSample sync.Once
-	lastStacks  []stat.Sample // of that sample
-	mourned     bool
+	dying        []*rank
+	samplesDeath bool
+	dyingOf      session.Outcome // while they wait for the other hosts
+	deathSample  sync.Once
+	lastStacks   []stat.Sample // of that sample
+	mourned      bool
 
 	closed  bool
 	outcome session.Outcome // once it is known
