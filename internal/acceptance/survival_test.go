@@ -188,7 +188,8 @@ func TestReplayKeepsResultsThatTheJobWroteAfterItsRecord(t *testing.T) {
 			run.wait()
 			Eventually(t, "the end of the job", func() bool { return len(u.Processes()) == 0 })
 			u.Write("result", "precious")
-			u.Unhang("replay", "s").Exits(125).Says("tried to write "+u.Path("result"), "--yes")
+			// If the job has started a new agent, that has listed the file, and the replay is refused before it begins.
+			u.Unhang("replay", "s").Exits(125).Says(u.Path("result"), "--yes")
 			u.Exec("cat", "result").Says("precious")
 
 			u.Exec("sh", "-c", "rm result s/jobs/1/hosts/*/*").Exits(0) // as an agent leaves its share in its first second
