@@ -160,3 +160,17 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
 	}
 }
+
+// Flush brings the session on disk up to date.
+func (r *Run) Flush() error {
+	if _, answered := ask(patienceWithAgents, r.network.agents.Flush, struct{}{}); !answered {
+		return errors.New("the agent does not answer")
+	}
+	return nil
+}
+
+// Type takes a turn with a debugger on a rank's host.
+func (r *Run) Type(keys agent.Keys) agent.Screen {
+	screen, _ := ask(patienceWithAgents, r.network.agents.Type, keys)
+	return screen
+}

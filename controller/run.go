@@ -141,20 +141,6 @@ func (r *Run) enqueue(f func()) {
 	}
 }
 
-// Flush brings the session on disk up to date.
-func (r *Run) Flush() error {
-	if _, answered := ask(patienceWithAgents, r.network.agents.Flush, struct{}{}); !answered {
-		return errors.New("the agent does not answer")
-	}
-	return nil
-}
-
-// Type takes a turn with a debugger on a rank's host.
-func (r *Run) Type(keys agent.Keys) agent.Screen {
-	screen, _ := ask(patienceWithAgents, r.network.agents.Type, keys)
-	return screen
-}
-
 // Close ends the job if it still runs, and waits until nothing of it is left.
 func (r *Run) Close() {
 	r.Do(End{})
