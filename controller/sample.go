@@ -24,10 +24,17 @@ func (r *Run) look(look agent.Look, patience time.Duration) agent.Sight {
 	if answered {
 		r.heardAt = time.Now() // a slow sample is no silence
 	}
+	r.stale = true // the job may have moved since the status on its way was taken
 	return digest.Sight()
 }
 
+// sample first gathers the evidence for a deadlock, without which its finding would not be proven.
 func (r *Run) sample(outcome session.Outcome, cause string) {
+	r.prove()
+	r.takeSample(outcome, cause)
+}
+
+func (r *Run) takeSample(outcome session.Outcome, cause string) {
 	patience := patienceWithAgents
 	if r.agentIsLate() {
 		patience = 10 * time.Second // by then the tree has dropped a host that is frozen

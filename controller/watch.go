@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"unhang/analysis/diagnosis"
 	"unhang/controller/agent"
 	"unhang/internal/process"
 	"unhang/session"
@@ -21,13 +20,14 @@ type watchState struct {
 	outputPieces             uint64
 	activeAt                 time.Time   // when any rank last did anything
 	stillSince               []time.Time // by rank
-	provedAt                 time.Time   // when a deadlock was last looked for
+	observedAt               time.Time   // when the status was taken in
+	proof                    proofState
+	suspension               suspension
 	hungBy                   hangSign
 	warned                   bool              // of this silence
 	spent                    []process.Process // launchers whose ranks have ended; one that stays hangs itself
 	silentSince, recoveredAt time.Time
 	homeLost                 bool
-	proving                  time.Duration // how long that took
 	unrecorded               string
 	cancel                   context.CancelFunc // of the actions
 }
@@ -70,6 +70,7 @@ func (r *Run) observe(status status) {
 		w.spent = slices.DeleteFunc(append(process.Descendants(r.job.process.PID), r.job.process), func(p process.Process) bool { return !isLauncher(p) })
 	}
 	r.status = status
+	w.observedAt = now
 	if r.view.Phase < Running && status.Job != 0 {
 		r.view.Phase = Running
 	}
@@ -97,7 +98,10 @@ func (r *Run) judge() {
 	}
 	// Of the time since the agents last answered, nothing is known.
 	if r.recording() && phase != Hung {
-		now = r.heardAt
+		now = w.observedAt
+	}
+	if phase != Hung {
+		r.discountSuspension(now)
 	}
 	verdict := r.watchdog.Check(now)
 	if r.recording() && !r.status.Unrecorded && !r.status.Active && verdict.Limit < outsideMPIPatience {
@@ -173,25 +177,6 @@ func seconds(d time.Duration) string {
 	return d.Round(100 * time.Millisecond).String()
 }
 
-// deadlocked looks for a proof now and then, while some rank stands still. Between looks it answers as told.
-func (r *Run) deadlocked(betweenLooks bool) bool {
-	const every, standstill = 500 * time.Millisecond, 2 * time.Second
-	if time.Since(r.watch.provedAt) < max(every, 10*r.watch.proving) {
-		return betweenLooks
-	}
-	stands := false
-	for i, rank := range r.status.Ranks {
-		stands = stands || rank.Phase == agent.InMPI && time.Since(r.watch.stillSince[i]) >= standstill
-	}
-	if !stands || r.anyStopped() || r.agentIsLate() {
-		return false
-	}
-	asked := time.Now()
-	sight := r.look(agent.Look{Outcome: session.Running}, patienceWithAgents)
-	r.watch.provedAt, r.watch.proving = time.Now(), min(time.Since(asked), time.Second)
-	return sight.Moment != nil && diagnosis.Deadlocked(diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions})
-}
-
 func (r *Run) hang(sign hangSign, verdict watchdog.Verdict) {
 	cause := "the job is deadlocked"
 	switch {
@@ -201,7 +186,12 @@ func (r *Run) hang(sign hangSign, verdict watchdog.Verdict) {
 	default:
 		cause = "no rank has completed communication or written output for " + seconds(verdict.Limit)
 	}
-	if r.sample(session.Hung, cause); r.divergeIfStarved() {
+	if sign == byProof {
+		r.takeSample(session.Hung, cause)
+	} else {
+		r.sample(session.Hung, cause)
+	}
+	if r.divergeIfStarved() {
 		return
 	}
 	r.view.Phase, r.view.Target, r.watch.hungBy = Hung, nil, sign

@@ -57,14 +57,17 @@ var sourceHash = sync.OnceValue(func() []byte {
 	for call := range mpi.Calls() {
 		fmt.Fprint(hash, *call.Definition())
 	}
+	fmt.Fprint(hash, librariesHeader())
 	return hash.Sum(nil)
 })
 
 // Preload returns the library for LD_PRELOAD. It needs a C compiler and no MPI.
 func (b Builder) Preload() (string, error) {
 	return b.cached("libunhang", "", func(dir, output string) error {
-		if err := os.WriteFile(filepath.Join(dir, "entry_points.h"), []byte(entryPoints()), 0o600); err != nil {
-			return err
+		for name, text := range map[string]string{"entry_points.h": entryPoints(), "libraries.h": librariesHeader()} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				return err
+			}
 		}
 		return b.compilePlain(dir, "preload", output)
 	})

@@ -38,6 +38,12 @@ func entryPoints() string {
 	return text.String() + "\n"
 }
 
+// librariesHeader writes the names by which the shim tells MPI's libraries from the user's.
+func librariesHeader() string {
+	quoted := func(names []string) string { return `"` + strings.Join(names, `", "`) + `"` }
+	return fmt.Sprintf("#define MPI_LIBRARIES %s\n#define MPI_BINDINGS %s\n", quoted(mpi.Libraries), quoted(mpi.Bindings))
+}
+
 func exportedNames() []string {
 	var names []string
 	for call := range mpi.Calls() {

@@ -120,8 +120,8 @@ type Shared struct {
 	_                                    [56]byte
 	Stopped, Writes                      atomic.Uint64
 	Dying, Threads, GaveUp, Held, Exited atomic.Uint32
-	ForeignThreads                       atomic.Uint32
-	_                                    [24]byte
+	ForeignThreads, DestructorsDone      atomic.Uint32
+	_                                    [20]byte
 
 	Delays   Delays
 	Slots    [ThreadSlots]ThreadSlot
@@ -131,6 +131,12 @@ type Shared struct {
 
 // Turnstile orders the locks and atomics that are aimed at one rank.
 type Turnstile struct{ Next, Serving, Recorded uint64 }
+
+// jobShared is what all of a job's ranks on one host share.
+type jobShared struct {
+	Turnstiles [turnstiles]Turnstile
+	AgentLost  uint32
+}
 
 // Memory is a mapping that has no name, so that nothing of it outlives its users.
 type Memory struct {
@@ -180,11 +186,11 @@ func NewShared(replaying bool) (*Memory, *Shared, error) {
 
 // NewTurnstiles makes the memory that all ranks of a job share.
 func NewTurnstiles() (*Memory, []Turnstile, error) {
-	memory, err := newMemory(turnstiles * unsafe.Sizeof(Turnstile{}))
+	memory, err := newMemory(unsafe.Sizeof(jobShared{}))
 	if err != nil {
 		return nil, nil, err
 	}
-	return memory, unsafe.Slice((*Turnstile)(unsafe.Pointer(&memory.bytes[0])), turnstiles), nil
+	return memory, (*jobShared)(unsafe.Pointer(&memory.bytes[0])).Turnstiles[:], nil
 }
 
 // Lanes returns the lanes of a slot, in memory that was made for a replay.

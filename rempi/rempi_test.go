@@ -50,7 +50,8 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		fieldChecks("event", reflect.TypeFor[Event]()), fieldChecks("choice", reflect.TypeFor[Choice]()),
 		fieldChecks("lane", reflect.TypeFor[Lane]()), fieldChecks("thread_slot", reflect.TypeFor[ThreadSlot]()),
 		fieldChecks("preview", reflect.TypeFor[Preview]()), fieldChecks("shared", reflect.TypeFor[Shared]()),
-		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()), fieldChecks("delays", reflect.TypeFor[Delays]()))
+		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()), fieldChecks("delays", reflect.TypeFor[Delays]()),
+		fieldChecks("job_shared", reflect.TypeFor[jobShared]()))
 	for name, value := range map[string]any{
 		"offsetof(struct shared, lanes)": unsafe.Sizeof(Shared{}), "SHARED_VERSION": sharedVersion, "LANES": Lanes, "TURNSTILES": turnstiles,
 		"DATA_OFFSET": dataOffset, "DATA_BYTES": dataBytes, "DYING_EXIT": DyingOfExit, "DYING_ABORT": DyingOfAbort,
@@ -60,6 +61,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		"EVENT_MISS":   EventMiss,
 		"FLAG_RETURNS": journal.Returns, "FLAG_ANY_SOURCE": journal.AnySource, "FLAG_ANY_TAG": journal.AnyTag, "FLAG_TAKES": journal.Takes,
 		"FLAG_CANCELLED": journal.Cancelled, "FLAG_FAILED": journal.Failed, "FLAG_EXCLUSIVE": journal.Exclusive, "FLAG_IDLE": journal.Idle,
+		"FLAG_NOT_ENTERED": journal.NotEntered, "FLAG_UNKNOWN_REQUEST": journal.UnknownRequest,
 		"PEER_ANY": journal.PeerAny, "PEER_NONE": journal.PeerNone, "TAG_ANY": journal.TagAny,
 		"LANE_POLLS": order.Polls, "LANE_MATCHES": order.Matches, "LANE_CLOCKS": order.Clocks, "LANE_RANDOM": order.Random,
 		"LANE_TURNS": order.Turns, "LANE_ATOMICS": order.Atomics,

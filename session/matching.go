@@ -119,7 +119,7 @@ func (h *History) numberCollectives() {
 		r := &h.Ranks[rank]
 		r.collectives = map[CommID][]int32{}
 		for index := len(h.start.Ranks[rank].Pending); index < len(r.Operations); index++ {
-			if operation := &r.Operations[index]; operation.Posted.Call.Kind() == mpi.Collective && operation.Posted.Opens() {
+			if operation := &r.Operations[index]; operation.entersCollective() {
 				comm := operation.Posted.Comm
 				r.collectives[comm] = append(r.collectives[comm], int32(index))
 				operation.Clock = earlier[comm][int32(rank)] + uint64(len(r.collectives[comm]))
@@ -181,4 +181,9 @@ func (h *History) deriveClocks() {
 func (h *History) Fits(receive *Shape, send Ref) bool {
 	message := h.At(send).Posted
 	return receive.Accepts(message.Comm, send.Rank, message.Tag)
+}
+
+func (o *Operation) entersCollective() bool {
+	refused := o.Result != nil && o.Result.RefusesCollective()
+	return o.Posted.Call.Kind() == mpi.Collective && o.Posted.Opens() && !refused
 }

@@ -46,7 +46,23 @@ type Process struct {
 	// Gone is true if the process has ended. With none of the above, it was killed.
 	Gone   bool          `json:"gone,omitempty"`
 	GoneAt time.Duration `json:"gone_at,omitempty"`
+	// Doubt says why a rank that is in a call by its record may not be waiting there. It keeps the rank out of any proof.
+	Doubt Doubt `json:"doubt,omitempty"`
 }
+
+// Doubt is empty for a rank that was seen, more than once, able to run and waiting in MPI itself.
+type Doubt string
+
+// The doubts.
+const (
+	NotWatched   Doubt = "not-watched"    // nobody has looked since its last call began
+	NoStack      Doubt = "no-stack"       // its stack cannot be read as far as the call
+	NotRunning   Doubt = "not-running"    // it is stopped or frozen, or gets no processor
+	InHandler    Doubt = "in-handler"     // it runs a signal handler
+	InCallback   Doubt = "in-callback"    // MPI runs code of the program's
+	InSystemCall Doubt = "in-system-call" // it waits for a file system, a timer or the launcher
+	InNetwork    Doubt = "in-network"     // data that it has sent have not arrived
+)
 
 func (j *Job) readMoment() (*Moment, error) {
 	definitions, err := j.Definitions()

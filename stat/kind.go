@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"unhang/internal/mpi"
 )
 
 // Libraries by the start of their file names. A name that ends in a dot is whole:
@@ -14,9 +16,6 @@ var (
 		libresolv. libnss_ libgcc_s. libstdc++. libc++. libc++abi. libatomic. libunwind. libgfortran. libquadmath.
 		libgomp. libomp. libiomp5. libifcore libifport. libintlc. libflang libasan. libtsan. libubsan. libffi.
 		libcuda. libhsa.`)
-	mpiLibraries = strings.Fields(`libmpi. libmpi_ libmpich libmpifort libmpicxx libmpi++. libmpl. libopen-pal.
-		libopen-rte. libprrte. libmca_ mca_ libpmix. libpmi. libpmi2. libucp. libucs. libuct. libuct_ libucm. libucc.
-		libucc_ libfabric. libpsm2. libpsm_infinipath. libibverbs. librdmacm. libmlx5. libhcoll. libxpmem. libcxi.`)
 
 	interpreterName = regexp.MustCompile(`^(lib)?python[0-9.]*[dmt]*(-dbg)?(\.so.*)?$`)
 	// Headers whose code the compiler puts into the program.
@@ -44,7 +43,7 @@ func moduleKind(module string) Kind {
 	switch {
 	case strings.HasPrefix(base, "libunhang"):
 		return Shim
-	case isLibrary && (isOneOf(mpiLibraries, base) || strings.Contains(module, "/mpi4py/")):
+	case mpi.IsLibrary(module), isLibrary && strings.Contains(module, "/mpi4py/"):
 		return MPI
 	case isLibrary && isOneOf(systemLibraries, base), isInterpreter(module):
 		return System
@@ -89,3 +88,6 @@ func refineKinds(frames []Frame) {
 		}
 	}
 }
+
+// CallsHandler reports whether the frames after this one are those of a signal handler.
+func (f Frame) CallsHandler() bool { return f.isSignal() }

@@ -70,6 +70,16 @@ func (w *Watchdog) Excuse(now time.Time) {
 	w.progressed, w.wrote = latest(w.progressed, now), latest(w.wrote, now)
 }
 
+// Pause holds both countdowns for the span that ends now, in which the job could not run.
+func (w *Watchdog) Pause(span time.Duration, now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, since := range []*time.Time{&w.progressed, &w.wrote} {
+		silence := max(now.Sub(*since), 0)
+		*since = since.Add(min(span, silence))
+	}
+}
+
 // Check judges the job and changes nothing: one that moves again is healthy
 // again. When both countdowns have run out, the job is [Hung].
 func (w *Watchdog) Check(now time.Time) Verdict {

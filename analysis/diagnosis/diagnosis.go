@@ -72,23 +72,19 @@ func Diagnose(in Input) []Finding {
 	j.judgeRanks()
 	switch j.Moment.Outcome {
 	case session.Finished:
-		return slices.Concat(j.mismatches(everyMismatch), j.skippedCollectives(), j.unreceivedMessages())
+		return slices.Concat(j.mismatches(sureMismatch), j.skippedCollectives(), j.unreceivedMessages())
 	case session.Crashed:
 		return j.explainCrash()
 	case session.Stopped:
 		if !j.anyRecorded() {
 			return j.fromStacks() // the user has attached to a job to see why it stands still
 		}
-		return slices.Concat(j.deaths(), j.mismatches(everyMismatch))
+		return slices.Concat(j.deaths(), j.mismatches(sureMismatch))
 	case session.Hung:
 		return j.explainHang()
 	}
 	return j.describeLook()
 }
-
-// Deadlocked reports whether some ranks have been in blocking calls for two
-// seconds, and nothing that can still move could ever release them.
-func Deadlocked(in Input) bool { return !newJob(in).deadlocked().Empty() }
 
 func (j *job) explainHang() []Finding {
 	if !j.anyRecorded() {

@@ -52,7 +52,7 @@ func (j *job) skippedCollectives() (findings []Finding) {
 			continue
 		}
 		r := j.round(roundID{series.Comm, series.Open[0].Number})
-		if r == nil || r.missing == nil || len(r.entries) == 0 || !j.among(r.missing.ranks, func(m *rank) bool { return !m.process.Recorded }).Empty() {
+		if r == nil || r.uncounted || r.missing == nil || len(r.entries) == 0 || !j.among(r.missing.ranks, func(m *rank) bool { return !m.process.Recorded }).Empty() {
 			continue
 		}
 		entered := r.members.ranks.Minus(r.missing.ranks)

@@ -163,17 +163,3 @@ func (d *draft) addBufferingHint(needs []*need) {
 			d.job.callAt(sends[0].operation.Shape))
 	}
 }
-
-// addDoubt says what keeps a finding about ranks that wait from being proven.
-func (d *draft) addDoubt(ranks rankset.Set) {
-	j := d.job
-	polling := j.among(ranks, func(r *rank) bool { return slices.ContainsFunc(r.waits, func(w *wait) bool { return w.Polling }) })
-	threaded := j.among(ranks, (*rank).mayCallFromOtherThreads)
-	switch {
-	case d.Proven:
-	case !polling.Empty():
-		d.detail("This is not proven, since %s and may stop doing so.", subject(polling, "polls", "poll"))
-	case !threaded.Empty():
-		d.detail("This is not proven, since other threads of %s may still call MPI.", threaded.Phrase())
-	}
-}

@@ -10,7 +10,8 @@ import (
 	"unhang/session"
 )
 
-func everyMismatch(*round) bool { return true }
+// sureMismatch leaves out one that may only come of a failed call that was made again.
+func sureMismatch(r *round) bool { return !r.uncounted }
 
 // blockingMismatch reports whether ranks wait in the round, or in a later one that nothing else holds up.
 func (j *job) blockingMismatch(r *round) bool {
@@ -96,7 +97,7 @@ func (j *job) mismatch(r *round) Finding {
 	if sides[0].ranks.Len() > sides[1].ranks.Len() {
 		d.Suspects = d.Suspects.Minus(sides[0].ranks)
 	}
-	d.Proven = true
+	d.Proven = !r.uncounted
 	what := [...]string{inSize: "the size of ", inRoot: "the root of ", inCall: ""}[r.differs]
 	d.say("The ranks disagree on %scollective %d on %s: %s.", what, r.number, j.Definitions.CommName(r.comm), listed(clauses, 3))
 	for _, s := range slices.Backward(sides) {

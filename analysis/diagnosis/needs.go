@@ -116,7 +116,7 @@ func (j *job) explainReceive(n *need) {
 
 func (j *job) explainSend(n *need) {
 	// Libraries buffer a message of this size, so its send may only be waiting for a connection or for room.
-	const alwaysBuffered = 2048
+	const alwaysBuffered, neverBuffered = 2048, 512 << 10
 	send, receiver := n.operation, j.rank(int(n.operation.Peer))
 	if receiver == nil {
 		return
@@ -127,9 +127,23 @@ func (j *job) explainSend(n *need) {
 		return
 	}
 	n.reason, n.likely = noReceive, receiver.alone
-	if surely && (send.Call.Is(mpi.Synchronous) || send.Bytes > alwaysBuffered || receiver.number == n.wait.rank) {
+	switch {
+	case !surely:
+	case send.Call.Is(mpi.Synchronous), send.Bytes > neverBuffered, receiver.number == n.wait.rank:
 		n.certain = receiver.alone
+	case send.Bytes > alwaysBuffered:
+		n.certain = j.holdersOfRoom(n.wait.rank)
 	}
+}
+
+// holdersOfRoom returns the ranks that have not received all that a sender sent them.
+// Its library may have no room to buffer another message until any one of them does.
+func (j *job) holdersOfRoom(sender int) *group {
+	var receivers []int32
+	for _, q := range j.mail.from[sender] {
+		receivers = append(receivers, q.To)
+	}
+	return &group{ranks: j.setOf(receivers...), any: true}
 }
 
 // absentPartners returns the ranks that an operation under way is exchanged with and that are

@@ -28,17 +28,49 @@ func TestWhatIsProven(t *testing.T) {
 		"a barrier that also lacks a rank at work": func(s scene) { s.block(0, "Barrier", noPeer, 0); s.receive(1, 0) },
 		"a small broadcast while all stand still":  func(s scene) { s.block(0, "Bcast", 0, 4); s.receive(1, 0); s.receive(2, 0) },
 		"a sender that died long ago":              func(s scene) { s.receive(0, 1); s.Moment.Processes[1].Gone = true },
-		"idle threads that may not call MPI":       func(s scene) { s.cycle(); s.Moment.Processes[0].Threads = 4 },
+		"a send that could be buffered":            func(s scene) { s.block(0, "Send", 1, 8192); s.block(1, "Send", 0, 8192) },
+		"a doubt beside the cycle":                 func(s scene) { s.cycle(); s.receive(2, 0); s.Moment.Processes[2].Doubt = session.InHandler },
+		"a collective that failed for all": func(s scene) {
+			s.block(0, "Barrier", noPeer, 0)
+			s.receive(1, 0)
+			s.Moment.State.Collectives[0].Failed = map[int32]uint64{0: 1, 1: 1, 2: 1}
+		},
+		"idle threads that may not call MPI": func(s scene) { s.cycle(); s.Moment.Processes[0].Threads = 4 },
 	}
 	unproven := map[string]func(scene){
-		"young calls":           func(s scene) { s.cycle(); s.Moment.Time = time.Second },
-		"a message on its way":  func(s scene) { s.done(1, "Bsend", 0, large); s.cycle() },
-		"a slow transfer":       func(s scene) { s.block(0, "Send", 1, large); s.receive(1, 0) },
-		"small sends":           func(s scene) { s.block(0, "Send", 1, 8); s.block(1, "Send", 0, 8) },
-		"a possible sender":     func(s scene) { s.receive(0, anyRank); s.receive(1, 0) },
-		"an unrecorded rank":    func(s scene) { s.cycle(); s.Moment.Processes[1].Recorded = false },
-		"a peer in another job": func(s scene) { s.receive(0, journal.PeerOutside); s.receive(1, 0); s.receive(2, 0) },
-		"another thread":        func(s scene) { s.cycle(); s.Moment.Processes[0].Threads, s.Moment.Processes[0].ManyThreads = 2, true },
+		"young calls":                func(s scene) { s.cycle(); s.Moment.Time = time.Second },
+		"a message on its way":       func(s scene) { s.done(1, "Bsend", 0, large); s.cycle() },
+		"a slow transfer":            func(s scene) { s.block(0, "Send", 1, large); s.receive(1, 0) },
+		"small sends":                func(s scene) { s.block(0, "Send", 1, 8); s.block(1, "Send", 0, 8) },
+		"a possible sender":          func(s scene) { s.receive(0, anyRank); s.receive(1, 0) },
+		"an unrecorded rank":         func(s scene) { s.cycle(); s.Moment.Processes[1].Recorded = false },
+		"a peer in another job":      func(s scene) { s.receive(0, journal.PeerOutside); s.receive(1, 0); s.receive(2, 0) },
+		"another thread":             func(s scene) { s.cycle(); s.Moment.Processes[0].Threads, s.Moment.Processes[0].ManyThreads = 2, true },
+		"a rank that nobody watched": func(s scene) { s.cycle(); s.Moment.Processes[1].Doubt = session.NotWatched },
+		"a destructor in MPI_Finalize": func(s scene) {
+			s.receive(0, 1)
+			s.block(1, "Finalize", noPeer, 0)
+			s.Moment.Processes[1].Doubt = session.InCallback
+		},
+		"an unknown request": func(s scene) {
+			s.block(0, "Waitany", noPeer, 0, s.post(0, "Irecv", 1, 4))
+			s.Moment.State.Ranks[0].Threads[0].Reports[0].Flags = journal.UnknownRequest
+			s.receive(1, 0)
+		},
+		"a sender whose sends are not all recorded": func(s scene) {
+			s.cycle()
+			s.Moment.State.Channels = []journal.Backlog{{Channel: journal.Channel{Comm: journal.World, From: 1, Tag: 7}, Count: -1}}
+		},
+		"buffers that a rank at work may free": func(s scene) {
+			s.done(0, "Send", 2, 8192)
+			s.block(0, "Send", 1, 8192)
+			s.block(1, "Send", 0, 8192)
+		},
+		"a collective that failed for some": func(s scene) {
+			s.block(0, "Barrier", noPeer, 0)
+			s.receive(1, 0)
+			s.Moment.State.Collectives[0].Failed = map[int32]uint64{0: 1}
+		},
 		"a recent death": func(s scene) {
 			s.receive(0, 1)
 			s.Moment.Processes[1].Gone, s.Moment.Processes[1].GoneAt = true, 5*time.Second

@@ -59,7 +59,9 @@ type round struct {
 	missing *group          // nil once all have entered
 	differs difference
 	// shifted is true if an earlier round disagreed, after which numbers may no longer say which calls belong together.
-	shifted   bool
+	shifted bool
+	// uncounted is true if only some members' collectives have failed, so that no one can say which round each is in.
+	uncounted bool
 	absent    func() *group // the members that have entered and not completed it, and are not in MPI
 	strangers func() *group // any rank that is no member
 }
@@ -116,6 +118,7 @@ func (j *job) round(id roundID) *round {
 	}
 	r := &round{roundID: id, members: members, series: j.series[id.comm]}
 	j.rounds[id] = r
+	r.uncounted = failuresDiffer(r.series, members)
 	r.missing = allOf(j.among(members.ranks, func(member *rank) bool { return r.series.Entered[int32(member.number)] < id.number }))
 	for _, kept := range keptRounds(r.series) {
 		if differs := differenceIn(kept.Entries, members.inter); kept.Number == id.number {
@@ -134,6 +137,15 @@ func (j *job) round(id roundID) *round {
 		return allOf(j.among(members.ranks, func(member *rank) bool { return member.isAbsent() && j.hasPending(member, r) }))
 	})
 	return r
+}
+
+func failuresDiffer(series *journal.Series, members *comm) bool {
+	for _, failures := range series.Failed {
+		if len(series.Failed) < members.ranks.Len() || failures != series.Failed[int32(members.ranks.First())] {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *job) hasPending(member *rank, r *round) bool {
@@ -171,6 +183,9 @@ func (j *job) explainCollective(n *need) {
 		n.reason = underWay
 		return
 	default:
+		return
+	}
+	if r.uncounted {
 		return
 	}
 	if needed := j.guaranteedNeed(n); needed != nil {

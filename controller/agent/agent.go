@@ -24,13 +24,14 @@ const (
 // agent belongs to the goroutine of its loop. Others reach it through do.
 type agent struct {
 	Config
-	hostName string
-	work     chan func()
-	clock    clock
-	tree     *Tree
-	uplink   *uplink // nil beside the controller
-	streams  [2]stream
-	stage    stage
+	hostName   string
+	work       chan func()
+	clock      clock
+	tree       *Tree
+	uplink     *uplink // nil beside the controller
+	streams    [2]stream
+	stage      stage
+	suspension suspension
 	storage
 
 	linked, quitting    atomic.Bool

@@ -171,6 +171,7 @@ func (c *class) appendKey(key []byte) []byte {
 	}
 	s, p := &c.State, &c.Process
 	key = append(key, p.Program...)
+	key = append(key, p.Doubt...)
 	for _, flag := range []bool{s.Finalized, p.Recorded, p.ManyThreads, p.Exited, p.Aborted, p.Terminated, p.Gone} {
 		add(uint64(asWord(flag)))
 	}

@@ -26,6 +26,9 @@ func (a *agent) look(look Look) (digest Digest) {
 		j.sampleDeath(look.Outcome)
 		return digest
 	}
+	if !look.Watch.Empty() {
+		j.gatherEvidence(look.Watch)
+	}
 	part := j.look(look)
 	a.do(func() { digest = j.digest(part) })
 	return digest
@@ -81,8 +84,10 @@ func (j *job) part(outcome session.Outcome) session.Part {
 		}
 	}
 	part := session.Part{Time: j.agent.clock.now(), Outcome: outcome, Look: j.agent.looks, State: j.tracker.State()}
-	for _, number := range part.State.Numbers {
-		part.Processes = append(part.Processes, j.ranks[number].seen)
+	for i, number := range part.State.Numbers {
+		r := j.ranks[number]
+		r.seen.Doubt = r.doubt(&part.State.Ranks[i])
+		part.Processes = append(part.Processes, r.seen)
 	}
 	return part
 }

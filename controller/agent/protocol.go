@@ -112,6 +112,8 @@ type Status struct {
 	Groups []Group
 	Active bool // some job's ranks are all past MPI_Init, and not all past MPI_Finalize
 	Busy   bool // an agent is compiling or sampling, and ranks wait for it
+	// Suspended has the ranks that a signal, a debugger or the scheduler keeps from running.
+	Suspended rankset.Set
 	// Dying is set while a rank that ends early waits for the other hosts to be sampled.
 	Dying session.Outcome
 	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
@@ -148,6 +150,8 @@ type Stall struct {
 type Look struct {
 	Job    int
 	Rounds int // of stack samples; with any, the next Flush stores the moment
+	// Watch has the ranks about which the agents first gather the evidence that a proof needs.
+	Watch rankset.Set
 	// Outcome and Serial are stored with the moment.
 	Outcome session.Outcome
 	Serial  uint64

@@ -35,9 +35,10 @@ type rank struct {
 	memory  *rempi.Memory
 	shared  *rempi.Shared
 
-	job    *job
-	number int
-	seen   session.Process
+	job      *job
+	number   int
+	seen     session.Process
+	evidence evidence
 
 	recorder
 	order     order.Writer
@@ -53,6 +54,7 @@ type rank struct {
 	verifier *verifier
 
 	writes      uint64
+	tailAtCheck uint64 // at the last check for suspension
 	failedPolls [rempi.ThreadSlots]uint64
 	wasStopped  bool
 	suspended   bool
@@ -109,7 +111,7 @@ func (r *rank) watch() {
 		a.announce()
 	}
 	if r.shared.GaveUp.Load() != 0 {
-		r.job.warn("recording fell more than five seconds behind and was cut short; the job ran on without it")
+		r.job.warn("recording fell too far behind and was cut short; the job ran on without it")
 	}
 	if r.shared.Dying.Load() != 0 && !r.mourned {
 		r.mourned = true

@@ -35,6 +35,7 @@ func (a *agent) status() Status {
 		j.storeDefinitions()
 	}
 	status.Job, status.Size, status.Open, status.Dying = j.number, j.info.Ranks, !j.closed, j.dyingOf
+	status.Suspended = j.suspendedRanks(&a.suspension)
 	for _, r := range j.members {
 		own := j.rankStatus(r)
 		status.Active = status.Active || own.Phase > Unknown && own.Phase < Finalized && !j.closed
@@ -71,6 +72,7 @@ func mergeStatuses(all []Status) (merged Status) {
 		if s.Job != merged.Job {
 			continue
 		}
+		merged.Suspended = merged.Suspended.Union(s.Suspended)
 		if merged.Groups, merged.Dying = append(merged.Groups, s.Groups...), cmp.Or(merged.Dying, s.Dying); s.behind(merged.Lag) {
 			merged.Lag = s.Lag
 		}
@@ -127,7 +129,7 @@ func (s *Status) EachRank() []Rank {
 func (j *job) rankStatus(r *rank) Rank {
 	number := r.number
 	state := j.tracker.Rank(number, false)
-	status := Rank{Phase: Computing, Host: j.agent.hostName, PID: r.process.PID, Receives: state.Receives, Progress: state.Progress, Activity: state.Operations + state.Progress}
+	status := Rank{Phase: Computing, Host: j.agent.hostName, PID: r.process.PID, Receives: state.Receives, Progress: state.Progress, Activity: activityOf(&state)}
 	if len(state.Recent) > 0 {
 		status.Call = state.Recent[len(state.Recent)-1]
 	}

@@ -53,6 +53,60 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 	return number
 }
 
+// failCollective takes the error of the collective that a rank entered last.
+func (t *Tracker) failCollective(rank int32, done Shape) {
+	series := t.series[done.Comm]
+	switch {
+	case series == nil || series.Entered[rank] == 0:
+	case done.RefusesCollective():
+		series.withdraw(rank)
+	case series.Failed == nil:
+		series.Failed = map[int32]uint64{rank: 1}
+	default:
+		series.Failed[rank]++
+	}
+}
+
+// withdraw takes back a rank's latest entry.
+func (s *Series) withdraw(rank int32) {
+	number := s.Entered[rank]
+	s.Entered[rank]--
+	if number == s.Closed {
+		s.reopenLast()
+	}
+	if index := number - s.Closed - 1; index < uint64(len(s.Open)) {
+		s.Open[index] = s.Open[index].without(rank)
+	}
+	for len(s.Open) > 0 && len(s.Open[len(s.Open)-1].Entries) == 0 {
+		s.Open = s.Open[:len(s.Open)-1]
+	}
+}
+
+func (s *Series) reopenLast() {
+	round := s.Agreed
+	if last := len(s.Disagreements) - 1; last >= 0 && s.Disagreements[last].Round.Number == s.Closed {
+		round = s.Disagreements[last].Round
+		s.Disagreements = s.Disagreements[:last]
+	} else {
+		s.Agreed = Round{} // the one before it is not kept
+	}
+	round.Number = s.Closed
+	s.Open = slices.Insert(s.Open, 0, round)
+	s.Closed--
+}
+
+// without returns a copy, since states share the rounds that were closed.
+func (r Round) without(rank int32) Round {
+	rest := Round{Number: r.Number}
+	for _, entry := range r.Entries {
+		entry.Ranks = slices.DeleteFunc(slices.Clone(entry.Ranks), func(member int32) bool { return member == rank })
+		if len(entry.Ranks) > 0 {
+			rest.Entries = append(rest.Entries, entry)
+		}
+	}
+	return rest
+}
+
 func (s *Series) closeFirst(comm *Comm) {
 	s.judge(s.Open[0], comm)
 	s.Open, s.Closed = s.Open[1:], s.Closed+1
@@ -123,6 +177,7 @@ func (t *Tracker) free(id CommID) {
 // clone shares only what no longer changes.
 func (s *Series) clone(openRounds int) Series {
 	copied := *s
+	copied.Failed = maps.Clone(s.Failed)
 	copied.Entered, copied.Disagreements, copied.Open = maps.Clone(s.Entered), slices.Clone(s.Disagreements), nil
 	for _, round := range s.Open[:min(len(s.Open), openRounds)] {
 		round.Entries = slices.Clone(round.Entries)

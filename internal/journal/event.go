@@ -43,6 +43,10 @@ const (
 	Wildcard  = AnySource | AnyTag
 	// NoSuchRank, on a send, receive or probe with PeerNone, means a rank beyond its communicator and not MPI_PROC_NULL.
 	NoSuchRank = Exclusive
+	// NotEntered, on a collective that Failed, means that MPI refused its arguments. No other rank knows of it.
+	NotEntered = Exclusive
+	// UnknownRequest, on a Report, means that the call also holds a request that the journal does not have.
+	UnknownRequest = Idle
 )
 
 // The peers that are no world rank, and the tag that is none.
@@ -108,6 +112,13 @@ func (s *Shape) Receives() bool {
 // Accepts reports whether a receive or probe, as it was posted, takes a message of this channel.
 func (s *Shape) Accepts(comm CommID, sender, tag int32) bool {
 	return s.Comm == comm && (s.Peer == PeerAny || s.Peer == sender) && (s.Tag == TagAny || s.Tag == tag)
+}
+
+// RefusesCollective reports whether the event ends a collective that counts as never entered.
+func (s *Shape) RefusesCollective() bool { return s.failsCollective() && s.Has(NotEntered) }
+
+func (s *Shape) failsCollective() bool {
+	return s.Kind == Done && s.Has(Failed) && s.Call.Kind() == mpi.Collective
 }
 
 // SumsCollective reports whether the event is the checksum of a collective's input or result.

@@ -71,6 +71,10 @@ func JoinSeries(lists ...[]Series) (joined []Series) {
 		for _, part := range parts[id] {
 			maps.Copy(series.Entered, part.Entered)
 			series.Freed += part.Freed
+			if len(part.Failed) > 0 && series.Failed == nil {
+				series.Failed = map[int32]uint64{}
+			}
+			maps.Copy(series.Failed, part.Failed)
 			for _, round := range part.knownRounds() {
 				if rounds[round.Number] == nil {
 					rounds[round.Number] = &Round{Number: round.Number}

@@ -76,6 +76,8 @@ type Wait struct {
 	// For has the operations in question: any one of them for a call of kind WaitsForAny, else all.
 	// A probe that is being polled stands for itself. It is empty where they are not known.
 	For []Event
+	// Unknown is true if it also holds a request that the journal does not have.
+	Unknown bool
 }
 
 // Find returns the pending operation with this number.
@@ -91,11 +93,12 @@ func (r *RankState) Find(operation uint64) (Event, bool) {
 func (r *RankState) Waits(thread Activity) []Wait {
 	if len(thread.Inside) > 0 {
 		call := thread.Inside[len(thread.Inside)-1]
-		return []Wait{{Event: call, For: r.findAll(r.awaitedBy(call, thread))}}
+		unknown := slices.ContainsFunc(thread.Reports, func(report Report) bool { return report.Has(UnknownRequest) })
+		return []Wait{{Event: call, For: r.findAll(r.awaitedBy(call, thread)), Unknown: unknown}}
 	}
 	var waits []Wait
 	for _, report := range thread.Reports {
-		wait := Wait{Event: report.Event, Polling: true, For: r.findAll(report.Awaits)}
+		wait := Wait{Event: report.Event, Polling: true, For: r.findAll(report.Awaits), Unknown: report.Has(UnknownRequest)}
 		if kind := report.Call.Kind(); kind == mpi.Probe || kind == mpi.MatchedProbe {
 			wait.For = []Event{report.Event}
 		}
@@ -155,6 +158,8 @@ type Backlog struct {
 type Series struct {
 	Comm    CommID           `json:"comm"`
 	Entered map[int32]uint64 `json:"entered"` // how many each world rank has entered
+	// Failed counts, by world rank, those that returned an error and may or may not have taken part.
+	Failed map[int32]uint64 `json:"failed,omitempty"`
 	// Agreed is the latest that all members entered alike, if its Number is not 0.
 	Agreed Round `json:"agreed"`
 	// Disagreements has the first and the latest few that all members entered, but not alike.

@@ -137,7 +137,7 @@ func (r *trackedRank) roleOf(shape *Shape) shapeRole {
 	role := shapeRole{
 		begins: shape.Begins(), thread: r.thread(shape.Thread),
 		rare: shape.Kind == Match || kind == mpi.Collective && shape.Opens() || shape.Kind == Done && (kind == mpi.Lock || kind == mpi.Unlock || kind == mpi.Local) ||
-			kind == mpi.End || kind == mpi.Start,
+			kind == mpi.End || kind == mpi.Start || shape.failsCollective(),
 	}
 	if !shape.Opens() {
 		role.closed = -1
@@ -161,6 +161,8 @@ func (t *Tracker) foldRare(rank int, block *Block, i int, open []int32) {
 			receive.Flags, receive.Peer, receive.Tag, receive.Bytes = receive.Flags|event.Flags, event.Peer, event.Tag, event.Bytes
 			r.pending[receive.Operation] = receive
 		}
+	case event.failsCollective():
+		t.failCollective(int32(rank), event.Shape)
 	case kind == mpi.Collective:
 		if event.Round = t.enterCollective(int32(rank), event.Shape); event.Call.Is(mpi.Nonblocking) {
 			r.pending[event.Operation], open[len(open)-1] = event, -1

@@ -89,8 +89,11 @@ func (l Library) Build(t testing.TB, name string, flags ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	header, _ := os.ReadFile(Source("observe.h"))
-	key := sha256.Sum256(fmt.Append(text, header, source, flags, l.command))
+	for _, name := range []string{"observe.h", "random_rounds.h"} {
+		header, _ := os.ReadFile(Source(name))
+		text = append(text, header...)
+	}
+	key := sha256.Sum256(fmt.Append(text, source, flags, l.command))
 	dir := filepath.Join(buildDir(), "programs", fmt.Sprintf("%s-%x", l.Name, key[:6]))
 	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	if _, err := os.Stat(program); err == nil {

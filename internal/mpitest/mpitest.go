@@ -209,11 +209,14 @@ func Thorough(t *testing.T) {
 }
 
 // Repeats is n in `make test-all`, and else a fifth of that.
-func Repeats(n int) int {
+func Repeats(n int) int { return ThoroughOr(n, max(1, n/5)) }
+
+// ThoroughOr is many in `make test-all`, and else few.
+func ThoroughOr(many, few int) int {
 	if thorough {
-		return n
+		return many
 	}
-	return max(1, n/5)
+	return few
 }
 
 // Eventually waits for a condition.

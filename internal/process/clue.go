@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Clue tells a job's ranks on a host where they do not descend from its launcher.
@@ -56,26 +55,4 @@ func (p Process) SharesHost(other Process) bool {
 	own, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", p.PID))
 	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", other.PID))
 	return own == theirs
-}
-
-// ListeningPorts returns the TCP ports on which the process listens.
-func (p Process) ListeningPorts() (ports []int) {
-	sockets := map[string]bool{}
-	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.PID))
-	for _, descriptor := range descriptors {
-		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", p.PID, descriptor.Name()))
-		sockets[target] = true
-	}
-	for _, table := range []string{"tcp", "tcp6"} {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", p.PID, table))
-		for line := range strings.Lines(string(text)) {
-			const addressField, stateField, inodeField, listening = 1, 3, 9, "0A"
-			if fields := strings.Fields(line); len(fields) > inodeField && fields[stateField] == listening && sockets["socket:["+fields[inodeField]+"]"] {
-				_, hex, _ := strings.Cut(fields[addressField], ":")
-				port, _ := strconv.ParseUint(hex, 16, 16)
-				ports = append(ports, int(port))
-			}
-		}
-	}
-	return ports
 }

@@ -2,7 +2,6 @@
 package process
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
@@ -21,8 +20,7 @@ type Process struct {
 // Find reads a process's entry.
 func Find(pid int) (Process, bool) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	// The name before the last parenthesis may hold anything.
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	fields := statFields(text)
 	const stateField, parentField, threadsField, startField = 0, 1, 17, 19
 	if err != nil || len(fields) <= startField {
 		return Process{}, false

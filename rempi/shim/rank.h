@@ -69,6 +69,7 @@ struct thread {
 
 struct rank_state {
   struct shared *shared;
+  struct job_shared *job; /* NULL until MPI has started */
   bool recording, replaying, threaded;
   bool needed; /* between the start of MPI and its end */
   int lock;

@@ -44,6 +44,8 @@ enum event_flag {
   FLAG_FAILED = 32,
   FLAG_EXCLUSIVE = 64,
   FLAG_IDLE = 128,
+  FLAG_NOT_ENTERED = FLAG_EXCLUSIVE, /* of a collective that failed */
+  FLAG_UNKNOWN_REQUEST = FLAG_IDLE,  /* of EVENT_WAITING */
 };
 
 enum { PEER_ANY = -1, PEER_NONE = -2, TAG_ANY = -1 };
@@ -138,7 +140,8 @@ struct shared {
   uint32_t held;    /* receives held back whose match the record does not know */
   uint32_t exited;  /* 256 + the status passed to exit */
   uint32_t foreign_threads; /* MPI's living threads */
-  uint8_t apart_from_slots[24];
+  uint32_t destructors_done; /* MPI_Finalize has run the last destructor of the program's */
+  uint8_t apart_from_slots[20];
 
   struct delays delays;
   struct thread_slot slots[THREAD_SLOTS];
@@ -149,8 +152,14 @@ struct shared {
 
 enum { DYING_EXIT = 254, DYING_ABORT = 255 };
 
-/* Shared by all ranks of a job, and written by whichever holds the turn. */
+/* Written by whichever rank holds the turn. */
 struct turnstile {
   uint64_t next, serving;
   uint64_t recorded; /* agent: how many turns the record has */
+};
+
+/* What all of a job's ranks on one host share. */
+struct job_shared {
+  struct turnstile turnstiles[TURNSTILES];
+  uint32_t agent_lost; /* any rank: it has given up on the agent, so no other need wait for it */
 };

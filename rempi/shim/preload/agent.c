@@ -15,6 +15,13 @@ static int connect_to_agent(int seconds) {
   return connection;
 }
 
+/* The kernel drops the name of a socket with its last holder. */
+static bool agent_is_dead(void) {
+  int connection = reach_agent(getenv("UNHANG_AGENT"), 1, NULL);
+  if (connection >= 0) KERNEL(close, connection);
+  return connection == -ECONNREFUSED;
+}
+
 static bool read_reply(int connection, char *reply, size_t size, int *descriptor) {
   union {
     struct cmsghdr header;
@@ -35,6 +42,7 @@ static bool read_reply(int connection, char *reply, size_t size, int *descriptor
 /* If the agent is there and too slow, errno is EAGAIN. */
 static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...) {
   static bool unresponsive; /* a frozen agent costs the job one wait, not one per request */
+  if (agent_was_lost()) unresponsive = true;
   char request[PATH_MAX + 128];
   va_list arguments;
   va_start(arguments, format);
@@ -45,7 +53,10 @@ static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, co
   int connection = connect_to_agent(seconds);
   bool answered = connection >= 0 && TEMP_FAILURE_RETRY(send(connection, request, length, MSG_NOSIGNAL)) == length &&
                   (!reply || read_reply(connection, reply, size, descriptor));
-  if (!answered && errno == EAGAIN) unresponsive = true;
+  if (!answered && errno == EAGAIN) {
+    unresponsive = true;
+    note_lost_agent();
+  }
   if (connection >= 0) close(connection);
   return answered;
 }
@@ -57,13 +68,12 @@ static void *map_and_close(int descriptor) {
   return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool joined;
-
 static void stop_recording(void) { rank.recording = rank.replaying = false; }
 
 static void leave_parent(void) {
   stop_recording();
   rank.shared = NULL;
+  rank.job = NULL;
   rank.lock = 0;
 }
 
@@ -78,7 +88,7 @@ static void note_exit(int status, void *unused) {
 /* After the program's own destructors, which may finalize MPI. */
 __attribute__((destructor)) static void take_leave(void) {
   char reply[8];
-  if (rank.recording && joined) ask_agent(reply, sizeof reply, NULL, 20, "leaving");
+  if (rank.recording && rank.job) ask_agent(reply, sizeof reply, NULL, 20, "leaving");
 }
 
 /* Gets this process its shared memory. It needs no MPI, since clocks are read before MPI_Init. */
@@ -114,8 +124,8 @@ bool unhang_attach(void) {
 struct turnstile *unhang_join(int world_rank, int size, int many_threads) {
   char reply[8];
   int descriptor;
-  struct turnstile *turnstiles = NULL;
-  if (ask_agent(reply, sizeof reply, &descriptor, 30, "join %d %d %d", world_rank, size, many_threads)) turnstiles = map_and_close(descriptor);
-  if (!(joined = turnstiles)) stop_recording();
-  return turnstiles;
+  if (ask_agent(reply, sizeof reply, &descriptor, 30, "join %d %d %d", world_rank, size, many_threads)) rank.job = map_and_close(descriptor);
+  if (rank.job) return rank.job->turnstiles;
+  stop_recording();
+  return NULL;
 }

@@ -80,6 +80,7 @@ static void load_wrappers(void) {
   void *landmark = find_definition("PMPI_Comm_rank");
   void *loaded = landmark && find_module(landmark, &mpi) ? dlopen(mpi.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (!loaded || !mpi.path[0]) return;
+  treat_as_mpi(&mpi);
   withdraw_absent_calls(loaded, entry_names, ENTRY_COUNT);
   if (!realpath(mpi.path, library) || !unhang_attach()) return;
   if (!ask_agent(wrappers, sizeof wrappers, NULL, 600, "wrappers %s", library)) return;

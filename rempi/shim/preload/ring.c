@@ -1,9 +1,16 @@
 /* The slow paths of the two queues: events to the agent, choices from it. */
 #include "preload.h"
 
-enum { AGENT_PATIENCE_SECONDS = 5, PAUSE_MICROSECONDS = 100 };
+enum { AGENT_PATIENCE_SECONDS = 5, PAUSE_MICROSECONDS = 100, FIRST_PROBE = NS / 20 };
 
-/* Waits a moment. Once the agent has stood still for too long, the rank runs on without it. */
+static bool has_waited_enough(struct patience *patience) {
+  if (agent_was_lost() || patience->waited >= (int64_t)AGENT_PATIENCE_SECONDS * NS) return true;
+  if (patience->waited < FIRST_PROBE + 2 * patience->probed) return false;
+  patience->probed = patience->waited;
+  return agent_is_dead();
+}
+
+/* Waits a moment. Once the agent is dead or has stood still for too long, the rank runs on without it. */
 static bool agent_lives(struct patience *patience) {
   int saved = errno;
   unhang_sleep(PAUSE_MICROSECONDS);
@@ -11,11 +18,12 @@ static bool agent_lives(struct patience *patience) {
   errno = saved;
   uint64_t heartbeat = load(rank.shared->heartbeat);
   /* A long step means that this rank was suspended, and perhaps the agent with it. */
-  if (heartbeat != patience->heartbeat) patience->waited = 0;
+  if (heartbeat != patience->heartbeat) patience->waited = patience->probed = 0;
   else if (step < NS) patience->waited += step;
   patience->heartbeat = heartbeat;
   patience->last = now;
-  if (patience->waited < (int64_t)AGENT_PATIENCE_SECONDS * NS) return true;
+  if (!patience->waited || !has_waited_enough(patience)) return true;
+  note_lost_agent();
   store(rank.shared->gave_up, 1);
   stop_recording();
   return false;

@@ -137,8 +137,8 @@ HOT bool poll_failed(uint64_t signature) {
   return true;
 }
 
-SLOW void describe_wait(struct call *call, uint32_t comm, int peer, int tag) {
-  struct event event = {EVENT_WAITING, call->open ? 0 : FLAG_RETURNS, call->name, site_of(call), comm, self.identity, peer, tag, .ticks = ticks()};
+SLOW void describe_wait(struct call *call, uint32_t comm, int peer, int tag, uint8_t flags) {
+  struct event event = {EVENT_WAITING, flags | (call->open ? 0 : FLAG_RETURNS), call->name, site_of(call), comm, self.identity, peer, tag, .ticks = ticks()};
   lock();
   emit_locked(event);
   unlock();
@@ -153,7 +153,7 @@ static void describe_awaited(const struct operation *operation) {
 /* Ends a poll that only sets a flag. */
 static void flag_polled(struct call *call, uint32_t comm, enum verdict verdict, bool succeeded) {
   if (!succeeded) {
-    if (poll_failed(mix(KEY(call->caller), comm))) describe_wait(call, comm, PEER_NONE, 0);
+    if (poll_failed(mix(KEY(call->caller), comm))) describe_wait(call, comm, PEER_NONE, 0, 0);
     return;
   }
   if (verdict == MUST_SUCCEED) consume(LANE_POLLS);

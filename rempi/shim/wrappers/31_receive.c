@@ -138,7 +138,7 @@ static int probe_nonblocking(struct call *call, int source, int tag, MPI_Comm co
     leave_gate();
     uint64_t signature = mix(mix(mix(KEY(call->caller), KEY(comm)), source), tag);
     if ((source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG) && first_since_last_call(&self.missed, signature)) note_miss(call, source, tag, comm);
-    if (poll_failed(signature)) describe_wait(call, comm_number(call, comm), journal_peer(source), journal_tag(tag));
+    if (poll_failed(signature)) describe_wait(call, comm_number(call, comm), journal_peer(source), journal_tag(tag), 0);
     return error;
   }
   poll_succeeded(POLL_WHOLE, false);

@@ -36,12 +36,21 @@ HOT void choose_all(struct completion *c) {
   c->finished = c->count;
 }
 
+/* Generalized requests and those of a library's extensions are made by calls that have no wrapper. */
+HOT bool is_unknown(MPI_Request handle) { return handle != MPI_REQUEST_NULL && !find_request(handle); }
+
+SLOW bool holds_unknown_request(const struct completion *c) {
+  for (int i = 0; i < c->count; i++)
+    if (is_unknown(c->handles[i])) return true;
+  return false;
+}
+
 /* Looks at every request among the first count of indices, and tells the agent which are outstanding. */
 SLOW void describe_outstanding(struct completion *c, const int *indices, int count) {
   look_at_wildcards();
   site_of(c->call);
   enter_gate();
-  describe_wait(c->call, 0, PEER_NONE, 0);
+  describe_wait(c->call, 0, PEER_NONE, 0, holds_unknown_request(c) ? FLAG_UNKNOWN_REQUEST : 0);
   for (int k = 0; k < count; k++) {
     struct request *request = find_request(c->handles[indices ? indices[k] : k]);
     if (!request || !request->active) continue;
@@ -65,7 +74,10 @@ SLOW void await_chosen(struct completion *c) {
       leave_gate();
       if (finished) break;
       if (request->held || concurrent()) drive_progress();
-      if (look_is_due(&vigil)) describe_outstanding(c, c->indices, c->finished);
+      if (!look_is_due(&vigil)) continue;
+      describe_outstanding(c, c->indices, c->finished);
+      /* Only the library's own wait may advance such a request, and this one may depend on it. */
+      if (!mpi.first_held && holds_unknown_request(c)) return;
     }
   }
   if (opaque) describe_outstanding(c, c->indices, c->finished);

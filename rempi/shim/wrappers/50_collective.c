@@ -12,6 +12,18 @@ HOT void enter_blocking(struct call *call, struct operation *operation) {
   look_at_wildcards();
 }
 
+/* MPI checks arguments before it talks to another rank, so such a call can be made again. */
+static uint8_t not_entered_if_refused(int error) {
+  if (!error) return 0;
+  static const int refusals[] = {MPI_ERR_BUFFER, MPI_ERR_COUNT, MPI_ERR_TYPE,     MPI_ERR_TAG,  MPI_ERR_COMM, MPI_ERR_RANK,
+                                 MPI_ERR_ROOT,   MPI_ERR_GROUP, MPI_ERR_TOPOLOGY, MPI_ERR_DIMS, MPI_ERR_OP,   MPI_ERR_ARG};
+  int class = MPI_SUCCESS;
+  PMPI_Error_class(error, &class);
+  for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++)
+    if (class == refusals[i]) return FLAG_NOT_ENTERED;
+  return 0;
+}
+
 HOT int started_plain(struct call *call, struct operation *operation, int error, const MPI_Request *handle, bool opaque) {
   struct request *request = started(call, operation, error, handle);
   if (request) request->opaque = opaque;

@@ -11,6 +11,25 @@ static void join_job(MPI_Group world) {
   unhang_catch_crashes();
 }
 
+static int note_last_destructor(MPI_Comm comm, int key, void *value, void *extra) {
+  (void)comm, (void)key, (void)value, (void)extra;
+  if (rank.shared) store(rank.shared->destructors_done, 1);
+  return MPI_SUCCESS;
+}
+
+/* MPI_Finalize runs the destructors of attributes, which may still communicate, latest first. So ours is the last. */
+static void add_last_destructor(void) {
+#ifdef OPEN_MPI
+  MPI_Comm emptied_last = MPI_COMM_SELF;
+#else
+  MPI_Comm emptied_last = MPI_COMM_WORLD;
+#endif
+  int key;
+  if (PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_last_destructor, &key, NULL)) return;
+  PMPI_Comm_set_attr(emptied_last, key, NULL);
+  PMPI_Comm_free_keyval(&key);
+}
+
 static int initialized(struct call *call, int error) {
   if (error) return error;
   int level;
@@ -24,6 +43,7 @@ static int initialized(struct call *call, int error) {
   mpi.polled = MPI_COMM_WORLD;
   remember(&comms, KEY(MPI_COMM_WORLD), mpi.world_number = define_groups(call, world, MPI_GROUP_NULL, 0, 0));
   define_comm(call, MPI_COMM_SELF, 0, 1);
+  add_last_destructor();
   return error;
 }
 

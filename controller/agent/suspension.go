@@ -1,0 +1,32 @@
+package agent
+
+import (
+	"time"
+
+	"unhang/internal/rankset"
+)
+
+// SuspensionCheck is how often processes that stand still are asked whether they could run.
+const SuspensionCheck = 250 * time.Millisecond
+
+// suspension is the ranks that someone else keeps from running.
+type suspension struct {
+	ranks     rankset.Set
+	checkedAt time.Time
+}
+
+func (j *job) suspendedRanks(s *suspension) rankset.Set {
+	if time.Since(s.checkedAt) < SuspensionCheck {
+		return s.ranks
+	}
+	var suspended []int
+	for _, r := range j.living() {
+		moved := r.tail != r.tailAtCheck
+		r.tailAtCheck = r.tail
+		if !moved && !r.suspended && r.process.Suspended() {
+			suspended = append(suspended, r.number)
+		}
+	}
+	*s = suspension{rankset.Of(suspended...), time.Now()}
+	return s.ranks
+}
