@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +27,8 @@ type network struct {
 
 	opening sync.Once
 	openErr error
+
+	unreachable string // the first such complaint; it belongs to the loop
 }
 
 // connect posts the board and starts this host's agent.
@@ -90,31 +91,50 @@ func (r *Run) answerKnocks() {
 }
 
 // hearComplaints tells the user of the first of each kind: a thousand hosts have the same trouble.
-func (r *Run) hearComplaints(knocks []string, portErr error) {
+func (r *Run) hearComplaints(knocks []transport.Knock, portErr error) {
+	for _, knock := range knocks {
+		switch knock.Trouble {
+		case transport.NoAgent:
+			r.reportNoAgent(knock.Complaint)
+		case transport.Unreachable:
+			r.reportUnreachable(knock.Complaint)
+		}
+	}
 	if portErr != nil {
-		knocks = append(knocks, fmt.Sprintf("%sanother host cannot reach this one, which can open no port (%v)", agent.Unreachable, portErr))
+		r.reportUnreachable(fmt.Sprintf("the agent on another host cannot reach this one, which can open no port (%v)", portErr))
 	}
-	for _, complaint := range knocks {
-		unreachable, told := strings.HasPrefix(complaint, agent.Unreachable), &r.told.failedAgent
-		if unreachable {
-			told = &r.told.unreachable
-		}
-		if complaint == "" || *told {
-			continue
-		}
-		*told = true
-		switch {
-		case !unreachable && r.options.Replay != nil:
-			r.fail(fmt.Errorf("%s; a replay needs the session on a file system that all hosts share", complaint))
-		case !unreachable:
-			r.warn(complaint)
-		case r.steps.stopAt != nil:
-			r.fail(fmt.Errorf("%s, so the replay cannot be stepped; choose another network with --listen, or run unhang inside the allocation", complaint))
-		default:
-			r.warn(complaint + ", so its ranks show as unknown and a hang goes unnoticed; the job runs and is recorded all the same. " +
-				"Choose another network with --listen, or run unhang inside the allocation")
-		}
+}
+
+func (r *Run) reportNoAgent(complaint string) {
+	if r.told.failedAgent {
+		return
 	}
+	r.told.failedAgent = true
+	if r.options.Replay != nil {
+		r.fail(fmt.Errorf("%s; a replay needs the session on a file system that all hosts share", complaint))
+		return
+	}
+	r.warn(complaint)
+}
+
+func (r *Run) reportUnreachable(complaint string) {
+	if r.told.unreachable {
+		return
+	}
+	r.told.unreachable = true
+	r.network.unreachable = complaint
+	if r.steps.stopAt != nil {
+		r.fail(fmt.Errorf("%s, so the replay cannot be stepped; choose another network with --listen, or run unhang inside the allocation", complaint))
+		return
+	}
+	r.warn(complaint + ", so its ranks show as unknown and a hang goes unnoticed; the job runs and is recorded all the same. " +
+		"Choose another network with --listen, or run unhang inside the allocation")
+}
+
+// Unreachable waits for the end of the run, and says which agent could not reach this host. It is empty if all could.
+func (r *Run) Unreachable() string {
+	<-r.done
+	return r.network.unreachable
 }
 
 // A call may have to wait while an agent reads the debug information of a huge program.

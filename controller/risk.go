@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"unhang/controller/agent"
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -68,9 +67,6 @@ func isForeign(s *session.Session) bool {
 
 // outlivedItsRecord is true if the job may have run on, and written results, after recording had stopped.
 func outlivedItsRecord(s *session.Session) bool {
-	stopped := func(warning string) bool {
-		return strings.HasPrefix(warning, agentDied) || strings.HasPrefix(warning, agent.RecordingStopped)
-	}
 	unclosed := func(job *session.Job) bool {
 		if !job.Recorded || !job.HasMoment() {
 			return job.Recorded
@@ -78,7 +74,7 @@ func outlivedItsRecord(s *session.Session) bool {
 		moment, err := job.Moment()
 		return err != nil || moment.Outcome == session.Running
 	}
-	return slices.ContainsFunc(s.Warnings, stopped) || s.Outcome != session.Finished && slices.ContainsFunc(s.Jobs, unclosed)
+	return s.RecordEnd != session.WithJob || s.Outcome != session.Finished && slices.ContainsFunc(s.Jobs, unclosed)
 }
 
 // home is the directory that the launch line is meant for.

@@ -10,6 +10,7 @@ import (
 	"unhang/controller/agent"
 	"unhang/controller/slurm"
 	"unhang/internal/rankset"
+	"unhang/session"
 )
 
 // manyRanks is the size from which the controller spares the agents and itself what it can.
@@ -131,12 +132,12 @@ func (r *Run) followQueue() {
 	}
 }
 
-const agentDied = "the agent has died"
-
 func (r *Run) loseHome() {
-	if r.watch.homeLost = true; r.options.Replay != nil {
+	r.watch.homeLost = true
+	r.manifest.RecordEnd = session.AgentLost
+	if r.options.Replay != nil {
 		r.fail(errors.New("the agent that feeds the replay has died; start the replay again"))
 		return
 	}
-	r.warn(agentDied + ", so the record of this host's ranks ends here; the job runs on")
+	r.warn("the agent has died, so the record of this host's ranks ends here; the job runs on")
 }

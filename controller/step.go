@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,7 +83,8 @@ func (r *Run) followReplay() {
 	case r.status.Refused != "":
 		r.refuseOverwrite(r.status.Refused)
 	case r.status.Unrecorded && r.status.Job == 0:
-		r.fail(fmt.Errorf("the job cannot be replayed, because %s", r.view.Notices[len(r.view.Notices)-1].Text))
+		why, _ := ask(patienceWithAgents, r.network.agents.WhyUnrecorded, struct{}{})
+		r.fail(fmt.Errorf("the job cannot be replayed, because %s", cmp.Or(why, "unhang cannot follow its MPI calls")))
 	case r.status.Divergence != nil:
 		r.diverge(r.status.Divergence)
 	case !r.steerable() || !r.inSteppedJob():

@@ -3,9 +3,7 @@ package controller
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"unhang/controller/agent"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -29,13 +27,14 @@ func (r *Run) summarize() summary {
 			if job.Recorded {
 				all.jobs++
 			}
-			if !job.Missing.Empty() && !r.watch.homeLost && !slices.ContainsFunc(r.notes, stoppedRecording) {
+			if !job.Missing.Empty() && r.recordEnd() == session.WithJob {
 				all.missing = job.Missing
 				r.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
 					"every rank must get through MPI_Init and inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
 			}
 		}
 	}
+	r.manifest.RecordEnd = r.recordEnd()
 	for _, notes := range r.notes {
 		r.passOn(notes.Notices)
 		for _, warning := range notes.Warnings {
@@ -54,8 +53,16 @@ func (r *Run) summarize() summary {
 	return all
 }
 
-func stoppedRecording(notes session.HostNotes) bool {
-	return slices.ContainsFunc(notes.Warnings, func(text string) bool { return strings.HasPrefix(text, agent.RecordingStopped) })
+func stoppedRecording(notes session.HostNotes) bool { return notes.StorageFailed }
+
+func (r *Run) recordEnd() session.RecordEnd {
+	switch {
+	case slices.ContainsFunc(r.notes, stoppedRecording):
+		return session.StorageFailed
+	case r.watch.homeLost:
+		return session.AgentLost
+	}
+	return session.WithJob
 }
 
 func (r *Run) warnOfJob(job *session.Job, text string) {

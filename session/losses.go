@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
@@ -29,9 +28,7 @@ func (s *Session) Losses() []string {
 
 func (s *Session) shortFiles() (warnings []string) {
 	if s.storage.archive != nil {
-		return slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool {
-			return !strings.HasPrefix(warning, lossPrefix) && !strings.HasPrefix(warning, doubtPrefix)
-		})
+		return slices.Clone(s.SavedLosses)
 	}
 	if s.Outcome == Running {
 		return nil

@@ -21,6 +21,16 @@ const (
 	Interrupted Outcome = "interrupted" // by the user or a signal
 )
 
+// RecordEnd says whether the record lasts as long as the job, and if not, why.
+type RecordEnd string
+
+// The ends of a record.
+const (
+	WithJob       RecordEnd = "with_job" // nothing is known to have cut it short
+	AgentLost     RecordEnd = "agent_lost"
+	StorageFailed RecordEnd = "storage_failed"
+)
+
 // Manifest describes a session.
 type Manifest struct {
 	Format int      `json:"format"`
@@ -44,6 +54,10 @@ type Manifest struct {
 	// Cause says in a sentence why the session was ended, where unhang ended it.
 	Cause    string   `json:"cause,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// RecordEnd is never empty in a session that has been opened.
+	RecordEnd RecordEnd `json:"record_end,omitempty"`
+	// SavedLosses are those of a saved file's Warnings that Session.Losses gave when it was saved.
+	SavedLosses []string `json:"saved_losses,omitempty"`
 	// ReplayOf is the path of the session that this one replays.
 	ReplayOf   string      `json:"replay_of,omitempty"`
 	Divergence *Divergence `json:"divergence,omitempty"`

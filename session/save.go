@@ -49,7 +49,8 @@ type packer struct {
 
 func (p packer) pack() error {
 	manifest := p.session.Manifest
-	manifest.Warnings = appendNew(slices.Clone(manifest.Warnings), p.session.Losses())
+	manifest.SavedLosses = p.session.Losses()
+	manifest.Warnings = appendNew(slices.Clone(manifest.Warnings), manifest.SavedLosses)
 	manifest.OrderOnly = manifest.OrderOnly || p.OrderOnly
 	if p.View == nil {
 		p.View = p.session.View()

@@ -55,6 +55,7 @@ func open(path string) (_ *Session, err error) {
 	if err := cmp.Or(s.storage.readJSON(manifestFile, &s.Manifest), s.validate(), s.storage.checkBoard()); err != nil {
 		return nil, fmt.Errorf("cannot be opened: %w", err)
 	}
+	s.upgrade()
 	if s.Outcome == Running && s.storage.archive != nil {
 		s.Outcome, s.Cause = Interrupted, "the session was saved while the job was running"
 	} else if s.Outcome == Running && !s.Owner.Alive() {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -47,6 +48,7 @@ func (d Dir) openLog(name string) (*os.File, error) {
 // WriteManifest replaces the manifest.
 func (d Dir) WriteManifest(manifest Manifest) error {
 	manifest.Format = Format
+	manifest.RecordEnd = cmp.Or(manifest.RecordEnd, WithJob)
 	return writeChecked(d.store(), manifestFile, manifest)
 }
 

@@ -54,6 +54,7 @@ type agent struct {
 	notices          []string
 	warnings         []string
 	unrecorded       bool
+	whyUnrecorded    string
 	refused          string
 }
 

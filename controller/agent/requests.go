@@ -92,6 +92,7 @@ func peerOf(connection *net.UnixConn) (pid int, ours bool) {
 
 func (a *agent) cannotRecord(why string) {
 	a.unrecorded = true
+	a.whyUnrecorded = why
 	a.warn("there is no record, only the watchdog and stacks: " + why)
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"syscall"
@@ -93,6 +94,15 @@ func (a *agent) stalled(struct{}) (stall Stall) {
 		}
 	})
 	return stall
+}
+
+// WhyUnrecorded gives one host's reason for Status.Unrecorded.
+func (t *Tree) WhyUnrecorded(nothing struct{}, why *string) error {
+	*why = cmp.Or(gather(t, "WhyUnrecorded", nothing, func(a *agent, _ struct{}) (why string) {
+		a.do(func() { why = a.whyUnrecorded })
+		return why
+	})...)
+	return nil
 }
 
 // Flush brings the session on disk up to date.

@@ -14,9 +14,6 @@ import (
 	"unhang/stat"
 )
 
-// RecordingStopped starts the warning of an agent that can write no more.
-const RecordingStopped = "recording stopped and the job runs on"
-
 // storage is an agent's way into the session.
 type storage struct {
 	spool            *spool.Spool // nil if the host has no place for one
@@ -55,7 +52,7 @@ func (a *agent) store(write func() error) {
 		if reason, ok := errors.AsType[syscall.Errno](err); ok && !errors.Is(err, spool.ErrLocal) {
 			cause = reason // without the file's name, all hosts say the same
 		}
-		a.warn(fmt.Sprintf("%s: %v; free some space or choose another directory with -o", RecordingStopped, cause))
+		a.warn(fmt.Sprintf("recording stopped and the job runs on: %v; free some space or choose another directory with -o", cause))
 	}
 }
 
@@ -122,7 +119,10 @@ func (a *agent) storeNotes(atEnd bool) {
 }
 
 func (a *agent) notes() session.HostNotes {
-	notes := session.HostNotes{Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, Refused: a.refused, Outcomes: map[int]session.Outcome{}}
+	notes := session.HostNotes{
+		Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, StorageFailed: a.storageFailed,
+		Refused: a.refused, Outcomes: map[int]session.Outcome{},
+	}
 	notes.Divergence, notes.DivergedAt = a.divergence()
 	for _, j := range a.jobs {
 		notes.Outcomes[j.number] = cmp.Or(j.outcome, session.Running)

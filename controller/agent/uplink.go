@@ -54,14 +54,11 @@ func (a *agent) enrol(began chan<- time.Time) (parent []string) {
 			return parent
 		}
 		if attempt == 1 && len(addresses) > 1 {
-			_ = u.board.Knock(fmt.Sprintf("%s%s cannot reach this host at %s", Unreachable, a.hostName, strings.Join(addresses[1:], " or ")))
+			_ = u.board.Complain(transport.Unreachable, fmt.Sprintf("the agent on %s cannot reach this host at %s", a.hostName, strings.Join(addresses[1:], " or ")))
 		}
 		time.Sleep(time.Duration(min(attempt, 20)) * heartbeat)
 	}
 }
-
-// Unreachable starts the complaint of an agent that works without the controller. Any other is from one that does not work.
-const Unreachable = "the agent on "
 
 // listen opens a port for children, unless the controller is on this host.
 func (u *uplink) listen() []string {

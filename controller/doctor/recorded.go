@@ -49,7 +49,7 @@ func (e *examination) runRecorded(ctx context.Context, ranks []probeLine) {
 		return
 	}
 	e.judgeRecord(last.Session, len(ranks), excerpt(strings.Join(said, "\n")))
-	e.judgeNodes(ready, ranks, said)
+	e.judgeNodes(ready, ranks, run.Unreachable())
 	e.judgeStacks(last.Sight, ready)
 }
 
@@ -106,7 +106,7 @@ func (e *examination) judgeRecord(path string, size int, said string) {
 	e.note(recording, OK, "the calls of every rank into "+library+" were recorded", "")
 }
 
-func (e *examination) judgeNodes(ready *controller.Snapshot, ranks []probeLine, said []string) {
+func (e *examination) judgeNodes(ready *controller.Snapshot, ranks []probeLine, unreachable string) {
 	// A scheduler may have given this run other hosts than the plain one.
 	if again := probeLines(outputOf(ready), "rank"); len(again) == len(ranks) {
 		ranks = again
@@ -118,16 +118,14 @@ func (e *examination) judgeNodes(ready *controller.Snapshot, ranks []probeLine, 
 		}
 	}
 	here := session.ThisProcess().Host
-	unreachable := slices.IndexFunc(said, func(text string) bool { return strings.HasPrefix(text, agent.Unreachable) })
 	switch onlyHere := hostList(all) == here; {
 	case len(silent) > 0 && onlyHere:
 	case onlyHere:
 		e.note(nodes, OK, "only this host was tried; for others give a launcher, as in `unhang doctor -- srun -N 2`", "")
 	case len(silent) == 0:
 		e.note(nodes, OK, "agents answer on "+hostList(all), "")
-	case unreachable >= 0:
-		found, _, _ := strings.Cut(said[unreachable], ", so ")
-		e.note(nodes, Failed, found, "choose a network that the nodes can reach with --listen, or run unhang inside the allocation; until then jobs are recorded, and their hangs go unnoticed")
+	case unreachable != "":
+		e.note(nodes, Failed, unreachable, "choose a network that the nodes can reach with --listen, or run unhang inside the allocation; until then jobs are recorded, and their hangs go unnoticed")
 	default:
 		e.note(nodes, Failed, "no agent answers on "+hostList(silent),
 			"put unhang, UNHANG_CACHE and UNHANG_HOME on a file system that all hosts share; behind a firewall, name an open port with --listen")

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -75,15 +76,44 @@ func (b Board) lines(name string) ([]string, error) {
 	return lines[:len(lines)-1], err
 }
 
-// Knock asks the controller for a network port. It passes a complaint on to the user, unless that is empty.
-func (b Board) Knock(complaint string) error {
-	return spool.Direct(b).Append(knocksFile, []byte(strings.ReplaceAll(complaint, "\n", "; ")+"\n"))
+// Knock is a request for a network port, perhaps with a complaint for the user.
+type Knock struct {
+	Trouble   Trouble
+	Complaint string
 }
 
-// Knocks returns the complaint of each knock so far.
-func (b Board) Knocks() []string {
+// Trouble is what a Knock complains of.
+type Trouble uint8
+
+// The troubles.
+const (
+	NoTrouble   Trouble = iota
+	NoAgent             // none could start on a host
+	Unreachable         // an agent works, but without the controller
+)
+
+// Knock asks the controller for a network port. Unless whyNoAgent is empty, it says that no agent could start on this host.
+func (b Board) Knock(whyNoAgent string) error {
+	if whyNoAgent != "" {
+		return b.Complain(NoAgent, whyNoAgent)
+	}
+	return spool.Direct(b).Append(knocksFile, []byte("\n"))
+}
+
+// Complain knocks, and has the controller tell the user.
+func (b Board) Complain(trouble Trouble, complaint string) error {
+	line, _ := json.Marshal(Knock{trouble, complaint}) // it is plain data
+	return spool.Direct(b).Append(knocksFile, append(line, '\n'))
+}
+
+// Knocks returns all so far.
+func (b Board) Knocks() []Knock {
 	lines, _ := b.lines(knocksFile)
-	return lines
+	knocks := make([]Knock, len(lines))
+	for i, line := range lines {
+		_ = json.Unmarshal([]byte(line), &knocks[i]) // an empty or garbled line only asks for a port
+	}
+	return knocks
 }
 
 // Age is the time from Post to the latest knock, by the file system's clock, which all hosts share.
