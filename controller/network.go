@@ -14,6 +14,7 @@ import (
 	"unhang/controller/slurm"
 	"unhang/controller/staging"
 	"unhang/controller/transport"
+	"unhang/internal/diskfault"
 )
 
 // network is a run's ties to its agents, and to those who join it.
@@ -46,7 +47,7 @@ func (r *Run) connect(s shim, replay *agent.Replay) (err error) {
 		return err
 	}
 	if err := errors.Join(n.board.Post(secret, config), n.board.AddAddresses(local)); err != nil {
-		return fmt.Errorf("cannot write the session: %w; name another directory with -o", err)
+		return fmt.Errorf("cannot write the session: %w", diskfault.InSession(err))
 	}
 	if r.options.Listen != "" || slurm.Scheduled() {
 		if err := r.openPort(); err != nil && r.options.Listen != "" {

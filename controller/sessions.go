@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"unhang/controller/slurm"
+	"unhang/internal/diskfault"
 	"unhang/session"
 )
 
@@ -41,10 +42,15 @@ func (r *Run) createSession() (err error) {
 	}
 	// The job matters more than the place of its record.
 	wanted := cmp.Or(o.Output, session.Home())
-	if err = r.createScratch(name); err == nil {
-		r.notify(fmt.Sprintf("%s cannot be written, so the session goes to %s; choose a place with -o or UNHANG_HOME", wanted, r.dir))
+	if err := r.createScratch(name); err != nil {
+		return err
 	}
-	return err
+	if errno, fromSystem := errors.AsType[syscall.Errno](err); fromSystem {
+		err = errno
+	}
+	remedy := diskfault.Remedy(err, "choose a place with -o or UNHANG_HOME")
+	r.notify(fmt.Sprintf("%s cannot be written (%v), so the session goes to %s; %s", wanted, err, r.dir, remedy))
+	return nil
 }
 
 // temporaryHome is for sessions that are not kept. Other hosts must see it.
@@ -61,7 +67,7 @@ func (r *Run) createScratch(name string, preferred ...string) (err error) {
 			_ = os.RemoveAll(path)
 		}
 	}
-	return fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+	return fmt.Errorf("cannot create the session: %w; %s", err, diskfault.Remedy(err, "name a directory that you can write with -o"))
 }
 
 // The reserve is given up for the last manifest, so that a disk that fills up does not cost the outcome.
@@ -84,7 +90,7 @@ func (r *Run) claim(dir session.Dir, err error) error {
 func (r *Run) closeSession() error {
 	_ = os.Remove(filepath.Join(string(r.dir), reserveFile))
 	_ = os.Remove(filepath.Join(string(r.dir), asideFile))
-	return r.writeManifest()
+	return diskfault.InSession(r.writeManifest())
 }
 
 func (r *Run) writeManifest() error {

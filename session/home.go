@@ -51,7 +51,7 @@ func CreateListed(path, name string, manifest Manifest) (Dir, error) {
 			path, err = claim(Home(), name, func(path string) error { return os.Mkdir(path, 0o700) })
 		}
 		if err != nil {
-			return "", fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+			return "", cannotCreate(err)
 		}
 		return Create(path, manifest)
 	}

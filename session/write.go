@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"unhang/internal/diskfault"
 	"unhang/internal/spool"
 )
 
@@ -32,9 +33,13 @@ func Create(path string, manifest Manifest) (Dir, error) {
 		return "", inUse
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+		return "", cannotCreate(err)
 	}
 	return Dir(path), errors.Join(os.Mkdir(filepath.Join(path, hostsDir), 0o700), Dir(path).WriteManifest(manifest))
+}
+
+func cannotCreate(err error) error {
+	return fmt.Errorf("cannot create the session: %w; %s", err, diskfault.Remedy(err, "name a directory that you can write with -o"))
 }
 
 func (d Dir) path(name string) string { return filepath.Join(string(d), name) }

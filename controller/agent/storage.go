@@ -2,13 +2,12 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 
+	"unhang/internal/diskfault"
 	"unhang/internal/spool"
 	"unhang/session"
 	"unhang/stat"
@@ -19,6 +18,7 @@ type storage struct {
 	spool            *spool.Spool // nil if the host has no place for one
 	host             *session.HostWriter
 	storageFailed    bool
+	storageProblem   string // why, and what to do
 	notesChanged     bool
 	storedDivergence *session.Divergence
 
@@ -48,11 +48,8 @@ func (a *agent) store(write func() error) {
 	}
 	if err := write(); err != nil {
 		a.storageFailed = true
-		cause := err
-		if reason, ok := errors.AsType[syscall.Errno](err); ok && !errors.Is(err, spool.ErrLocal) {
-			cause = reason // without the file's name, all hosts say the same
-		}
-		a.warn(fmt.Sprintf("recording stopped and the job runs on: %v; free some space or choose another directory with -o", cause))
+		a.storageProblem = diskfault.InSession(err).Error()
+		a.warn("recording stopped and the job runs on: " + a.storageProblem)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"unhang/internal/diskfault"
 )
 
 // Write creates the file with what fill writes. If it exists and overwrite is not set, the error is fs.ErrExist.
@@ -23,16 +25,16 @@ func Write(path string, overwrite bool, fill func(io.Writer) error) error {
 	draft := filepath.Join(filepath.Dir(path), ".unhang-partial-"+rand.Text())
 	file, name, err := create(draft)
 	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w; choose another place", filepath.Dir(path), errors.Unwrap(err))
+		return fmt.Errorf("cannot write in %s: %w; %s", filepath.Dir(path), errors.Unwrap(err), remedy(err))
 	}
 	defer os.Remove(draft)
 	defer file.Close()
 	if err = fill(file); err == nil {
 		err = errors.Join(file.Sync(), name(), file.Close())
 	}
-	for _, full := range []error{unix.ENOSPC, unix.EDQUOT} {
+	for _, full := range []error{unix.ENOSPC, unix.EDQUOT, unix.EFBIG} {
 		if errors.Is(err, full) {
-			return fmt.Errorf("%s was not written: %w; free some space or choose another place", path, full)
+			return fmt.Errorf("%s was not written: %w; %s", path, full, remedy(full))
 		}
 	}
 	if err != nil {
@@ -46,6 +48,8 @@ func Write(path string, overwrite bool, fill func(io.Writer) error) error {
 	}
 	return os.Rename(draft, path)
 }
+
+func remedy(err error) string { return diskfault.Remedy(err, "choose another place") }
 
 // create returns a file that is at path once name has been called. Where the file system
 // allows, it is nowhere until then, so that a process that is killed leaves nothing behind.

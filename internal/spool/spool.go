@@ -41,7 +41,7 @@ const (
 )
 
 // ErrLocal is a failure of the local storage, and not of the target.
-var ErrLocal = errors.New("the spool cannot be written (--spool chooses its place)")
+var ErrLocal = errors.New("the spool cannot be written")
 
 // New makes a spool in the directory local, for files below target.
 func New(local, target string) (*Spool, error) {
