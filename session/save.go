@@ -33,8 +33,9 @@ const savedOutput = 4 << 20
 
 // Save packs the session into one file. The file appears whole or not at all.
 // If it exists and Overwrite is not set, the error is fs.ErrExist.
+// Only the user can read it, since it has the job's standard input and random bytes.
 func (s *Session) Save(target string, options SaveOptions) error {
-	return newfile.Write(target, options.Overwrite, func(w io.Writer) error {
+	return newfile.WritePrivate(target, options.Overwrite, func(w io.Writer) error {
 		p := packer{s, zip.NewWriter(w), new([]string), options}
 		return errors.Join(p.pack(), p.archive.SetComment(seal(*p.names)), p.archive.Close())
 	})

@@ -1,0 +1,26 @@
+package acceptance
+
+import (
+	"io/fs"
+	"os"
+	"testing"
+
+	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+)
+
+func TestExportsGetTheUmaskAndSessionsStayPrivate(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Write("go", "")
+	u.Via = []string{"sh", "-c", `umask 027; exec "$@"`, "sh"}
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 3)).Exits(0)
+	u.Unhang("export", "s", "-o", "s.html").Exits(0)
+	u.Unhang("trace", "s", "-o", "s.trace").Exits(0)
+	u.Unhang("benchgen", "s", "-o", "s.c").Exits(0)
+	u.Unhang("save", "s").Exits(0).Says("only you can read it")
+	for name, want := range map[string]fs.FileMode{"s.html": 0o640, "s.trace": 0o640, "s.c": 0o640, "s.unhang": 0o600, "s": 0o700} {
+		if mode := succeeds(os.Stat(u.Path(name)))(t).Mode().Perm(); mode != want {
+			t.Errorf("%s has the mode %v, not %v", name, mode, want)
+		}
+	}
+}
