@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -98,10 +97,7 @@ func List() []Summary {
 		if err != nil {
 			continue
 		}
-		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest}
-		if _, err := fs.Stat(s.storage, boardDir); err == nil {
-			summary.Live = s.Owner.Alive()
-		}
+		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest, Live: s.isLive()}
 		if len(s.Jobs) > 0 {
 			summary.Ranks = s.Jobs[len(s.Jobs)-1].Ranks
 		}

@@ -21,16 +21,15 @@ func Create(path string, manifest Manifest) (Dir, error) {
 	if err != nil {
 		return "", err
 	}
-	inUse := fmt.Errorf("%s is in use, and nothing in it was touched; name a new or empty directory with -o", path)
-	if entries, _ := os.ReadDir(path); len(entries) > 0 {
-		return "", inUse
+	if err := CheckFree(path); err != nil {
+		return "", err
 	}
 	// Of two runs that pick the same directory, one makes this.
 	if err = os.MkdirAll(path, 0o700); err == nil {
 		err = os.Mkdir(filepath.Join(path, "jobs"), 0o700)
 	}
 	if errors.Is(err, os.ErrExist) {
-		return "", inUse
+		return "", taken(path, "is in use by a run that started at the same time")
 	}
 	if err != nil {
 		return "", cannotCreate(err)

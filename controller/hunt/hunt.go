@@ -4,7 +4,6 @@ package hunt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -80,7 +79,7 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	if replay := options.Job.Replay; replay != nil {
 		h.Job.Timeout = cmp.Or(h.Job.Timeout, replay.Session.Timeout)
 	}
-	if err := checkOutput(options.Job.Output); err != nil {
+	if err := session.CheckFree(options.Job.Output); err != nil {
 		return h.result, err
 	}
 	if h.scratch, err = makeScratch(); err != nil {
@@ -103,14 +102,6 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	}
 	err = h.keep(failing, provocation)
 	return h.result, err
-}
-
-func checkOutput(path string) error {
-	entries, err := os.ReadDir(path)
-	if path == "" || errors.Is(err, os.ErrNotExist) || err == nil && len(entries) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s is in use, and nothing in it was touched; name a new or empty directory with -o", path)
 }
 
 // search returns the run that failed, and the one to keep for it.

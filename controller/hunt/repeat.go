@@ -18,7 +18,7 @@ import (
 // user's files as a hunt does. Each run has a numbered directory below Workdir and Job.Output, if those are set.
 // Follow gets each snapshot with the number of its run.
 func Repeat(ctx context.Context, options Options, follow func(number int, snapshot *controller.Snapshot)) (paths []string, err error) {
-	if err := checkOutput(options.Job.Output); err != nil {
+	if err := session.CheckFree(options.Job.Output); err != nil {
 		return nil, err
 	}
 	scratch, err := makeScratch()

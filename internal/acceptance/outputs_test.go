@@ -24,3 +24,19 @@ func TestExportsGetTheUmaskAndSessionsStayPrivate(t *testing.T) {
 		}
 	}
 }
+
+func TestSecondSubmissionIsToldWhyOrGetsItsOwnSession(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startCounting(u)
+	u.Unhang("run", "-o", "s", "--", "true").Exits(125).Says("is in use by a run")
+	finishCounting(run)
+	u.Unhang("run", "-o", "s", "--", "true").Exits(125).Says("already holds the session of an earlier run", "finished", "-o s-%j")
+	u.Unhang("run", "-o", "go", "--", "true").Exits(125).Says("is no directory")
+
+	u.Env = append(u.Env, "SLURM_JOB_ID=", "PBS_JOBID=42")
+	u.Unhang("run", "-o", "s-%j", "--", "true").Says(u.Path("s-42") + "\n")
+	u.Unhang("run", "-o", "s-%j", "--", "true").Says(u.Path("s-42-2") + "\n")
+	u.Unhang("run", "-o", "again-%n", "--", "./absent").Exits(125)
+	u.Unhang("replay", "s", "-o", "again-%n").Exits(0).Says(u.Path("again-1") + "\n")
+}

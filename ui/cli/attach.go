@@ -18,11 +18,13 @@ func attachCommand() *cobra.Command {
 		Example: "  unhang attach $(pgrep -n mpirun)\n  unhang attach --job 4711",
 		Args:    atMostOne("process id"),
 	}
-	output := command.Flags().StringP("output", "o", "", "write the session to this new `directory`")
+	output := command.Flags().StringP("output", "o", "", "write the session to this new `directory`"+patternHelp)
 	job := command.Flags().String("job", "", "sample the Slurm job with this `id`")
 	batch := command.Flags().Bool("batch", false, "no TUI: print the report")
 	asJSON := jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, arguments []string) error {
+		release := reserveDirectory(output)
+		defer release()
 		path, err := attach(firstOf(arguments), *job, *output)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func newRunSeries(command *cobra.Command) *runSeries {
 	s, flags := &runSeries{}, command.Flags()
 	flags.IntVar(&s.Runs, "runs", 5, "record the launch line this many times")
 	flags.BoolVar(&s.Job.Checksums, "checksum", false, "also hash messages and collectives, to find the first data that differ")
-	flags.StringVarP(&s.Job.Output, "output", "o", "", "write the sessions to 1, 2, ... in this new `directory` (default: among those of unhang list)")
+	flags.StringVarP(&s.Job.Output, "output", "o", "", "write the sessions to 1, 2, ... in this new `directory`"+patternHelp+" (default: among those of unhang list)")
 	flags.VarP(durationValue(&s.Job.Timeout), "timeout", "t", "a run hangs when it has not communicated or written output for this long")
 	flags.StringVar(&s.Workdir, "workdir", "", "run in 1, 2, ... in this `directory`, with the inputs; that keeps each run's results and leaves your files alone")
 	flags.BoolVarP(&s.Consent, "yes", "y", false, "overwrite files that were there before the first run, without asking")
@@ -56,6 +56,8 @@ func (s *runSeries) record() ([]string, error) {
 	if s.Job.Stderr = os.Stderr; !isTerminal(os.Stdin) {
 		s.Job.Stdin = os.Stdin
 	}
+	release := reserveDirectory(&s.Job.Output)
+	defer release()
 	var current console
 	paths, err := hunt.Repeat(ctx, s.Options, func(number int, snapshot *controller.Snapshot) {
 		if current.follow(snapshot); snapshot.Phase != controller.Ended {

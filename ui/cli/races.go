@@ -63,7 +63,7 @@ Then narrow the failure to one match. With a session, start from that: one that 
 	flags.SortFlags = false
 	flags.IntVar(&options.Runs, "runs", 20, "give up after this many runs; those that confirm and narrow a failure come on top")
 	flags.VarP(durationValue(&options.Job.Timeout), "timeout", "t", "a run hangs when it is silent for this long (default: ten times the longest silence of a good run, at least 3s)")
-	flags.StringVarP(&options.Job.Output, "output", "o", "", "keep the failing session in this new `directory` (default: among those of unhang list)")
+	flags.StringVarP(&options.Job.Output, "output", "o", "", "keep the failing session in this new `directory`"+patternHelp+" (default: among those of unhang list)")
 	flags.StringVar(&options.Check, "check", "", "a run also fails if this shell `command` does; it gets the job's standard output as its input")
 	flags.Uint64Var(&options.Seed, "seed", 1, "choose other delays and flips")
 	flags.StringVar(&options.Workdir, "workdir", "", "run in this `directory`, with the inputs, and leave your files alone")
@@ -96,6 +96,8 @@ Then narrow the failure to one match. With a session, start from that: one that 
 		if !isTerminal(os.Stdin) {
 			options.Job.Stdin = os.Stdin
 		}
+		release := reserveDirectory(&options.Job.Output)
+		defer release()
 		return runHunt(options, *asJSON)
 	}
 	return command

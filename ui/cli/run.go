@@ -23,7 +23,7 @@ type jobFlags struct {
 func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	f, flags := &jobFlags{}, command.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&f.options.Output, "output", "o", "", "write the session to this new `directory` (default: "+outputDefault+")")
+	flags.StringVarP(&f.options.Output, "output", "o", "", "write the session to this new `directory`"+patternHelp+" (default: "+outputDefault+")")
 	flags.VarP(durationValue(&f.options.Timeout), "timeout", "t", "the job hangs when it has not communicated or written output for this long, as in 30s or 20m")
 	flags.BoolVar(&f.options.Batch, "batch", false, "no TUI: pass input and output through; on a hang, report and end the job")
 	flags.StringVar(&f.options.MPICC, "mpicc", "", "the `compiler` of the job's MPI (default: found from the library that the ranks load)")
@@ -60,6 +60,8 @@ func (f *jobFlags) start() error {
 		config.Actions = strings.Fields(strings.Join(f.watchdog.Actions, " "))
 	}
 	options.Watchdog, options.Report, options.Stdin = config, reportText, os.Stdin
+	release := reserveDirectory(&options.Output)
+	defer release()
 	if options.Batch || !hasTerminal() {
 		return runBatch(options)
 	}
