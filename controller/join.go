@@ -38,25 +38,35 @@ type Visit struct {
 // ErrNotLive means that there is nothing to join.
 var ErrNotLive = errors.New("the session has ended")
 
-// Join connects to the process that runs a session, on this host or another.
-func Join(s *session.Session) (*Visit, error) {
+// reachRun connects to the process that runs a session, on this host or another.
+func reachRun(s *session.Session, protocol string) (net.Conn, error) {
 	board := transport.BoardOf(s.Path)
 	var posted agent.Config
 	secret, err := board.Read(&posted)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || !s.Owner.Alive() {
 		return nil, ErrNotLive
 	}
+	if err != nil {
+		return nil, err
+	}
 	// A copy of someone's live directory must not make this host connect to whatever addresses it names.
-	if err == nil && isForeign(s) && (s.Owner.User != os.Getuid() || !sameFile(s.Path, string(posted.Session))) {
+	if isForeign(s) && (s.Owner.User != os.Getuid() || !sameFile(s.Path, string(posted.Session))) {
 		return nil, ErrNotLive
 	}
-	v := &Visit{snapshots: make(chan *Snapshot, 1), commands: make(chan Command, 1024)}
-	if err == nil {
-		v.connection, _, err = board.Reach(secret, visitorProtocol)
+	connection, _, err := board.Reach(secret, protocol)
+	return connection, err
+}
+
+// Join visits the run of a session.
+func Join(s *session.Session) (*Visit, error) {
+	connection, err := reachRun(s, visitorProtocol)
+	if errors.Is(err, ErrNotLive) {
+		return nil, err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the job on %s cannot be joined, so this is what is on disk; it may have been killed, or be behind a firewall: %w", s.Owner.Host, err)
 	}
+	v := &Visit{connection: connection, snapshots: make(chan *Snapshot, 1), commands: make(chan Command, 1024)}
 	v.desk = rpc.NewClient(v.connection)
 	begun, ended := make(chan struct{}), make(chan struct{})
 	go v.follow(begun, ended)

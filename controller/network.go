@@ -37,7 +37,7 @@ func (r *Run) connect(s shim, replay *agent.Replay) (err error) {
 	n, config, secret := &r.network, r.agentConfig(s, replay), transport.NewSecret()
 	n.agents, n.socket, n.board = agent.NewTree(), config.Socket, transport.BoardOf(string(r.dir))
 	handlers := n.agents.Handlers(config)
-	maps.Copy(handlers, transport.Handlers{visitorProtocol: r.serveVisitor})
+	maps.Copy(handlers, transport.Handlers{visitorProtocol: r.serveVisitor, flushProtocol: transport.RPC("Flusher", Flusher{r})})
 	r.startReader(&config.Staging, handlers)
 	if n.server, err = transport.NewServer(secret, handlers); err != nil {
 		return err
@@ -180,14 +180,6 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
 	}
-}
-
-// Flush brings the session on disk up to date.
-func (r *Run) Flush() error {
-	if _, answered := ask(patienceWithAgents, r.network.agents.Flush, struct{}{}); !answered {
-		return errors.New("the agent does not answer")
-	}
-	return nil
 }
 
 // Type takes a turn with a debugger on a rank's host.

@@ -198,7 +198,11 @@ func TestSimulatedTreeAnswersByBehaviour(t *testing.T) {
 		if agents*each > mostInDetail && (len(digest.Classes) > 10 || len(digest.Common.Samples.Samples) != 2*hang.Rounds || len(status.Groups) != 2) {
 			t.Errorf("two behaviours came as %d classes, %d samples and %d groups", len(digest.Classes), len(digest.Common.Samples.Samples), len(status.Groups))
 		}
-		_ = root.Flush(struct{}{}, nil)
+		var flushed Flushed
+		_ = root.Flush(struct{}{}, &flushed)
+		if flushed.Ranks[1].Len() != agents*each || flushed.Failed+flushed.Lost > 0 {
+			t.Errorf("the flush gave %+v", flushed)
+		}
 		s, err := session.Open(string(dir))
 		if err != nil {
 			t.Fatal(err)

@@ -105,21 +105,6 @@ func (t *Tree) WhyUnrecorded(nothing struct{}, why *string) error {
 	return nil
 }
 
-// Flush brings the session on disk up to date.
-func (t *Tree) Flush(nothing struct{}, _ *struct{}) error {
-	return broadcast(t, "Flush", nothing, func(a *agent, _ struct{}) {
-		a.do(func() { a.serveRanks() })
-		a.sites.settle()
-		a.do(func() {
-			a.flush()
-			if j := a.runningJob(); j != nil {
-				j.storeModels(true)
-			}
-		})
-		a.sync()
-	})
-}
-
 // End closes every job. Whatever the ranks do afterwards, such as failing while they are killed, is not recorded.
 // It returns each agent's notes, without the files.
 func (t *Tree) End(ending Ending, notes *[]session.HostNotes) error {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"fmt"
 	"net"
 	"net/rpc"
 	"slices"
@@ -84,8 +85,15 @@ func (t *Tree) currentChildren() []*child {
 	return t.children
 }
 
-// gather returns the answers, that of the agent here first.
-func gather[Question, Answer any](t *Tree, method string, question Question, here func(*agent, Question) Answer) (answers []Answer) {
+// gather returns the answers, that of the agent here first. It suits a question
+// about ranks, where those of a child that is lost show as unknown.
+func gather[Question, Answer any](t *Tree, method string, question Question, here func(*agent, Question) Answer) []Answer {
+	answers, _ := gatherAndCount(t, method, question, here)
+	return answers
+}
+
+// gatherAndCount also says how many children gave no answer.
+func gatherAndCount[Question, Answer any](t *Tree, method string, question Question, here func(*agent, Question) Answer) (answers []Answer, lost int) {
 	children := t.currentChildren()
 	replies := make([]*Answer, len(children))
 	var asking sync.WaitGroup
@@ -101,19 +109,24 @@ func gather[Question, Answer any](t *Tree, method string, question Question, her
 	}
 	asking.Wait()
 	for _, reply := range replies {
-		if reply != nil {
-			answers = append(answers, *reply)
+		if reply == nil {
+			lost++
+			continue
 		}
+		answers = append(answers, *reply)
 	}
-	return answers
+	return answers, lost
 }
 
-// broadcast is gather without answers.
+// broadcast is gather without answers. It fails if the order may not have reached every agent.
 func broadcast[Order any](t *Tree, method string, order Order, here func(*agent, Order)) error {
-	gather(t, method, order, func(a *agent, order Order) (nothing struct{}) {
+	_, lost := gatherAndCount(t, method, order, func(a *agent, order Order) (nothing struct{}) {
 		here(a, order)
 		return nothing
 	})
+	if lost > 0 {
+		return fmt.Errorf("%s did not reach every agent", method)
+	}
 	return nil
 }
 

@@ -35,3 +35,57 @@ func TestRemovedSessionIsNotBlamedOnAFullDisk(t *testing.T) {
 		t.Errorf("%.2000s", run.said())
 	}
 }
+
+func TestSaveOfALiveJobSaysWhatItLacks(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		harm func(*User)
+		said string
+	}{
+		"agent killed": {func(u *User) { kill(u, isAgent) }, "no agent answers for ranks 0-1"},
+		// The agent's own directory gets another name, under which readers still find it.
+		"writes fail": {func(u *User) { u.Exec("sh", "-c", "mv s/jobs/1/hosts/* s/jobs/1/hosts/moved").Exits(0) }, "recording has stopped on"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := NewUser(t)
+			run := startCounting(u)
+			if whole := u.Unhang("save", "s", "-o", "whole").Exits(0); strings.Contains(whole.Stderr, "warning") {
+				t.Error(whole)
+			}
+			c.harm(u)
+			Eventually(t, "a warning from save", func() bool {
+				return strings.Contains(u.Unhang("save", "s", "-f", "-o", "part").Exits(0).Stderr, c.said)
+			})
+			u.Unhang("report", "part").Exits(0).Says("may lack the latest calls", c.said)
+			if len(orderOf(u, "part", 0)) == 0 {
+				t.Error("what was recorded is not saved")
+			}
+			finishCounting(run)
+		})
+	}
+}
+
+func TestSaveLeavesAHeldJobAlive(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startUntil(u, "held for you", "run", "-o", "s", "--action", "hold,kill", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "hangs.c"), "recv_ring"))
+	u.Unhang("save", "s").Exits(0)
+	u.Unhang("open", "s").Exits(0).Says("the job is hung, and was left so")
+	if status := run.wait(); status != 124 {
+		t.Errorf("the status is %d:\n%s", status, run.said())
+	}
+}
+
+func TestReplayThatCannotBeFollowedSaysWhy(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Write("go", "")
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 3)).Exits(0)
+	os.Remove(u.Path("go"))
+	u.Write("mpicc", "#!/bin/sh\necho error: no licence >&2; exit 1\n")
+	replay := u.Unhang("replay", "s", "--mpicc", u.Path("mpicc"), "--", OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 2000)).Exits(125)
+	if _, why, _ := strings.Cut(replay.Stderr, "cannot be replayed, because"); !strings.Contains(why, "mpicc") {
+		t.Error(replay)
+	}
+}

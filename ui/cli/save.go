@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unhang/controller"
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -30,10 +31,21 @@ func saveCommand() *cobra.Command {
 		if *target == "" {
 			*target = strings.TrimSuffix(filepath.Base(s.Path), ".unhang") + ".unhang"
 		}
+		flushErr := controller.FlushLive(s)
+		s, err := session.Open(s.Path) // the flush may have added to it
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		warning := controller.WarnOfFlush(s, flushErr)
 		done := showProgress(s, "saving")
-		err := s.Save(*target, options)
-		if done(); err != nil {
+		err = s.Save(*target, options)
+		done()
+		if err != nil {
 			return explainExisting(*target, err)
+		}
+		if warning != "" {
+			say("warning: %s", warning)
 		}
 		info, err := os.Stat(*target)
 		if err == nil {

@@ -1,0 +1,50 @@
+package agent
+
+import (
+	"errors"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"unhang/controller/transport"
+	"unhang/session"
+)
+
+func adoptServed(t *testing.T, parent *Tree, service any) {
+	near, far := net.Pipe()
+	t.Cleanup(func() { near.Close() })
+	go transport.RPC(treeService, service)(far)
+	parent.Adopt(near)
+}
+
+// BrokenChild answers the heartbeat, and fails a Flush.
+type BrokenChild struct{ *Tree }
+
+func (BrokenChild) Flush(struct{}, *Flushed) error { return errors.New("broken") }
+
+func TestFlushBringsFailuresUpTheTree(t *testing.T) {
+	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
+	if err != nil {
+		t.Fatal(err)
+	}
+	leaf, err := newAgent(Config{Session: dir}, "n7", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, relay := NewTree(), NewTree()
+	adoptServed(t, root, relay)
+	adoptServed(t, relay, leaf.tree)
+	adoptServed(t, relay, BrokenChild{NewTree()})
+	if err := os.RemoveAll(string(dir)); err != nil {
+		t.Fatal(err)
+	}
+	leaf.do(func() { leaf.notify("something to store") })
+
+	var flushed Flushed
+	_ = root.Flush(struct{}{}, &flushed)
+	if flushed.Lost != 1 || flushed.Failed != 1 || flushed.Host != "n7" || !strings.Contains(flushed.Problem, "removed") {
+		t.Errorf("the flush gave %+v", flushed)
+	}
+}
