@@ -16,8 +16,10 @@ import (
 
 // Risk is what a rerun could destroy or trip over.
 type Risk struct {
-	Changed     []string // inputs that are not as the recorded job found them
-	Overwritten []string // files that exist, and that the recorded job wrote or removed
+	Changed []string // inputs that are not as the recorded job found them
+	// ChangedInRun has files that the recorded job may have read as it found them, and that changed while it ran.
+	ChangedInRun []string
+	Overwritten  []string // files that exist, and that the recorded job wrote or removed
 	// Foreign is true for a session of another user's, and for one from another host or in another's file that is not in the user's list.
 	Foreign bool
 	// What would run, where, and with how many recorded bytes as its standard input.
@@ -55,6 +57,7 @@ func (r Risk) String() string {
 	}
 	list("The replay would overwrite these results of the recorded run:", r.Overwritten)
 	list("These inputs have changed since the record, so the replay may diverge:", r.Changed)
+	list("These files changed while the recorded job ran. If it read them first, as in a restart, the replay may diverge:", r.ChangedInRun)
 	return strings.Join(lines, "\n")
 }
 
@@ -123,7 +126,12 @@ func RiskOf(s *session.Session, replay Replay, launch []string) (Risk, error) {
 		if missing != nil && file.Size >= 0 {
 			found.Path = moved(s, file, home) // a work directory gets it from there
 		}
-		if file.Input && found.Changed() {
+		madeByJob := file.Output && file.Size < 0 // looking for it first does not make it an input
+		switch {
+		case !file.Input || madeByJob || !found.Changed():
+		case file.Appeared || file.Output && file.ForUpdate:
+			risk.ChangedInRun = append(risk.ChangedInRun, found.Path)
+		default:
 			risk.Changed = append(risk.Changed, found.Path)
 		}
 	}

@@ -44,11 +44,10 @@ func (r *Run) prepareDirectory() (protected []string, err error) {
 	for _, file := range files {
 		if path := moved(s, file, r.options.Directory); file.Output && file.Size < 0 && slices.Contains(risk.Overwritten, path) {
 			r.intruders = append(r.intruders, path)
-			risk.Changed = slices.DeleteFunc(risk.Changed, func(changed string) bool { return changed == path })
 		}
 	}
-	if len(risk.Changed) > 0 {
-		r.notify(Risk{Changed: risk.Changed}.String())
+	if changes := (Risk{Changed: risk.Changed, ChangedInRun: risk.ChangedInRun}).String(); changes != "" {
+		r.notify(changes)
 	}
 	if replay.Workdir == "" {
 		return protected, nil

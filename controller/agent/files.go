@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"unhang/session"
 )
 
@@ -46,6 +48,7 @@ type fileTable struct {
 type trackedFile struct {
 	first                  fileNote
 	written, updated, code bool
+	firstRead              *fileNote // the earliest that opened it only for reading
 }
 
 func newFileTable(started time.Time) *fileTable {
@@ -65,6 +68,9 @@ func (t *fileTable) add(note fileNote) {
 	if note.time < file.first.time {
 		file.first = note
 	}
+	if note.access == 'r' && (file.firstRead == nil || note.time < file.firstRead.time) {
+		file.firstRead = &note
+	}
 	file.written, file.updated = file.written || note.access == 'w', file.updated || note.access == 'u'
 	file.code = file.code || note.access == 'x' || isCode(note.path)
 	if (note.access == 'w' || note.access == 'u') && !slices.Contains(t.latest, note.path) {
@@ -79,32 +85,51 @@ func isCode(path string) bool {
 	return slices.Contains([]string{".py", ".pyc", ".so"}, filepath.Ext(path))
 }
 
-// list returns the files, and whether that is news. At the end it looks at which were really written.
-func (t *fileTable) list(atEnd bool) (files []session.FileUse, changed bool) {
+// list returns the files, and whether that is news. At the end it looks at which were really written. now is the session's time.
+func (t *fileTable) list(atEnd bool, now time.Duration) (files []session.FileUse, changed bool) {
+	var monotonic unix.Timespec // the clock of the notes
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic)
+	sessionStart := monotonic.Nano() - int64(now)
+
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if changed, t.changed = t.changed, false; !changed && !atEnd {
+	if !t.changed && !atEnd {
 		return nil, false
 	}
+	t.changed = false
 	for _, path := range slices.Sorted(maps.Keys(t.files)) {
 		file := t.files[path]
-		first := file.first
-		use := session.FileUse{Path: path, Relative: first.relative, Output: file.written || file.updated, Code: file.code && !file.written}
-		// One that is younger than the job was made by it, in a way that the shim does not see.
-		if use.Input = (first.access == 'r' || first.access == 'u') && first.modified < t.started.UnixNano() && !use.Code; use.Input {
-			use.Size, use.Modified = first.size, first.modified
-		} else if use.Output {
-			use.Size = first.size
+		use := file.use(t.started)
+		loadedCode := use.Code && file.first.size >= 0
+		if !use.Input && !use.Output && !loadedCode {
+			continue
 		}
-		// Fortran opens its input for reading and writing.
-		if atEnd && !file.written && use.Input && !use.Changed() {
-			use.Output = false
+		if !use.Code {
+			use.Touched = time.Duration(file.first.time - sessionStart)
 		}
-		if use.Input || use.Output || use.Code && first.size >= 0 {
-			files = append(files, use)
+		if atEnd && use.Input && !file.written {
+			differs := use.Changed()
+			use.Output = use.Output && differs // Fortran opens its input for reading and writing
+			use.Appeared = use.Size < 0 && differs
 		}
+		files = append(files, use)
 	}
 	return files, true
+}
+
+// use is what the notes say of the file, in a job that began at started.
+func (f *trackedFile) use(started time.Time) session.FileUse {
+	first := f.first
+	use := session.FileUse{Path: first.path, Relative: first.relative, Output: f.written || f.updated, Code: f.code && !f.written}
+	// One that is younger than the job was made by it, in a way that the shim does not see.
+	olderThanJob := first.modified < started.UnixNano()
+	use.Input = (first.access == 'r' || first.access == 'u') && olderThanJob && !use.Code
+	if use.Input || use.Output {
+		use.Size, use.Modified = first.size, first.modified
+	}
+	readAsFound := f.firstRead != nil && f.firstRead.size == first.size && f.firstRead.modified == first.modified
+	use.ForUpdate = use.Input && !readAsFound
+	return use
 }
 
 // watchGrowth counts writing to a file as progress. It has a goroutine of its own, since a file system may stall.

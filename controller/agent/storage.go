@@ -105,7 +105,7 @@ func (a *agent) sync() {
 func (a *agent) storeNotes(atEnd bool) {
 	// Until the end, all that the job may have written counts as written.
 	atEnd = atEnd || len(a.jobs) > 0 && !slices.ContainsFunc(a.ranks, func(r *rank) bool { return !r.leaving })
-	if files, changed := a.files.list(atEnd && a.notesChanged || a.ended); changed {
+	if files, changed := a.files.list(atEnd && a.notesChanged || a.ended, a.clock.now()); changed {
 		a.fileUses = files
 	} else if left, _ := a.divergence(); !a.notesChanged && left == a.storedDivergence {
 		return
