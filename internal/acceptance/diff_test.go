@@ -202,7 +202,7 @@ func TestDiffExplainsWhatItCannotCompare(t *testing.T) {
 	for arguments, words := range map[string]string{
 		"": "no other run", "two": "two or more", "two three": "has 2 ranks", "two small": "--order-only", "three capped": "--journal-limit",
 		"two absent": "absent", "two two --job 2": "no job 2", "two two --runs 3": "launch line", "--runs 1 -- true": "2 or more",
-		"-- true": "no MPI job", "-o two -- true": "in use", "-- ./absent": "not found",
+		"-- true": "no MPI job", "-o two -- true": "already holds the session", "-- ./absent": "not found",
 	} {
 		u.Unhang("diff", strings.Fields(arguments)).Exits(125).Says(words)
 	}
