@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"unhang/controller/slurm"
 	"unhang/controller/staging"
 	"unhang/controller/transport"
+	"unhang/internal/diskfault"
 )
 
 // network is a run's ties to its agents, and to those who join it.
@@ -28,6 +28,8 @@ type network struct {
 
 	opening sync.Once
 	openErr error
+
+	unreachable string // the first such complaint; it belongs to the loop
 }
 
 // connect posts the board and starts this host's agent.
@@ -35,7 +37,7 @@ func (r *Run) connect(s shim, replay *agent.Replay) (err error) {
 	n, config, secret := &r.network, r.agentConfig(s, replay), transport.NewSecret()
 	n.agents, n.socket, n.board = agent.NewTree(), config.Socket, transport.BoardOf(string(r.dir))
 	handlers := n.agents.Handlers(config)
-	maps.Copy(handlers, transport.Handlers{visitorProtocol: r.serveVisitor})
+	maps.Copy(handlers, transport.Handlers{visitorProtocol: r.serveVisitor, flushProtocol: transport.RPC("Flusher", Flusher{r})})
 	r.startReader(&config.Staging, handlers)
 	if n.server, err = transport.NewServer(secret, handlers); err != nil {
 		return err
@@ -45,7 +47,7 @@ func (r *Run) connect(s shim, replay *agent.Replay) (err error) {
 		return err
 	}
 	if err := errors.Join(n.board.Post(secret, config), n.board.AddAddresses(local)); err != nil {
-		return fmt.Errorf("cannot write the session: %w; name another directory with -o", err)
+		return fmt.Errorf("cannot write the session: %w", diskfault.InSession(err))
 	}
 	if r.options.Listen != "" || slurm.Scheduled() {
 		if err := r.openPort(); err != nil && r.options.Listen != "" {
@@ -90,31 +92,50 @@ func (r *Run) answerKnocks() {
 }
 
 // hearComplaints tells the user of the first of each kind: a thousand hosts have the same trouble.
-func (r *Run) hearComplaints(knocks []string, portErr error) {
+func (r *Run) hearComplaints(knocks []transport.Knock, portErr error) {
+	for _, knock := range knocks {
+		switch knock.Trouble {
+		case transport.NoAgent:
+			r.reportNoAgent(knock.Complaint)
+		case transport.Unreachable:
+			r.reportUnreachable(knock.Complaint)
+		}
+	}
 	if portErr != nil {
-		knocks = append(knocks, fmt.Sprintf("%sanother host cannot reach this one, which can open no port (%v)", agent.Unreachable, portErr))
+		r.reportUnreachable(fmt.Sprintf("the agent on another host cannot reach this one, which can open no port (%v)", portErr))
 	}
-	for _, complaint := range knocks {
-		unreachable, told := strings.HasPrefix(complaint, agent.Unreachable), &r.told.failedAgent
-		if unreachable {
-			told = &r.told.unreachable
-		}
-		if complaint == "" || *told {
-			continue
-		}
-		*told = true
-		switch {
-		case !unreachable && r.options.Replay != nil:
-			r.fail(fmt.Errorf("%s; a replay needs the session on a file system that all hosts share", complaint))
-		case !unreachable:
-			r.warn(complaint)
-		case r.steps.stopAt != nil:
-			r.fail(fmt.Errorf("%s, so the replay cannot be stepped; choose another network with --listen, or run unhang inside the allocation", complaint))
-		default:
-			r.warn(complaint + ", so its ranks show as unknown and a hang goes unnoticed; the job runs and is recorded all the same. " +
-				"Choose another network with --listen, or run unhang inside the allocation")
-		}
+}
+
+func (r *Run) reportNoAgent(complaint string) {
+	if r.told.failedAgent {
+		return
 	}
+	r.told.failedAgent = true
+	if r.options.Replay != nil {
+		r.fail(fmt.Errorf("%s; a replay needs the session on a file system that all hosts share", complaint))
+		return
+	}
+	r.warn(complaint)
+}
+
+func (r *Run) reportUnreachable(complaint string) {
+	if r.told.unreachable {
+		return
+	}
+	r.told.unreachable = true
+	r.network.unreachable = complaint
+	if r.steps.stopAt != nil {
+		r.fail(fmt.Errorf("%s, so the replay cannot be stepped; choose another network with --listen, or run unhang inside the allocation", complaint))
+		return
+	}
+	r.warn(complaint + ", so its ranks show as unknown and a hang goes unnoticed; the job runs and is recorded all the same. " +
+		"Choose another network with --listen, or run unhang inside the allocation")
+}
+
+// Unreachable waits for the end of the run, and says which agent could not reach this host. It is empty if all could.
+func (r *Run) Unreachable() string {
+	<-r.done
+	return r.network.unreachable
 }
 
 // A call may have to wait while an agent reads the debug information of a huge program.
@@ -159,14 +180,6 @@ func (r *Run) agentConfig(s shim, replay *agent.Replay) agent.Config {
 		CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
 		Writers: o.Watchdog.Ranks, AnyWriter: r.anyWriteCounts(), Replay: replay, Staging: s.staging,
 	}
-}
-
-// Flush brings the session on disk up to date.
-func (r *Run) Flush() error {
-	if _, answered := ask(patienceWithAgents, r.network.agents.Flush, struct{}{}); !answered {
-		return errors.New("the agent does not answer")
-	}
-	return nil
 }
 
 // Type takes a turn with a debugger on a rank's host.

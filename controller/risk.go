@@ -10,15 +10,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"unhang/controller/agent"
 	"unhang/internal/plain"
 	"unhang/session"
 )
 
 // Risk is what a rerun could destroy or trip over.
 type Risk struct {
-	Changed     []string // inputs that are not as the recorded job found them
-	Overwritten []string // files that exist, and that the recorded job wrote or removed
+	Changed []string // inputs that are not as the recorded job found them
+	// ChangedInRun has files that the recorded job may have read as it found them, and that changed while it ran.
+	ChangedInRun []string
+	Overwritten  []string // files that exist, and that the recorded job wrote or removed
 	// Foreign is true for a session of another user's, and for one from another host or in another's file that is not in the user's list.
 	Foreign bool
 	// What would run, where, and with how many recorded bytes as its standard input.
@@ -56,6 +57,7 @@ func (r Risk) String() string {
 	}
 	list("The replay would overwrite these results of the recorded run:", r.Overwritten)
 	list("These inputs have changed since the record, so the replay may diverge:", r.Changed)
+	list("These files changed while the recorded job ran. If it read them first, as in a restart, the replay may diverge:", r.ChangedInRun)
 	return strings.Join(lines, "\n")
 }
 
@@ -68,9 +70,6 @@ func isForeign(s *session.Session) bool {
 
 // outlivedItsRecord is true if the job may have run on, and written results, after recording had stopped.
 func outlivedItsRecord(s *session.Session) bool {
-	stopped := func(warning string) bool {
-		return strings.HasPrefix(warning, agentDied) || strings.HasPrefix(warning, agent.RecordingStopped)
-	}
 	unclosed := func(job *session.Job) bool {
 		if !job.Recorded || !job.HasMoment() {
 			return job.Recorded
@@ -78,7 +77,7 @@ func outlivedItsRecord(s *session.Session) bool {
 		moment, err := job.Moment()
 		return err != nil || moment.Outcome == session.Running
 	}
-	return slices.ContainsFunc(s.Warnings, stopped) || s.Outcome != session.Finished && slices.ContainsFunc(s.Jobs, unclosed)
+	return s.RecordEnd != session.WithJob || s.Outcome != session.Finished && slices.ContainsFunc(s.Jobs, unclosed)
 }
 
 // home is the directory that the launch line is meant for.
@@ -127,7 +126,12 @@ func RiskOf(s *session.Session, replay Replay, launch []string) (Risk, error) {
 		if missing != nil && file.Size >= 0 {
 			found.Path = moved(s, file, home) // a work directory gets it from there
 		}
-		if file.Input && found.Changed() {
+		madeByJob := file.Output && file.Size < 0 // looking for it first does not make it an input
+		switch {
+		case !file.Input || madeByJob || !found.Changed():
+		case file.Appeared || file.Output && file.ForUpdate:
+			risk.ChangedInRun = append(risk.ChangedInRun, found.Path)
+		default:
 			risk.Changed = append(risk.Changed, found.Path)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -51,7 +50,7 @@ func CreateListed(path, name string, manifest Manifest) (Dir, error) {
 			path, err = claim(Home(), name, func(path string) error { return os.Mkdir(path, 0o700) })
 		}
 		if err != nil {
-			return "", fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+			return "", cannotCreate(err)
 		}
 		return Create(path, manifest)
 	}
@@ -98,10 +97,7 @@ func List() []Summary {
 		if err != nil {
 			continue
 		}
-		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest}
-		if _, err := fs.Stat(s.storage, boardDir); err == nil {
-			summary.Live = s.Owner.Alive()
-		}
+		summary := Summary{Name: entry.Name(), Path: path, Manifest: s.Manifest, Live: s.isLive()}
 		if len(s.Jobs) > 0 {
 			summary.Ranks = s.Jobs[len(s.Jobs)-1].Ranks
 		}

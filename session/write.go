@@ -1,12 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"unhang/internal/diskfault"
 	"unhang/internal/spool"
 )
 
@@ -19,21 +21,24 @@ func Create(path string, manifest Manifest) (Dir, error) {
 	if err != nil {
 		return "", err
 	}
-	inUse := fmt.Errorf("%s is in use, and nothing in it was touched; name a new or empty directory with -o", path)
-	if entries, _ := os.ReadDir(path); len(entries) > 0 {
-		return "", inUse
+	if err := CheckFree(path); err != nil {
+		return "", err
 	}
 	// Of two runs that pick the same directory, one makes this.
 	if err = os.MkdirAll(path, 0o700); err == nil {
 		err = os.Mkdir(filepath.Join(path, "jobs"), 0o700)
 	}
 	if errors.Is(err, os.ErrExist) {
-		return "", inUse
+		return "", taken(path, "is in use by a run that started at the same time")
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot create the session: %w; name a directory that you can write with -o", err)
+		return "", cannotCreate(err)
 	}
 	return Dir(path), errors.Join(os.Mkdir(filepath.Join(path, hostsDir), 0o700), Dir(path).WriteManifest(manifest))
+}
+
+func cannotCreate(err error) error {
+	return fmt.Errorf("cannot create the session: %w; %s", err, diskfault.Remedy(err, "name a directory that you can write with -o"))
 }
 
 func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
@@ -47,6 +52,7 @@ func (d Dir) openLog(name string) (*os.File, error) {
 // WriteManifest replaces the manifest.
 func (d Dir) WriteManifest(manifest Manifest) error {
 	manifest.Format = Format
+	manifest.RecordEnd = cmp.Or(manifest.RecordEnd, WithJob)
 	return writeChecked(d.store(), manifestFile, manifest)
 }
 

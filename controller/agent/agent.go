@@ -55,6 +55,7 @@ type agent struct {
 	notices          []string
 	warnings         []string
 	unrecorded       bool
+	whyUnrecorded    string
 	refused          string
 }
 

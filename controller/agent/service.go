@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"syscall"
@@ -95,19 +96,13 @@ func (a *agent) stalled(struct{}) (stall Stall) {
 	return stall
 }
 
-// Flush brings the session on disk up to date.
-func (t *Tree) Flush(nothing struct{}, _ *struct{}) error {
-	return broadcast(t, "Flush", nothing, func(a *agent, _ struct{}) {
-		a.do(func() { a.serveRanks() })
-		a.sites.settle()
-		a.do(func() {
-			a.flush()
-			if j := a.runningJob(); j != nil {
-				j.storeModels(true)
-			}
-		})
-		a.sync()
-	})
+// WhyUnrecorded gives one host's reason for Status.Unrecorded.
+func (t *Tree) WhyUnrecorded(nothing struct{}, why *string) error {
+	*why = cmp.Or(gather(t, "WhyUnrecorded", nothing, func(a *agent, _ struct{}) (why string) {
+		a.do(func() { why = a.whyUnrecorded })
+		return why
+	})...)
+	return nil
 }
 
 // End closes every job. Whatever the ranks do afterwards, such as failing while they are killed, is not recorded.

@@ -2,26 +2,23 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 
+	"unhang/internal/diskfault"
 	"unhang/internal/spool"
 	"unhang/session"
 	"unhang/stat"
 )
-
-// RecordingStopped starts the warning of an agent that can write no more.
-const RecordingStopped = "recording stopped and the job runs on"
 
 // storage is an agent's way into the session.
 type storage struct {
 	spool            *spool.Spool // nil if the host has no place for one
 	host             *session.HostWriter
 	storageFailed    bool
+	storageProblem   string // why, and what to do
 	notesChanged     bool
 	storedDivergence *session.Divergence
 
@@ -51,11 +48,8 @@ func (a *agent) store(write func() error) {
 	}
 	if err := write(); err != nil {
 		a.storageFailed = true
-		cause := err
-		if reason, ok := errors.AsType[syscall.Errno](err); ok && !errors.Is(err, spool.ErrLocal) {
-			cause = reason // without the file's name, all hosts say the same
-		}
-		a.warn(fmt.Sprintf("%s: %v; free some space or choose another directory with -o", RecordingStopped, cause))
+		a.storageProblem = diskfault.InSession(err).Error()
+		a.warn("recording stopped and the job runs on: " + a.storageProblem)
 	}
 }
 
@@ -111,7 +105,7 @@ func (a *agent) sync() {
 func (a *agent) storeNotes(atEnd bool) {
 	// Until the end, all that the job may have written counts as written.
 	atEnd = atEnd || len(a.jobs) > 0 && !slices.ContainsFunc(a.ranks, func(r *rank) bool { return !r.leaving })
-	if files, changed := a.files.list(atEnd && a.notesChanged || a.ended); changed {
+	if files, changed := a.files.list(atEnd && a.notesChanged || a.ended, a.clock.now()); changed {
 		a.fileUses = files
 	} else if left, _ := a.divergence(); !a.notesChanged && left == a.storedDivergence {
 		return
@@ -122,7 +116,10 @@ func (a *agent) storeNotes(atEnd bool) {
 }
 
 func (a *agent) notes() session.HostNotes {
-	notes := session.HostNotes{Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, Refused: a.refused, Outcomes: map[int]session.Outcome{}}
+	notes := session.HostNotes{
+		Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, StorageFailed: a.storageFailed,
+		Refused: a.refused, Outcomes: map[int]session.Outcome{},
+	}
 	notes.Divergence, notes.DivergedAt = a.divergence()
 	for _, j := range a.jobs {
 		notes.Outcomes[j.number] = cmp.Or(j.outcome, session.Running)
