@@ -127,3 +127,43 @@ func FuzzDecodeAndFold(f *testing.F) {
 		}
 	})
 }
+
+func TestRefusedCollectivesCountAsNeverEntered(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		withRefusals, without := trackerOf(State{Ranks: make([]RankState, 2)}), trackerOf(State{Ranks: make([]RankState, 2)})
+		fold := func(tracker *Tracker, rank int, event Shape) {
+			tracker.Fold(rank, blockOf(tracker.Counts(rank).Operations, 0, []Shape{event}), 0)
+		}
+		var refusing [2]bool
+		refusal := Shape{Kind: Done, Flags: Returns | Failed | NotEntered, Call: bcast, Comm: World, Back: 1}
+		for range rapid.IntRange(1, 20).Draw(t, "steps") {
+			rank := rapid.IntRange(0, 1).Draw(t, "rank")
+			switch {
+			case refusing[rank]:
+				fold(withRefusals, rank, refusal)
+				refusing[rank] = false
+			case rapid.Bool().Draw(t, "refused"):
+				fold(withRefusals, rank, Shape{Call: bcast, Comm: World})
+				refusing[rank] = true
+			default:
+				for _, tracker := range []*Tracker{withRefusals, without} {
+					fold(tracker, rank, Shape{Call: barrier, Comm: World})
+					fold(tracker, rank, Shape{Kind: Done, Flags: Returns, Call: barrier, Comm: World, Back: 1})
+				}
+			}
+		}
+		for rank, open := range refusing {
+			if open {
+				fold(withRefusals, rank, refusal)
+			}
+		}
+		got, want := withRefusals.State().Collectives[0], Series{Comm: World, Entered: map[int32]uint64{}}
+		if series := without.State().Collectives; len(series) > 0 {
+			want = series[0]
+		}
+		neverEntered := cmpopts.IgnoreMapEntries(func(_ int32, rounds uint64) bool { return rounds == 0 })
+		if diff := cmp.Diff(want, got, neverEntered, cmpopts.IgnoreFields(Series{}, "Agreed"), cmpopts.EquateEmpty()); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
