@@ -2,6 +2,7 @@ package controller
 
 import (
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,14 @@ import (
 
 // environment is the job's. Later entries win.
 func (r *Run) environment(s shim) []string {
-	env := slices.Concat(os.Environ(), r.options.Env, []string{"PWD=" + r.options.Directory})
+	env := slices.Concat(os.Environ(), r.options.Env)
+	if here, _ := os.Getwd(); here != r.options.Directory {
+		env = append(env, "PWD="+r.options.Directory)
+	}
+	// A shell puts the path of the command that it starts into _.
+	if path, err := exec.LookPath(r.options.Launch[0]); err == nil && namesUnhang(lookUp(env, "_")) {
+		env = append(env, "_="+path)
+	}
 	if s.preload == "" {
 		return env
 	}
@@ -43,14 +51,17 @@ func (r *Run) environment(s shim) []string {
 		names = append(names, name)
 	}
 	// Hydra and srun pass all variables to other hosts, Open MPI only those that it is told to. Unlike a wrapper
-	// around each rank, this does not fail the job on a host that cannot see unhang. The first is for version 4.
-	extend("OMPI_MCA_mca_base_env_list_internal", ";", strings.Join(names, ";"))
+	// around each rank, this does not fail the job on a host that cannot see unhang.
+	// The shim tells version 4, in shim/forwarding.h. Version 5 leaves it to PMIx.
+	env = append(env, "UNHANG_FORWARD="+strings.Join(names, ","), "UNHANG_PRELOAD="+s.preload)
 	if lookUp(env, "PMIX_MCA_pmdl_ompi_include_envars") == "" {
 		names = append(names, "OMPI_*", "OPAL_*")
 	}
 	extend("PMIX_MCA_pmdl_ompi_include_envars", ",", strings.Join(names, ","))
 	return env
 }
+
+func namesUnhang(path string) bool { return sameFile(path, "/proc/self/exe") }
 
 func lookUp(env []string, name string) string {
 	for _, variable := range slices.Backward(env) {

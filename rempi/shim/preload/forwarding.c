@@ -1,0 +1,4 @@
+#include "preload.h"
+
+#define OPEN_MPIS(name) find_definition(name)
+#include "../forwarding.h"
