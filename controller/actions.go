@@ -36,8 +36,9 @@ func (r *Run) runActions(timeout time.Duration, end ending, thenEnd bool) {
 		// The run lasts until the actions after this one are done.
 		"kill": func(context.Context) error {
 			r.inLoop(func() {
-				// It may have moved on during the actions before this one.
-				if thenEnd = r.view.Phase != Running; thenEnd && !config.Holds() {
+				// It may have moved on during the actions before this one, or be saving itself.
+				thenEnd = r.view.Phase != Running && r.termination == nil
+				if thenEnd && !config.Holds() {
 					r.closeRecordAndKill(end.outcome)
 				}
 			})

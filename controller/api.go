@@ -6,7 +6,6 @@ package controller
 import (
 	"io"
 	"os"
-	"syscall"
 	"time"
 
 	"unhang/analysis/diagnosis"
@@ -45,6 +44,7 @@ type Options struct {
 	// Batch ends the job when it hangs, diverges or has reached Replay.Until. Otherwise it lives until End.
 	Batch bool
 	// Stdin, if set, is given to the job and recorded. Stdout and Stderr, if set, get its output unchanged.
+	// If both are one file, the job gets one pipe, and the session has all its output as errors.
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 	// Report puts a snapshot into words, for the watchdog's email.
@@ -125,6 +125,7 @@ type Snapshot struct {
 	// Once Ended. Err is set if unhang could not do what was asked.
 	Outcome    session.Outcome
 	ExitStatus int
+	ByItself   bool // else unhang ended the job, and ExitStatus is not the job's
 	Err        error
 }
 
@@ -158,10 +159,6 @@ type (
 	Continue struct{}
 	// Pause stops each rank at its next receive, and so cancels RunTo or Continue.
 	Pause struct{}
-	// Signal passes a signal on to the launcher.
-	Signal struct{ Number syscall.Signal }
-	// HangUp says that the terminal has gone. The job's output is then only stored.
-	HangUp struct{}
 )
 
 func (End) isCommand()      {}
@@ -169,12 +166,12 @@ func (Sample) isCommand()   {}
 func (RunTo) isCommand()    {}
 func (Continue) isCommand() {}
 func (Pause) isCommand()    {}
-func (Signal) isCommand()   {}
-func (HangUp) isCommand()   {}
 
 // The exit statuses that are unhang's own.
 const (
 	ExitDiverged = 123
 	ExitHung     = 124
 	ExitFailed   = 125
+
+	interruptedStatus = 130 // as after Ctrl-C; batch mode gives that of the signal
 )

@@ -26,6 +26,9 @@ func (r *Run) outcomeNow() session.Outcome {
 	case Stopped, Stepping, Diverged:
 		return session.Stopped
 	}
+	if r.termination != nil {
+		return session.Interrupted
+	}
 	return session.Running
 }
 
@@ -40,7 +43,6 @@ func (r *Run) sampleOnRequest() {
 }
 
 func (r *Run) endOnRequest() {
-	const interruptedStatus = 130
 	switch r.view.Phase {
 	case Hung, Ending:
 		r.ending = &ending{session.Hung, ExitHung, r.manifest.Cause}
@@ -74,7 +76,8 @@ func (r *Run) closeRecordAndKill(outcome session.Outcome) {
 	}
 	if outcome != session.Running {
 		r.output.mute()
-		r.job.kill(outcome != session.Interrupted)
+		hadItsChance := r.termination != nil
+		r.job.kill(outcome != session.Interrupted || hadItsChance)
 		ask(5*time.Second, r.network.agents.Kill, struct{}{})
 	}
 }
@@ -91,6 +94,7 @@ func (r *Run) finish() {
 		r.job.kill(true) // its ranks would spin for ever
 		ask(5*time.Second, r.network.agents.Kill, struct{}{})
 	}
+	r.forwarding.witness.Close()
 	r.network.disconnect()
 	outputErr := r.output.finish()
 	summary := r.summarize()
@@ -99,7 +103,9 @@ func (r *Run) finish() {
 	if outputErr != nil && !toldOfDisk {
 		r.warn(fmt.Sprintf("the session lacks some of the job's output: %v", outputErr))
 	}
-	if byItself {
+	if byItself && r.termination != nil {
+		r.concludeTermination(status, summary)
+	} else if byItself {
 		r.concludeFromExit(status, summary)
 	}
 	r.intruders.putBack(r.ending.outcome == session.Finished)
@@ -112,6 +118,7 @@ func (r *Run) finish() {
 		r.reviewLastMoment(byItself || r.view.Sight == nil)
 	}
 	r.view.Phase, r.view.Outcome, r.view.ExitStatus = Ended, r.ending.outcome, r.ending.status
+	r.view.ByItself = byItself && r.termination == nil
 	r.publish()
 	r.awaitVisitors()
 	close(r.snapshots)

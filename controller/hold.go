@@ -16,6 +16,9 @@ type holding struct {
 
 // onceAlone runs end now, or else when the last visitor leaves a job that is still at rest.
 func (r *Run) onceAlone(end func()) {
+	if r.termination != nil {
+		return
+	}
 	if h := &r.holding; h.visitors == 0 && !h.awaited {
 		end()
 	} else {
@@ -34,7 +37,7 @@ func (r *Run) welcome() {
 
 func (r *Run) seeOff() {
 	h := &r.holding
-	if h.visitors--; h.visitors > 0 || h.whenLeft == nil {
+	if h.visitors--; h.visitors > 0 || h.whenLeft == nil || r.termination != nil {
 		return
 	}
 	end := h.whenLeft

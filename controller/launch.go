@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"unhang/internal/process"
+	"unhang/internal/signals"
 )
 
 // launchedJob is the user's launch line, running.
@@ -26,10 +28,11 @@ func (r *Run) launch(s shim) error {
 	}
 	// Ctrl-C must reach unhang alone, which samples the job before it ends it.
 	command.Dir, command.Env, command.SysProcAttr = r.options.Directory, r.environment(s), &syscall.SysProcAttr{Setpgid: true}
-	stdout, stderr := r.output.jobsEnds[0], r.output.jobsEnds[1]
+	stderr := r.output.jobsEnds[1]
+	stdout := cmp.Or(r.output.jobsEnds[0], stderr)
 	defer stdout.Close()
 	defer stderr.Close()
-	command.Stdout, command.Stderr = stdout, stderr
+	command.Stdout, command.Stderr, command.ExtraFiles = stdout, stderr, inheritedFiles()
 	stdin, release, err := r.provideInput()
 	if err != nil {
 		return err
@@ -38,7 +41,7 @@ func (r *Run) launch(s shim) error {
 	if stdin != nil {
 		command.Stdin = stdin
 	}
-	if err := command.Start(); errors.Is(err, syscall.ENOEXEC) {
+	if err := signals.Start(command); errors.Is(err, syscall.ENOEXEC) {
 		return fmt.Errorf("%s is no program for this machine; if it is a script, give it a #! line or put its interpreter in front", r.options.Launch[0])
 	} else if err != nil {
 		return fmt.Errorf("%s cannot be started: %w", r.options.Launch[0], err)
@@ -63,11 +66,22 @@ func (j *launchedJob) members() []process.Process {
 		members = append(members, j.process)
 	}
 	for _, p := range process.All() {
-		if j.socket != "" && p.Started >= j.process.Started && !slices.ContainsFunc(members, p.Is) && p.Environment()["UNHANG_AGENT"] == j.socket {
+		if p.Started >= j.process.Started && !slices.ContainsFunc(members, p.Is) && j.hasStarted(p) {
 			members = append(members, p)
 		}
 	}
 	return members
+}
+
+func (j *launchedJob) hasStarted(p process.Process) bool {
+	if group, err := syscall.Getpgid(p.PID); err == nil && group == j.process.PID {
+		return true
+	}
+	return j.socket != "" && p.Environment()["UNHANG_AGENT"] == j.socket
+}
+
+func (j *launchedJob) signalGroup(signal syscall.Signal) {
+	_ = syscall.Kill(-j.command.Process.Pid, signal) // it may have ended
 }
 
 // kill lets launchers remove their files. Ranks that are known to be stuck get no time to react.
@@ -108,7 +122,9 @@ func (j *launchedJob) wait() int {
 }
 
 // wasKilled is true, after wait, for a launcher that had no chance to end its ranks.
-func (j *launchedJob) wasKilled() bool {
+func (j *launchedJob) wasKilled() bool { return j.diedOf(syscall.SIGKILL) }
+
+func (j *launchedJob) diedOf(signal syscall.Signal) bool {
 	status, ok := j.command.ProcessState.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
+	return ok && status.Signaled() && status.Signal() == signal
 }

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,13 +23,14 @@ const (
 
 // output passes the job's two streams on, and keeps their end.
 type output struct {
-	pipes, jobsEnds [2]*os.File
+	pipes, jobsEnds [2]*os.File // those for standard output are nil if it shares the pipe for errors
 	hungUp          atomic.Bool
 	readers         sync.WaitGroup
 	pieces          atomic.Uint64
 	passing         atomic.Int32 // writes under way to whoever reads unhang's output
 	muted           atomic.Bool
 	closing         atomic.Bool
+	hurried         atomic.Bool // by a signal
 
 	mutex    sync.Mutex
 	stored   *session.OutputWriter
@@ -45,6 +48,10 @@ func (r *Run) captureOutput() error {
 	o.stored, o.storeErr = r.dir.CreateOutput(session.KeptOutput)
 	r.output = o
 	for i := range o.pipes {
+		// Only one pipe keeps the order of the two. It counts as errors, in which a diagnosis looks for MPI's messages.
+		if i == 0 && areOneFile(r.options.Stdout, r.options.Stderr) {
+			continue
+		}
 		var err error
 		if o.pipes[i], o.jobsEnds[i], err = os.Pipe(); err != nil {
 			return err
@@ -53,17 +60,50 @@ func (r *Run) captureOutput() error {
 	return nil
 }
 
+// areOneFile is true after `>log 2>&1`, and in a terminal.
+func areOneFile(stdout, stderr io.Writer) bool {
+	first, second := fileInfo(stdout), fileInfo(stderr)
+	null, _ := os.Stat(os.DevNull)
+	return os.SameFile(first, second) && !os.SameFile(first, null)
+}
+
+func fileInfo(stream io.Writer) (info os.FileInfo) {
+	if file, isFile := stream.(*os.File); isFile {
+		info, _ = file.Stat()
+	}
+	return info
+}
+
 func (r *Run) relayOutput() {
 	o := r.output
 	for i, to := range []io.Writer{r.options.Stdout, r.options.Stderr} {
+		if o.pipes[i] == nil {
+			continue
+		}
 		o.readers.Go(func() {
 			stream := session.Stdout + session.Stream(i)
-			o.relay(stream, o.pipes[i], to)
+			if stillOpen := o.relay(stream, o.pipes[i], to); stillOpen && !o.muted.Load() {
+				relayAfterExit(o.pipes[i], to)
+			}
 			// If the user's reader goes away, the job learns of it as it would have.
-			if o.pipes[i].Close(); !o.closing.Load() {
+			o.pipes[i].Close()
+			if !o.closing.Load() {
 				go ask(patienceWithAgents, r.network.agents.LetGo, stream)
 			}
 		})
+	}
+}
+
+// relayAfterExit leaves a pipe to a cat, which outlives unhang for as long as a script's background work holds the other end.
+func relayAfterExit(pipe *os.File, to io.Writer) {
+	cat := exec.Command("/bin/sh", "-c", "PATH=$PATH:/bin:/usr/bin; exec cat")
+	cat.Stdin, cat.Dir = pipe, "/"
+	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // no key and no hang-up may end it before that work
+	if file, isFile := to.(*os.File); isFile {
+		cat.Stdout = file
+	}
+	if cat.Start() == nil {
+		go func() { _ = cat.Wait() }()
 	}
 }
 
@@ -74,24 +114,26 @@ func (o *output) abandon() {
 	}
 }
 
-func (o *output) relay(stream session.Stream, from *os.File, to io.Writer) {
-	// A daemon that the job left behind may keep the pipe open for ever.
+// relay returns when the pipe or the user's reader is closed, or soon after the job has ended.
+func (o *output) relay(stream session.Stream, from *os.File, to io.Writer) (stillOpen bool) {
+	// Background work that the job left behind may keep the pipe open for ever.
 	const straggle = 200 * time.Millisecond
 	buffer := make([]byte, pipeCapacity)
 	var closedAt time.Time
 	for afterClosing := 0; afterClosing <= 16*pipeCapacity; {
 		n, err := from.Read(buffer)
 		if n > 0 && !o.muted.Load() && !o.take(stream, buffer[:n], to) {
-			return
+			return false
 		}
 		if err != nil && (!errors.Is(err, os.ErrDeadlineExceeded) || !closedAt.IsZero()) {
-			return
+			return errors.Is(err, os.ErrDeadlineExceeded)
 		}
 		if o.closing.Load() && (err != nil || !closedAt.IsZero()) {
 			closedAt, afterClosing = time.Now(), afterClosing+n+pipeCapacity/4
 			_ = from.SetReadDeadline(closedAt.Add(straggle))
 		}
 	}
+	return true
 }
 
 func (o *output) take(stream session.Stream, data []byte, to io.Writer) bool {
@@ -137,9 +179,20 @@ func (o *output) finish() error {
 	for _, pipe := range o.pipes {
 		_ = pipe.SetReadDeadline(time.Now())
 	}
-	if o.muted.Load() && o.passing.Load() > 0 {
-		return nil // the user's reader is stuck, and they have asked to end
+	drained := make(chan struct{})
+	go func() {
+		o.readers.Wait()
+		close(drained)
+	}()
+	for {
+		select {
+		case <-drained:
+			return errors.Join(o.storeErr, o.stored.Close())
+		case <-time.After(100 * time.Millisecond):
+		}
+		askedToEnd := o.muted.Load() || o.hurried.Load()
+		if askedToEnd && o.passing.Load() > 0 {
+			return nil // the user's reader is stuck
+		}
 	}
-	o.readers.Wait()
-	return errors.Join(o.storeErr, o.stored.Close())
 }

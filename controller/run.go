@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unhang/controller/agent"
+	"unhang/internal/signals"
 	"unhang/session"
 	"unhang/watchdog"
 )
@@ -25,6 +26,8 @@ type Run struct {
 	intruders intruders
 	bare      bareSampler
 	saved     atomic.Bool // by the action
+
+	forwarding forwarding
 
 	inputChecksum atomic.Pointer[session.Checksum]
 
@@ -50,6 +53,8 @@ type Run struct {
 	watch   watchState
 	steps   stepState
 	ending  *ending
+
+	termination *termination // nil until SIGTERM
 }
 
 // Start launches the job. Nothing is left behind if it fails.
@@ -91,13 +96,17 @@ func Start(options Options) (_ *Run, err error) {
 	}
 	r.watchdog = watchdog.New(r.options.Timeout, r.options.Watchdog.IOTimeout, time.Now())
 	r.setIntrudersAside()
+	r.forwarding.arrivals = make(chan arrival, 64)
+	r.forwarding.witness = signals.StartWitness()
 	if err := r.launch(shim); err != nil {
+		r.forwarding.witness.Close()
 		r.intruders.putBack(false)
 		return nil, err
 	}
 	r.heardAt = time.Now()
 	r.relayOutput()
 	go r.answerKnocks()
+	go r.forwardSignals()
 	go r.loop()
 	return r, nil
 }
@@ -107,6 +116,9 @@ func (r *Run) Temporary() bool { return r.temporary }
 
 // Snapshots delivers the latest state. It is closed after the one whose Phase is Ended.
 func (r *Run) Snapshots() <-chan *Snapshot { return r.snapshots }
+
+// Done is closed once the run has ended.
+func (r *Run) Done() <-chan struct{} { return r.done }
 
 // Do queues a command.
 func (r *Run) Do(command Command) {
@@ -122,10 +134,6 @@ func (r *Run) Do(command Command) {
 			r.resume()
 		case Pause:
 			r.pause()
-		case Signal:
-			r.job.process.Signal(command.Number)
-		case HangUp:
-			r.output.hungUp.Store(true)
 		}
 		r.view.Handled++
 	})
@@ -193,11 +201,12 @@ func (r *Run) loop() {
 	const idleTick = 250 * time.Millisecond
 	ticker := time.NewTicker(idleTick)
 	defer ticker.Stop()
+	var jobEnded <-chan struct{} = r.job.exited
 	for r.ending == nil {
 		if answers == nil && r.recording() {
 			answers, r.stale = r.askStatus(), false
 		}
-		exited := r.job.exited
+		exited := jobEnded
 		if r.view.Phase == Ending {
 			exited = nil // an action has killed the job, and the actions after it still run
 		}
@@ -216,11 +225,15 @@ func (r *Run) loop() {
 		case <-r.wake:
 			r.runQueue()
 		case <-exited:
-			r.ending = &ending{outcome: session.Running}
+			if jobEnded = r.awaitOrphans(); jobEnded == nil && r.ending == nil {
+				r.ending = &ending{outcome: session.Running}
+			}
 			continue
 		}
 		r.followQueue()
-		r.judge()
+		if r.termination == nil && !r.forwarding.suspended.Load() {
+			r.judge()
+		}
 		r.publish()
 	}
 	r.finish()

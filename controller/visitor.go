@@ -14,7 +14,7 @@ import (
 const visitorProtocol = "unhang-visitor"
 
 func init() {
-	for _, command := range []Command{End{}, Sample{}, RunTo{}, Continue{}, Pause{}, Signal{}} {
+	for _, command := range []Command{End{}, Sample{}, RunTo{}, Continue{}, Pause{}} {
 		gob.Register(command)
 	}
 }

@@ -12,6 +12,11 @@ import (
 func (j *job) sampleBeforeDeath(r *rank) {
 	const patienceWithOtherHosts = 4 * time.Second
 	a := j.agent
+	r.describeProcess()
+	if j.toldToEnd() && !faulted(r.seen) {
+		r.shared.Sampled.Store(1) // it does as it was told, and the job has been sampled for that
+		return
+	}
 	if j.dying = append(j.dying, r); j.mourned {
 		j.releaseDying()
 		return
@@ -19,7 +24,6 @@ func (j *job) sampleBeforeDeath(r *rank) {
 	if len(j.dying) > 1 {
 		return
 	}
-	r.describeProcess()
 	outcome, spansHosts := session.Crashed, len(j.ranks) < j.info.Ranks && a.linked.Load()
 	if r.seen.Terminated {
 		outcome = session.Interrupted
@@ -38,6 +42,34 @@ func (j *job) sampleBeforeDeath(r *rank) {
 	}()
 }
 
+// Terminated says that every process has just got SIGTERM. Ranks that died of it before they could be sampled have not crashed.
+func (t *Tree) Terminated(nothing struct{}, _ *struct{}) error {
+	const justNow = 2 * time.Second
+	return broadcast(t, "Terminated", nothing, func(a *agent, _ struct{}) {
+		a.do(func() {
+			for _, j := range a.jobs {
+				diedJustNow := j.kept.Outcome == session.Crashed && a.clock.now()-j.kept.Time < justNow
+				if diedJustNow && !slices.ContainsFunc(j.kept.Processes, faulted) {
+					j.kept.Outcome = session.Interrupted
+					j.storePart(j.kept)
+					j.outcome = session.Interrupted
+					a.notesChanged = true
+				}
+			}
+		})
+	})
+}
+
+// toldToEnd is true once the controller has sampled the job on a SIGTERM.
+func (j *job) toldToEnd() bool { return j.kept.Outcome == session.Interrupted && !j.kept.Final }
+
+// stillHangs is true if nothing has moved since the job was sampled as hung.
+func (j *job) stillHangs() bool {
+	return j.kept.Outcome == session.Hung && j.keptAtProgress == j.agent.progress
+}
+
+func faulted(p session.Process) bool { return p.Signal != 0 || p.Aborted }
+
 // sampleDeath returns once the sample is in the session: a scheduler kills the agent with the ranks.
 func (j *job) sampleDeath(outcome session.Outcome) {
 	a := j.agent
@@ -45,7 +77,8 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 		a.await(time.Second, func() bool { return !slices.ContainsFunc(a.ranks, j.expects) })
 		a.do(func() {
 			// A hang that the time limit ends is still a hang.
-			if a.busy++; outcome == session.Interrupted && j.kept.Outcome == session.Hung && j.keptAtProgress == a.progress {
+			a.busy++
+			if outcome == session.Interrupted && j.stillHangs() {
 				outcome = session.Hung
 			}
 		})
@@ -90,8 +123,9 @@ func (j *job) lastPart(outcome session.Outcome) session.Part {
 	if part.Outcome = session.Finished; anyDied(part, true) {
 		part.Outcome = session.Crashed
 	}
-	// Nothing is learned from how the launcher killed the rest.
-	if j.kept.Final && part.Outcome != session.Finished {
+	// Nothing is learned from how the launcher killed the ranks.
+	endWasSampled := j.kept.Final || j.toldToEnd() || j.stillHangs()
+	if endWasSampled && part.Outcome != session.Finished {
 		part.Outcome, part.Time, part.Processes = j.kept.Outcome, j.kept.Time, slices.Clone(part.Processes)
 		for i, number := range j.kept.State.Numbers {
 			part.Processes[slices.Index(part.State.Numbers, number)] = j.kept.Processes[i]
@@ -107,7 +141,7 @@ func anyDied(part session.Part, atEnd bool) bool {
 		// When one rank returns an error, the launcher kills those that are still finalizing.
 		finalizing := len(state.Recent) > 0 && state.Recent[len(state.Recent)-1].Call.Kind() == mpi.End
 		ended := atEnd || (p.Gone || p.Exited) && !p.Terminated
-		if p.Signal != 0 || p.Aborted || atEnd && p.Terminated || ended && p.Recorded && !state.Finalized && !finalizing {
+		if faulted(p) || atEnd && p.Terminated || ended && p.Recorded && !state.Finalized && !finalizing {
 			return true
 		}
 	}

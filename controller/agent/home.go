@@ -19,7 +19,7 @@ type Home struct {
 	Lost <-chan struct{}
 }
 
-// StartHome adds it to a root. from has the reading ends of the job's two outputs, and to, where not nil, the user's.
+// StartHome adds it to a root. from has the reading ends of the job's two outputs, and to the user's. Any of them may be nil.
 func (t *Tree) StartHome(config Config, from, to [2]*os.File) (_ *Home, err error) {
 	defer func() {
 		if err != nil && !errors.As(err, new(refusal)) {
@@ -41,7 +41,9 @@ func (t *Tree) StartHome(config Config, from, to [2]*os.File) (_ *Home, err erro
 	files[0], err = listener.File()
 	for i := range from {
 		// Opened anew, or handing it over would make the controller's end block.
-		files[2+i], _ = os.OpenFile(fmt.Sprint("/proc/self/fd/", descriptorOf(from[i])), os.O_RDONLY, 0)
+		if from[i] != nil {
+			files[2+i], _ = os.OpenFile(fmt.Sprint("/proc/self/fd/", descriptorOf(from[i])), os.O_RDONLY, 0)
+		}
 	}
 	null, nullErr := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if nullErr == nil {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net"
 	"os"
-	ossignal "os/signal"
 	"syscall"
 	"time"
 
 	"unhang/controller/staging"
 	"unhang/controller/transport"
+	"unhang/internal/signals"
 	"unhang/session"
 )
 
@@ -31,7 +31,7 @@ const (
 // Main runs an agent: the controller's own, or with a session's directory one that a rank has started.
 func Main(arguments []string) {
 	// A scheduler signals the whole job at once, and the record must outlast the ranks.
-	ossignal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2)
+	_, _ = signals.Catch()
 	for descriptor := ranksSocket; descriptor <= lastInherited; descriptor++ {
 		syscall.CloseOnExec(descriptor)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/controller"
 	"unhang/internal/plain"
+	"unhang/internal/signals"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -29,12 +29,9 @@ func reportText(snapshot *controller.Snapshot) string {
 // runBatch passes the job's streams through, and writes its own words to standard error.
 func runBatch(options controller.Options) error {
 	options.Batch, options.Stdout, options.Stderr = true, os.Stdout, os.Stderr
-	signals := make(chan os.Signal, 8)
-	// With SIGPIPE caught, a reader that goes away shows as a failed write, which the job then sees too.
-	for _, caught := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2} {
-		if !signal.Ignored(caught) || caught == syscall.SIGINT {
-			signal.Notify(signals, caught)
-		}
+	caught, err := signals.Catch()
+	if err != nil {
+		return err
 	}
 	run, err := controller.Start(options)
 	if err != nil {
@@ -45,17 +42,11 @@ func runBatch(options controller.Options) error {
 	var endedBy syscall.Signal
 	for {
 		select {
-		case caught := <-signals:
-			switch number := caught.(syscall.Signal); number {
-			case syscall.SIGPIPE:
-			case syscall.SIGHUP:
-				run.Do(controller.HangUp{})
-			case syscall.SIGUSR1, syscall.SIGUSR2: // schedulers ask for a checkpoint with these
-				run.Do(controller.Signal{Number: number})
-			default:
+		case number := <-caught:
+			if number == syscall.SIGINT || number == syscall.SIGQUIT || number == syscall.SIGTERM {
 				endedBy = number
-				run.Do(controller.End{})
 			}
+			run.Deliver(number)
 		case snapshot := <-run.Snapshots():
 			if console.follow(snapshot); snapshot.Phase != controller.Ended {
 				continue

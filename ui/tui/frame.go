@@ -177,7 +177,7 @@ func (m *model) situation() draw.Line {
 	case controller.Diverged:
 		return draw.Text(draw.Bad, s.Live.Divergence.String())
 	case controller.Ended:
-		return hint("The job has ended with exit status %d after %s. r replays it.", s.Live.ExitStatus, panes.Duration(s.Live.Elapsed))
+		return hint("%s after %s. r replays it.", panes.HowItEnded(s.Live, s.Replay), panes.Duration(s.Live.Elapsed))
 	case controller.Queued:
 		return hint("The job has waited in the scheduler's queue for %s.", panes.Duration(s.Live.Elapsed))
 	case controller.Running:

@@ -180,3 +180,28 @@ func TestStartingAsksTheTerminalNothing(t *testing.T) {
 	launch := mpitest.OpenMPI.Launch(1, "sh", "-c", `echo "CI is ${CI-unset}"`)
 	u.Exec("env", "-u", "CI", mpitest.Binary(t), "run", "--", launch).Says("CI is unset")
 }
+
+func TestSignalsReachAJobThatSavesItself(t *testing.T) {
+	u := mpitest.NewUser(t)
+	term := inTerminal(u, "run", "--", mpitest.MPICH.Build(t, "saves.c"))
+	term.press("", "ready")
+	term.check(term.Command.Process.Signal(syscall.SIGUSR1))
+	term.press("", "got signal 10", "saving")
+	term.check(term.Command.Process.Signal(syscall.SIGTERM))
+	term.press("", "got signal 15")
+	u.Write("go", "")
+	term.exits(130)
+	u.Unhang("report").Exits(0).Says("Nothing wrong was found")
+}
+
+func TestEndedReplayHasNoExitStatus(t *testing.T) {
+	term := inTerminal(recordGather(t, 3), "replay", "record")
+	term.press("", "Stopped at 0:1.")
+	term.press("xy", "The replay was ended on request after")
+	term.press("1", "The replay was ended on request.")
+	if strings.Contains(term.Text(), "exit status") {
+		t.Error(term.Text())
+	}
+	term.Type("q")
+	term.exits(0)
+}

@@ -7,15 +7,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"sync/atomic"
-	"syscall"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"golang.org/x/term"
 
 	"unhang/controller"
 	"unhang/internal/plain"
+	"unhang/internal/signals"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/noquery"
@@ -36,6 +34,10 @@ type Start struct {
 // Run owns the terminal until the user quits, and returns the last run's exit status.
 // When it returns, the terminal is restored and a job that it started has ended. If the terminal is lost, it waits for that.
 func Run(start Start) (exitStatus int, err error) {
+	caught, err := signals.Catch()
+	if err != nil {
+		return controller.ExitFailed, err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	m := newModel(ctx, start, draw.NewTheme(os.Getenv))
@@ -43,17 +45,11 @@ func Run(start Start) (exitStatus int, err error) {
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 	m.jobs.send = program.Send
 
-	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	hangUps := make(chan os.Signal, 1)
-	signal.Notify(hangUps, syscall.SIGHUP)
-	defer signal.Stop(hangUps)
-	var hungUp atomic.Bool
+	requests := followSignals(caught, &m.jobs)
 	go func() {
 		select {
-		case <-hangUps:
-			hungUp.Store(true)
-		case <-terminated.Done():
+		case <-requests.hungUp.Done():
+		case <-requests.quit.Done():
 		case <-ctx.Done():
 		}
 		cancel()
@@ -61,11 +57,13 @@ func Run(start Start) (exitStatus int, err error) {
 	}()
 
 	_, err = program.Run()
-	if lost := hungUp.Load() || !term.IsTerminal(int(os.Stdout.Fd())); lost || ctx.Err() != nil {
-		if err = nil; lost {
-			m.keepPlace()()
-			m.jobs.outliveTerminal(terminated.Done())
-		}
+	lost := requests.hungUp.Err() != nil || !term.IsTerminal(int(os.Stdout.Fd()))
+	if lost || ctx.Err() != nil {
+		err = nil
+	}
+	if lost {
+		m.keepPlace()()
+		m.jobs.outliveTerminal(requests.quit.Done())
 	}
 	last := m.jobs.shutDown()
 	m.leave()

@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -13,6 +14,7 @@ import (
 // supervisor holds the one run, so that it is ended however the TUI stops. Its methods block.
 type supervisor struct {
 	send func(tea.Msg)
+	own  atomic.Pointer[controller.Run] // the last that was started here; a signal cannot wait for the mutex
 
 	mutex    sync.Mutex
 	run      controller.Handle
@@ -20,6 +22,20 @@ type supervisor struct {
 	last     *controller.Snapshot
 	recorded string // the directory of the last run that was no replay
 	closed   bool
+}
+
+// livingRun returns the run that this process has started, unless it has ended.
+func (s *supervisor) livingRun() *controller.Run {
+	run := s.own.Load()
+	if run == nil {
+		return nil
+	}
+	select {
+	case <-run.Done():
+		return nil
+	default:
+		return run
+	}
 }
 
 // start ends the current run and starts another. The model gets started's change before the first snapshot.
@@ -34,6 +50,7 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 		return err
 	}
 	s.follow(run, started(run), options.Replay == nil || options.Flips())
+	s.own.Store(run)
 	return nil
 }
 

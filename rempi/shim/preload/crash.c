@@ -31,6 +31,10 @@ EXPORT int ompi_mpi_abort(void *comm, int status, int kill_remote) {
 
 static void unhang_on_crash(int signal, siginfo_t *info, void *context) {
   (void)context;
+  /* A program's handler may call the one that it has replaced. Without unhang it would have found none, and gone on to its checkpoint. */
+  struct sigaction current;
+  bool replaced = !sigaction(signal, NULL, &current) && current.sa_sigaction != unhang_on_crash;
+  if (signal == SIGTERM && replaced && earlier_actions[signal].sa_handler == SIG_DFL) return;
   int saved = errno;
   unhang_await_sample(signal);
   sigaction(signal, &earlier_actions[signal], NULL);
@@ -50,6 +54,13 @@ static bool ends_process(const struct sigaction *action) {
   return unhang_origin(handler) == FROM_MPI || starts_with_any(base_name(module.path), reporters);
 }
 
+static bool has_scheduler(void) {
+  static const char *const signs[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "PE_HOSTFILE"};
+  for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+    if (getenv(signs[i])) return true;
+  return false;
+}
+
 void unhang_catch_crashes(void) {
   static char stack[1 << 16]; /* so that an overflowing stack is caught too */
   stack_t current;
@@ -57,8 +68,8 @@ void unhang_catch_crashes(void) {
   struct sigaction ours = {.sa_sigaction = unhang_on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
   for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
     struct sigaction earlier;
-    /* At its time limit, Slurm signals the ranks no later than unhang. */
-    if (fatal_signals[i] == SIGTERM && !getenv("SLURM_JOB_ID")) continue;
+    /* At its time limit, a scheduler signals the ranks no later than unhang. */
+    if (fatal_signals[i] == SIGTERM && !has_scheduler()) continue;
     if (sigaction(fatal_signals[i], NULL, &earlier) || earlier.sa_sigaction == unhang_on_crash || !ends_process(&earlier)) continue;
     earlier_actions[fatal_signals[i]] = earlier;
     sigaction(fatal_signals[i], &ours, NULL);

@@ -29,7 +29,7 @@ func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
 	var notices []controller.Notice
 	if s.Live != nil {
 		notices = s.Live.Notices
-		add(countdown(s.Live))
+		add(countdown(s.Live, s.Replay))
 	} else if s.Record != nil {
 		stored := s.Record.Session
 		add(draw.Textf(draw.Plain, "Started %s; %s after %s. %s", stored.Started.Format("2006-01-02 15:04"), stored.Outcome, Duration(stored.Duration), stored.Cause))
@@ -45,7 +45,7 @@ func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
 	return lines
 }
 
-func countdown(live *controller.Snapshot) draw.Line {
+func countdown(live *controller.Snapshot, replay bool) draw.Line {
 	const barWidth = 16
 	verdict, silence := live.Verdict, "No progress"
 	if verdict.Countdown == watchdog.NoWrites {
@@ -55,7 +55,7 @@ func countdown(live *controller.Snapshot) draw.Line {
 	case live.Phase == controller.Hung:
 		return draw.Bar(draw.Bad, 1, barWidth).Add(draw.Bad, " Hung.").Add(draw.Plain, " The job stays alive until you end it.")
 	case live.Phase == controller.Ended:
-		return draw.Textf(draw.Plain, "The job has ended: %s, exit status %d.", live.Outcome, live.ExitStatus)
+		return draw.Textf(draw.Plain, "%s.", HowItEnded(live, replay))
 	case live.Phase != controller.Running && live.Phase != controller.Stepping || verdict.Limit == 0:
 		return draw.Textf(draw.Faint, "No countdown while the job is %s.", live.Phase)
 	case verdict.State == watchdog.Unusual:
