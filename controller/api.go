@@ -44,7 +44,7 @@ type Options struct {
 	// Batch ends the job when it hangs, diverges or has reached Replay.Until. Otherwise it lives until End.
 	Batch bool
 	// Stdin, if set, is given to the job and recorded. Stdout and Stderr, if set, get its output unchanged.
-	// If both are one file, the job gets one pipe, and the session has all its output as errors.
+	// If both are one file, the job gets one pipe, and the session has its errors as output.
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 	// Report puts a snapshot into words, for the watchdog's email.

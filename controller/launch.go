@@ -28,8 +28,8 @@ func (r *Run) launch(s shim) error {
 	}
 	// Ctrl-C must reach unhang alone, which samples the job before it ends it.
 	command.Dir, command.Env, command.SysProcAttr = r.options.Directory, r.environment(s), &syscall.SysProcAttr{Setpgid: true}
-	stderr := r.output.jobsEnds[1]
-	stdout := cmp.Or(r.output.jobsEnds[0], stderr)
+	stdout := r.output.jobsEnds[0]
+	stderr := cmp.Or(r.output.jobsEnds[1], stdout)
 	defer stdout.Close()
 	defer stderr.Close()
 	command.Stdout, command.Stderr, command.ExtraFiles = stdout, stderr, inheritedFiles()

@@ -23,7 +23,7 @@ const (
 
 // output passes the job's two streams on, and keeps their end.
 type output struct {
-	pipes, jobsEnds [2]*os.File // those for standard output are nil if it shares the pipe for errors
+	pipes, jobsEnds [2]*os.File // those for errors are nil if the two share a pipe
 	hungUp          atomic.Bool
 	readers         sync.WaitGroup
 	pieces          atomic.Uint64
@@ -48,8 +48,8 @@ func (r *Run) captureOutput() error {
 	o.stored, o.storeErr = r.dir.CreateOutput(session.KeptOutput)
 	r.output = o
 	for i := range o.pipes {
-		// Only one pipe keeps the order of the two. It counts as errors, in which a diagnosis looks for MPI's messages.
-		if i == 0 && areOneFile(r.options.Stdout, r.options.Stderr) {
+		// Only one pipe keeps the order of the two.
+		if i == 1 && areOneFile(r.options.Stdout, r.options.Stderr) {
 			continue
 		}
 		var err error
