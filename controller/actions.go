@@ -81,19 +81,21 @@ func (r *Run) inLoop(f func()) {
 }
 
 func (r *Run) saveBesideSession(say func(string)) error {
-	if err := r.Flush(); err != nil {
-		return err
-	}
+	flushErr := r.Flush()
 	s, err := session.Open(string(r.dir))
 	if err != nil {
 		return err
 	}
 	defer s.Close()
+	warning := WarnOfFlush(s, flushErr)
 	file := string(r.dir) + ".unhang"
 	// A second hang of the same job replaces the file of the first.
 	if err := s.Save(file, session.SaveOptions{Overwrite: r.saved.Swap(true)}); err != nil {
 		return err
 	}
 	say("saved " + file)
+	if warning != "" {
+		say(warning)
+	}
 	return nil
 }

@@ -220,3 +220,13 @@ func TestCheckThatWasLeftOutIsNamed(t *testing.T) {
 	u.Unhang("report", "order.unhang", "--json").JSON(&r)
 	expectation{diagnosis.KindUnchecked, "", "--order-only"}.check(t, r.Findings, nil)
 }
+
+func TestErrorsAreQuotedFromOneLogOfBothStreams(t *testing.T) {
+	inTurn(t)
+	u, library := mpitest.NewUser(t), mpitest.OpenMPI
+	launch := library.Launch(4, library.Build(t, faults, flags[faults]...), "early_exit")
+	u.Exec("sh", "-c", `"$@" >log 2>&1`, "sh", mpitest.Binary(t), "run", "--", launch)
+	var r report
+	u.Unhang("report", "--json").JSON(&r)
+	expectation{diagnosis.KindEarlyExit, "2", "cannot open mesh.dat"}.check(t, r.Findings, nil)
+}

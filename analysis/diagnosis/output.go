@@ -82,9 +82,18 @@ func (j *job) findLibraryErrors() map[int]string {
 	return messages
 }
 
+// errorStream is standard output for a job whose errors went there too, as after `2>&1`.
+func (j *job) errorStream() session.Stream {
+	if slices.ContainsFunc(j.Output, func(line session.Line) bool { return line.Stream == session.Stderr }) {
+		return session.Stderr
+	}
+	return session.Stdout
+}
+
 func (j *job) errorLines() (lines []string) {
+	stream := j.errorStream()
 	for _, line := range j.Output {
-		if line.Stream == session.Stderr && strings.Trim(line.Text, " \t-=*^~") != "" {
+		if line.Stream == stream && strings.Trim(line.Text, " \t-=*^~") != "" {
 			lines = append(lines, line.Text)
 		}
 	}
@@ -105,14 +114,16 @@ var (
 	libraryTrace   = regexp.MustCompile(`^\[[^\]]*\] (\[ ?\d+\] |\*\*\* (Process received|End of error)|Signal|Failing at|\d+ more process|Set MCA|\S+ ORTE_ERROR_LOG)`)
 )
 
+var complaint = regexp.MustCompile(`(?i)error|fatal|fail|abort|exception|assert|invalid|cannot|can't|could not|unable|denied|no such|not found|missing|out of|too (many|few|large|small)|^stop\b`)
+
 // addErrorOutput quotes the job's last words. Launchers do not say which rank wrote them.
 func (d *draft) addErrorOutput() {
 	const quoted = 4
 	var lines []string
-	inBanner := false
+	inBanner, stream := false, d.job.errorStream()
 	for _, line := range d.job.Output {
 		switch text := strings.TrimSpace(line.Text); {
-		case line.Stream != session.Stderr || strings.Trim(text, "^~") == "" || libraryTrace.MatchString(text):
+		case line.Stream != stream || strings.Trim(text, "^~") == "" || libraryTrace.MatchString(text):
 		case launcherBanner.MatchString(text):
 			inBanner = !inBanner
 		case !inBanner:
@@ -121,6 +132,9 @@ func (d *draft) addErrorOutput() {
 	}
 	lines = slices.Compact(lines)
 	for _, line := range lines[max(0, len(lines)-quoted):] {
-		d.detail("Error output: %s", line)
+		// Among ordinary output, only the words tell an error.
+		if stream == session.Stderr || complaint.MatchString(line) {
+			d.detail("Error output: %s", line)
+		}
 	}
 }

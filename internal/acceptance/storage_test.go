@@ -89,3 +89,14 @@ func TestReplayThatCannotBeFollowedSaysWhy(t *testing.T) {
 		t.Error(replay)
 	}
 }
+
+func TestActionSaveKeepsWhatThereIsAfterAFailedWrite(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	launch := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "hangs.c"), "recv_ring"), " ")
+	// The agent cannot replace its notes with a directory in their place.
+	block := `for notes in s/hosts/*.json; do until rm -f "$notes" && mkdir "$notes"; do :; done; done; `
+	u.Write("mend", "#!/bin/sh\nrmdir s/hosts/*.json\n")
+	u.Unhang("run", "-o", "s", "--action", u.Path("mend")+",save,kill", "--", "sh", "-c", block+launch).Exits(124).Says("saved "+u.Path("s.unhang"), "may lack the latest calls")
+	u.Unhang("report", "s.unhang").Exits(0).Says("recording has stopped on")
+}

@@ -88,8 +88,9 @@ func (c *console) follow(snapshot *controller.Snapshot) {
 		say("%s", snapshot.Divergence)
 	}
 	path := plain.Command(snapshot.Session)
+	_, gone := os.Stat(snapshot.Session)
 	switch {
-	case !c.keepsSession:
+	case !c.keepsSession || gone != nil:
 	case snapshot.Job == 0 || c.replaying || snapshot.Outcome == session.Finished:
 		say("the session is in %s", path)
 	case !isLatest(snapshot.Session):

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"unhang/controller"
 	"unhang/controller/stepping"
 	"unhang/session"
 )
@@ -72,11 +74,15 @@ func (m *model) saveTo(target string, overwrite bool) {
 	options := session.SaveOptions{Overwrite: overwrite, View: m.view()}
 	m.say("Saving…")
 	m.background(func() change {
-		if keepPlace(); run != nil {
-			_ = run.Flush() // without the agent, what is on disk is all there is
+		keepPlace()
+		var flushErr error
+		if run != nil {
+			flushErr = run.Flush()
 		}
+		var warning string
 		s, err := session.Open(path)
 		if err == nil {
+			warning = controller.WarnOfFlush(s, flushErr)
 			err = s.Save(target, options)
 			s.Close()
 		}
@@ -86,6 +92,9 @@ func (m *model) saveTo(target string, overwrite bool) {
 				m.confirm("Overwrite the file?", target+" exists. :save FILE saves under another name.", "overwrite", func() { m.saveTo(target, true) })
 			case err != nil:
 				m.complain(err)
+			case warning != "":
+				m.savedTo = target
+				m.complain(fmt.Errorf("saved to %s, but %s", target, warning))
 			default:
 				m.savedTo = target
 				m.say("Saved to %s", target)
