@@ -4,98 +4,136 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"unhang/controller/launch"
+	"unhang/controller/protocol"
+	"unhang/internal/plain"
 	"unhang/session"
 	"unhang/watchdog"
 )
 
-// runActions runs the watchdog's actions beside the loop. end is how kill ends the job; with thenEnd it ends so in any case.
+// actions is the watchdog's actions, which run beside the loop.
+type actions struct {
+	cancel context.CancelFunc
+	saved  atomic.Bool
+}
+
+func (a *actions) stop() {
+	if a.cancel != nil {
+		a.cancel()
+	}
+}
+
+// restart stops those of an earlier hang.
+func (a *actions) restart() (ctx context.Context) {
+	a.stop()
+	ctx, a.cancel = context.WithCancel(context.Background())
+	return ctx
+}
+
+// runActions runs them for a job that hangs or has arrived. end is how kill ends the job; with thenEnd it ends so in any case.
 func (r *Run) runActions(timeout time.Duration, end ending, thenEnd bool) {
-	event := watchdog.Event{
-		Session: string(r.dir), PID: r.job.process.PID, Timeout: timeout, Target: programOf(r.options.Launch, r.options.Directory),
-		Subject: "unhang: " + end.cause,
-	}
-	if r.options.Report != nil {
-		event.Report = r.options.Report(r.snapshot())
-	}
-	say := func(text string) { r.enqueue(func() { r.notify(text) }) }
-	config := r.options.Watchdog
-	if config.Holds() {
-		r.hold()
-		event.Report = r.view.Notices[len(r.view.Notices)-1].Text + "\n\n" + event.Report
-	}
-	config.Output = writerFunc(func(line []byte) (int, error) {
-		say(strings.TrimSuffix(string(line), "\n"))
-		return len(line), nil
-	})
-	done := func(context.Context) error { return nil }
+	config, event := r.options.Watchdog, r.actionEvent(timeout, end.cause)
+	say := func(text string) { r.loop.post(func() { r.record.notify(text) }) }
+	config.Output = lineWriter(say)
+	alreadyDone := func(context.Context) error { return nil }
 	builtin := map[string]func(context.Context) error{
-		"stat": done, "hold": done,
+		"stat": alreadyDone,
+		"hold": alreadyDone,
 		"save": func(context.Context) error { return r.saveBesideSession(say) },
 		// The run lasts until the actions after this one are done.
 		"kill": func(context.Context) error {
-			r.inLoop(func() {
-				// It may have moved on during the actions before this one, or be saving itself.
-				thenEnd = r.view.Phase != Running && r.termination == nil
-				if thenEnd && !config.Holds() {
-					r.closeRecordAndKill(end.outcome)
-				}
-			})
+			thenEnd = r.killForAction(end.outcome, config.Holds())
 			return nil
 		},
 	}
-	r.watch.stopActions()
-	ctx, cancel := context.WithCancel(context.Background())
-	r.watch.cancel = cancel
+	ctx := r.actions.restart()
 	go func() {
 		config.Run(ctx, event, builtin, func(action string, err error) {
 			if err != nil {
 				say(fmt.Sprintf("the action %s failed: %v", action, err))
 			}
 		})
-		if !thenEnd {
-			return
+		if thenEnd {
+			r.loop.post(func() { r.endAfterActions(end) })
 		}
-		r.enqueue(func() {
-			if finish := func() { r.ending = &end }; r.view.Phase == Ending {
-				finish()
-			} else {
-				r.onceAlone(finish)
-			}
-		})
 	}()
 }
 
-// inLoop runs f in the loop and waits for it, unless the run ends first.
-func (r *Run) inLoop(f func()) {
-	ran := make(chan struct{})
-	r.enqueue(func() {
-		defer close(ran)
-		f()
+func (r *Run) actionEvent(timeout time.Duration, cause string) watchdog.Event {
+	o := &r.options
+	event := watchdog.Event{
+		Session: string(r.record.dir), PID: r.job.Process.PID, Timeout: timeout,
+		Target: launch.Program(o.Launch, o.Directory), Subject: "unhang: " + cause,
+	}
+	if o.Report != nil && r.view.Diagnosis != nil {
+		event.Report = o.Report(r.snapshot())
+	}
+	if o.Watchdog.Holds() {
+		r.hold.Await()
+		invitation := "the job is held for you: " + plain.Command("unhang", "open", event.Session)
+		r.record.notify(invitation)
+		event.Report = invitation + "\n\n" + event.Report
+	}
+	return event
+}
+
+// killForAction runs beside the loop. It reports whether the job is to end, and unless it is held returns once it has.
+func (r *Run) killForAction(outcome session.Outcome, held bool) bool {
+	decided := make(chan bool, 1)
+	var killed *closing
+	r.loop.post(func() {
+		// It may have moved on during the actions before this one, or be saving itself.
+		due := r.stage() != protocol.Running && r.state.termination == nil
+		if due && !held {
+			killed = r.closeRecordAndKill(outcome)
+		}
+		decided <- due
 	})
 	select {
-	case <-ran:
-	case <-r.done:
+	case due := <-decided:
+		if killed != nil {
+			<-killed.done
+		}
+		return due
+	case <-r.Done():
+		return false
 	}
+}
+
+func (r *Run) endAfterActions(end ending) {
+	if r.state.closing != nil {
+		r.end(end)
+		return
+	}
+	r.onceAlone(func() { r.end(end) })
 }
 
 func (r *Run) saveBesideSession(say func(string)) error {
 	flushErr := r.Flush()
-	s, err := session.Open(string(r.dir))
+	s, err := session.Open(string(r.record.dir))
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	warning := WarnOfFlush(s, flushErr)
-	file := string(r.dir) + ".unhang"
+	if warning := WarnOfFlush(s, flushErr); warning != "" {
+		say(warning)
+	}
+	file := string(r.record.dir) + ".unhang"
 	// A second hang of the same job replaces the file of the first.
-	if err := s.Save(file, session.SaveOptions{Overwrite: r.saved.Swap(true)}); err != nil {
+	if err := s.Save(file, session.SaveOptions{Overwrite: r.actions.saved.Swap(true)}); err != nil {
 		return err
 	}
 	say("saved " + file)
-	if warning != "" {
-		say(warning)
-	}
 	return nil
+}
+
+// lineWriter passes on each line that an action prints.
+type lineWriter func(string)
+
+func (say lineWriter) Write(line []byte) (int, error) {
+	say(strings.TrimSuffix(string(line), "\n"))
+	return len(line), nil
 }

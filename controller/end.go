@@ -2,156 +2,193 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
+	"syscall"
 	"time"
 
-	"unhang/controller/agent"
+	"unhang/analysis/diagnosis"
+	"unhang/controller/launch"
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
 	"unhang/session"
 )
 
-// ending is why unhang ends the job.
-type ending struct {
-	outcome session.Outcome
-	status  int
-	cause   string
+// end leaves the loop. Whatever task is under way no longer matters.
+func (r *Run) end(end ending) {
+	r.loop.abandon()
+	r.state.ending = &end
 }
 
-// outcomeNow is what the session would say if the job were ended at this moment.
-func (r *Run) outcomeNow() session.Outcome {
-	switch r.view.Phase {
-	case Hung:
-		return session.Hung
-	case Stopped, Stepping, Diverged:
-		return session.Stopped
-	}
-	if r.termination != nil {
-		return session.Interrupted
-	}
-	return session.Running
+func (r *Run) endOnRequest() { r.end(r.state.endingAt(r.stage(), r.record.manifest.Cause)) }
+
+// fail ends a run in which unhang cannot do what was asked.
+func (r *Run) fail(err error) { r.end(r.failure(err)) }
+
+func (r *Run) failure(err error) ending {
+	r.view.Err = err
+	return ending{outcome: session.Interrupted, status: protocol.ExitFailed, cause: err.Error()}
 }
 
-func (r *Run) sampleOnRequest() {
-	switch r.view.Phase {
-	case Queued:
-	case Hung:
-		r.sample(session.Hung, r.manifest.Cause)
-	default:
-		r.sample(r.outcomeNow(), "sampled on request")
-	}
-}
-
-func (r *Run) endOnRequest() {
-	switch r.view.Phase {
-	case Hung, Ending:
-		r.ending = &ending{session.Hung, ExitHung, r.manifest.Cause}
-	case Diverged:
-		r.ending = &ending{session.Stopped, ExitDiverged, r.view.Divergence.String()}
-	case Stopped, Stepping:
-		r.ending = &ending{session.Stopped, 0, "the replay was ended while it was stopped"}
-	default:
-		r.ending = &ending{session.Interrupted, interruptedStatus, "the job was ended on request"}
-	}
-	if r.ending.outcome != session.Hung && r.view.Phase != Diverged && r.view.Phase != Queued && !r.temporary {
-		r.sample(r.ending.outcome, r.ending.cause)
-	}
+// closing is the record being closed and the job being killed. Its fields can be read once done is closed.
+type closing struct {
+	done     chan struct{}
+	notes    []session.HostNotes
+	answered bool
 }
 
 // closeRecordAndKill closes the record first, so that the job's last gasps are not in it.
 // With Running, the launcher has ended by itself.
-func (r *Run) closeRecordAndKill(outcome session.Outcome) {
-	if r.view.Phase == Ending {
-		return
+func (r *Run) closeRecordAndKill(outcome session.Outcome) *closing {
+	if r.state.closing != nil {
+		return r.state.closing
 	}
-	r.view.Phase = Ending
-	if r.publish(); r.agentIsLate() {
-		r.network.home.Wake()
-	}
-	r.looks++
-	var answered bool
-	if r.notes, answered = ask(patienceWithAgents, r.network.agents.End, agent.Ending{Outcome: outcome, Serial: r.looks}); !answered {
-		r.warn("the agent did not close the record, so its last second may be missing")
-		r.watch.homeLost = true
-	}
-	if outcome != session.Running {
-		r.output.mute()
-		hadItsChance := r.termination != nil
-		r.job.kill(outcome != session.Interrupted || hadItsChance)
-		ask(5*time.Second, r.network.agents.Kill, struct{}{})
-	}
-}
-
-func (r *Run) finish() {
-	byItself := r.ending.outcome == session.Running
-	r.watch.stopActions()
-	r.closeRecordAndKill(r.ending.outcome)
-	ended := r.ending
-	r.hearComplaints(r.network.board.Knocks(), nil)
-	r.ending = ended
-	status := r.job.wait()
-	if byItself && r.job.wasKilled() {
-		r.job.kill(true) // its ranks would spin for ever
-		ask(5*time.Second, r.network.agents.Kill, struct{}{})
-	}
-	r.forwarding.witness.Close()
-	r.network.disconnect()
-	outputErr := r.output.finish()
-	summary := r.summarize()
-	// Of a disk that is full the user hears once.
-	toldOfDisk := slices.ContainsFunc(r.notes, stoppedRecording)
-	if outputErr != nil && !toldOfDisk {
-		r.warn(fmt.Sprintf("the session lacks some of the job's output: %v", outputErr))
-	}
-	if byItself && r.termination != nil {
-		r.concludeTermination(status, summary)
-	} else if byItself {
-		r.concludeFromExit(status, summary)
-	}
-	r.intruders.putBack(r.ending.outcome == session.Finished)
-	r.manifest.Outcome, r.manifest.ExitStatus, r.manifest.Cause = r.ending.outcome, r.ending.status, r.ending.cause
-	r.manifest.Duration, r.manifest.Divergence = time.Since(r.manifest.Started), r.view.Divergence
-	if err := r.closeSession(); err != nil && !toldOfDisk {
-		r.notify(fmt.Sprintf("the session could not be closed: %v", err))
-	}
-	if summary.outcome != session.Finished && (byItself || !r.temporary) {
-		r.reviewLastMoment(byItself || r.view.Sight == nil)
-	}
-	r.view.Phase, r.view.Outcome, r.view.ExitStatus = Ended, r.ending.outcome, r.ending.status
-	r.view.ByItself = byItself && r.termination == nil
+	r.loop.abandon()
+	r.wakeLateAgent()
+	c := &closing{done: make(chan struct{})}
+	r.state.closing = c
 	r.publish()
-	r.awaitVisitors()
-	close(r.snapshots)
-	close(r.done)
+	// A job that has had its SIGTERM, like one that is stuck, gets no more time.
+	stuck := outcome != session.Interrupted || r.state.termination != nil
+	go func() {
+		defer close(c.done)
+		const leastPatience = 3 * time.Second
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		defer context.AfterFunc(r.loop.patient, func() { time.AfterFunc(leastPatience, cancel) })()
+		c.notes, c.answered = r.network.CloseRecord(ctx, outcome)
+		if outcome != session.Running {
+			r.output.Mute()
+			r.job.Kill(stuck)
+			r.network.KillRanks()
+		}
+	}()
+	return c
 }
 
-func (r *Run) concludeFromExit(status int, summary summary) {
-	r.ending = &ending{outcome: session.Finished, status: status}
-	const signalled = 128
+func (r *Run) wakeLateAgent() {
+	if r.facts().AgentsAreLate() {
+		r.network.WakeHome()
+	}
+}
+
+// finish comes after the loop, and may wait.
+func (r *Run) finish() {
+	end := *r.state.ending
+	byItself := end.outcome == session.Running
+	r.actions.stop()
+	if end.needsSample && !r.Temporary() {
+		r.wakeLateAgent()
+		r.show(r.sampler.take(r.loop.patient, r.sampleRequest(end.outcome, end.cause)))
+	}
+	notes, status := r.stopEverything(end.outcome)
+	outputErr := r.output.Finish()
+	summary := r.record.summarize(notes, r.agents)
+	// Of a disk that is full the user hears once.
+	toldOfDisk := r.record.manifest.RecordEnd == session.StorageFailed
+	if outputErr != nil && !toldOfDisk {
+		r.record.warn(fmt.Sprintf("the session lacks some of the job's output: %v", outputErr))
+	}
 	switch {
-	case r.view.Err != nil:
-		r.fail(r.view.Err)
+	case byItself && r.state.termination != nil:
+		end = r.concludeTermination(status, summary)
+	case byItself:
+		end = r.concludeFromExit(status, summary)
+	}
+	r.replay.aside().PutBack(string(r.record.dir), end.outcome == session.Finished)
+	if err := r.record.close(end, r.state.divergence); err != nil && !toldOfDisk {
+		r.record.notify(fmt.Sprintf("the session could not be closed: %v", err))
+	}
+	if summary.outcome != session.Finished && (byItself || !r.Temporary()) {
+		r.reviewLastMoment(end.cause, byItself || r.view.Diagnosis == nil)
+	}
+	r.state.ended = true
+	r.view.Outcome, r.view.ExitStatus = end.outcome, end.status
+	r.view.ByItself = byItself && r.state.termination == nil
+	r.publish()
+	r.visitors.AwaitVisitors()
+	r.record.closeLog()
+	r.visitors.Feed.Close()
+	close(r.loop.done)
+}
+
+// stopEverything ends the job and the agents. It returns their notes, and the launcher's exit status.
+func (r *Run) stopEverything(outcome session.Outcome) (notes []session.HostNotes, status int) {
+	closed := r.closeRecordAndKill(outcome)
+	<-closed.done
+	if !closed.answered {
+		r.record.warn("the agent did not close the record, so its last second may be missing")
+		r.agents.homeLost = true
+	}
+	if err := r.hearComplaints(r.network.Requests()); err != nil {
+		r.view.Err = err
+	}
+	status = r.job.Wait()
+	if outcome == session.Running && r.job.DiedOf(syscall.SIGKILL) {
+		r.job.Kill(true) // its ranks would spin for ever
+		r.network.KillRanks()
+	}
+	r.signals.Close()
+	r.network.Close()
+	return closed.notes, status
+}
+
+// concludeFromExit says how a job that has ended by itself did.
+func (r *Run) concludeFromExit(status int, summary summary) ending {
+	o := &r.options
+	if r.view.Err != nil {
+		return r.failure(r.view.Err)
+	}
+	launcherKilled := r.job.DiedOf(syscall.SIGKILL) && launch.NamesLauncher(o.Launch[0])
+	end := summary.endingOf(status, launcherKilled)
+	if sawNoRank := r.agents.report && !r.agents.homeLost && summary.jobs == 0 && !summary.Unrecorded; sawNoRank {
+		warning, err := launch.WhyNoMPI(o.Launch, o.Directory, status)
+		if err != nil {
+			return r.failure(err)
+		}
+		r.record.warn(warning)
+	}
+	if r.replay != nil {
+		r.state.divergence = cmp.Or(r.state.divergence, summary.Divergence, r.replay.checkAllRan(summary))
+	}
+	if refused := cmp.Or(r.ranks.Refused, summary.Refused); refused != "" {
+		return r.failure(rerun.Refusal{Path: refused})
+	}
+	if r.state.divergence != nil {
+		return divergedEnding(r.state.divergence)
+	}
+	if r.replay != nil && !o.Flips() && end.outcome == session.Finished {
+		if fate := r.replay.job.Outcome(); fate == session.Hung || fate == session.Crashed {
+			r.record.notify(fmt.Sprintf("the replay repeated every recorded call and then finished, whereas the recorded job %s: the cause lies outside the order of messages, or has been fixed", fate))
+		}
+	}
+	return end
+}
+
+// reviewLastMoment reads back what the agents stored: what is only likely in it, and if asked the sample from when the first rank died.
+func (r *Run) reviewLastMoment(cause string, show bool) {
+	s, err := session.Open(string(r.record.dir))
+	if err != nil {
 		return
-	case r.job.wasKilled() && summary.jobs > 0 && launcherName.MatchString(filepath.Base(r.options.Launch[0])):
-		r.ending.outcome, r.ending.cause = session.Crashed, "the launcher was killed"
-	case status != 0 && (summary.outcome == session.Interrupted || summary.outcome == session.Hung):
-		r.ending.outcome, r.ending.cause = summary.outcome, "the ranks were told to end (SIGTERM), as at the scheduler's time limit"
-	case status != 0 && (summary.outcome == session.Crashed || status > signalled):
-		r.ending.outcome = session.Crashed
 	}
-	if r.recording() && !r.watch.homeLost && summary.jobs == 0 && !summary.Unrecorded {
-		if r.explainMissingMPI(status); r.view.Err != nil {
-			return
-		}
+	defer s.Close()
+	job, err := s.Job(0)
+	if err != nil {
+		return
 	}
-	if r.view.Divergence = cmp.Or(r.view.Divergence, summary.Divergence, r.checkAllRan(summary)); r.view.Divergence != nil {
-		r.ending = &ending{session.Stopped, ExitDiverged, r.view.Divergence.String()}
+	moment, momentErr := job.Moment()
+	definitions, definitionsErr := job.Definitions()
+	if momentErr != nil || definitionsErr != nil || moment.Outcome == session.Finished {
+		return
 	}
-	if refused := cmp.Or(r.status.Refused, summary.Refused); refused != "" {
-		r.refuseOverwrite(refused)
-	} else if replay := r.options.Replay; replay != nil && !r.options.Flips() && r.ending.outcome == session.Finished {
-		if fate := r.steps.job.Outcome(); fate == session.Hung || fate == session.Crashed {
-			r.notify(fmt.Sprintf("the replay repeated every recorded call and then finished, whereas the recorded job %s: the cause lies outside the order of messages, or has been fixed", fate))
-		}
+	if !moment.Guessed.Empty() {
+		r.record.warnOfJob(job, moment.Guessed.Phrase()+" had no chance to report which message a pending wildcard receive took; the one sent first is assumed, so a replay may differ")
+	}
+	crashed := moment.Outcome == session.Crashed
+	if crashed {
+		cause = "the job crashed"
+	}
+	if show && (crashed || len(moment.Samples) > 0 && r.state.divergence == nil) {
+		r.view.Diagnosis = r.sampler.diagnose(diagnosis.Input{Moment: moment, Definitions: definitions}, job.Number, cause)
 	}
 }

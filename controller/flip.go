@@ -1,12 +1,14 @@
 package controller
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"unhang/analysis/races"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
@@ -43,22 +45,19 @@ func PlanFlip(stored *session.Job, text string) (*races.Plan, error) {
 }
 
 // prepareFlip also lets the jobs after the flipped one run free.
-func (r *Run) prepareFlip(job *session.Job, config *agent.Replay) (err error) {
-	replay := r.options.Replay
-	if replay.Until != nil {
+func (p *replay) prepareFlip(options *Replay) (err error) {
+	if options.Until != nil {
 		return errors.New("--until cannot go with --flip; flip first, and then replay the new session")
 	}
-	plan := replay.Flip.Plan
+	plan := options.Flip.Plan
 	if plan == nil {
-		if plan, err = PlanFlip(job, replay.Flip.Text); err != nil {
+		if plan, err = PlanFlip(p.job, options.Flip.Text); err != nil {
 			return err
 		}
-		r.steps.contested = plan.Contested
+		p.contested = plan.Contested
 	}
-	config.Flip = agent.Flip{Job: job.Number, Cuts: plan.Cuts, Late: plan.Late, LateBy: replay.Flip.LateBy}
-	for len(config.Jobs) > 0 && config.Jobs[len(config.Jobs)-1] > job.Number {
-		config.Jobs = config.Jobs[:len(config.Jobs)-1]
-	}
+	p.config.Flip = protocol.Flip{Job: p.job.Number, Cuts: plan.Cuts, Late: plan.Late, LateBy: options.Flip.LateBy}
+	p.config.Jobs = slices.DeleteFunc(p.config.Jobs, func(number int) bool { return number > p.job.Number })
 	return nil
 }
 
@@ -72,26 +71,31 @@ func Starves(s *session.Session, number int) bool {
 	return err == nil && job.HasStarvedWildcard()
 }
 
-// divergeIfStarved looks at the sample of a hang, which is none of the program's if a thread took the message of the flip.
-func (r *Run) divergeIfStarved() bool {
-	if r.steps.contested == nil {
-		return false
+// unlessFlipStarved follows the sample of a hang, which is none of the program's if a thread took the message of the flip.
+func (r *Run) unlessFlipStarved(hang func()) {
+	if r.replay == nil || r.replay.contested == nil {
+		hang()
+		return
 	}
-	s, err := session.Open(string(r.dir))
-	if err != nil {
-		return false
-	}
-	defer s.Close()
-	if !Starves(s, r.view.Job) {
-		return false
-	}
-	r.notify(fmt.Sprintf("%v; this is no hang of the program's, and another try may get through", r.steps.contested))
-	r.diverge(&session.Divergence{Rank: -1, Expected: "the flipped order", Happened: "another thread took a message first"})
-	return true
+	job := r.ranks.Job
+	r.loop.start(func(context.Context) func() {
+		s, err := session.Open(string(r.record.dir))
+		if err != nil {
+			return hang
+		}
+		defer s.Close()
+		if !Starves(s, job) {
+			return hang
+		}
+		return func() {
+			r.record.notify(fmt.Sprintf("%v; this is no hang of the program's, and another try may get through", r.replay.contested))
+			r.diverge(&session.Divergence{Rank: -1, Expected: "the flipped order", Happened: "another thread took a message first"})
+		}
+	})
 }
 
-func (r *Run) provocation() *session.Provocation {
-	switch o := &r.options; {
+func (o *Options) provocation() *session.Provocation {
+	switch {
 	case o.Flips():
 		return &session.Provocation{Flip: o.Replay.Flip.Text, Of: o.Replay.Session.Path}
 	case o.Delays.Longest > 0:

@@ -1,71 +1,46 @@
 package controller
 
 import (
-	"fmt"
-
-	"unhang/internal/plain"
-	"unhang/session"
+	"unhang/controller/judge"
+	"unhang/controller/protocol"
 )
 
-// holding keeps a batch job alive for those who join it.
-type holding struct {
-	visitors int
-	awaited  bool // by the action hold, and nobody has come yet
+// hold keeps a batch job that is due to end alive for those who join it.
+type hold struct {
+	judge.Hold
+	// batch is true while the job is to end once it hangs, diverges or arrives. A visitor who steps it takes that away.
+	batch    bool
 	whenLeft func()
 }
 
 // onceAlone runs end now, or else when the last visitor leaves a job that is still at rest.
 func (r *Run) onceAlone(end func()) {
-	if r.termination != nil {
-		return
-	}
-	if h := &r.holding; h.visitors == 0 && !h.awaited {
+	r.hold.whenLeft = end
+	if r.state.termination == nil && r.hold.MayEnd() {
 		end()
-	} else {
-		h.whenLeft = end
 	}
-}
-
-func (r *Run) hold() {
-	r.holding.awaited = r.holding.visitors == 0
-	r.notify(fmt.Sprintf("the job is held for you: %s", plain.Command("unhang", "open", string(r.dir))))
-}
-
-func (r *Run) welcome() {
-	r.holding.visitors, r.holding.awaited = r.holding.visitors+1, false
 }
 
 func (r *Run) seeOff() {
-	h := &r.holding
-	if h.visitors--; h.visitors > 0 || h.whenLeft == nil || r.termination != nil {
-		return
+	due := r.hold.Leave()
+	atRest := r.stage() == protocol.Hung || r.stage() == protocol.Paused
+	if due && atRest && r.state.termination == nil {
+		r.hold.whenLeft()
 	}
-	end := h.whenLeft
-	if h.whenLeft = nil; r.view.Phase == Hung || r.view.Phase == Stopped {
-		end()
+}
+
+func (r *Run) doForVisitor(command protocol.Command) {
+	switch command.(type) {
+	case protocol.RunTo, protocol.Continue, protocol.Pause:
+		r.loop.post(r.takeOver)
 	}
+	r.Do(command)
 }
 
 // takeOver makes a batch replay one that is stepped, and so lives until it is ended.
 func (r *Run) takeOver() {
-	if r.options.Replay == nil || !r.options.Batch {
-		return
+	if r.replay != nil {
+		r.hold.batch = false
+		r.loadHistory()
 	}
-	if r.options.Batch = false; r.options.Replay.Until == nil {
-		go r.loadHistory()
-	}
-}
-
-// arriveInBatch is for a replay that has come to rest where it was asked to.
-func (r *Run) arriveInBatch(cause string) {
-	end := ending{session.Stopped, 0, cause}
-	r.sample(end.outcome, cause)
-	if len(r.options.Watchdog.Actions) == 0 && r.holding.visitors == 0 {
-		r.ending = &end
-		return
-	}
-	r.takeOver()
-	r.rest()
-	r.noteOutcome(end.outcome, cause)
-	r.runActions(0, end, !r.options.Watchdog.Holds())
 }

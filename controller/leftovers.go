@@ -1,14 +1,15 @@
 package controller
 
 import (
-	"encoding/json"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"unhang/controller/agent"
+	"unhang/controller/launch"
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
 	"unhang/controller/transport"
 	"unhang/session"
 )
@@ -27,7 +28,7 @@ func clearLeftovers() {
 			}
 		}
 	}
-	if cache, err := CacheDir(); err == nil {
+	if cache, err := launch.CacheDir(); err == nil {
 		builds, _ := filepath.Glob(filepath.Join(cache, "build-*"))
 		for _, build := range builds {
 			if info, err := os.Stat(build); err == nil && time.Since(info.ModTime()) > longestBuild {
@@ -44,7 +45,7 @@ func isAbandoned(path string) bool {
 		return false
 	}
 	defer s.Close()
-	var config agent.Config
+	var config protocol.Config
 	if _, err := transport.BoardOf(path).Read(&config); err == nil {
 		if connection, err := net.Dial("unixpacket", "@"+config.Socket); err == nil {
 			connection.Close()
@@ -55,17 +56,14 @@ func isAbandoned(path string) bool {
 }
 
 func clearSession(path string) {
-	var aside intruders
-	if list, err := os.ReadFile(filepath.Join(path, asideFile)); err == nil && json.Unmarshal(list, &aside) == nil {
-		aside.putBack(false)
-	}
+	rerun.AsideOf(path).PutBack(path, false)
 	transport.BoardOf(path).Remove()
 	var partial []string
 	for _, dir := range []string{".", "*", "jobs/*", "jobs/*/hosts/*"} {
 		found, _ := filepath.Glob(filepath.Join(path, dir, ".partial-*"))
 		partial = slices.Concat(partial, found)
 	}
-	for _, name := range append(partial, filepath.Join(path, asideFile), filepath.Join(path, reserveFile)) {
+	for _, name := range append(partial, filepath.Join(path, reserveFile)) {
 		_ = os.RemoveAll(name)
 	}
 }

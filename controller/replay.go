@@ -4,81 +4,138 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"slices"
 	"strings"
+	"time"
 
-	"unhang/controller/agent"
+	"unhang/controller/launch"
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
+	"unhang/controller/stepping"
 	"unhang/session"
 )
 
-// prepareReplay fills in the options that a replay takes from its record. Without a replay it returns nil.
-func (r *Run) prepareReplay() (*agent.Replay, error) {
-	o := &r.options
-	if o.Replay == nil {
-		return nil, nil
-	}
+// replay is the record that a run repeats.
+type replay struct {
+	job    *session.Job // the one that is stepped in
+	config protocol.Replay
+	plan   rerun.Plan
+	input  io.Reader // nil leaves the job the user's
+	// contested is that of a flip that the user has named.
+	contested error
+
+	stops     *stepping.Stops
+	loading   bool      // the history has been asked for
+	steeredAt time.Time // a status from before then does not show the stops as they are
+	arrivedAt time.Time
+}
+
+// prepareReplay also fills in the options that a replay takes from its record.
+func prepareReplay(o *Options, notify func(string)) (*replay, error) {
 	recorded := o.Replay.Session
 	job, err := recorded.Job(o.Replay.Job)
 	if err != nil {
 		return nil, err
 	}
-	config := &agent.Replay{Session: recorded.Path}
-	for _, each := range recorded.Jobs {
-		// A launch line of the user's that names a job starts with that job.
-		if each.Recorded && (len(o.Launch) == 0 || o.Replay.Job == 0 || each == job) {
-			config.Jobs = append(config.Jobs, each.Number)
-		}
-	}
 	if err := errors.Join(checkReplayable(recorded, job), checkPosition(job, o.Replay.Until)); err != nil {
 		return nil, err
 	}
+	p := &replay{job: job, config: protocol.Replay{Session: recorded.Path, Jobs: jobsToReplay(o, job)}}
 	if o.Flips() {
-		if err := r.prepareFlip(job, config); err != nil {
+		if err := p.prepareFlip(o.Replay); err != nil {
 			return nil, err
 		}
 	}
+	o.takeFrom(recorded)
+	if err := p.prepareFiles(o); err != nil {
+		return nil, err
+	}
+	if p.plan.Changes != "" {
+		notify(p.plan.Changes)
+	}
+	if isEmpty(job) {
+		notify("the record ends before the job's first call, so there is nothing to repeat, and the job runs free")
+	}
+	for _, warning := range job.Warnings {
+		notify("in the record: " + warning)
+	}
+	stopsAtStart := !o.Flips() && (o.Replay.Step || o.Replay.Until != nil)
+	if stopsAtStart {
+		p.config.StopIn = job.Number
+	}
+	p.stops = stepping.NewStops(job, stopsAtStart, o.Replay.Until)
+	return p, nil
+}
+
+func jobsToReplay(o *Options, stepped *session.Job) (numbers []int) {
+	// A launch line of the user's that names a job starts with that job.
+	onlyStepped := len(o.Launch) > 0 && o.Replay.Job != 0
+	for _, job := range o.Replay.Session.Jobs {
+		if job.Recorded && (!onlyStepped || job == stepped) {
+			numbers = append(numbers, job.Number)
+		}
+	}
+	return numbers
+}
+
+func (o *Options) takeFrom(recorded *session.Session) {
 	if len(o.Launch) == 0 {
 		o.Launch = recorded.LaunchForReplay()
 	}
-	if config.Protected, err = r.prepareDirectory(); err != nil {
-		return nil, err
-	}
-	o.Timeout, o.Checksums = cmp.Or(o.Timeout, recorded.Timeout), recorded.Checksums
-	o.CallPaths, o.TraceIO = o.CallPaths || recorded.CallPaths, o.TraceIO || recorded.TraceIO
-	if _, err := os.Stat(recorded.MPICC); err == nil && o.MPICC == "" && !isForeign(recorded) {
+	o.Timeout = cmp.Or(o.Timeout, recorded.Timeout)
+	o.Checksums = recorded.Checksums
+	o.CallPaths = o.CallPaths || recorded.CallPaths
+	o.TraceIO = o.TraceIO || recorded.TraceIO
+	if _, err := os.Stat(recorded.MPICC); err == nil && o.MPICC == "" && !rerun.IsForeign(recorded) {
 		o.MPICC = recorded.MPICC
 	}
-	for _, variable := range steeringVariables(recorded.Environment) {
+	for _, variable := range launch.SteeringVariables(recorded.Environment) {
 		name, _, _ := strings.Cut(variable, "=")
 		if _, set := os.LookupEnv(name); !set {
 			o.Env = append([]string{variable}, o.Env...)
 		}
 	}
-	if isEmpty(job) {
-		r.notify("the record ends before the job's first call, so there is nothing to repeat, and the job runs free")
+}
+
+func (p *replay) prepareFiles(o *Options) (err error) {
+	recorded := o.Replay.Session
+	if p.plan, err = rerun.Prepare(recorded, o.Replay.Options, o.Launch); err != nil {
+		return err
 	}
-	for _, warning := range job.Warnings {
-		r.notify("in the record: " + warning)
+	p.config.Protected = p.plan.Protected
+	o.Directory = p.plan.Directory
+	if o.Guard.Before.IsZero() {
+		o.Guard = p.plan.Guard
 	}
-	r.steps.job, r.steps.jobs, r.steps.guarded, r.steps.waiting = job, len(config.Jobs), len(config.Protected) > 0, o.Replay.Until
-	if o.Flips() {
-		return config, nil
+	input, err := recorded.Input()
+	if err != nil {
+		return fmt.Errorf("%s cannot be replayed: %w", recorded.Path, err)
 	}
-	if o.Replay.Step || o.Replay.Until != nil {
-		config.StopIn, r.steps.stopAt = job.Number, slices.Repeat([]uint64{1}, job.Ranks)
+	if whole := input.Size() < launch.KeptInput; whole && input.Size() > 0 {
+		p.input = input
 	}
-	if !o.Batch || o.Replay.Until != nil {
-		go r.loadHistory()
+	return nil
+}
+
+// aside is empty for a run that is no replay.
+func (p *replay) aside() rerun.Aside {
+	if p == nil {
+		return nil
 	}
-	return config, nil
+	return p.plan.Aside
+}
+
+// needsHistory is true for a replay that may be stepped.
+func (p *replay) needsHistory(o *Options) bool {
+	return !o.Flips() && (!o.Batch || o.Replay.Until != nil)
 }
 
 func checkReplayable(s *session.Session, job *session.Job) error {
 	switch {
 	case !job.Recorded:
 		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
-	case !job.Missing.Empty() && (!isEmpty(job) || !outlivedItsRecord(s)):
+	case !job.Missing.Empty() && (!isEmpty(job) || !rerun.OutlivedItsRecord(s)):
 		return fmt.Errorf("the record lacks %s, so it cannot be replayed; `unhang report` has the warnings that say why", job.Missing.Phrase())
 	}
 	return nil
@@ -87,7 +144,7 @@ func checkReplayable(s *session.Session, job *session.Job) error {
 // isEmpty is true for a job whose agents were killed within its first second, or whose files are gone.
 func isEmpty(job *session.Job) bool { return job.Missing.Len() == job.Ranks }
 
-func checkPosition(job *session.Job, position Position) error {
+func checkPosition(job *session.Job, position protocol.Position) error {
 	if len(position) == 0 {
 		return nil
 	}
@@ -108,41 +165,17 @@ func checkPosition(job *session.Job, position Position) error {
 }
 
 // checkAllRan finds a replay whose launch line has ended without some of the recorded jobs or ranks.
-func (r *Run) checkAllRan(ran summary) *session.Divergence {
+func (p *replay) checkAllRan(ran summary) *session.Divergence {
 	whole := func(expected, happened string) *session.Divergence {
 		return &session.Divergence{Rank: -1, Expected: expected, Happened: happened}
 	}
 	switch {
-	case r.options.Replay == nil:
 	case ran.jobs == 0:
 		return whole("an MPI job", "the launch line ended without one")
 	case !ran.missing.Empty():
 		return whole("all ranks", ran.missing.Phrase()+" never reported")
-	case ran.jobs < r.steps.jobs:
-		return whole(fmt.Sprint(r.steps.jobs, " MPI jobs"), fmt.Sprint("the launch line ended after ", ran.jobs))
+	case ran.jobs < len(p.config.Jobs):
+		return whole(fmt.Sprint(len(p.config.Jobs), " MPI jobs"), fmt.Sprint("the launch line ended after ", ran.jobs))
 	}
 	return nil
 }
-
-func (r *Run) diverge(divergence *session.Divergence) {
-	if r.view.Phase == Diverged {
-		return
-	}
-	r.stopAtNextReceives()
-	r.view.Phase, r.view.Target, r.view.Divergence = Diverged, nil, divergence
-	if !r.options.Batch || !r.temporary {
-		r.sample(session.Stopped, "the replay has diverged")
-	}
-	if r.options.Batch {
-		r.endOnRequest()
-	}
-}
-
-// Refusal is the error of a run that was stopped before it could write a protected file.
-type Refusal struct{ Path string }
-
-func (r Refusal) Error() string {
-	return fmt.Sprintf("the replay tried to write %s, which may be a result of the recorded run, and was stopped; allow that with --yes", r.Path)
-}
-
-func (r *Run) refuseOverwrite(path string) { r.fail(Refusal{path}) }

@@ -1,260 +1,125 @@
+// Package controller owns a run from its launch to its closed session. It has no terminal code: the TUI,
+// batch mode and visitors all read one stream of snapshots, and send one set of commands.
+//
+// The parts that own state are packages of their own: launch, network, ranks, judge, stepping, rerun and visit.
+// This package joins them in one loop, which never waits for an agent. See loop.go.
 package controller
 
 import (
-	"errors"
-	"slices"
-	"sync"
+	"context"
 	"sync/atomic"
+	"syscall"
 	"time"
 
-	"unhang/controller/agent"
-	"unhang/internal/signals"
-	"unhang/session"
-	"unhang/watchdog"
+	"unhang/controller/judge"
+	"unhang/controller/launch"
+	"unhang/controller/network"
+	"unhang/controller/protocol"
+	"unhang/controller/ranks"
+	"unhang/controller/visit"
 )
+
+// Handle is a hold on a run: a Run of this process, or a visit to that of another.
+type Handle interface {
+	Snapshots() <-chan *protocol.Snapshot
+	Do(protocol.Command)
+	Flush() error
+	Type(protocol.Keys) protocol.Screen
+	// Close ends a Run, and leaves the job of a visit running.
+	Close()
+}
 
 // Run is a job under unhang's control.
 type Run struct {
-	options   Options
-	dir       session.Dir
-	temporary bool
-	manifest  session.Manifest
-	network   network
-	job       *launchedJob
-	output    *output
-	watchdog  *watchdog.Watchdog
-	intruders intruders
-	bare      bareSampler
-	saved     atomic.Bool // by the action
-
-	forwarding forwarding
-
-	inputChecksum atomic.Pointer[session.Checksum]
-
-	snapshots      chan *Snapshot
-	latest         atomic.Pointer[edition]
-	visits, knocks atomic.Int64
-	wake           chan struct{}
-	done           chan struct{}
-	mutex          sync.Mutex
-	queue          []func()
+	// These are set before the loop starts, and are safe to use beside it.
+	options  Options
+	job      *launch.Job
+	output   *launch.Output
+	signals  *launch.Signals
+	network  *network.Network
+	sampler  *sampler
+	visitors *visit.Server
+	loop     *loop
+	// interrupts counts how often the user has asked by a signal for the end.
+	interrupts atomic.Int32
 
 	// The rest belongs to the loop.
-	view    Snapshot
-	status  status
-	absent  absence
-	notes   []session.HostNotes // once the record is closed
-	heardAt time.Time           // when the agents last answered
-	heard   map[string]bool     // their notices
-	told    struct{ unreachable, failedAgent bool }
-	looks   uint64
-	holding holding
-	stale   bool // the status on its way was asked for before the stops moved
-	watch   watchState
-	steps   stepState
-	ending  *ending
-
-	termination *termination // nil until SIGTERM
-}
-
-// Start launches the job. Nothing is left behind if it fails.
-func Start(options Options) (_ *Run, err error) {
-	r := &Run{options: options, snapshots: make(chan *Snapshot, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
-	r.heard = map[string]bool{}
-	clearLeftovers()
-	replay, err := r.prepareReplay()
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(r.checkLaunch(), r.options.Watchdog.Check()); err != nil {
-		return nil, err
-	}
-	for _, warning := range r.options.Watchdog.Warnings {
-		r.notify(warning)
-	}
-	shim, err := r.buildShim()
-	if err != nil {
-		return nil, err
-	}
-	if err := r.createSession(); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			r.network.disconnect()
-			r.output.abandon()
-			r.discardSession()
-		}
-	}()
-	if err := r.captureOutput(); err != nil {
-		return nil, err
-	}
-	r.view.Session, r.view.Launch = string(r.dir), r.options.Launch
-	r.publish()
-	if err := r.connect(shim, replay); err != nil {
-		return nil, err
-	}
-	r.watchdog = watchdog.New(r.options.Timeout, r.options.Watchdog.IOTimeout, time.Now())
-	r.setIntrudersAside()
-	r.forwarding.arrivals = make(chan arrival, 64)
-	r.forwarding.witness = signals.StartWitness()
-	if err := r.launch(shim); err != nil {
-		r.forwarding.witness.Close()
-		r.intruders.putBack(false)
-		return nil, err
-	}
-	r.heardAt = time.Now()
-	r.relayOutput()
-	go r.answerKnocks()
-	go r.forwardSignals()
-	go r.loop()
-	return r, nil
+	record  *record
+	ranks   ranks.Table
+	agents  agentHealth
+	survey  *launch.Survey
+	judge   *judge.Judge
+	hold    hold
+	replay  *replay // nil for a job that runs free
+	actions actions
+	state   state
+	view    protocol.Snapshot // has what no part owns
 }
 
 // Temporary reports whether Close removes the session.
-func (r *Run) Temporary() bool { return r.temporary }
+func (r *Run) Temporary() bool { return r.record.temporary }
 
-// Snapshots delivers the latest state. It is closed after the one whose Phase is Ended.
-func (r *Run) Snapshots() <-chan *Snapshot { return r.snapshots }
+// Snapshots delivers the latest state. It is closed after the one whose Stage is Ended.
+func (r *Run) Snapshots() <-chan *protocol.Snapshot { return r.visitors.Feed.Snapshots() }
 
 // Done is closed once the run has ended.
-func (r *Run) Done() <-chan struct{} { return r.done }
+func (r *Run) Done() <-chan struct{} { return r.loop.done }
 
-// Do queues a command.
-func (r *Run) Do(command Command) {
-	r.enqueue(func() {
-		switch command := command.(type) {
-		case End:
+// Do queues a command. End goes first; the others take effect in order.
+func (r *Run) Do(command protocol.Command) {
+	r.loop.post(func() {
+		r.record.log.Info("command", "command", describeCommand(command))
+		if command == (protocol.End{}) {
 			r.endOnRequest()
-		case Sample:
-			r.sampleOnRequest()
-		case RunTo:
-			r.runTo(command.Position)
-		case Continue:
-			r.resume()
-		case Pause:
-			r.pause()
+			r.view.Handled++
+			return
 		}
-		r.view.Handled++
+		r.loop.whenIdle(func() { r.obey(command) })
+		r.loop.whenIdle(func() { r.view.Handled++ })
 	})
 }
 
-func (r *Run) enqueue(f func()) {
-	r.mutex.Lock()
-	r.queue = append(r.queue, f)
-	r.mutex.Unlock()
-	select {
-	case r.wake <- struct{}{}:
+// Deliver takes a signal that this process has caught, and does to the job what the signal would have done without unhang.
+// The exceptions are SIGINT, SIGQUIT and a second SIGTERM, which end the job, and SIGHUP, which it outlives.
+func (r *Run) Deliver(number syscall.Signal) {
+	r.record.log.Info("signal", "signal", number)
+	switch number {
+	case syscall.SIGINT, syscall.SIGQUIT:
+		r.interrupt()
+	case syscall.SIGHUP:
+		r.output.HangUp()
 	default:
+		r.signals.Deliver(number)
 	}
+}
+
+// interrupt also works once the loop is over. The second time, it gives up a last sample that takes long.
+func (r *Run) interrupt() {
+	const lastChance = time.Second
+	r.output.Hurry()
+	r.Do(protocol.End{})
+	if r.interrupts.Add(1) == 2 {
+		time.AfterFunc(lastChance, r.loop.losePatience)
+	}
+}
+
+// Flush brings the session on disk up to date. The error says what is missing there; the rest can still be read and saved.
+func (r *Run) Flush() error { return flush(context.Background(), r.network, r.visitors.Feed) }
+
+// Type takes a turn with a debugger on a rank's host.
+func (r *Run) Type(keys protocol.Keys) protocol.Screen { return r.network.Type(keys) }
+
+// Unreachable waits for the end of the run, and says which agent could not reach this host. It is empty if all could.
+func (r *Run) Unreachable() string {
+	<-r.Done()
+	return r.agents.unreachable
 }
 
 // Close ends the job if it still runs, and waits until nothing of it is left.
 func (r *Run) Close() {
-	r.Do(End{})
-	<-r.done
-	if r.temporary {
-		r.discardSession()
+	r.Do(protocol.End{})
+	<-r.Done()
+	if r.Temporary() {
+		r.record.discard()
 	}
-}
-
-func (r *Run) notify(text string) {
-	var elapsed time.Duration
-	if !r.manifest.Started.IsZero() {
-		elapsed = time.Since(r.manifest.Started)
-	}
-	r.view.Notices = append(r.view.Notices, Notice{elapsed, text})
-}
-
-func (r *Run) warn(text string) {
-	r.manifest.Warnings = append(r.manifest.Warnings, text)
-	r.notify(text)
-}
-
-func (r *Run) snapshot() *Snapshot {
-	view := r.view
-	view.Elapsed, view.Notices = time.Since(r.manifest.Started), slices.Clip(view.Notices)
-	view.Job, view.Ranks, view.Replaying = r.status.Job, r.status.Ranks, r.status.Replaying
-	view.Output, view.OutputLines = r.output.tail()
-	return &view
-}
-
-func (r *Run) publish() {
-	snapshot := r.snapshot()
-	offer(r.snapshots, snapshot)
-	if earlier := r.latest.Swap(&edition{snapshot, make(chan struct{})}); earlier != nil {
-		close(earlier.outdated)
-	}
-}
-
-// offer replaces a snapshot that nobody has taken.
-func offer(snapshots chan *Snapshot, snapshot *Snapshot) {
-	select {
-	case <-snapshots:
-	default:
-	}
-	snapshots <- snapshot
-}
-
-func (r *Run) loop() {
-	var answers <-chan agent.Status
-	const idleTick = 250 * time.Millisecond
-	ticker := time.NewTicker(idleTick)
-	defer ticker.Stop()
-	var jobEnded <-chan struct{} = r.job.exited
-	for r.ending == nil {
-		if answers == nil && r.recording() {
-			answers, r.stale = r.askStatus(), false
-		}
-		exited := jobEnded
-		if r.view.Phase == Ending {
-			exited = nil // an action has killed the job, and the actions after it still run
-		}
-		var homeLost <-chan struct{}
-		if r.recording() && !r.watch.homeLost {
-			homeLost = r.network.home.Lost
-		}
-		select {
-		case answer := <-answers:
-			answers = nil
-			r.takeStatus(answer)
-			ticker.Reset(2 * idleTick)
-		case <-homeLost:
-			r.loseHome()
-		case <-ticker.C:
-		case <-r.wake:
-			r.runQueue()
-		case <-exited:
-			if jobEnded = r.awaitOrphans(); jobEnded == nil && r.ending == nil {
-				r.ending = &ending{outcome: session.Running}
-			}
-			continue
-		}
-		r.followQueue()
-		if r.termination == nil && !r.forwarding.suspended.Load() {
-			r.judge()
-		}
-		r.publish()
-	}
-	r.finish()
-}
-
-// recording is false where no shim could be built, or none is wanted.
-func (r *Run) recording() bool { return r.network.home != nil && r.watch.unrecorded == "" }
-
-func (r *Run) runQueue() {
-	r.mutex.Lock()
-	queue := r.queue
-	r.queue = nil
-	r.mutex.Unlock()
-	for _, f := range queue {
-		if r.ending == nil {
-			f()
-		}
-	}
-}
-
-func (r *Run) fail(err error) {
-	r.view.Err = err
-	r.ending = &ending{session.Interrupted, ExitFailed, err.Error()}
 }

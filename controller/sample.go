@@ -1,127 +1,150 @@
 package controller
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"slices"
 	"time"
 
 	"unhang/analysis/diagnosis"
-	"unhang/controller/agent"
+	"unhang/controller/attach"
+	"unhang/controller/judge"
+	"unhang/controller/launch"
+	"unhang/controller/network"
+	"unhang/controller/protocol"
 	"unhang/internal/process"
+	"unhang/internal/rankset"
 	"unhang/internal/smm"
 	"unhang/session"
 )
 
-// sampleRounds is enough to tell a rank that is stuck from one that moves.
-const sampleRounds = 3
-
-// look asks all agents about the current job.
-func (r *Run) look(look agent.Look, patience time.Duration) agent.Sight {
-	if look.Job = r.status.Job; look.Rounds > 0 {
-		r.looks++
-		look.Serial = r.looks
-	}
-	digest, answered := ask(patience, r.network.agents.Look, look)
-	if answered {
-		r.heardAt = time.Now() // a slow sample is no silence
-	}
-	r.stale = true // the job may have moved since the status on its way was taken
-	return digest.Sight()
+// sampler turns a running job into findings. Its methods wait for the agents, so they run beside the loop.
+type sampler struct {
+	network *network.Network
+	dir     session.Dir
+	started time.Time
+	job     *launch.Job
+	output  *launch.Output
+	log     *slog.Logger
+	bare    attach.Sampler // for ranks that no agent knows
 }
 
-// sample first gathers the evidence for a deadlock, without which its finding would not be proven.
-func (r *Run) sample(outcome session.Outcome, cause string) {
-	r.prove()
-	r.takeSample(outcome, cause)
+// sampleRequest has all that a sample needs from the loop.
+type sampleRequest struct {
+	status  protocol.Status
+	outcome session.Outcome
+	cause   string
+	// gatherEvidence lets the finding of a deadlock be proven.
+	gatherEvidence bool
+	agentsAreLate  bool
+	// ranksElsewhere is true if what runs on this host says nothing of the job.
+	ranksElsewhere bool
 }
 
-func (r *Run) takeSample(outcome session.Outcome, cause string) {
-	patience := patienceWithAgents
-	if r.agentIsLate() {
-		patience = 10 * time.Second // by then the tree has dropped a host that is frozen
+// sampled has a diagnosis, something to tell the user, or both.
+type sampled struct {
+	diagnosis *protocol.Diagnosis
+	notice    string
+}
+
+// prove finds the ranks that wait for each other by the record, and has their agents watch them.
+func (s *sampler) prove(ctx context.Context, job int, alreadyHung bool) judge.Proof {
+	request := protocol.Inspection{Job: job, Outcome: session.Running}
+	asked := time.Now()
+	record := s.network.Inspect(ctx, request)
+	proof := judge.Proof{Cost: time.Since(asked)}
+	request.Watch = diagnosis.Knot(record)
+	if request.Watch.Empty() {
+		return proof
 	}
-	var sight agent.Sight
-	if r.status.Open {
-		sight = r.look(agent.Look{Rounds: sampleRounds, Outcome: outcome}, patience)
-		// The finding on a large job should not wait for a thousand hosts' files.
-		if r.status.Size > manyRanks {
-			defer func() { go ask(patience, r.network.agents.Flush, struct{}{}) }()
-		} else if sight.Moment != nil {
-			ask(patience, r.network.agents.Flush, struct{}{})
-			r.heardAt = time.Now()
+	proof.Knot = true
+	// A job that is known to hang only has to stay as it is.
+	if alreadyHung && diagnosis.Deadlocked(record) {
+		proof.Deadlocked = true
+		return proof
+	}
+	watched := s.network.Inspect(ctx, request)
+	proof.Deadlocked = diagnosis.Deadlocked(watched)
+	doubts := doubtsOf(watched.Moment, request.Watch)
+	proof.NoStacks = slices.Contains(doubts, session.NoStack)
+	s.log.Info("ranks were watched", "ranks", request.Watch.Brief(8), "deadlocked", proof.Deadlocked, "doubts", doubts)
+	return proof
+}
+
+// doubtsOf has each once.
+func doubtsOf(moment *session.Moment, ranks rankset.Set) (doubts []session.Doubt) {
+	if moment == nil {
+		return nil
+	}
+	for rank := range ranks.All() {
+		if doubt := moment.Processes[rank].Doubt; doubt != "" && !slices.Contains(doubts, doubt) {
+			doubts = append(doubts, doubt)
 		}
 	}
-	if sight.Moment == nil {
-		ranks := process.Ranks(r.job.process)
-		// What a launcher does while its ranks are elsewhere says nothing.
-		if r.status.Job != 0 && r.hasUnseenRanks() && !r.watch.homeLost {
-			r.notify(cause)
-			return
-		}
+	return doubts
+}
+
+// take samples the stacks, stores them, and says what follows.
+func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sampled) {
+	in := s.fromAgents(ctx, request)
+	if in.Moment == nil && (request.ranksElsewhere || ctx.Err() != nil) {
+		return sampled{notice: request.cause}
+	}
+	if in.Moment == nil {
 		var err error
-		if sight.Moment, err = r.bare.sample(r.dir, ranks, outcome, time.Since(r.manifest.Started)); err != nil {
-			r.notify(fmt.Sprintf("the stacks could not be stored: %v", err))
+		in.Moment, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), request.outcome, time.Since(s.started))
+		if err != nil {
+			taken.notice = fmt.Sprintf("the stacks could not be stored: %v", err)
 		}
 	}
-	r.show(sight.Moment, sight.Definitions, cause)
+	taken.diagnosis = s.diagnose(in, request.status.Job, request.cause)
+	return taken
 }
 
-// sampleDeath has every host sampled while a dying rank waits, since the launcher will then kill the others.
-func (r *Run) sampleDeath(status agent.Status) {
-	const forLateRanks, patience = time.Second, 3 * time.Second // the rank's agent waits for four
-	// In a crash right after MPI_Init, other hosts may not have reported yet.
-	for start := time.Now(); time.Since(start) < forLateRanks && status.Answered().Len() < status.Size; time.Sleep(10 * time.Millisecond) {
-		if later, answered := ask(patience, r.network.agents.Status, struct{}{}); answered && later.Job == status.Job {
-			status.Groups = later.Groups
-		}
+func (s *sampler) fromAgents(ctx context.Context, request sampleRequest) diagnosis.Input {
+	job := request.status.Job
+	if !request.status.Open {
+		return diagnosis.Input{}
 	}
-	ask(patience, r.network.agents.Look, agent.Look{Job: status.Job, Rounds: 1, Outcome: status.Dying, Death: true})
-	ask(patience, r.network.agents.Mourned, struct{}{})
+	if request.agentsAreLate {
+		const untilDropped = 10 * time.Second // by then the tree has dropped a host that is frozen
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, untilDropped)
+		defer cancel()
+	}
+	if request.gatherEvidence {
+		s.prove(ctx, job, request.outcome == session.Hung)
+	}
+	in := s.network.Inspect(ctx, protocol.Inspection{Job: job, Rounds: protocol.SampleRounds, Outcome: request.outcome})
+	switch {
+	case in.Moment == nil:
+	case request.status.Size > manyRanks:
+		go s.network.Flush(context.Background()) // the finding should not wait for a thousand hosts' files
+	default:
+		s.network.Flush(ctx)
+	}
+	return in
 }
 
-func (r *Run) show(moment *session.Moment, definitions session.Definitions, cause string) {
-	output, _ := r.output.tail()
-	findings := diagnosis.Diagnose(diagnosis.Input{Moment: moment, Definitions: definitions, Output: output, Models: r.modelsAt(moment)})
-	r.view.Sight = &Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: cause}
+func (s *sampler) diagnose(in diagnosis.Input, job int, cause string) *protocol.Diagnosis {
+	in.Output, _ = s.output.Tail()
+	in.Models = s.modelsAt(in.Moment, job)
+	return &protocol.Diagnosis{Moment: in.Moment, Definitions: in.Definitions, Findings: diagnosis.Diagnose(in), Cause: cause}
 }
 
 // modelsAt reads back the models that the agent stored with the sample of a hang. The diagnosis does without them.
-func (r *Run) modelsAt(moment *session.Moment) (models []*smm.Model) {
-	if moment.Outcome != session.Hung || r.status.Size > manyRanks {
+func (s *sampler) modelsAt(moment *session.Moment, number int) (models []*smm.Model) {
+	if moment.Outcome != session.Hung || len(moment.Processes) > manyRanks {
 		return nil
 	}
-	s, err := session.Open(string(r.dir))
+	stored, err := session.Open(string(s.dir))
 	if err != nil {
 		return nil
 	}
-	defer s.Close()
-	if job, err := s.Job(r.view.Job); err == nil {
+	defer stored.Close()
+	if job, err := stored.Job(number); err == nil {
 		models, _ = job.StoredModels()
 	}
 	return models
-}
-
-// reviewLastMoment reads back what the agents stored: what is only likely in it, and if asked the sample from when the first rank died.
-func (r *Run) reviewLastMoment(show bool) {
-	s, err := session.Open(string(r.dir))
-	if err != nil {
-		return
-	}
-	defer s.Close()
-	job, err := s.Job(0)
-	if err != nil {
-		return
-	}
-	moment, momentErr := job.Moment()
-	definitions, definitionsErr := job.Definitions()
-	if momentErr != nil || definitionsErr != nil || moment.Outcome == session.Finished {
-		return
-	}
-	if !moment.Guessed.Empty() {
-		r.warnOfJob(job, moment.Guessed.Phrase()+" had no chance to report which message a pending wildcard receive took; the one sent first is assumed, so a replay may differ")
-	}
-	if moment.Outcome == session.Crashed && show {
-		r.show(moment, definitions, "the job crashed")
-	} else if len(moment.Samples) > 0 && show && r.view.Divergence == nil {
-		r.show(moment, definitions, r.ending.cause)
-	}
 }

@@ -16,56 +16,70 @@ type summary struct {
 	missing rankset.Set     // the ranks that never reported, of the last job that has some
 }
 
-// summarize also reads the notes of the agents that have gone, or could never be reached.
-func (r *Run) summarize() summary {
+// summarize also reads the notes of the agents that have gone, or could never be reached. It passes their warnings on.
+func (c *record) summarize(notes []session.HostNotes, agents agentHealth) summary {
 	all := summary{outcome: session.Finished}
-	if s, err := session.Open(string(r.dir)); err == nil {
+	var jobs []*session.Job
+	if s, err := session.Open(string(c.dir)); err == nil {
 		defer s.Close()
 		stored, _ := s.HostNotes()
-		r.notes = append(r.notes, stored...)
-		for _, job := range s.Jobs {
-			if job.Recorded {
-				all.jobs++
-			}
-			if !job.Missing.Empty() && r.recordEnd() == session.WithJob {
-				all.missing = job.Missing
-				r.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
-					"every rank must get through MPI_Init and inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
-			}
+		notes = append(notes, stored...)
+		jobs = s.Jobs
+	}
+	c.manifest.RecordEnd = recordEnd(notes, agents)
+	for _, job := range jobs {
+		if job.Recorded {
+			all.jobs++
+		}
+		if !job.Missing.Empty() && c.manifest.RecordEnd == session.WithJob {
+			all.missing = job.Missing
+			c.warnOfJob(job, job.Missing.Phrase()+" never reported, so this job cannot be replayed; "+
+				"every rank must get through MPI_Init and inherit LD_PRELOAD, and every host must see unhang, its cache and the session")
 		}
 	}
-	r.manifest.RecordEnd = r.recordEnd()
-	for _, notes := range r.notes {
-		r.passOn(notes.Notices)
-		for _, warning := range notes.Warnings {
-			if !slices.Contains(r.manifest.Warnings, warning) {
-				r.manifest.Warnings = append(r.manifest.Warnings, warning)
-			}
+	for _, host := range notes {
+		c.passOn(host.Notices)
+		for _, warning := range host.Warnings {
+			c.keepWarning(warning)
 		}
-		all.jobs, all.Unrecorded, all.Refused = max(all.jobs, len(notes.Outcomes)), all.Unrecorded || notes.Unrecorded, cmp.Or(all.Refused, notes.Refused)
-		if notes.Divergence != nil && (all.Divergence == nil || notes.DivergedAt < all.DivergedAt) {
-			all.Divergence, all.DivergedAt = notes.Divergence, notes.DivergedAt
-		}
-		for _, outcome := range notes.Outcomes {
-			all.outcome = session.Graver(all.outcome, outcome)
-		}
+		all.add(host)
 	}
 	return all
 }
 
-func stoppedRecording(notes session.HostNotes) bool { return notes.StorageFailed }
+func (s *summary) add(host session.HostNotes) {
+	s.jobs = max(s.jobs, len(host.Outcomes))
+	s.Unrecorded = s.Unrecorded || host.Unrecorded
+	s.Refused = cmp.Or(s.Refused, host.Refused)
+	if host.Divergence != nil && (s.Divergence == nil || host.DivergedAt < s.DivergedAt) {
+		s.Divergence, s.DivergedAt = host.Divergence, host.DivergedAt
+	}
+	for _, outcome := range host.Outcomes {
+		s.outcome = session.Graver(s.outcome, outcome)
+	}
+}
 
-func (r *Run) recordEnd() session.RecordEnd {
+func recordEnd(notes []session.HostNotes, agents agentHealth) session.RecordEnd {
 	switch {
-	case slices.ContainsFunc(r.notes, stoppedRecording):
+	case slices.ContainsFunc(notes, func(host session.HostNotes) bool { return host.StorageFailed }):
 		return session.StorageFailed
-	case r.watch.homeLost:
+	case agents.homeLost, agents.cutShort:
 		return session.AgentLost
 	}
 	return session.WithJob
 }
 
-func (r *Run) warnOfJob(job *session.Job, text string) {
-	r.notify(text)
-	_ = r.dir.AddJobWarning(job.Number, text) // the manifest's write reports a failure
+// endingOf weighs a launch line's exit status against how its ranks ended.
+func (s *summary) endingOf(status int, launcherKilled bool) ending {
+	const signalled = 128
+	switch {
+	case launcherKilled && s.jobs > 0:
+		return ending{outcome: session.Crashed, status: status, cause: "the launcher was killed"}
+	case status == 0:
+	case s.outcome == session.Interrupted, s.outcome == session.Hung:
+		return ending{outcome: s.outcome, status: status, cause: "the ranks were told to end (SIGTERM), as at the scheduler's time limit"}
+	case s.outcome == session.Crashed, status > signalled:
+		return ending{outcome: session.Crashed, status: status}
+	}
+	return ending{outcome: session.Finished, status: status}
 }

@@ -1,120 +1,116 @@
 package controller
 
 import (
+	"context"
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
-	"unhang/internal/process"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
 // termination is the time after a SIGTERM. The job ends in its own time then, since it may be saving itself.
 type termination struct {
-	outcome       session.Outcome // Interrupted, or Hung if it hung before
-	sight         *Sight          // shown only if the job does not end well
-	reachedAll    bool            // the sender has signalled every process itself
-	awaitsOrphans bool
+	outcome    session.Outcome     // Interrupted, or Hung if it hung before
+	diagnosis  *protocol.Diagnosis // shown only if the job does not end well
+	reachedAll bool                // the sender has signalled every process itself
+	// orphansEnded is set once a script has died and left its processes behind.
+	orphansEnded <-chan struct{}
 }
 
-// terminate samples the job and passes SIGTERM on. It runs beside the loop.
-func (r *Run) terminate(signal arrival) {
+// terminate samples the job before it gets SIGTERM. It runs beside the loop.
+func (r *Run) terminate(reachedAll bool) (passOn bool) {
 	if r.options.Replay != nil {
-		r.Do(End{}) // its ranks may stand at a stop, and a checkpoint would leave the record
-		return
+		r.Do(protocol.End{}) // its ranks may stand at a stop, and a checkpoint would leave the record
+		return false
 	}
 	// A scheduler's SIGKILL follows soon, and that time belongs to the job.
 	const longestDelay = 3 * time.Second
-	reachedAll := r.forwarding.witness.AlsoGot(signal.number, signal.at)
 	sampled := make(chan struct{})
-	r.enqueue(func() {
-		defer close(sampled)
-		r.beginTermination(reachedAll)
-	})
+	r.loop.post(func() { r.beginTermination(reachedAll, sampled) })
 	select {
 	case <-sampled:
-	case <-r.done:
+	case <-r.Done():
 	case <-time.After(longestDelay):
 	}
-	if !reachedAll {
-		r.job.process.Signal(syscall.SIGTERM)
-	}
+	return true
 }
 
-func (r *Run) beginTermination(reachedAll bool) {
-	if r.view.Phase == Ending {
+func (r *Run) beginTermination(reachedAll bool, sampled chan<- struct{}) {
+	if r.state.closing != nil {
 		r.endOnRequest()
 		return
 	}
-	r.watch.stopActions()
+	r.actions.stop()
 	t := &termination{outcome: session.Interrupted, reachedAll: reachedAll}
-	cause := "the job was told to end (SIGTERM)"
-	if r.view.Phase == Hung {
-		t.outcome = session.Hung
-		cause = r.manifest.Cause
-	}
-	r.termination = t
-	r.noteOutcome(r.outcomeNow(), cause)
-	if reachedAll {
-		ask(time.Second, r.network.agents.Terminated, struct{}{})
-	}
-	betweenJobs := r.status.Job != 0 && !r.status.Open
-	if r.view.Phase != Queued && !betweenJobs {
-		shown := r.view.Sight
-		r.sample(t.outcome, cause)
-		if r.view.Sight != shown {
-			t.sight = r.view.Sight
-		}
-		r.view.Sight = shown
-	}
-	r.notify("SIGTERM goes on to the job, which may take its time; a second signal ends it")
+	r.state.termination = t
+	r.loop.whenIdle(func() { r.sampleTermination(t) })
+	r.loop.whenIdle(func() {
+		r.record.notify("SIGTERM goes on to the job, which may take its time; a second signal ends it")
+		close(sampled)
+	})
 }
 
-// awaitOrphans handles a script without a trap, which dies of SIGTERM at once and leaves its mpirun running.
-// What it has left gets the signal in its place. The result is closed once all of that has ended, and is nil if there is nothing to wait for.
-func (r *Run) awaitOrphans() <-chan struct{} {
-	r.job.wait()
-	if !r.job.diedOf(syscall.SIGTERM) {
-		return nil
+func (r *Run) sampleTermination(t *termination) {
+	cause := "the job was told to end (SIGTERM)"
+	if r.state.hung {
+		t.outcome = session.Hung
+		cause = r.record.manifest.Cause
 	}
-	if r.termination == nil {
+	r.record.noteOutcome(t.outcome, cause)
+	betweenJobs := r.ranks.Job != 0 && !r.ranks.Open
+	worthSampling := r.stage() != protocol.Queued && !betweenJobs
+	request := r.sampleRequest(t.outcome, cause)
+	r.loop.start(func(ctx context.Context) func() {
+		if t.reachedAll {
+			r.network.Terminated()
+		}
+		var taken sampled
+		if worthSampling {
+			taken = r.sampler.take(ctx, request)
+		}
+		return func() {
+			t.diagnosis = taken.diagnosis
+			r.show(sampled{notice: taken.notice})
+		}
+	})
+}
+
+// noteExit follows the end of the launched process, and after SIGTERM that of what it has left behind.
+func (r *Run) noteExit() {
+	byItself := ending{outcome: session.Running}
+	r.job.Wait()
+	t := r.state.termination
+	switch {
+	case !r.job.DiedOf(syscall.SIGTERM), t != nil && t.orphansEnded != nil:
+		r.end(byItself)
+	case t != nil:
+		t.orphansEnded = r.job.TerminateOrphans(t.reachedAll)
+	default:
 		// A scheduler may have signalled the script just before unhang.
-		time.Sleep(300 * time.Millisecond)
-		r.runQueue()
+		r.loop.start(func(context.Context) func() {
+			time.Sleep(300 * time.Millisecond)
+			return func() {
+				if r.state.termination == nil {
+					r.end(byItself)
+				}
+			}
+		})
 	}
-	t := r.termination
-	if t == nil || t.awaitsOrphans {
-		return nil
-	}
-	t.awaitsOrphans = true
-	members := r.job.members()
-	for _, p := range members {
-		hasParent := slices.ContainsFunc(members, func(other process.Process) bool { return other.PID == p.Parent })
-		if !hasParent && !t.reachedAll {
-			p.Signal(syscall.SIGTERM)
-		}
-	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		for _, p := range members {
-			p.Wait()
-		}
-	}()
-	return ended
 }
 
 // concludeTermination is for a job that has ended by itself after SIGTERM.
-func (r *Run) concludeTermination(status int, summary summary) {
-	cause := fmt.Sprintf("the job was told to end (SIGTERM), and its launch line ended with status %d", status)
-	r.ending = &ending{session.Interrupted, interruptedStatus, cause}
-	recovered := summary.jobs > 0 && summary.outcome == session.Finished
-	if r.termination.outcome == session.Hung && !recovered {
-		r.ending = &ending{session.Hung, ExitHung, r.manifest.Cause}
-	}
+func (r *Run) concludeTermination(status int, summary summary) ending {
+	t := r.state.termination
 	// Without a record, only the status tells whether it ended well.
-	if summary.jobs == 0 && status != 0 && r.termination.sight != nil {
-		r.view.Sight = r.termination.sight
+	if summary.jobs == 0 && status != 0 {
+		r.show(sampled{diagnosis: t.diagnosis})
 	}
+	recovered := summary.jobs > 0 && summary.outcome == session.Finished
+	if t.outcome == session.Hung && !recovered {
+		return r.state.endingAt(protocol.Hung, r.record.manifest.Cause)
+	}
+	cause := fmt.Sprintf("the job was told to end (SIGTERM), and its launch line ended with status %d", status)
+	return ending{outcome: session.Interrupted, status: protocol.ExitInterrupted, cause: cause}
 }

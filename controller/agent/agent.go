@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/internal/order"
 	"unhang/rempi"
 	"unhang/session"
@@ -23,7 +24,7 @@ const (
 
 // agent belongs to the goroutine of its loop. Others reach it through do.
 type agent struct {
-	Config
+	protocol.Config
 	hostName   string
 	work       chan func()
 	clock      clock
@@ -48,22 +49,22 @@ type agent struct {
 	orderEncoder order.Encoder
 	chunks       []byte
 
-	busy             int
-	hurry, ended     bool
-	progress, writes uint64
-	looks, statuses  uint64 // that the controller has asked for
-	notices          []string
-	warnings         []string
-	unrecorded       bool
-	whyUnrecorded    string
-	refused          string
+	busy                  int
+	hurry, ended          bool
+	progress, writes      uint64
+	inspections, statuses uint64 // that the controller has asked for
+	notices               []string
+	warnings              []string
+	unrecorded            bool
+	whyUnrecorded         string
+	refused               string
 }
 
 // newAgent starts the loop. began is when the session did, by this host's clock.
-func newAgent(config Config, host string, began time.Time) (_ *agent, err error) {
+func newAgent(config protocol.Config, host string, began time.Time) (_ *agent, err error) {
 	sampler := stat.NewSampler()
 	a := &agent{
-		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(),
+		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(config),
 		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample,
 	}
 	a.tree.agent = a

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/internal/mpi"
 	"unhang/session"
 )
@@ -17,7 +18,7 @@ func (j *job) sampleBeforeDeath(r *rank) {
 		r.shared.Sampled.Store(1) // it does as it was told, and the job has been sampled for that
 		return
 	}
-	if j.dying = append(j.dying, r); j.mourned {
+	if j.dying = append(j.dying, r); j.deathSampled {
 		j.releaseDying()
 		return
 	}
@@ -82,7 +83,7 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 				outcome = session.Hung
 			}
 		})
-		j.look(Look{Rounds: 1, Outcome: outcome, Death: true})
+		j.inspect(protocol.Inspection{Rounds: 1, Outcome: outcome, Death: true})
 		a.do(func() {
 			j.flush()
 			if a.busy--; outcome == session.Interrupted && anyDied(j.kept, false) {
@@ -105,7 +106,7 @@ func (j *job) releaseDying() {
 	if j.samplesDeath && !j.kept.Final {
 		return
 	}
-	j.mourned, j.dyingOf = j.mourned || j.kept.Final, ""
+	j.deathSampled, j.dyingOf = j.deathSampled || j.kept.Final, ""
 	for _, r := range j.dying {
 		if !r.removed {
 			r.shared.Sampled.Store(1)

@@ -15,7 +15,7 @@ import (
 	"unhang/stat"
 )
 
-// Digest is the answer to a Look on its way up the tree. In a large job its
+// Digest is the answer to an Inspection on its way up the tree. In a large job its
 // size follows the number of behaviours, and not that of the ranks.
 type Digest struct {
 	Size  int // of the job; 0 if no agent knows it
@@ -60,7 +60,7 @@ const (
 func (j *job) digest(part session.Part) Digest {
 	j.storeDefinitions()
 	digest := Digest{Size: j.info.Ranks, Sites: maps.Clone(j.sites), Comms: maps.Clone(j.packedComms)}
-	if j.info.Ranks <= mostInDetail {
+	if j.inDetail() {
 		digest.Parts = []session.Part{part}
 		return digest
 	}
@@ -240,10 +240,10 @@ func mergeDigests(all []Digest) Digest {
 	return merged
 }
 
-// Sight unpacks the digest of a whole tree.
-func (d Digest) Sight() Sight {
+// Unpack turns the digest of a whole tree into a moment, which is nil if no agent knows the job.
+func (d Digest) Unpack() (*session.Moment, session.Definitions) {
 	if d.Size == 0 {
-		return Sight{}
+		return nil, session.Definitions{}
 	}
 	definitions := session.Definitions{Sites: d.Sites, Comms: map[session.CommID]*session.Comm{}}
 	groups := map[string]journal.Group{} // most communicators are duplicates
@@ -261,7 +261,7 @@ func (d Digest) Sight() Sight {
 	if len(d.Classes) > 0 {
 		d.Parts = []session.Part{d.unpackClasses()}
 	}
-	return Sight{session.MergeParts(d.Size, d.Parts, definitions), definitions}
+	return session.MergeParts(d.Size, d.Parts, definitions), definitions
 }
 
 func (d Digest) unpackClasses() session.Part {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/internal/mpi"
 	"unhang/internal/process"
 	"unhang/internal/rankset"
@@ -45,13 +46,11 @@ func (r *rank) doubt(state *session.RankState) session.Doubt {
 	switch {
 	case r.removed || len(callsInside(state)) == 0:
 		return ""
-	case r.evidence.taken && r.evidence.activity == activityOf(state):
+	case r.evidence.taken && r.evidence.activity == protocol.ActivityOf(state):
 		return r.evidence.doubt
 	}
 	return session.NotWatched
 }
-
-func activityOf(state *session.RankState) uint64 { return state.Operations + state.Progress }
 
 // callsInside returns the innermost call of each thread that is in one.
 func callsInside(state *session.RankState) (calls []mpi.Call) {
@@ -86,7 +85,7 @@ func (j *job) gatherEvidence(ranks rankset.Set) {
 func (r *rank) startWatch() *watched {
 	state := r.job.tracker.Rank(r.number, false)
 	w := &watched{
-		evidence: evidence{taken: true, activity: activityOf(&state)},
+		evidence: evidence{taken: true, activity: protocol.ActivityOf(&state)},
 		rank:     r,
 		target:   stat.Target{Rank: r.number, PID: r.process.PID},
 		process:  r.process,
@@ -113,7 +112,7 @@ func watch(sample func(context.Context, []stat.Target) []stat.Sample, all []*wat
 	turns := 0
 	for waited := time.Duration(0); len(open) > 0 && turns < turnsOfEach && waited < longestWatch; waited += betweenSightings {
 		time.Sleep(betweenSightings)
-		if sight(ctx, sample, open) {
+		if sampleOnce(ctx, sample, open) {
 			turns++
 		}
 		open = slices.DeleteFunc(open, (*watched).isSettled)
@@ -129,8 +128,8 @@ func watch(sample func(context.Context, []stat.Target) []stat.Sample, all []*wat
 
 func (w *watched) isSettled() bool { return w.doubt != "" || len(w.calls) == 0 }
 
-// sight looks at each rank once, and reports whether all have had a turn since that was last so.
-func sight(ctx context.Context, sample func(context.Context, []stat.Target) []stat.Sample, open []*watched) (allRan bool) {
+// sampleOnce looks at each rank once, and reports whether all have had a turn since that was last so.
+func sampleOnce(ctx context.Context, sample func(context.Context, []stat.Target) []stat.Sample, open []*watched) (allRan bool) {
 	var targets []stat.Target
 	var threads []map[int]process.Thread
 	for _, w := range open {

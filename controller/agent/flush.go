@@ -3,23 +3,15 @@ package agent
 import (
 	"cmp"
 
+	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 )
 
-// Flushed is what came of a Flush below a place in the tree.
-type Flushed struct {
-	Ranks map[int]rankset.Set // by job, those whose agents answered
-	Lost  int                 // agents that were asked and did not answer
-	// Failed counts the agents that could not store what they have. Host is one of theirs, and Problem its reason.
-	Failed        int
-	Host, Problem string
-}
-
 // Flush brings the session on disk up to date.
 // Failures travel in the answer, because net/rpc drops an answer that comes with an error.
-func (t *Tree) Flush(nothing struct{}, flushed *Flushed) error {
+func (t *Tree) Flush(nothing struct{}, flushed *protocol.Flushed) error {
 	answers, lost := gatherAndCount(t, "Flush", nothing, (*agent).flushNow)
-	all := Flushed{Ranks: map[int]rankset.Set{}, Lost: lost}
+	all := protocol.Flushed{Ranks: map[int]rankset.Set{}, Lost: lost}
 	for _, answer := range answers {
 		for job, ranks := range answer.Ranks {
 			all.Ranks[job] = all.Ranks[job].Union(ranks)
@@ -33,7 +25,7 @@ func (t *Tree) Flush(nothing struct{}, flushed *Flushed) error {
 	return nil
 }
 
-func (a *agent) flushNow(struct{}) (flushed Flushed) {
+func (a *agent) flushNow(struct{}) (flushed protocol.Flushed) {
 	a.do(func() { a.serveRanks() })
 	a.sites.settle()
 	a.do(func() {
@@ -45,7 +37,7 @@ func (a *agent) flushNow(struct{}) (flushed Flushed) {
 	a.sync()
 	a.do(func() {
 		if a.storageFailed {
-			flushed = Flushed{Failed: 1, Host: a.hostName, Problem: a.storageProblem}
+			flushed = protocol.Flushed{Failed: 1, Host: a.hostName, Problem: a.storageProblem}
 		}
 		flushed.Ranks = a.ranksByJob()
 	})

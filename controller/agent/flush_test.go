@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/controller/transport"
 	"unhang/session"
 )
@@ -22,27 +23,27 @@ func adoptServed(t *testing.T, parent *Tree, service any) {
 // BrokenChild answers the heartbeat, and fails a Flush.
 type BrokenChild struct{ *Tree }
 
-func (BrokenChild) Flush(struct{}, *Flushed) error { return errors.New("broken") }
+func (BrokenChild) Flush(struct{}, *protocol.Flushed) error { return errors.New("broken") }
 
 func TestFlushBringsFailuresUpTheTree(t *testing.T) {
 	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
 	if err != nil {
 		t.Fatal(err)
 	}
-	leaf, err := newAgent(Config{Session: dir}, "n7", time.Now())
+	leaf, err := newAgent(protocol.Config{Session: dir}, "n7", time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, relay := NewTree(), NewTree()
+	root, relay := NewTree(protocol.Config{}), NewTree(protocol.Config{})
 	adoptServed(t, root, relay)
 	adoptServed(t, relay, leaf.tree)
-	adoptServed(t, relay, BrokenChild{NewTree()})
+	adoptServed(t, relay, BrokenChild{NewTree(protocol.Config{})})
 	if err := os.RemoveAll(string(dir)); err != nil {
 		t.Fatal(err)
 	}
 	leaf.do(func() { leaf.notify("something to store") })
 
-	var flushed Flushed
+	var flushed protocol.Flushed
 	_ = root.Flush(struct{}{}, &flushed)
 	if flushed.Lost != 1 || flushed.Failed != 1 || flushed.Host != "n7" || !strings.Contains(flushed.Problem, "removed") {
 		t.Errorf("the flush gave %+v", flushed)

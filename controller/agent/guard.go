@@ -2,17 +2,11 @@ package agent
 
 import (
 	"os"
-	"time"
+
+	"unhang/controller/protocol"
 )
 
-// Guard keeps a job from overwriting the files that are older than Before, where it is not known in advance which it writes.
-type Guard struct {
-	Before time.Time
-	// LinksOnly protects only what the job reaches through a symbolic link.
-	LinksOnly bool
-}
-
-func (g Guard) refuses(note fileNote) bool {
+func refuses(g protocol.Guard, note fileNote) bool {
 	if g.Before.IsZero() || note.access == 'r' || note.size < 0 || note.modified >= g.Before.UnixNano() {
 		return false
 	}

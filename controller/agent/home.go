@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"unhang/controller/protocol"
 )
 
 // Home is the agent on the controller's host, which the controller starts itself.
@@ -20,7 +22,7 @@ type Home struct {
 }
 
 // StartHome adds it to a root. from has the reading ends of the job's two outputs, and to the user's. Any of them may be nil.
-func (t *Tree) StartHome(config Config, from, to [2]*os.File) (_ *Home, err error) {
+func (t *Tree) StartHome(config protocol.Config, from, to [2]*os.File) (_ *Home, err error) {
 	defer func() {
 		if err != nil && !errors.As(err, new(refusal)) {
 			err = fmt.Errorf("starting the agent: %w", err)

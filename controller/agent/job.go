@@ -46,7 +46,7 @@ type job struct {
 	dyingOf      session.Outcome // while they wait for the other hosts
 	deathSample  sync.Once
 	lastStacks   []stat.Sample // of that sample
-	mourned      bool
+	deathSampled bool
 
 	closed  bool
 	outcome session.Outcome // once it is known
@@ -161,6 +161,9 @@ func (j *job) addSite(id session.SiteID) {
 		j.unstoredSites[id] = true
 	}
 }
+
+// inDetail is true for a job that is small enough for its ranks to be reported one by one.
+func (j *job) inDetail() bool { return j.info.Ranks <= j.agent.DetailLimit }
 
 func (j *job) living() []*rank {
 	return slices.DeleteFunc(slices.Clone(j.members), func(r *rank) bool { return r.removed })

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/controller/staging"
 	"unhang/controller/transport"
 	"unhang/internal/signals"
@@ -48,7 +49,7 @@ func Main(arguments []string) {
 }
 
 func runBesideController(host string, ranks net.Listener) {
-	var config Config
+	var config protocol.Config
 	connection, err := net.FileConn(os.NewFile(parentSocket, "controller"))
 	if err != nil || gob.NewDecoder(os.Stdin).Decode(&config) != nil {
 		return
@@ -77,14 +78,14 @@ func runBesideController(host string, ranks net.Listener) {
 	for done := false; !done; time.Sleep(restingPause) {
 		a.do(func() { done = a.ended || len(a.ranks) == 0 })
 	}
-	a.end(Ending{Outcome: session.Running})
+	a.end(protocol.Closing{Outcome: session.Running})
 	transport.BoardOf(string(a.Session)).Remove()
 }
 
 func runOnNode(host string, board transport.Board, ranks net.Listener) {
 	a, err := startOnNode(host, board)
 	if err != nil {
-		_ = board.Knock(fmt.Sprintf("no agent could start on %s: %v", host, err))
+		_ = board.Complain(transport.NoAgent, fmt.Sprintf("no agent could start on %s: %v", host, err))
 		return
 	}
 	defer a.stage.close()
@@ -101,13 +102,13 @@ func runOnNode(host string, board transport.Board, ranks net.Listener) {
 		})
 	}
 	ranks.Close()
-	a.end(Ending{Outcome: session.Running})
+	a.end(protocol.Closing{Outcome: session.Running})
 }
 
 // startOnNode waits a moment for the controller, to learn the session's time. Without it, the file system's clock must do.
 func startOnNode(host string, board transport.Board) (*agent, error) {
 	const patience = time.Second
-	var config Config
+	var config protocol.Config
 	secret, err := board.Read(&config)
 	if err != nil {
 		return nil, err
@@ -127,7 +128,7 @@ func startOnNode(host string, board transport.Board) (*agent, error) {
 	select {
 	case start = <-began:
 	case <-time.After(patience):
-		_ = board.Knock("")
+		_ = board.RequestPort()
 		start = time.Now().Add(-board.Age())
 	}
 	a.do(func() { a.clock = newClock(start) })

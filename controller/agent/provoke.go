@@ -1,30 +1,11 @@
 package agent
 
 import (
-	"time"
-
+	"unhang/controller/protocol"
 	"unhang/internal/order"
 )
 
-// Delays say where ranks are held up. A rank drives MPI's progress meanwhile.
-type Delays struct {
-	// Longest, unless zero, delays some calls by up to this long. Seed chooses which.
-	Longest time.Duration
-	Seed    uint64
-	// Places has the return addresses and script lines of the calls in question; empty is all.
-	Places []uint64
-}
-
-// Flip replays only the start of one job, with some matches changed.
-type Flip struct {
-	Job  int
-	Cuts order.Cuts
-	// Late has, by rank, how many calls it makes before it is held up for LateBy.
-	Late   map[int]uint64
-	LateBy time.Duration
-}
-
-func (f Flip) restrict(job int, reader *order.Reader) {
+func restrict(f protocol.Flip, job int, reader *order.Reader) {
 	if job == f.Job {
 		reader.Restrict(f.Cuts)
 	}

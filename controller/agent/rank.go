@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/internal/journal"
 	"unhang/internal/order"
 	"unhang/internal/process"
@@ -58,7 +59,7 @@ type rank struct {
 	failedPolls [rempi.ThreadSlots]uint64
 	wasStopped  bool
 	suspended   bool
-	mourned     bool
+	seenDying   bool
 	leaving     bool // it is about to exit
 	removed     bool
 }
@@ -113,8 +114,8 @@ func (r *rank) watch() {
 	if r.shared.GaveUp.Load() != 0 {
 		r.job.warn("recording fell too far behind and was cut short; the job ran on without it")
 	}
-	if r.shared.Dying.Load() != 0 && !r.mourned {
-		r.mourned = true
+	if r.shared.Dying.Load() != 0 && !r.seenDying {
+		r.seenDying = true
 		r.job.sampleBeforeDeath(r)
 	}
 }
@@ -132,7 +133,7 @@ func (r *rank) stopped() bool {
 	return stopAt != 0 && r.shared.Stopped.Load() >= stopAt
 }
 
-func (r *rank) steer(steering Steering) {
+func (r *rank) steer(steering protocol.Steering) {
 	if !r.recording() {
 		return
 	}
@@ -162,7 +163,7 @@ func (r *rank) pause() uint64 {
 		r.drain()
 		r.shared.StopAt.Store(max(r.shared.Stopped.Load(), r.job.tracker.Counts(r.number).Receives+1))
 	}
-	r.steer(Steering{})
+	r.steer(protocol.Steering{})
 	return r.shared.StopAt.Load()
 }
 

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/internal/order"
 	"unhang/session"
 )
 
 // replay is the recorded session that this run repeats.
 type replay struct {
-	Replay
+	protocol.Replay
 	records []*record
 	left    *departure // the first place where the run left the record
 	leftAt  time.Duration
@@ -34,7 +35,7 @@ type departure struct {
 	contentsAt time.Duration
 }
 
-func openReplay(config Replay, clock *clock) (*replay, error) {
+func openReplay(config protocol.Replay, clock *clock) (*replay, error) {
 	recorded, err := session.Open(config.Session)
 	if err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func openReplay(config Replay, clock *clock) (*replay, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Flip.restrict(number, reader)
+		restrict(config.Flip, number, reader)
 		p.records = append(p.records, &record{job, reader})
 	}
 	return p, nil
@@ -182,26 +183,26 @@ func (j *job) checkRecordWasFinished(last session.Part) {
 }
 
 // behind returns the rank whose next recorded event is the earliest: what holds up the others.
-func (j *job) behind() (first *rank, lag Lag) {
+func (j *job) behind() (first *rank, lag protocol.Lag) {
 	for _, r := range j.members {
 		if r.verifier == nil || !r.verifier.recordLeft(j.tracker.Counts(r.number)) {
 			continue
 		}
-		own := Lag{true, -1, -1}
+		own := protocol.Lag{Lags: true, Due: -1, Gap: -1}
 		if next, known := r.verifier.earliest(); known {
 			own.Due, own.Gap = next.time, max(0, next.time-r.verifier.reached)
 		}
-		if own.behind(lag) {
+		if own.Behind(lag) {
 			first, lag = r, own
 		}
 	}
 	return first, lag
 }
 
-func (j *job) stall() Stall {
+func (j *job) stall() protocol.Stall {
 	r, lag := j.behind()
 	if r == nil {
-		return Stall{}
+		return protocol.Stall{}
 	}
 	status := j.rankStatus(r)
 	happened := "the rank stays outside MPI"
@@ -212,5 +213,5 @@ func (j *job) stall() Stall {
 	}
 	d := r.verifier.departureAtRest(happened)
 	d.Site = status.Site
-	return Stall{lag, d.Divergence}
+	return protocol.Stall{Lag: lag, Divergence: d.Divergence}
 }

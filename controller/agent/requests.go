@@ -203,7 +203,7 @@ func (a *agent) wrappersFor(pid int, library string) (string, bool) {
 }
 
 func (a *agent) buildWrappers(library string) (string, error) {
-	builder := a.builder()
+	builder := builderOf(a.Config)
 	builder.OnBuild = func(string) {
 		a.do(func() { a.notify("building the wrappers for %s; this happens once", library) })
 	}
@@ -221,7 +221,7 @@ func (a *agent) answerFile(arguments string) string {
 	if !ok {
 		return "ok"
 	}
-	if a.Guard.refuses(note) || a.Replay != nil && note.access != 'r' && note.size >= 0 && slices.Contains(a.Replay.Protected, note.path) {
+	if refuses(a.Guard, note) || a.Replay != nil && note.access != 'r' && note.size >= 0 && slices.Contains(a.Replay.Protected, note.path) {
 		a.do(func() {
 			a.refused, a.notesChanged = note.path, true
 			a.announce()

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/controller/transport"
 	"unhang/rempi"
 )
@@ -20,7 +21,7 @@ const fanOut = 32
 
 // Registry is what agents ask of the controller.
 type Registry struct {
-	config Config
+	config protocol.Config
 	tree   *Tree
 
 	mutex     sync.Mutex
@@ -29,7 +30,7 @@ type Registry struct {
 }
 
 // Handlers returns what the controller must serve to the agents that ranks start.
-func (t *Tree) Handlers(config Config) transport.Handlers {
+func (t *Tree) Handlers(config protocol.Config) transport.Handlers {
 	r := &Registry{config: config, tree: t}
 	return transport.Handlers{rootProtocol: transport.RPC("Registry", r), childProtocol: r.adopt}
 }
@@ -66,10 +67,10 @@ func (r *Registry) Elapsed(_ struct{}, elapsed *time.Duration) error {
 
 // Wrappers builds for a host that cannot: compute nodes often have no compiler.
 func (r *Registry) Wrappers(library string, path *string) (err error) {
-	*path, err = r.config.builder().Wrappers(library)
+	*path, err = builderOf(r.config).Wrappers(library)
 	return err
 }
 
-func (c Config) builder() rempi.Builder {
+func builderOf(c protocol.Config) rempi.Builder {
 	return rempi.Builder{Cache: c.Cache, MPICC: c.MPICC, Flags: c.Flags}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"unhang/analysis/diagnosis"
+	"unhang/controller/protocol"
 	"unhang/controller/transport"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
@@ -146,8 +147,8 @@ func simulate(t testing.TB, agents, each int) (*Tree, session.Dir) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, secret, board := NewTree(), transport.NewSecret(), transport.BoardOf(string(dir))
-	config := Config{Session: dir, Started: time.Now(), JournalLimit: 1 << 40}
+	config := protocol.Config{Session: dir, Started: time.Now(), JournalLimit: 1 << 40, DetailLimit: protocol.DefaultDetailLimit}
+	root, secret, board := NewTree(config), transport.NewSecret(), transport.BoardOf(string(dir))
 	server, _ := transport.NewServer(secret, root.Handlers(config))
 	t.Cleanup(server.Close)
 	addresses, err := server.Listen("127.0.0.1")
@@ -168,37 +169,42 @@ func simulate(t testing.TB, agents, each int) (*Tree, session.Dir) {
 	if !bufio.NewScanner(ready).Scan() {
 		t.Fatal("the hosts did not start")
 	}
-	for status := (Status{}); status.Size == 0 || slices.ContainsFunc(status.EachRank(), func(r Rank) bool { return r.Phase == Unknown }); {
+	for status := (protocol.Status{}); status.Size == 0 || slices.ContainsFunc(status.EachRank(), func(r protocol.Rank) bool { return r.Phase == protocol.Unknown }); {
 		_ = root.Changed(100*time.Millisecond, new(bool))
 		_ = root.Status(struct{}{}, &status)
 	}
 	return root, dir
 }
 
-func checkBlame(t testing.TB, sight Sight, size int) {
-	findings := diagnosis.Diagnose(diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions})
-	if len(findings) == 0 || findings[0].Suspects.String() != fmt.Sprint(stuckRank(size)) || !slices.Contains(findings[0].Sites, "halo.c:20") || len(sight.Moment.State.Channels) > 0 {
+func unpack(digest Digest) (in diagnosis.Input) {
+	in.Moment, in.Definitions = digest.Unpack()
+	return in
+}
+
+func checkBlame(t testing.TB, in diagnosis.Input, size int) {
+	findings := diagnosis.Diagnose(in)
+	if len(findings) == 0 || findings[0].Suspects.String() != fmt.Sprint(stuckRank(size)) || !slices.Contains(findings[0].Sites, "halo.c:20") || len(in.Moment.State.Channels) > 0 {
 		t.Fatalf("the findings are %.1000s", fmt.Sprint(findings))
 	}
 }
 
-var hang = Look{Job: 1, Rounds: 3, Outcome: session.Hung, Serial: 1}
+var hang = protocol.Inspection{Job: 1, Rounds: 3, Outcome: session.Hung, Serial: 1}
 
 func TestSimulatedTreeAnswersByBehaviour(t *testing.T) {
 	for _, each := range []int{4, 64} {
 		const agents = 2 * fanOut
 		root, dir := simulate(t, agents, each)
 		var digest Digest
-		var status Status
-		_, _ = root.Look(hang, &digest), root.Status(struct{}{}, &status)
-		checkBlame(t, digest.Sight(), agents*each)
+		var status protocol.Status
+		_, _ = root.Inspect(hang, &digest), root.Status(struct{}{}, &status)
+		checkBlame(t, unpack(digest), agents*each)
 		if children := len(root.currentChildren()); children != fanOut {
 			t.Errorf("the root has %d children", children)
 		}
-		if agents*each > mostInDetail && (len(digest.Classes) > 10 || len(digest.Common.Samples.Samples) != 2*hang.Rounds || len(status.Groups) != 2) {
+		if agents*each > protocol.DefaultDetailLimit && (len(digest.Classes) > 10 || len(digest.Common.Samples.Samples) != 2*hang.Rounds || len(status.Groups) != 2) {
 			t.Errorf("two behaviours came as %d classes, %d samples and %d groups", len(digest.Classes), len(digest.Common.Samples.Samples), len(status.Groups))
 		}
-		var flushed Flushed
+		var flushed protocol.Flushed
 		_ = root.Flush(struct{}{}, &flushed)
 		if flushed.Ranks[1].Len() != agents*each || flushed.Failed+flushed.Lost > 0 {
 			t.Errorf("the flush gave %+v", flushed)
@@ -208,7 +214,7 @@ func TestSimulatedTreeAnswersByBehaviour(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer s.Close()
-		var stored Sight
+		var stored diagnosis.Input
 		if stored.Moment, err = s.Jobs[0].Moment(); err != nil {
 			t.Fatal(err)
 		}
@@ -231,7 +237,7 @@ func BenchmarkSimulatedHang(b *testing.B) {
 	for b.Loop() {
 		var digest Digest
 		start := time.Now()
-		_ = root.Look(hang, &digest)
+		_ = root.Inspect(hang, &digest)
 		gathered += time.Since(start)
 		checkBlame(b, checkTree(b, digest), agents*each)
 	}
@@ -239,12 +245,12 @@ func BenchmarkSimulatedHang(b *testing.B) {
 	b.ReportMetric(peakMemory(), "MiB-controller")
 }
 
-func checkTree(b *testing.B, digest Digest) Sight {
-	sight := digest.Sight()
-	if tree := stat.Merge(sight.Moment.Samples, stat.Options{}); tree.Ranks.Len() != digest.Size || len(tree.Children) != 1 {
+func checkTree(b *testing.B, digest Digest) diagnosis.Input {
+	in := unpack(digest)
+	if tree := stat.Merge(in.Moment.Samples, stat.Options{}); tree.Ranks.Len() != digest.Size || len(tree.Children) != 1 {
 		b.Fatal("the tree lacks ranks")
 	}
-	return sight
+	return in
 }
 
 // BenchmarkSimulatedMerge starts from the hosts' digests, and leaves out the network: one machine cannot run such agents in time.
@@ -252,7 +258,7 @@ func BenchmarkSimulatedMerge(b *testing.B) {
 	const agents, each = 1024, 1024
 	world, hosts := simulatedWorld(agents*each), make([]Digest, agents)
 	for host := range hosts {
-		a := &agent{tree: NewTree(), storage: storage{storageFailed: true}}
+		a := &agent{tree: NewTree(protocol.Config{}), storage: storage{storageFailed: true}}
 		j := a.simulateJob(world, host*each, each)
 		part := j.part(session.Hung)
 		var targets []stat.Target
@@ -263,15 +269,15 @@ func BenchmarkSimulatedMerge(b *testing.B) {
 		hosts[host] = j.digest(part)
 		j.turnstileMemory.Close()
 	}
-	var sight Sight
+	var in diagnosis.Input
 	for b.Loop() {
 		var relays []Digest
 		for children := range slices.Chunk(hosts, fanOut) {
 			relays = append(relays, mergeDigests(children))
 		}
-		sight = checkTree(b, mergeDigests(relays))
+		in = checkTree(b, mergeDigests(relays))
 	}
 	start := time.Now()
-	checkBlame(b, sight, agents*each)
+	checkBlame(b, in, agents*each)
 	b.ReportMetric(time.Since(start).Seconds(), "s-to-diagnose")
 }

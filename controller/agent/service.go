@@ -7,27 +7,28 @@ import (
 	"syscall"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
 // Status returns what the ranks are doing.
-func (t *Tree) Status(nothing struct{}, status *Status) error {
-	*status = mergeStatuses(gather(t, "Status", nothing, func(a *agent, _ struct{}) (status Status) {
+func (t *Tree) Status(nothing struct{}, status *protocol.Status) error {
+	*status = mergeStatuses(gather(t, "Status", nothing, func(a *agent, _ struct{}) (status protocol.Status) {
 		a.do(func() { status = a.status() })
 		return status
-	}))
+	}), t.detailLimit)
 	return nil
 }
 
-// Look returns a job's state, with stacks if asked.
-func (t *Tree) Look(look Look, digest *Digest) error {
-	*digest = mergeDigests(gather(t, "Look", look, (*agent).look))
+// Inspect returns a job's state, with stacks if asked.
+func (t *Tree) Inspect(request protocol.Inspection, digest *Digest) error {
+	*digest = mergeDigests(gather(t, "Inspect", request, (*agent).inspect))
 	return nil
 }
 
-// Mourned lets dying ranks go: all hosts have been sampled.
-func (t *Tree) Mourned(nothing struct{}, _ *struct{}) error {
-	return broadcast(t, "Mourned", nothing, func(a *agent, _ struct{}) {
+// ReleaseDying lets dying ranks go: all hosts have been sampled.
+func (t *Tree) ReleaseDying(nothing struct{}, _ *struct{}) error {
+	return broadcast(t, "ReleaseDying", nothing, func(a *agent, _ struct{}) {
 		a.do(func() {
 			for _, j := range a.jobs {
 				j.releaseDying()
@@ -37,8 +38,8 @@ func (t *Tree) Mourned(nothing struct{}, _ *struct{}) error {
 }
 
 // Steer moves the stops of the current job.
-func (t *Tree) Steer(steering Steering, _ *struct{}) error {
-	return broadcast(t, "Steer", steering, func(a *agent, steering Steering) {
+func (t *Tree) Steer(steering protocol.Steering, _ *struct{}) error {
+	return broadcast(t, "Steer", steering, func(a *agent, steering protocol.Steering) {
 		a.do(func() {
 			a.hurry = steering.Hurry
 			if steering.Release && a.replay != nil {
@@ -76,17 +77,17 @@ func (a *agent) pause(struct{}) map[int]uint64 {
 }
 
 // Stalled explains why a replay stands still.
-func (t *Tree) Stalled(nothing struct{}, stall *Stall) error {
+func (t *Tree) Stalled(nothing struct{}, stall *protocol.Stall) error {
 	stall.Divergence = session.Divergence{Rank: -1, Expected: "the recorded calls", Happened: "nothing moves"}
 	for _, each := range gather(t, "Stalled", nothing, (*agent).stalled) {
-		if each.behind(stall.Lag) {
+		if each.Behind(stall.Lag) {
 			*stall = each
 		}
 	}
 	return nil
 }
 
-func (a *agent) stalled(struct{}) (stall Stall) {
+func (a *agent) stalled(struct{}) (stall protocol.Stall) {
 	a.sites.settle()
 	a.do(func() {
 		if j := a.runningJob(); j != nil {
@@ -107,15 +108,15 @@ func (t *Tree) WhyUnrecorded(nothing struct{}, why *string) error {
 
 // End closes every job. Whatever the ranks do afterwards, such as failing while they are killed, is not recorded.
 // It returns each agent's notes, without the files.
-func (t *Tree) End(ending Ending, notes *[]session.HostNotes) error {
-	*notes = slices.Concat(gather(t, "End", ending, func(a *agent, ending Ending) []session.HostNotes {
-		return []session.HostNotes{a.end(ending)}
+func (t *Tree) End(closing protocol.Closing, notes *[]session.HostNotes) error {
+	*notes = slices.Concat(gather(t, "End", closing, func(a *agent, closing protocol.Closing) []session.HostNotes {
+		return []session.HostNotes{a.end(closing)}
 	})...)
 	return nil
 }
 
-func (a *agent) end(ending Ending) (notes session.HostNotes) {
-	if ending.Outcome == session.Running {
+func (a *agent) end(closing protocol.Closing) (notes session.HostNotes) {
+	if closing.Outcome == session.Running {
 		a.awaitRanks()
 	}
 	a.do(func() { a.serveRanks() })
@@ -124,9 +125,9 @@ func (a *agent) end(ending Ending) (notes session.HostNotes) {
 		if a.ended {
 			return
 		}
-		a.looks = max(a.looks, ending.Serial)
+		a.inspections = max(a.inspections, closing.Serial)
 		for _, j := range a.jobs {
-			j.close(ending.Outcome)
+			j.close(closing.Outcome)
 			j.flush()
 		}
 		for _, r := range a.ranks {

@@ -4,20 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"time"
 
-	"unhang/internal/mpi"
+	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
 
-// pollsAreRecent is how long after its last failed poll a rank still counts as polling.
-const pollsAreRecent = time.Second
-
-func (a *agent) status() Status {
+func (a *agent) status() protocol.Status {
 	a.serveRanks()
 	a.statuses++
-	status := Status{
+	status := protocol.Status{
 		Busy: a.busy > 0, Progress: a.progress + a.files.growth.Load(), Writes: a.writes,
 		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded,
 	}
@@ -38,12 +34,13 @@ func (a *agent) status() Status {
 	status.Suspended = j.suspendedRanks(&a.suspension)
 	for _, r := range j.members {
 		own := j.rankStatus(r)
-		status.Active = status.Active || own.Phase > Unknown && own.Phase < Finalized && !j.closed
-		if j.info.Ranks > mostInDetail && j.record == nil {
-			own = Rank{Phase: own.Phase, Doing: own.Call.Call.String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
+		status.Active = status.Active || own.Phase > protocol.Unknown && own.Phase < protocol.Finalized && !j.closed
+		if !j.inDetail() && j.record == nil {
+			own = protocol.Rank{Phase: own.Phase, Doing: own.Call.Call.String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
 		}
-		status.Groups = append(status.Groups, Group{rankset.Range(r.number, r.number), own})
+		status.Groups = append(status.Groups, protocol.Group{Ranks: rankset.Range(r.number, r.number), Status: own})
 	}
+	status.CutShort = j.isCutShort()
 	if j.record != nil {
 		status.Replaying = j.record.job.Number
 		_, status.Lag = j.behind()
@@ -52,7 +49,7 @@ func (a *agent) status() Status {
 }
 
 // mergeStatuses reports the ranks of the latest job that has not ended.
-func mergeStatuses(all []Status) (merged Status) {
+func mergeStatuses(all []protocol.Status, detailLimit int) (merged protocol.Status) {
 	for _, s := range all {
 		if s.Open && !merged.Open || s.Open == merged.Open && s.Job > merged.Job {
 			merged.Job, merged.Size, merged.Open, merged.Replaying = s.Job, s.Size, s.Open, s.Replaying
@@ -60,6 +57,7 @@ func mergeStatuses(all []Status) (merged Status) {
 	}
 	for _, s := range all {
 		merged.Active, merged.Busy, merged.Unrecorded = merged.Active || s.Active, merged.Busy || s.Busy, merged.Unrecorded || s.Unrecorded
+		merged.CutShort = merged.CutShort || s.CutShort
 		merged.Progress, merged.Writes, merged.Refused = merged.Progress+s.Progress, merged.Writes+s.Writes, cmp.Or(merged.Refused, s.Refused)
 		for _, notice := range s.Notices {
 			if !slices.Contains(merged.Notices, notice) {
@@ -73,19 +71,19 @@ func mergeStatuses(all []Status) (merged Status) {
 			continue
 		}
 		merged.Suspended = merged.Suspended.Union(s.Suspended)
-		if merged.Groups, merged.Dying = append(merged.Groups, s.Groups...), cmp.Or(merged.Dying, s.Dying); s.behind(merged.Lag) {
+		if merged.Groups, merged.Dying = append(merged.Groups, s.Groups...), cmp.Or(merged.Dying, s.Dying); s.Behind(merged.Lag) {
 			merged.Lag = s.Lag
 		}
 	}
-	if merged.Size > mostInDetail && merged.Replaying == 0 {
+	if merged.Size > detailLimit && merged.Replaying == 0 {
 		merged.Groups = mergeGroups(merged.Groups)
 	}
 	return merged
 }
 
-func mergeGroups(all []Group) (merged []Group) {
+func mergeGroups(all []protocol.Group) (merged []protocol.Group) {
 	type behaviour struct {
-		phase       Phase
+		phase       protocol.Phase
 		doing, site string
 	}
 	places := map[behaviour]int{}
@@ -106,57 +104,15 @@ func mergeGroups(all []Group) (merged []Group) {
 	return merged
 }
 
-// Answered returns the ranks that some agent has answered for.
-func (s *Status) Answered() rankset.Set {
-	var sets []rankset.Set
-	for _, group := range s.Groups {
-		sets = append(sets, group.Ranks)
-	}
-	return rankset.Set{}.Union(sets...)
-}
-
-// EachRank returns the status of every rank of the job. Those that no agent has answered for are Unknown.
-func (s *Status) EachRank() []Rank {
-	ranks := make([]Rank, s.Size)
-	for _, group := range s.Groups {
-		for rank := range group.Ranks.All() {
-			ranks[rank] = group.Status
-		}
-	}
-	return ranks
-}
-
-func (j *job) rankStatus(r *rank) Rank {
-	number := r.number
-	state := j.tracker.Rank(number, false)
-	status := Rank{Phase: Computing, Host: j.agent.hostName, PID: r.process.PID, Receives: state.Receives, Progress: state.Progress, Activity: activityOf(&state)}
-	if len(state.Recent) > 0 {
-		status.Call = state.Recent[len(state.Recent)-1]
-	}
-	for _, thread := range slices.Backward(state.Threads) {
-		for _, wait := range slices.Backward(state.Waits(thread)) {
-			if !wait.Polling || j.agent.clock.now()-thread.PolledAt < pollsAreRecent {
-				status.Phase, status.Call, status.For = InMPI, wait.Event, slices.Concat(wait.For, status.For)
-				if wait.Polling {
-					status.Phase = Polling
-				}
-			}
-		}
-	}
-	j.describe(&status)
+func (j *job) rankStatus(r *rank) protocol.Rank {
+	state := j.tracker.Rank(r.number, false)
 	if !r.removed {
 		r.describeProcess()
-		r.addReplayStatus(&status)
 	}
-	switch p := r.seen; {
-	case p.Signal != 0 || p.Aborted || p.Terminated || p.Gone && !p.Exited:
-		status.Phase = Crashed
-	case p.Gone:
-		status.Phase = Exited
-	case state.Finalized:
-		status.Phase = Finalized
-	case !p.Recorded:
-		status.Phase = Unknown
+	status := protocol.RankOf(&state, r.seen, session.Definitions{Sites: j.sites, Comms: j.comms}, j.agent.clock.now())
+	status.Host = j.agent.hostName
+	if !r.removed {
+		r.addReplayStatus(&status)
 	}
 	if r.verifier != nil {
 		status.RecordLeft = r.verifier.recordLeft(state.Counts)
@@ -164,18 +120,12 @@ func (j *job) rankStatus(r *rank) Rank {
 	return status
 }
 
-func (j *job) describe(status *Rank) {
-	definitions := session.Definitions{Sites: j.sites, Comms: j.comms}
-	if status.Call.Call == 0 {
-		return
-	}
-	status.Doing, status.Site = definitions.Describe(status.Call.Shape), j.sites[status.Call.Site].String()
-	if kind := status.Call.Call.Kind(); len(status.For) > 0 && (kind == mpi.WaitsForAll || kind == mpi.WaitsForAny || kind == mpi.Compound) {
-		status.Doing = status.Call.Call.String() + ": " + definitions.Describe(status.For[0].Shape)
-	}
+// isCutShort is true once the record no longer follows the job.
+func (j *job) isCutShort() bool {
+	return j.agent.storageFailed || slices.ContainsFunc(j.members, func(r *rank) bool { return !r.seen.Recorded })
 }
 
-func (r *rank) addReplayStatus(status *Rank) {
+func (r *rank) addReplayStatus(status *protocol.Rank) {
 	for slot := range r.usedSlots() {
 		status.Activity += r.shared.Slots[slot].Replayed.Load()
 	}
@@ -184,9 +134,11 @@ func (r *rank) addReplayStatus(status *Rank) {
 	if !r.stopped() || status.Receives < status.StopAt {
 		return
 	}
-	status.Phase = Stopped
+	if status.Phase != protocol.Unknown && status.Phase < protocol.Finalized {
+		status.Phase = protocol.Stopped
+	}
 	if preview := &r.shared.Previews[status.StopAt%uint64(len(r.shared.Previews))]; preview.Receive.Load() == status.StopAt {
 		element, _, _ := bytes.Cut(preview.Element[:], []byte{0})
-		status.Payload = &Payload{string(element), int(preview.ElementSize), slices.Clone(preview.Data[:min(int(preview.Length), len(preview.Data))])}
+		status.Payload = &protocol.Payload{Element: string(element), ElementSize: int(preview.ElementSize), Data: slices.Clone(preview.Data[:min(int(preview.Length), len(preview.Data))])}
 	}
 }

@@ -3,11 +3,9 @@ package agent
 import (
 	"time"
 
+	"unhang/internal/process"
 	"unhang/internal/rankset"
 )
-
-// SuspensionCheck is how often processes that stand still are asked whether they could run.
-const SuspensionCheck = 250 * time.Millisecond
 
 // suspension is the ranks that someone else keeps from running.
 type suspension struct {
@@ -16,7 +14,7 @@ type suspension struct {
 }
 
 func (j *job) suspendedRanks(s *suspension) rankset.Set {
-	if time.Since(s.checkedAt) < SuspensionCheck {
+	if time.Since(s.checkedAt) < process.SuspensionCheck {
 		return s.ranks
 	}
 	var suspended []int

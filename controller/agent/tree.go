@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"unhang/controller/protocol"
 )
 
 const (
@@ -19,8 +21,9 @@ const (
 // Tree is a place in the tree of agents, with all below it. Its methods are those that a parent
 // calls: each asks the agent here and every child at once, and merges the answers of those that live.
 type Tree struct {
-	agent   *agent // nil at the root, which is the controller's
-	changed signal
+	agent       *agent // nil at the root, which is the controller's
+	changed     signal
+	detailLimit int
 
 	mutex    sync.Mutex
 	children []*child
@@ -44,7 +47,9 @@ type child struct {
 }
 
 // NewTree returns a root.
-func NewTree() *Tree { return &Tree{changed: make(signal, 1)} }
+func NewTree(config protocol.Config) *Tree {
+	return &Tree{changed: make(signal, 1), detailLimit: config.DetailLimit}
+}
 
 // Adopt takes the agent at the other end as a child. The channel is closed once that is lost.
 func (t *Tree) Adopt(connection net.Conn) <-chan struct{} {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"unhang/controller"
+	"unhang/controller/launch"
 	"unhang/demo"
 	"unhang/rempi"
 	"unhang/session"
@@ -99,7 +99,7 @@ func (e *examination) note(name string, status Status, found, remedy string) {
 func (e *examination) checkDirectories() bool {
 	const remedy = "set UNHANG_HOME and UNHANG_CACHE to directories that you can write, and that all hosts of a job share"
 	var err error
-	if e.cache, err = controller.CacheDir(); err != nil {
+	if e.cache, err = launch.CacheDir(); err != nil {
 		e.note(directories, Failed, err.Error(), remedy)
 		return false
 	}

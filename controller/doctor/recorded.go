@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -34,7 +34,7 @@ func (e *examination) runRecorded(ctx context.Context, ranks []probeLine) {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	ready := awaitRanks(ctx, run, len(ranks))
-	run.Do(controller.End{})
+	run.Do(protocol.End{})
 	last := ready
 	for snapshot := range run.Snapshots() {
 		last = snapshot
@@ -50,10 +50,10 @@ func (e *examination) runRecorded(ctx context.Context, ranks []probeLine) {
 	}
 	e.judgeRecord(last.Session, len(ranks), excerpt(strings.Join(said, "\n")))
 	e.judgeNodes(ready, ranks, run.Unreachable())
-	e.judgeStacks(last.Sight, ready)
+	e.judgeStacks(last.Diagnosis, ready)
 }
 
-func outputOf(snapshot *controller.Snapshot) string {
+func outputOf(snapshot *protocol.Snapshot) string {
 	var text strings.Builder
 	for _, line := range snapshot.Output {
 		text.WriteString(line.Text + "\n")
@@ -62,12 +62,12 @@ func outputOf(snapshot *controller.Snapshot) string {
 }
 
 // awaitRanks returns the first snapshot in which every rank has received its message, or else the last that is worth waiting for.
-func awaitRanks(ctx context.Context, run *controller.Run, size int) *controller.Snapshot {
+func awaitRanks(ctx context.Context, run *controller.Run, size int) *protocol.Snapshot {
 	var overdue <-chan time.Time
 	for last := <-run.Snapshots(); ; {
 		spoken := len(probeLines(outputOf(last), "rank")) > 0
-		heard := len(last.Ranks) == size && !slices.ContainsFunc(last.Ranks, func(rank agent.Rank) bool { return rank.Receives == 0 })
-		if last.Phase == controller.Ended || spoken && heard {
+		heard := len(last.Ranks) == size && !slices.ContainsFunc(last.Ranks, func(rank protocol.Rank) bool { return rank.Receives == 0 })
+		if last.Stage == protocol.Ended || spoken && heard {
 			return last
 		}
 		if spoken && overdue == nil {
@@ -106,14 +106,14 @@ func (e *examination) judgeRecord(path string, size int, said string) {
 	e.note(recording, OK, "the calls of every rank into "+library+" were recorded", "")
 }
 
-func (e *examination) judgeNodes(ready *controller.Snapshot, ranks []probeLine, unreachable string) {
+func (e *examination) judgeNodes(ready *protocol.Snapshot, ranks []probeLine, unreachable string) {
 	// A scheduler may have given this run other hosts than the plain one.
 	if again := probeLines(outputOf(ready), "rank"); len(again) == len(ranks) {
 		ranks = again
 	}
 	var all, silent []string
 	for _, rank := range ranks {
-		if all = append(all, rank.host); int(rank.first) >= len(ready.Ranks) || ready.Ranks[rank.first].Phase == agent.Unknown {
+		if all = append(all, rank.host); int(rank.first) >= len(ready.Ranks) || ready.Ranks[rank.first].Phase == protocol.Unknown {
 			silent = append(silent, rank.host)
 		}
 	}
@@ -141,14 +141,14 @@ func hostList(hosts []string) string {
 }
 
 // judgeStacks leaves out the ranks that no agent answers for, which judgeNodes has reported.
-func (e *examination) judgeStacks(sight *controller.Sight, ready *controller.Snapshot) {
-	if sight == nil || len(sight.Moment.Samples) == 0 {
+func (e *examination) judgeStacks(diagnosed *protocol.Diagnosis, ready *protocol.Snapshot) {
+	if diagnosed == nil || len(diagnosed.Moment.Samples) == 0 {
 		return
 	}
 	var sampled []int
-	for _, sample := range sight.Moment.Samples[0] {
+	for _, sample := range diagnosed.Moment.Samples[0] {
 		switch {
-		case sample.PID == 0 && (sample.Rank >= len(ready.Ranks) || ready.Ranks[sample.Rank].Phase == agent.Unknown):
+		case sample.PID == 0 && (sample.Rank >= len(ready.Ranks) || ready.Ranks[sample.Rank].Phase == protocol.Unknown):
 		case sample.Problem != "":
 			found, remedy, _ := strings.Cut(sample.Problem, ": ")
 			e.note(ptrace, Failed, fmt.Sprintf("rank %d has no whole stack: %s", sample.Rank, found), strings.TrimPrefix(remedy+"; recording and replay work without stacks", "; "))

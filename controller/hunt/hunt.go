@@ -11,6 +11,7 @@ import (
 
 	"unhang/analysis/races"
 	"unhang/controller"
+	"unhang/controller/rerun"
 	"unhang/session"
 )
 
@@ -63,7 +64,7 @@ type hunter struct {
 	random  *rand.Rand
 	scratch string
 	trials  int
-	files   *files
+	files   *rerun.Series
 	leads   leads
 	norm    races.Norm
 	first   *trial // its launch line, directory and input are those of all later runs
@@ -86,7 +87,7 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 		return h.result, err
 	}
 	defer os.RemoveAll(h.scratch)
-	if h.files, err = newFiles(&h.Options, h.scratch); err != nil {
+	if h.files, err = newSeries(&h.Options, h.scratch); err != nil {
 		return h.result, err
 	}
 	found, failing, err := h.search()

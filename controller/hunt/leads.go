@@ -10,7 +10,7 @@ import (
 
 	"unhang/analysis/races"
 	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
@@ -126,7 +126,7 @@ func (h *hunter) flip(label string, lead *lead) (*trial, error) {
 // delay aims at the racing calls and their sends. Every third time, and where nothing races, it aims at all calls.
 func (h *hunter) delay(label string) (*trial, error) {
 	lengths := [...]time.Duration{50 * time.Millisecond, 200 * time.Millisecond, 20 * time.Millisecond, 5 * time.Millisecond}
-	delays := agent.Delays{Longest: min(lengths[(h.result.Delayed-1)%len(lengths)], h.timeout()/8), Seed: uint64(h.random.Uint32())}
+	delays := protocol.Delays{Longest: min(lengths[(h.result.Delayed-1)%len(lengths)], h.timeout()/8), Seed: uint64(h.random.Uint32())}
 	where := "any call"
 	if h.result.Delayed%3 != 0 && len(h.leads.addresses) > 0 {
 		delays.Places, where = h.leads.addresses, "racing calls"

@@ -11,13 +11,15 @@ import (
 	"strconv"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
 	"unhang/session"
 )
 
 // Repeat records a job Runs times as it comes, with equal files and input, and returns the sessions. It treats the
 // user's files as a hunt does. Each run has a numbered directory below Workdir and Job.Output, if those are set.
 // Follow gets each snapshot with the number of its run.
-func Repeat(ctx context.Context, options Options, follow func(number int, snapshot *controller.Snapshot)) (paths []string, err error) {
+func Repeat(ctx context.Context, options Options, follow func(number int, snapshot *protocol.Snapshot)) (paths []string, err error) {
 	if err := session.CheckFree(options.Job.Output); err != nil {
 		return nil, err
 	}
@@ -45,9 +47,9 @@ func Repeat(ctx context.Context, options Options, follow func(number int, snapsh
 type repetition struct {
 	Options
 	ctx     context.Context
-	follow  func(int, *controller.Snapshot)
+	follow  func(int, *protocol.Snapshot)
 	scratch string
-	files   *files
+	files   *rerun.Series
 	input   *os.File // what the first launch was given
 }
 
@@ -63,13 +65,13 @@ func (r *repetition) record(number int) (path string, err error) {
 		own := r.Options
 		own.Workdir = numbered(r.Workdir, number)
 		// The directory above the second argument stays out of the mirror.
-		if r.files, err = newFiles(&own, cmp.Or(own.Workdir, r.scratch)); err != nil {
+		if r.files, err = newSeries(&own, cmp.Or(own.Workdir, r.scratch)); err != nil {
 			return "", err
 		}
 	}
-	err = r.files.fromFreshStart(r.ctx, func() (err error) {
+	err = r.files.FromFreshStart(r.ctx, func() (err error) {
 		path, err = r.launch(number)
-		if _, refused := errors.AsType[controller.Refusal](err); refused {
+		if _, refused := errors.AsType[rerun.Refusal](err); refused {
 			return cmp.Or(os.RemoveAll(path), err) // its directory is needed again
 		}
 		return err
@@ -79,8 +81,8 @@ func (r *repetition) record(number int) (path string, err error) {
 
 func (r *repetition) launch(number int) (path string, err error) {
 	options := r.Job
-	options.Output, options.Batch, options.Guard = numbered(options.Output, number), true, r.files.guard(false)
-	options.Directory = cmp.Or(r.files.directory, options.Directory)
+	options.Output, options.Batch, options.Guard = numbered(options.Output, number), true, r.files.Guard(false)
+	options.Directory = cmp.Or(r.files.Directory(), options.Directory)
 	if r.input != nil {
 		if _, err := r.input.Seek(0, io.SeekStart); err != nil {
 			return "", err
@@ -92,8 +94,8 @@ func (r *repetition) launch(number int) (path string, err error) {
 		return "", err
 	}
 	defer run.Close()
-	defer context.AfterFunc(r.ctx, func() { run.Do(controller.End{}) })()
-	var last *controller.Snapshot
+	defer context.AfterFunc(r.ctx, func() { run.Do(protocol.End{}) })()
+	var last *protocol.Snapshot
 	for last = range run.Snapshots() {
 		r.follow(number, last)
 	}
@@ -102,7 +104,7 @@ func (r *repetition) launch(number int) (path string, err error) {
 		return "", cmp.Or(last.Err, err)
 	}
 	defer s.Close()
-	if r.files.note(s); r.input == nil {
+	if r.files.Note(s); r.input == nil {
 		r.input, err = copyOfInput(s, filepath.Join(r.scratch, "input"))
 	}
 	if err == nil && (len(s.Jobs) == 0 || !s.Jobs[0].Recorded) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"unhang/controller/rerun"
 	"unhang/session"
 )
 
@@ -43,4 +44,15 @@ func isAbandoned(dir string, user int) bool {
 	var owner session.Owner
 	text, err := os.ReadFile(filepath.Join(dir, ownerFile))
 	return err == nil && json.Unmarshal(text, &owner) == nil && owner.User == user && !owner.Alive()
+}
+
+// newSeries keeps the sessions, which lie beside scratch, out of a work directory.
+func newSeries(options *Options, scratch string) (*rerun.Series, error) {
+	job := &options.Job
+	if job.Replay != nil {
+		job.Replay.Consent = options.Consent
+		job.Replay.Workdir = options.Workdir
+	}
+	place := rerun.Options{Consent: options.Consent, Workdir: options.Workdir, Directory: job.Directory}
+	return rerun.NewSeries(place, job.Replay != nil, filepath.Dir(scratch), job.Output)
 }

@@ -11,6 +11,7 @@ import (
 
 	"unhang/analysis/races"
 	"unhang/controller"
+	"unhang/controller/rerun"
 	"unhang/session"
 )
 
@@ -84,7 +85,7 @@ func (h *hunter) replay(label string, base *trial, job int, flip controller.Flip
 	defer s.Close()
 	options := h.Job
 	// What the earlier run wrote is the hunt's own, and the guard watches over the user's files.
-	options.Launch, options.Stdin, options.Replay = nil, nil, &controller.Replay{Session: s, Job: job, Flip: flip, Consent: true}
+	options.Launch, options.Stdin, options.Replay = nil, nil, &controller.Replay{Session: s, Job: job, Flip: flip, Options: rerun.Options{Consent: true}}
 	if job == 0 && options.Timeout == 0 {
 		options.Timeout = 2 * h.timeout() // so that a run that was only slow is not confirmed
 	}
@@ -93,7 +94,7 @@ func (h *hunter) replay(label string, base *trial, job int, flip controller.Flip
 
 // run runs the job once, and says how that went.
 func (h *hunter) run(label string, options controller.Options) (t *trial, err error) {
-	err = h.files.fromFreshStart(h.ctx, func() (err error) {
+	err = h.files.FromFreshStart(h.ctx, func() (err error) {
 		t, err = h.launch(label, options)
 		return err
 	})
@@ -116,8 +117,8 @@ func (h *hunter) launch(label string, options controller.Options) (*trial, error
 	if h.Check != "" {
 		options.Stdout = stdout
 	}
-	options.Output, options.Unlisted, options.Batch, options.Guard = t.path, true, true, h.files.guard(h.first == nil)
-	options.Timeout, options.Directory = cmp.Or(options.Timeout, h.timeout()), cmp.Or(h.files.directory, options.Directory)
+	options.Output, options.Unlisted, options.Batch, options.Guard = t.path, true, true, h.files.Guard(h.first == nil)
+	options.Timeout, options.Directory = cmp.Or(options.Timeout, h.timeout()), cmp.Or(h.files.Directory(), options.Directory)
 	run, err := controller.Start(options)
 	if err != nil {
 		return nil, err
@@ -130,7 +131,7 @@ func (h *hunter) launch(label string, options controller.Options) (*trial, error
 	}
 	defer s.Close()
 	t.manifest, t.duration = s.Manifest, s.Duration
-	h.files.note(s)
+	h.files.Note(s)
 	if err := cmp.Or(h.ctx.Err(), last.Err); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
@@ -19,28 +19,28 @@ const allWaiting = 10 * time.Second
 
 // watch follows a run to its end. It ends one that communicates for ever, a first one in which all ranks
 // only wait, and one whose launcher outlives a crash, as Open MPI's sometimes does.
-func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *controller.Snapshot) {
+func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *protocol.Snapshot) {
 	const slowdown, slack, lingering, reminder = 20, time.Minute, 3 * time.Second, 30 * time.Second
 	notices, remindAt, done := 0, reminder, h.ctx.Done()
 	for {
 		select {
 		case <-done:
 			done = nil
-			run.Do(controller.End{})
+			run.Do(protocol.End{})
 			continue
 		case last = <-run.Snapshots():
 		}
 		for ; h.first == nil && notices < len(last.Notices); notices++ {
 			h.Say(last.Notices[notices].Text)
 		}
-		if last.Phase == controller.Ended {
+		if last.Stage == protocol.Ended {
 			return last
 		}
 		if last.Elapsed > remindAt {
 			h.Say(fmt.Sprintf("%s: still running after %s", label, remindAt))
 			remindAt *= 2
 		}
-		if last.Phase != controller.Running || t.cutShort {
+		if last.Stage != protocol.Running || t.cutShort {
 			continue
 		}
 		t.silence = max(t.silence, last.Verdict.Silence)
@@ -56,22 +56,22 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *contr
 		}
 		t.hangs = !hasCrashed(last.Ranks)
 		t.cutShort = true
-		run.Do(controller.End{})
+		run.Do(protocol.End{})
 	}
 }
 
-func onlyWait(ranks []agent.Rank) bool {
-	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase.Waits() }) &&
-		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase <= agent.Computing })
+func onlyWait(ranks []protocol.Rank) bool {
+	return slices.ContainsFunc(ranks, func(rank protocol.Rank) bool { return rank.Phase.Waits() }) &&
+		!slices.ContainsFunc(ranks, func(rank protocol.Rank) bool { return rank.Phase <= protocol.Computing })
 }
 
-func hasCrashed(ranks []agent.Rank) bool {
-	return slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase == agent.Crashed }) &&
-		!slices.ContainsFunc(ranks, func(rank agent.Rank) bool { return rank.Phase < agent.Finalized })
+func hasCrashed(ranks []protocol.Rank) bool {
+	return slices.ContainsFunc(ranks, func(rank protocol.Rank) bool { return rank.Phase == protocol.Crashed }) &&
+		!slices.ContainsFunc(ranks, func(rank protocol.Rank) bool { return rank.Phase < protocol.Finalized })
 }
 
 // judge also counts the crash of a job whose script goes on and ends well.
-func (h *hunter) judge(t *trial, s *session.Session, last *controller.Snapshot, stdout string) error {
+func (h *hunter) judge(t *trial, s *session.Session, last *protocol.Snapshot, stdout string) error {
 	switch t.verdict = failed; {
 	case last.Divergence != nil:
 		t.verdict, t.failure = void, last.Divergence.String()

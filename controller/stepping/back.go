@@ -2,14 +2,14 @@ package stepping
 
 import (
 	"unhang/analysis/races"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
 // Back returns the position for a rerun that has one rank at its earlier n-th receive. The others stay where they are,
 // unless they may need what it does after that: the rerun would then have to let it go on.
-func Back(h *session.History, at controller.Position, rank int, n uint64) controller.Position {
-	target := controller.Position{rank: n}
+func Back(h *session.History, at protocol.Position, rank int, n uint64) protocol.Position {
+	target := protocol.Position{rank: n}
 	if !h.Ranks[rank].Has(n) {
 		return target
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -122,7 +122,7 @@ func Matcher(h *session.History, breakpoints []Breakpoint) func(rank int, receiv
 }
 
 // NextBreak finds the logically first coming receive that a breakpoint picks.
-func NextBreak(h *session.History, at controller.Position, breakpoints []Breakpoint) controller.Position {
+func NextBreak(h *session.History, at protocol.Position, breakpoints []Breakpoint) protocol.Position {
 	if len(breakpoints) == 0 {
 		return nil
 	}

@@ -6,14 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/internal/sessiontest"
 	"unhang/session"
 )
 
-type at = controller.Position
+type at = protocol.Position
 
 // relay has clocks that mislead: 3:1 has the lowest, yet comes after a barrier that all others precede.
 func relay(t *testing.T) *session.History {
@@ -67,7 +66,7 @@ func TestNextWildcard(t *testing.T) {
 
 func TestBackUndoesWhatFollowed(t *testing.T) {
 	h := relay(t)
-	end := controller.LastReceives(h)
+	end := LastReceives(h)
 	same(t, "messages and the barrier", Back(h, end, 1, 1), at{1: 1})
 	same(t, "the barrier alone", Back(h, end, 2, 1), at{0: 1, 1: 2, 2: 1})
 	same(t, "nothing", Back(h, end, 3, 1), end)
@@ -113,7 +112,7 @@ func TestEstimateAndProgress(t *testing.T) {
 	if got := Estimate(h, at{1: 1}, at{0: 1, 1: 2}); got != 8*time.Millisecond {
 		t.Errorf("the estimate is %v", got)
 	}
-	ranks := []agent.Rank{{Receives: 3}, {Phase: agent.Stopped, StopAt: 2, Receives: 4}, {}}
+	ranks := []protocol.Rank{{Receives: 3}, {Phase: protocol.Stopped, StopAt: 2, Receives: 4}, {}}
 	same(t, "current", Current(ranks), at{0: 3, 1: 2})
 	if got := Progress(at{0: 1}, at{0: 7, 1: 2}, ranks); got != 0.5 {
 		t.Errorf("the progress is %v", got)

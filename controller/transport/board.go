@@ -23,7 +23,7 @@ type Board string
 const (
 	contactFile   = "contact"   // the secret and what every agent needs to know. The shim knows this name too
 	addressesFile = "addresses" // of the controller, one a line
-	knocksFile    = "knocks"    // a line from whoever needs a network port, or has a complaint
+	requestsFile  = "requests"  // a line from whoever needs a network port, or has a complaint
 )
 
 // BoardOf returns the board of a session directory.
@@ -36,7 +36,7 @@ func (b Board) Post(secret Secret, news any) error {
 	var contact bytes.Buffer
 	encoder, store := gob.NewEncoder(&contact), spool.Direct(b)
 	return errors.Join(encoder.Encode(secret), encoder.Encode(news), os.Mkdir(string(b), 0o700),
-		store.Append(addressesFile, nil), store.Append(knocksFile, nil), store.Replace(contactFile, contact.Bytes()))
+		store.Append(addressesFile, nil), store.Append(requestsFile, nil), store.Replace(contactFile, contact.Bytes()))
 }
 
 // Read returns the secret, and unless news is nil what was posted with it. It trusts only the user's own board.
@@ -76,13 +76,13 @@ func (b Board) lines(name string) ([]string, error) {
 	return lines[:len(lines)-1], err
 }
 
-// Knock is a request for a network port, perhaps with a complaint for the user.
-type Knock struct {
+// Request asks for a network port, perhaps with a complaint for the user.
+type Request struct {
 	Trouble   Trouble
 	Complaint string
 }
 
-// Trouble is what a Knock complains of.
+// Trouble is what a Request complains of.
 type Trouble uint8
 
 // The troubles.
@@ -92,44 +92,39 @@ const (
 	Unreachable         // an agent works, but without the controller
 )
 
-// Knock asks the controller for a network port. Unless whyNoAgent is empty, it says that no agent could start on this host.
-func (b Board) Knock(whyNoAgent string) error {
-	if whyNoAgent != "" {
-		return b.Complain(NoAgent, whyNoAgent)
-	}
-	return spool.Direct(b).Append(knocksFile, []byte("\n"))
-}
+// RequestPort asks the controller to open a network port.
+func (b Board) RequestPort() error { return spool.Direct(b).Append(requestsFile, []byte("\n")) }
 
-// Complain knocks, and has the controller tell the user.
+// Complain is RequestPort, and has the controller tell the user.
 func (b Board) Complain(trouble Trouble, complaint string) error {
-	line, _ := json.Marshal(Knock{trouble, complaint}) // it is plain data
-	return spool.Direct(b).Append(knocksFile, append(line, '\n'))
+	line, _ := json.Marshal(Request{trouble, complaint}) // it is plain data
+	return spool.Direct(b).Append(requestsFile, append(line, '\n'))
 }
 
-// Knocks returns all so far.
-func (b Board) Knocks() []Knock {
-	lines, _ := b.lines(knocksFile)
-	knocks := make([]Knock, len(lines))
+// Requests returns all so far.
+func (b Board) Requests() []Request {
+	lines, _ := b.lines(requestsFile)
+	requests := make([]Request, len(lines))
 	for i, line := range lines {
-		_ = json.Unmarshal([]byte(line), &knocks[i]) // an empty or garbled line only asks for a port
+		_ = json.Unmarshal([]byte(line), &requests[i]) // an empty or garbled line only asks for a port
 	}
-	return knocks
+	return requests
 }
 
-// Age is the time from Post to the latest knock, by the file system's clock, which all hosts share.
+// Age is the time from Post to the latest request, by the file system's clock, which all hosts share.
 func (b Board) Age() time.Duration {
 	posted, postErr := os.Stat(b.path(contactFile))
-	knocked, err := os.Stat(b.path(knocksFile))
+	requested, err := os.Stat(b.path(requestsFile))
 	if postErr != nil || err != nil {
 		return 0
 	}
-	return max(0, knocked.ModTime().Sub(posted.ModTime()))
+	return max(0, requested.ModTime().Sub(posted.ModTime()))
 }
 
-// Reach connects to the controller. If that is on another host and has no port open, it knocks and waits for one.
+// Reach connects to the controller. If that is on another host and has no port open, it asks and waits for one.
 func (b Board) Reach(secret Secret, protocol string) (connection net.Conn, addresses []string, err error) {
 	const patience = 5 * time.Second
-	var knocked time.Time
+	var requested time.Time
 	for tried := 0; ; time.Sleep(20 * time.Millisecond) {
 		if addresses, err = b.lines(addressesFile); err != nil {
 			return nil, nil, err
@@ -140,10 +135,10 @@ func (b Board) Reach(secret Secret, protocol string) (connection net.Conn, addre
 				return connection, addresses, err
 			}
 		}
-		if knocked.IsZero() {
-			knocked, err = time.Now(), b.Knock("")
+		if requested.IsZero() {
+			requested, err = time.Now(), b.RequestPort()
 		}
-		if err != nil || time.Since(knocked) > patience {
+		if err != nil || time.Since(requested) > patience {
 			return nil, addresses, errors.Join(err, fmt.Errorf("it has not opened a port: %w", syscall.ECONNREFUSED))
 		}
 	}

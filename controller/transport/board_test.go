@@ -6,13 +6,13 @@ import (
 	"testing"
 )
 
-func TestKnocksKeepTheirTroubleWhateverTheySay(t *testing.T) {
+func TestRequestsKeepTheirTroubleWhateverTheySay(t *testing.T) {
 	const words = "the agent on n1\nhas trouble"
 	board := Board(t.TempDir())
-	if err := errors.Join(board.Knock(""), board.Knock(words), board.Complain(Unreachable, words)); err != nil {
+	if err := errors.Join(board.RequestPort(), board.Complain(NoAgent, words), board.Complain(Unreachable, words)); err != nil {
 		t.Fatal(err)
 	}
-	if knocks := board.Knocks(); !slices.Equal(knocks, []Knock{{}, {NoAgent, words}, {Unreachable, words}}) {
-		t.Errorf("the knocks are %+v", knocks)
+	if requests := board.Requests(); !slices.Equal(requests, []Request{{}, {NoAgent, words}, {Unreachable, words}}) {
+		t.Errorf("the requests are %+v", requests)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Thread is what the kernel's scheduler knows of one thread.
@@ -74,6 +75,9 @@ func (p Process) isSuspended(id int, state byte) bool {
 	}
 	return state == 'T' || state == 't'
 }
+
+// SuspensionCheck is how often it is worth asking a process that stands still whether it is Suspended.
+const SuspensionCheck = 250 * time.Millisecond
 
 // Suspended reports whether the process is kept from running by someone else.
 // One that has stopped itself, as programs do to wait for a debugger, is not.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unhang/controller"
+	"unhang/controller/attach"
 	"unhang/session"
 )
 
@@ -25,7 +25,7 @@ func attachCommand() *cobra.Command {
 	command.RunE = func(_ *cobra.Command, arguments []string) error {
 		release := reserveDirectory(output)
 		defer release()
-		path, err := attach(firstOf(arguments), *job, *output)
+		path, err := attachTo(firstOf(arguments), *job, *output)
 		if err != nil {
 			return err
 		}
@@ -40,16 +40,16 @@ func attachCommand() *cobra.Command {
 	return command
 }
 
-func attach(process, job, output string) (string, error) {
+func attachTo(process, job, output string) (string, error) {
 	if job != "" && process != "" {
 		return "", errors.New("`unhang attach` takes a process id or --job, not both")
 	}
 	if job != "" {
-		return controller.AttachToJob(job, output)
+		return attach.ToJob(job, output)
 	}
 	pid, err := strconv.Atoi(process)
 	if err != nil || pid <= 0 {
 		return "", fmt.Errorf("`unhang attach` needs the process id of the job's launcher, not %q; `pgrep -a mpirun` shows it, and --job takes a Slurm job", process)
 	}
-	return controller.Attach(pid, output)
+	return attach.ToProcess(pid, output)
 }

@@ -10,6 +10,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/internal/plain"
 	"unhang/internal/signals"
 	"unhang/session"
@@ -18,11 +19,11 @@ import (
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func reportText(snapshot *controller.Snapshot) string {
-	sight := snapshot.Sight
+func reportText(snapshot *protocol.Snapshot) string {
+	diagnosed := snapshot.Diagnosis
 	var text strings.Builder
-	in := diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions}
-	report.OfMoment(snapshot.Launch, in, sight.Findings, sight.Cause).WriteText(&text)
+	in := diagnosis.Input{Moment: diagnosed.Moment, Definitions: diagnosed.Definitions}
+	report.OfMoment(snapshot.Launch, in, diagnosed.Findings, diagnosed.Cause).WriteText(&text)
 	return text.String()
 }
 
@@ -48,7 +49,7 @@ func runBatch(options controller.Options) error {
 			}
 			run.Deliver(number)
 		case snapshot := <-run.Snapshots():
-			if console.follow(snapshot); snapshot.Phase != controller.Ended {
+			if console.follow(snapshot); snapshot.Stage != protocol.Ended {
 				continue
 			}
 			if snapshot.Outcome == session.Interrupted && endedBy != 0 {
@@ -70,18 +71,18 @@ func isLatest(path string) bool {
 type console struct {
 	replaying, keepsSession bool
 	notices                 int
-	sight                   *controller.Sight
+	diagnosed               *protocol.Diagnosis
 }
 
-func (c *console) follow(snapshot *controller.Snapshot) {
+func (c *console) follow(snapshot *protocol.Snapshot) {
 	for ; c.notices < len(snapshot.Notices); c.notices++ {
 		say("%s", snapshot.Notices[c.notices].Text)
 	}
-	if snapshot.Sight != c.sight && snapshot.Divergence == nil {
-		c.sight = snapshot.Sight
+	if snapshot.Diagnosis != c.diagnosed && snapshot.Divergence == nil {
+		c.diagnosed = snapshot.Diagnosis
 		os.Stderr.WriteString("\nunhang: " + reportText(snapshot) + "\n")
 	}
-	if snapshot.Phase != controller.Ended || snapshot.Err != nil {
+	if snapshot.Stage != protocol.Ended || snapshot.Err != nil {
 		return
 	}
 	if snapshot.Divergence != nil {

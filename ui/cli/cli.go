@@ -13,9 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"unhang/controller"
 	"unhang/controller/agent"
+	"unhang/controller/attach"
+	"unhang/controller/protocol"
 	"unhang/internal/plain"
+	"unhang/internal/version"
 	"unhang/session"
 	"unhang/ui/tui"
 )
@@ -38,8 +40,8 @@ func Main(arguments []string) int {
 	switch firstOf(arguments) {
 	case agent.Command:
 		agent.Main(arguments[1:])
-	case controller.SampleCommand:
-		err = controller.SampleHost(arguments[1:])
+	case attach.SampleCommand:
+		err = attach.SampleHost(arguments[1:])
 	default:
 		root := rootCommand()
 		root.SetArgs(arguments)
@@ -50,7 +52,7 @@ func Main(arguments []string) int {
 	}
 	if err != nil {
 		say("%s", strings.TrimSpace(err.Error()))
-		return controller.ExitFailed
+		return protocol.ExitFailed
 	}
 	return 0
 }
@@ -67,7 +69,7 @@ func rootCommand() *cobra.Command {
 		Long: `unhang records the order of an MPI job's messages, notices a hang, says which rank
 is to blame, and replays the run receive by receive. Alone, it lists your sessions.`,
 		Example:       "  unhang demo\n  unhang run -t 5m -- mpirun -n 4 ./app input.dat",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		Args:          refuseUnknownCommand,

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unhang/controller"
+	"unhang/controller/launch"
 	"unhang/demo"
 )
 
@@ -39,7 +40,7 @@ func prepareDemo(name string, options *controller.Options) error {
 	if err != nil {
 		return err
 	}
-	cache, err := controller.CacheDir()
+	cache, err := launch.CacheDir()
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unhang/controller"
 	"unhang/controller/hunt"
+	"unhang/controller/protocol"
 	"unhang/internal/plain"
 )
 
@@ -59,8 +59,8 @@ func (s *runSeries) record() ([]string, error) {
 	release := reserveDirectory(&s.Job.Output)
 	defer release()
 	var current console
-	paths, err := hunt.Repeat(ctx, s.Options, func(number int, snapshot *controller.Snapshot) {
-		if current.follow(snapshot); snapshot.Phase != controller.Ended {
+	paths, err := hunt.Repeat(ctx, s.Options, func(number int, snapshot *protocol.Snapshot) {
+		if current.follow(snapshot); snapshot.Stage != protocol.Ended {
 			return
 		}
 		if current = (console{}); snapshot.Err == nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unhang/controller"
 	"unhang/controller/doctor"
+	"unhang/controller/protocol"
 	"unhang/ui/report"
 )
 
@@ -42,7 +42,7 @@ LAUNCHER is your launch line without its program; the default is mpirun -n 2.`,
 		if err := show(report.Doctor{Result: result}, *asJSON); err != nil || result.OK {
 			return err
 		}
-		return exitStatus(controller.ExitFailed)
+		return exitStatus(protocol.ExitFailed)
 	}
 	return command
 }

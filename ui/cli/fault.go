@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"unhang/internal/parallel"
+	"unhang/internal/version"
 )
 
 // guarded makes a panic an error. Go's own exit status, 2, could be taken for the job's.
@@ -22,7 +23,7 @@ func guarded(run func() error) (err error) {
 		if os.Getenv("UNHANG_DEBUG") != "" {
 			os.Stderr.Write(stack)
 		}
-		err = fmt.Errorf("internal error: %v. A damaged file can cause this; if yours are sound, it is a fault in unhang %s, and UNHANG_DEBUG=1 prints what a bug report needs", cause, release)
+		err = fmt.Errorf("internal error: %v. A damaged file can cause this; if yours are sound, it is a fault in unhang %s, and UNHANG_DEBUG=1 prints what a bug report needs", cause, version.Release)
 	}()
 	return run()
 }

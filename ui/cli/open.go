@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/visit"
 	"unhang/session"
 	"unhang/ui/report"
 	"unhang/ui/tui"
@@ -20,33 +21,33 @@ func openCommand() *cobra.Command {
 	}
 	job := jobFlag(command)
 	return onSession(command, func(s *session.Session) error {
-		visit, err := controller.Join(s)
+		joined, err := visit.Join(s)
 		if err != nil {
-			if !errors.Is(err, controller.ErrNotLive) {
+			if !errors.Is(err, visit.ErrNotLive) {
 				say("%v", err)
 			}
 			return browse(s, *job, false, false)
 		}
-		defer visit.Close()
+		defer joined.Close()
 		if hasTerminal() {
-			return exitWith(tui.Run(tui.Start{Open: s, Join: visit, Demo: defaultDemo}))
+			return exitWith(tui.Run(tui.Start{Open: s, Join: joined, Demo: defaultDemo}))
 		}
-		return glance(visit)
+		return glance(joined)
 	})
 }
 
 // glance prints the report on a live job, as it is now.
-func glance(visit *controller.Visit) error {
-	visit.Do(controller.Sample{})
-	for snapshot := range visit.Snapshots() {
-		if snapshot.Handled == 0 && snapshot.Phase != controller.Ended {
+func glance(joined *visit.Visit) error {
+	joined.Do(protocol.Sample{})
+	for snapshot := range joined.Snapshots() {
+		if snapshot.Handled == 0 && snapshot.Stage != protocol.Ended {
 			continue
 		}
-		if snapshot.Sight != nil {
+		if snapshot.Diagnosis != nil {
 			fmt.Print(reportText(snapshot))
 		}
-		if snapshot.Phase != controller.Ended {
-			say("the job is %s, and was left so; in a terminal, `unhang open` stays with it", snapshot.Phase)
+		if snapshot.Stage != protocol.Ended {
+			say("the job is %s, and was left so; in a terminal, `unhang open` stays with it", snapshot.Stage)
 		}
 		return snapshot.Err
 	}

@@ -14,6 +14,7 @@ import (
 	"unhang/analysis/races"
 	"unhang/controller"
 	"unhang/controller/hunt"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -142,5 +143,5 @@ func runHunt(options hunt.Options, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	return exitWith(controller.ExitHung, show(report.Hunt{Found: true, Result: result, Report: &failure}, asJSON))
+	return exitWith(protocol.ExitHung, show(report.Hunt{Found: true, Result: result, Report: &failure}, asJSON))
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
+	"unhang/controller/stepping"
 	"unhang/session"
 )
 
@@ -41,7 +44,7 @@ func replayCommand() *cobra.Command {
 		}
 		defer replay.Session.Close()
 		if replay.Here = replay.Here || len(f.options.Launch) > 0; *script {
-			fmt.Print(controller.BatchScript(replay.Session, flagsForScript(command, f.options.Launch)))
+			fmt.Print(rerun.BatchScript(replay.Session, flagsForScript(command, f.options.Launch)))
 			return nil
 		}
 		if replay.Until, err = parseUntil(*until, replay.Session, *job); err != nil {
@@ -67,7 +70,7 @@ func flagsForScript(command *cobra.Command, launch []string) (words []string) {
 	return words
 }
 
-func parseUntil(text string, s *session.Session, number int) (controller.Position, error) {
+func parseUntil(text string, s *session.Session, number int) (protocol.Position, error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -76,7 +79,7 @@ func parseUntil(text string, s *session.Session, number int) (controller.Positio
 		if err != nil {
 			return nil, err
 		}
-		return controller.StoredLastReceives(job)
+		return stepping.StoredLastReceives(job)
 	}
 	rankText, receiveText, _ := strings.Cut(text, ":")
 	rank, rankErr := strconv.ParseUint(rankText, 10, 31)
@@ -84,5 +87,5 @@ func parseUntil(text string, s *session.Session, number int) (controller.Positio
 	if rankErr != nil || receiveErr != nil {
 		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, or hang", text)
 	}
-	return controller.Position{int(rank): receive}, nil
+	return protocol.Position{int(rank): receive}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unhang/controller"
+	"unhang/controller/visit"
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -31,7 +32,7 @@ func saveCommand() *cobra.Command {
 		if *target == "" {
 			*target = strings.TrimSuffix(filepath.Base(s.Path), ".unhang") + ".unhang"
 		}
-		flushErr := controller.FlushLive(s)
+		flushErr := visit.Flush(s)
 		s, err := session.Open(s.Path) // the flush may have added to it
 		if err != nil {
 			return err

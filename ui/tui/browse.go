@@ -10,7 +10,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/analysis/races"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/tui/panes"
 )
@@ -68,8 +68,8 @@ func (m *model) refreshRecord() {
 		record, err := openRecord(live.Session, live.Job)
 		return func() {
 			if err == nil && m.run == run {
-				if m.setRecord(record); live.Phase >= controller.Hung && live.Sight != nil {
-					m.completeFindings(record, live.Sight)
+				if m.setRecord(record); live.Stage >= protocol.Hung && live.Diagnosis != nil {
+					m.completeFindings(record, live.Diagnosis)
 				}
 			} else if err == nil {
 				record.Session.Close()
@@ -107,7 +107,7 @@ func (m *model) browse(s *session.Session, job int) error {
 // loadStored reads a job's last moment. The findings that need the whole journal come later.
 func (m *model) loadStored(record *panes.Record) {
 	m.background(func() change {
-		status, sight, err := readStored(record)
+		status, diagnosed, err := readStored(record)
 		warnings := warningsOf(record, err)
 		outcome := record.Session.Outcome
 		if record.Job != nil {
@@ -121,13 +121,13 @@ func (m *model) loadStored(record *panes.Record) {
 			if s.Warnings = warnings; s.Live == nil {
 				s.Status, m.outcome = status, outcome
 			}
-			if sight == nil || s.Live != nil && s.Live.Sight != nil {
+			if diagnosed == nil || s.Live != nil && s.Live.Diagnosis != nil {
 				return
 			}
-			if s.Sight = sight; s.Screen == "" && len(sight.Moment.Samples) > 0 {
+			if s.Diagnosis = diagnosed; s.Screen == "" && len(diagnosed.Moment.Samples) > 0 {
 				m.show(hangScreen)
 			}
-			m.completeFindings(record, sight)
+			m.completeFindings(record, diagnosed)
 		}
 	})
 }
@@ -145,32 +145,32 @@ func warningsOf(record *panes.Record, damage error) (warnings []string) {
 	return slices.Concat(warnings, losses, others)
 }
 
-func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
+func readStored(record *panes.Record) (panes.Status, *protocol.Diagnosis, error) {
 	output, outputErr := record.Session.Output(shownOutput)
 	if record.Job == nil {
-		return panes.StatusOf(&controller.Snapshot{Output: output}), nil, outputErr
+		return panes.StatusOf(&protocol.Snapshot{Output: output}), nil, outputErr
 	}
 	moment, momentErr := record.Job.Moment()
 	definitions, definitionsErr := record.Job.Definitions()
 	if momentErr != nil || definitionsErr != nil {
-		return panes.StatusOf(&controller.Snapshot{Output: output}), nil, cmp.Or(definitionsErr, momentErr)
+		return panes.StatusOf(&protocol.Snapshot{Output: output}), nil, cmp.Or(definitionsErr, momentErr)
 	}
 	findings, err := diagnosis.Quick(record.Session, record.Job)
-	sight := &controller.Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
-	return panes.StoredStatus(moment, definitions, output), sight, errors.Join(outputErr, err)
+	diagnosed := &protocol.Diagnosis{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
+	return panes.StoredStatus(moment, definitions, output), diagnosed, errors.Join(outputErr, err)
 }
 
 // completeFindings adds what only the journal shows, such as the race behind a hang, or sends that rely on buffering.
-func (m *model) completeFindings(record *panes.Record, sight *controller.Sight) {
+func (m *model) completeFindings(record *panes.Record, diagnosed *protocol.Diagnosis) {
 	if record.Job == nil {
 		return
 	}
 	m.background(func() change {
 		findings, _, err := races.Findings(record.Session, record.Job)
 		return func() {
-			if complete := *sight; err == nil && m.scene.Sight == sight {
+			if complete := *diagnosed; err == nil && m.scene.Diagnosis == diagnosed {
 				complete.Findings = findings
-				m.scene.Sight = &complete
+				m.scene.Diagnosis = &complete
 			}
 		}
 	})

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -215,7 +215,7 @@ func (m *model) sample(string) error {
 	if !m.scene.Running() {
 		return errNoJob
 	}
-	m.send(controller.Sample{})
+	m.send(protocol.Sample{})
 	m.show(hangScreen)
 	return nil
 }

@@ -14,8 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"unhang/analysis/diagnosis"
-	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/internal/journal"
 	"unhang/internal/order"
 	"unhang/internal/rankset"
@@ -101,7 +100,7 @@ func (d driver) clickOn(text string, button tea.MouseButton) {
 	d.t.Fatalf("no %q to click on:\n%s", text, d.text())
 }
 
-func (d driver) see(snapshot *controller.Snapshot) {
+func (d driver) see(snapshot *protocol.Snapshot) {
 	d.deliver(observation{snapshot, panes.StatusOf(snapshot)})
 }
 
@@ -178,33 +177,33 @@ func withOrder(t testing.TB, s *session.Session) *session.Session {
 
 // withFindings replaces the diagnosis, whose wording is not these tests' subject.
 func (d driver) withFindings(suffix string) driver {
-	sight := *d.scene.Sight
+	diagnosed := *d.scene.Diagnosis
 	place := func(line int, ranks ...int) []diagnosis.Place {
 		return []diagnosis.Place{{Frame: stat.Frame{File: "farm.c", Line: line}, Ranks: rankset.Of(ranks...)}}
 	}
-	sight.Findings = []diagnosis.Finding{
+	diagnosed.Findings = []diagnosis.Finding{
 		{
 			Kind: "tag-mismatch", Proven: true, Suspects: rankset.Of(0, 1), Places: place(8, 0), Details: []string{"Check the tag of the send." + suffix},
 			Summary: "Rank 0 waits for tag 7 at farm.c:8, but the message that rank 1 sent it at farm.c:12 has tag 9." + suffix,
 		},
 		{Kind: "waiting", Summary: "The workers wait for rank 0.", Places: place(13, 2)},
 	}
-	d.scene.Sight, d.scene.Node = &sight, ""
+	d.scene.Diagnosis, d.scene.Node = &diagnosed, ""
 	d.scene.Point(0, 0)
 	d.deliver(nil)
 	return d
 }
 
 // generatedSnapshot is a made-up instant of a running job.
-func generatedSnapshot(ranks, beat int, suffix string) *controller.Snapshot {
-	snapshot := &controller.Snapshot{
-		Phase: controller.Running, Launch: []string{"mpirun", "./farm" + suffix}, Elapsed: time.Duration(beat) * time.Second,
+func generatedSnapshot(ranks, beat int, suffix string) *protocol.Snapshot {
+	snapshot := &protocol.Snapshot{
+		Stage: protocol.Running, Launch: []string{"mpirun", "./farm" + suffix}, Elapsed: time.Duration(beat) * time.Second,
 		Verdict: watchdog.Verdict{Countdown: watchdog.Hung, Silence: 20 * time.Second, Remaining: 40 * time.Second, Limit: time.Minute},
-		Notices: []controller.Notice{{Text: "the job is moving again" + suffix}},
+		Notices: []protocol.Notice{{Text: "the job is moving again" + suffix}},
 	}
 	for rank := range ranks {
-		snapshot.Ranks = append(snapshot.Ranks, agent.Rank{
-			Phase: []agent.Phase{agent.InMPI, agent.Computing, agent.Polling}[rank%3], Receives: uint64(beat), Progress: uint64(beat * beat * (rank % 3)),
+		snapshot.Ranks = append(snapshot.Ranks, protocol.Rank{
+			Phase: []protocol.Phase{protocol.InMPI, protocol.Computing, protocol.Polling}[rank%3], Receives: uint64(beat), Progress: uint64(beat * beat * (rank % 3)),
 			Doing: "MPI_Recv from rank 0, tag 8" + suffix, Site: "farm.c:13" + suffix,
 		})
 	}
@@ -224,9 +223,9 @@ func (d driver) running(ranks int, suffix string) driver {
 // stopped makes it a replay that stands at rank 0's n-th receive.
 func (d driver) stopped(n uint64, suffix string) driver {
 	snapshot := generatedSnapshot(d.scene.RankCount(), 1, suffix)
-	snapshot.Phase, snapshot.Notices, d.scene.Replay = controller.Stopped, nil, true
-	snapshot.Ranks[0].Phase, snapshot.Ranks[0].StopAt = agent.Stopped, n
-	snapshot.Ranks[0].Payload = &agent.Payload{Element: "MPI_DOUBLE" + suffix, ElementSize: 8, Data: []byte{6: 0xe0, 7: 0x3f}}
+	snapshot.Stage, snapshot.Notices, d.scene.Replay = protocol.Paused, nil, true
+	snapshot.Ranks[0].Phase, snapshot.Ranks[0].StopAt = protocol.Stopped, n
+	snapshot.Ranks[0].Payload = &protocol.Payload{Element: "MPI_DOUBLE" + suffix, ElementSize: 8, Data: []byte{6: 0xe0, 7: 0x3f}}
 	d.see(snapshot)
 	return d
 }

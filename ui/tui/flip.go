@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
@@ -64,13 +65,13 @@ func (m *model) checkFlip(job *session.Job, text string) {
 		_, err := controller.PlanFlip(job, text)
 		return func() {
 			start := func() {
-				m.checkRisk(rerun{options: m.rerun.options, rank: -1, flip: controller.Flip{Text: text}}, 0)
+				m.checkRisk(nextRun{options: m.rerun.options, rank: -1, flip: controller.Flip{Text: text}}, 0)
 			}
 			switch s := &m.scene; {
 			case err != nil:
 				m.busy = ""
 				m.tell("No flip", err.Error())
-			case s.Running() && !s.Replay && s.Live.Phase != controller.Hung:
+			case s.Running() && !s.Replay && s.Live.Stage != protocol.Hung:
 				m.busy = ""
 				m.unlessAlive("Flip a job that has not hung?", "end it and flip", start)
 			default:
@@ -86,7 +87,8 @@ func (m *model) enterFlip(run *controller.Run, launch []string, text string) {
 	m.scene.Record = nil
 	m.reset(nil)
 	m.rerun = settings
-	m.rerun.ranInWorkdir, m.rerun.foreign = settings.replay.Workdir != "", false
+	m.rerun.answers.Ran()
+	m.rerun.answers.Foreign = false
 	m.adopt(run, launch)
 	m.show(overviewScreen)
 	m.say("Flipped %s. What depends on it runs free, and is recorded as a new session.", text)

@@ -3,7 +3,7 @@ package tui
 import (
 	"testing"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/internal/mpitest"
 )
 
@@ -24,5 +24,5 @@ func TestOneKeyFlipsAReceive(t *testing.T) {
 	term.press(":goto 2:1\r", "could also have matched rank 0")
 	term.press("F", "[2 Hang]", "record · HUNG", "MPI_Waitall")
 	term.Type("\x03")
-	term.exits(controller.ExitHung)
+	term.exits(protocol.ExitHung)
 }

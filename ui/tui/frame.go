@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/panes"
@@ -118,19 +118,19 @@ func (m *model) state() (state draw.Line, launch []string) {
 		}
 		return draw.Text(draw.Faint, "stored · ").Addf(panes.OutcomeStyle(m.outcome), "%s ", m.outcome), s.Record.Session.Launch
 	}
-	mode, word, style := "record", s.Live.Phase.String(), draw.Good
+	mode, word, style := "record", s.Live.Stage.String(), draw.Good
 	if s.Replay {
 		mode = "replay"
 	}
 	if m.visiting() {
 		mode = "joined " + mode
 	}
-	switch s.Live.Phase {
-	case controller.Hung, controller.Diverged:
+	switch s.Live.Stage {
+	case protocol.Hung, protocol.Diverged:
 		word, style = strings.ToUpper(word), draw.Bad
-	case controller.Stopped:
+	case protocol.Paused:
 		style = draw.Accent
-	case controller.Ended:
+	case protocol.Ended:
 		word, style = "ended", panes.OutcomeStyle(s.Live.Outcome)
 		if s.Live.Outcome == session.Finished || s.Live.Outcome == session.Crashed {
 			word = string(s.Live.Outcome)
@@ -164,29 +164,29 @@ func (m *model) situation() draw.Line {
 	case s.Live == nil:
 		return hint("Nothing is running. r replays the job in the recorded order.")
 	}
-	switch s.Live.Phase {
-	case controller.Hung:
+	switch s.Live.Stage {
+	case protocol.Hung:
 		if s.Replay {
 			return draw.Text(draw.Bad, "The replay hangs too.").Add(draw.Faint, " e reruns it to just before the hang, r from the start.")
 		}
 		return draw.Text(draw.Bad, "The job hangs.").Add(draw.Faint, " It is still alive; r ends it and replays it step by step.")
-	case controller.Stepping:
+	case protocol.Stepping:
 		return m.progress()
-	case controller.Stopped:
+	case protocol.Paused:
 		return m.whereStopped()
-	case controller.Diverged:
+	case protocol.Diverged:
 		return draw.Text(draw.Bad, s.Live.Divergence.String())
-	case controller.Ended:
+	case protocol.Ended:
 		return hint("%s after %s. r replays it.", panes.HowItEnded(s.Live, s.Replay), panes.Duration(s.Live.Elapsed))
-	case controller.Queued:
+	case protocol.Queued:
 		return hint("The job has waited in the scheduler's queue for %s.", panes.Duration(s.Live.Elapsed))
-	case controller.Running:
-		if s.Replay && m.steps.free {
+	case protocol.Running:
+		if s.Replay && m.steps.Free() {
 			return hint("The replay runs without stops; p pauses it.")
 		}
 		return hint("Running for %s.", panes.Duration(s.Live.Elapsed))
 	}
-	return hint("The job is %s…", s.Live.Phase)
+	return hint("The job is %s…", s.Live.Stage)
 }
 
 // footer shows as many of the keys that apply now as fit. Those for help and for quitting always do.

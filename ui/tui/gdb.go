@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 
-	tea "github.com/charmbracelet/bubbletea"
+	"unhang/controller/protocol"
 
-	"unhang/controller/agent"
+	tea "github.com/charmbracelet/bubbletea"
 )
 
 // selectSite is Python for gdb. It selects the frame at $UNHANG_SITE, else the
@@ -42,10 +42,10 @@ func (m *model) debug(string) error {
 		return errNoJob
 	case !m.atRest():
 		return errors.New("gdb needs a job that is stopped or hangs")
-	case s.Rank >= len(s.Ranks) || s.Ranks[s.Rank].Phase == agent.Unknown && s.Ranks[s.Rank].PID == 0 || s.Ranks[s.Rank].Phase >= agent.Exited:
+	case s.Rank >= len(s.Ranks) || s.Ranks[s.Rank].Phase == protocol.Unknown && s.Ranks[s.Rank].PID == 0 || s.Ranks[s.Rank].Phase >= protocol.Exited:
 		return fmt.Errorf("rank %d has no process", s.Rank)
 	}
-	gdb := &remoteCommand{ctx: m.ctx, run: m.run, start: agent.Keys{
+	gdb := &remoteCommand{ctx: m.ctx, run: m.run, start: protocol.Keys{
 		Terminal: rand.Text(), Rank: s.Rank, Env: []string{"UNHANG_SELECT=" + selectSite, "UNHANG_SITE=" + s.Ranks[s.Rank].Site, "TERM=" + os.Getenv("TERM")},
 		Command: []string{"gdb", "-q",
 			"-iex", "set confirm off", "-iex", "set pagination off", "-iex", "set print thread-events off", "-iex", "set debuginfod enabled off",

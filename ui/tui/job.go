@@ -6,6 +6,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/stepping"
+	"unhang/controller/visit"
 	"unhang/session"
 	"unhang/ui/tui/panes"
 )
@@ -46,16 +49,16 @@ func (m *model) unlessStarted(err error) change {
 }
 
 // join follows the run of another process, which writes the session live.
-func (m *model) join(visit *controller.Visit, live *session.Session) {
+func (m *model) join(joined *visit.Visit, live *session.Session) {
 	m.busy = "Joining the job"
 	m.background(func() change {
 		var record *panes.Record
 		if live.ReplayOf != "" && live.Provocation == nil {
 			record, _ = openRecord(live.ReplayOf, 0) // without it the replay shows as a run of its own
 		}
-		m.jobs.join(visit, func() {
+		m.jobs.join(joined, func() {
 			m.reset(record)
-			m.adopt(visit, live.Launch)
+			m.adopt(joined, live.Launch)
 			m.scene.Replay, m.scene.Foreign = record != nil, record != nil // whose record it is, only its controller has checked
 			m.show(overviewScreen)
 		})
@@ -64,14 +67,14 @@ func (m *model) join(visit *controller.Visit, live *session.Session) {
 }
 
 func (m *model) visiting() bool {
-	_, joined := m.run.(*controller.Visit)
+	_, joined := m.run.(*visit.Visit)
 	return joined
 }
 
 func (m *model) adopt(run controller.Handle, launch []string) {
-	m.run, m.busy, m.start.Run, m.steps = run, "", nil, stepState{}
+	m.run, m.busy, m.start.Run, m.steps = run, "", nil, stepping.Queue{}
 	s := &m.scene
-	s.Live, s.Status, s.Heartbeat = &controller.Snapshot{Launch: launch}, panes.Status{}, panes.Heartbeat{}
+	s.Live, s.Status, s.Heartbeat = &protocol.Snapshot{Launch: launch}, panes.Status{}, panes.Heartbeat{}
 }
 
 // reset forgets all about the last session, which no run may be using.
@@ -81,8 +84,8 @@ func (m *model) reset(record *panes.Record) {
 	m.run, m.rerun, m.savedTo = nil, rerunSettings{}, ""
 }
 
-func (m *model) send(command controller.Command) {
-	m.steps.sent++
+func (m *model) send(command protocol.Command) {
+	m.steps.Sent()
 	m.run.Do(command)
 }
 
@@ -111,7 +114,7 @@ func (m *model) end(string) error {
 	if !m.scene.Running() {
 		return errNoJob
 	}
-	m.unlessAlive("End the job?", "end it", func() { m.send(controller.End{}) })
+	m.unlessAlive("End the job?", "end it", func() { m.send(protocol.End{}) })
 	return nil
 }
 

@@ -21,9 +21,9 @@ func (m *model) globalKeys() []panes.Key {
 		return (s.Live != nil || s.Record != nil) && m.screen.name != sessionsScreen
 	}
 	inOrder := func(s *panes.Scene) bool { return hasJob(s) && m.screen.name == replayScreen }
-	steerable := func(s *panes.Scene) bool { return hasJob(s) && m.steerable() && !m.steps.free }
+	steerable := func(s *panes.Scene) bool { return hasJob(s) && m.steerable() && !m.steps.Free() }
 	moving := func(*panes.Scene) bool {
-		return m.steerable() && (m.steps.free || m.takesLong())
+		return m.steerable() && (m.steps.Free() || m.takesLong())
 	}
 	inReplay := func(s *panes.Scene) bool { return hasJob(s) && s.Replay }
 	running := func(s *panes.Scene) bool { return hasJob(s) && s.Running() }

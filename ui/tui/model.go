@@ -7,6 +7,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/stepping"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
@@ -37,7 +39,7 @@ type model struct {
 	jobs    supervisor
 	run     controller.Handle
 	rerun   rerunSettings
-	steps   stepState
+	steps   stepping.Queue
 	outcome session.Outcome // of the job that is browsed
 	savedTo string
 	fatal   error
@@ -153,7 +155,7 @@ func (m *model) View() string { return m.frame }
 
 // observation is a snapshot, with the pass over its ranks already made.
 type observation struct {
-	snapshot *controller.Snapshot
+	snapshot *protocol.Snapshot
 	status   panes.Status
 }
 
@@ -161,7 +163,7 @@ func (m *model) observe(seen observation) {
 	s, now := &m.scene, seen.snapshot
 	before := s.Live
 	if before == nil {
-		before = &controller.Snapshot{}
+		before = &protocol.Snapshot{}
 	}
 	s.Live, s.Status = now, seen.status
 	s.Heartbeat.Add(seen.status)
@@ -174,32 +176,32 @@ func (m *model) observe(seen observation) {
 	if len(now.Notices) > len(before.Notices) {
 		m.said = draw.Text(draw.Warning, oneLine(now.Notices[len(now.Notices)-1].Text))
 	}
-	if now.Sight != nil && now.Sight != before.Sight {
-		s.Sight = now.Sight
+	if now.Diagnosis != nil && now.Diagnosis != before.Diagnosis {
+		s.Diagnosis = now.Diagnosis
 		s.Work.Forget()
 	}
-	if now.Phase != before.Phase {
+	if now.Stage != before.Stage {
 		m.enterPhase(now)
 	}
 	m.followSteps()
 }
 
-func (m *model) enterPhase(now *controller.Snapshot) {
-	switch now.Phase {
-	case controller.Hung:
+func (m *model) enterPhase(now *protocol.Snapshot) {
+	switch now.Stage {
+	case protocol.Hung:
 		m.said, m.scene.Node = nil, ""
 		m.show(hangScreen)
-	case controller.Stopped:
+	case protocol.Paused:
 		if m.visiting() && m.screen.name == overviewScreen {
 			m.show(replayScreen)
 		}
 		return
-	case controller.Diverged:
+	case protocol.Diverged:
 		m.tell("The replay has diverged", now.Divergence.String())
-	case controller.Ended:
+	case protocol.Ended:
 		if now.Err != nil {
 			m.tell("The job could not be debugged", now.Err.Error())
-		} else if now.Sight != nil && len(now.Sight.Findings) > 0 && now.ExitStatus != 0 && m.screen.name != hangScreen {
+		} else if now.Diagnosis != nil && len(now.Diagnosis.Findings) > 0 && now.ExitStatus != 0 && m.screen.name != hangScreen {
 			m.show(hangScreen)
 		}
 	default:

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/internal/mpitest"
 	"unhang/internal/process"
 )
@@ -37,7 +37,7 @@ func TestWholeJob(t *testing.T) {
 		term.press("c", "[2 Hang]", "replay · HUNG", "▾ exchange "+hang)
 		term.press("q", "Quit?")
 		term.press("y", "unhang open")
-		term.exits(controller.ExitHung)
+		term.exits(protocol.ExitHung)
 
 		term = inTerminal(u, "open", "hang.unhang")
 		term.press("", "[3 Replay]", "stored · hung", "▶ 2*", "the late request")
@@ -167,7 +167,7 @@ func TestSessionsScreen(t *testing.T) {
 
 func TestAJobThatCannotStartIsAnError(t *testing.T) {
 	term := inTerminal(mpitest.NewUser(t), "run", "--", "no-such-launcher")
-	term.exits(controller.ExitFailed)
+	term.exits(protocol.ExitFailed)
 	term.press("", "no-such-launcher")
 }
 

@@ -12,14 +12,14 @@ import (
 	"golang.org/x/term"
 
 	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 )
 
 // remoteCommand lends the terminal to a program that an agent runs beside a rank. It is a tea.ExecCommand.
 type remoteCommand struct {
 	ctx   context.Context
 	run   controller.Handle
-	start agent.Keys
+	start protocol.Keys
 	keys  io.Reader
 }
 
@@ -51,11 +51,11 @@ func (c *remoteCommand) Run() error {
 			if err != nil {
 				return
 			}
-			c.run.Type(agent.Keys{Terminal: c.start.Terminal, Input: buffer[:n]})
+			c.run.Type(protocol.Keys{Terminal: c.start.Terminal, Input: buffer[:n]})
 		}
 	})
 	for screen.Found && !screen.Ended {
-		screen = c.run.Type(sized(agent.Keys{Terminal: c.start.Terminal, Read: true, HangUp: c.ctx.Err() != nil}))
+		screen = c.run.Type(sized(protocol.Keys{Terminal: c.start.Terminal, Read: true, HangUp: c.ctx.Err() != nil}))
 		_, _ = os.Stdout.Write(screen.Output) // a terminal that is gone sends SIGHUP
 	}
 	if !screen.Found {
@@ -64,7 +64,7 @@ func (c *remoteCommand) Run() error {
 	return nil
 }
 
-func sized(keys agent.Keys) agent.Keys {
+func sized(keys protocol.Keys) protocol.Keys {
 	keys.Columns, keys.Rows, _ = term.GetSize(int(os.Stdout.Fd()))
 	return keys
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/visit"
 	"unhang/internal/plain"
 	"unhang/internal/signals"
 	"unhang/session"
@@ -26,7 +28,7 @@ type Start struct {
 	Run  *controller.Options // start this job or replay
 	Open *session.Session    // or browse this
 	Job  int                 // of Open; 0 is its default
-	Join *controller.Visit   // with Open, if that is live
+	Join *visit.Visit        // with Open, if that is live
 	// Demo builds the demo, for the Sessions screen.
 	Demo func() (controller.Options, error)
 }
@@ -36,7 +38,7 @@ type Start struct {
 func Run(start Start) (exitStatus int, err error) {
 	caught, err := signals.Catch()
 	if err != nil {
-		return controller.ExitFailed, err
+		return protocol.ExitFailed, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -71,7 +73,7 @@ func Run(start Start) (exitStatus int, err error) {
 		exitStatus, err = last.ExitStatus, cmp.Or(err, last.Err)
 	}
 	if err = cmp.Or(m.fatal, err); err != nil {
-		return controller.ExitFailed, err
+		return protocol.ExitFailed, err
 	}
 	return exitStatus, nil
 }

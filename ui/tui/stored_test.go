@@ -71,7 +71,7 @@ func TestAFinishedJobHasTheFindingsOfItsReport(t *testing.T) {
 
 func TestAHangWithoutFindingsIsNotCalledSound(t *testing.T) {
 	d := farm(t)
-	d.scene.Sight.Findings = nil
+	d.scene.Diagnosis.Findings = nil
 	d.press("j", "No rank was found to blame.")
 }
 
@@ -109,7 +109,7 @@ func TestAForeignRecordNamesNoFileToRead(t *testing.T) {
 			d.press("r", "comes from elsewhere")
 			d.press("n")
 		}
-		d.enterReplay(nil, d.scene.Record, rerun{rank: -1})
+		d.enterReplay(nil, d.scene.Record, nextRun{rank: -1})
 		d.deliver(nil)
 		if d.press(":pane source\rG", "int main"); strings.Contains(d.text(), secret) == foreign {
 			t.Errorf("foreign is %t, and the screen is:\n%s", foreign, d.text())

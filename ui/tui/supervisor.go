@@ -8,6 +8,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"unhang/controller"
+	"unhang/controller/protocol"
+	"unhang/controller/visit"
 	"unhang/ui/tui/panes"
 )
 
@@ -19,7 +21,7 @@ type supervisor struct {
 	mutex    sync.Mutex
 	run      controller.Handle
 	relayed  chan struct{} // closed once last is the run's final snapshot
-	last     *controller.Snapshot
+	last     *protocol.Snapshot
 	recorded string // the directory of the last run that was no replay
 	closed   bool
 }
@@ -55,10 +57,10 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 }
 
 // join is start for a run of another process.
-func (s *supervisor) join(visit *controller.Visit, joined change) {
+func (s *supervisor) join(joined *visit.Visit, first change) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.follow(visit, joined, false)
+	s.follow(joined, first, false)
 }
 
 func (s *supervisor) follow(run controller.Handle, first change, records bool) {
@@ -77,7 +79,7 @@ func (s *supervisor) follow(run controller.Handle, first change, records bool) {
 
 func (s *supervisor) end() {
 	if s.run != nil {
-		s.run.Do(controller.End{})
+		s.run.Do(protocol.End{})
 		<-s.relayed
 		s.run.Close()
 		s.run = nil
@@ -103,11 +105,11 @@ func (s *supervisor) stop() {
 }
 
 // shutDown also refuses a start that is on its way, and leaves a job that was joined running. It returns the last run's final snapshot, or nil.
-func (s *supervisor) shutDown() *controller.Snapshot {
+func (s *supervisor) shutDown() *protocol.Snapshot {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if visit, joined := s.run.(*controller.Visit); joined {
-		visit.Close()
+	if joined, isVisit := s.run.(*visit.Visit); isVisit {
+		joined.Close()
 	}
 	s.end()
 	s.closed = true

@@ -3,12 +3,12 @@ package panes
 import (
 	"fmt"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 )
 
 // HowItEnded begins a sentence on a run that is over. Only a job that ended by itself has an exit status of its own.
-func HowItEnded(live *controller.Snapshot, replay bool) string {
+func HowItEnded(live *protocol.Snapshot, replay bool) string {
 	subject := "The job"
 	if replay {
 		subject = "The replay"

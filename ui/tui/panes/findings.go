@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"unhang/analysis/diagnosis"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 )
@@ -15,7 +15,7 @@ type Findings struct {
 	Page
 	Tree *Tree // to jump to
 
-	sight         *controller.Sight
+	diagnosed     *protocol.Diagnosis
 	current, next int // a finding, and which of its places to jump to
 }
 
@@ -23,13 +23,13 @@ type Findings struct {
 func (*Findings) Name() string { return "Finding" }
 
 func (f *Findings) finding(s *Scene) *diagnosis.Finding {
-	if s.Sight != f.sight {
-		f.sight, f.current, f.next, f.top = s.Sight, 0, 0, 0
+	if s.Diagnosis != f.diagnosed {
+		f.diagnosed, f.current, f.next, f.top = s.Diagnosis, 0, 0, 0
 	}
-	if s.Sight == nil || len(s.Sight.Findings) == 0 {
+	if s.Diagnosis == nil || len(s.Diagnosis.Findings) == 0 {
 		return nil
 	}
-	return &s.Sight.Findings[f.current]
+	return &s.Diagnosis.Findings[f.current]
 }
 
 // Height implements Sizer.
@@ -38,12 +38,12 @@ func (f *Findings) Height(s *Scene, width int) int { return len(f.lines(s, width
 func (f *Findings) lines(s *Scene, width int) []draw.Line {
 	finding := f.finding(s)
 	switch {
-	case s.Sight == nil:
-		return message(Area{Width: width}, noSight(s)).Lines
-	case finding == nil && s.Sight.Moment != nil && slices.Contains([]session.Outcome{session.Hung, session.Crashed}, s.Sight.Moment.Outcome):
-		return message(Area{Width: width}, "No rank was found to blame. "+s.Sight.Cause).Lines
+	case s.Diagnosis == nil:
+		return message(Area{Width: width}, noDiagnosis(s)).Lines
+	case finding == nil && s.Diagnosis.Moment != nil && slices.Contains([]session.Outcome{session.Hung, session.Crashed}, s.Diagnosis.Moment.Outcome):
+		return message(Area{Width: width}, "No rank was found to blame. "+s.Diagnosis.Cause).Lines
 	case finding == nil:
-		return message(Area{Width: width}, "Nothing wrong was found. "+s.Sight.Cause).Lines
+		return message(Area{Width: width}, "Nothing wrong was found. "+s.Diagnosis.Cause).Lines
 	}
 	width = min(width, widestProse)
 	lines := draw.Text(draw.Strong, " "+finding.Summary).Wrap(width, 1)
@@ -53,7 +53,7 @@ func (f *Findings) lines(s *Scene, width int) []draw.Line {
 	return lines
 }
 
-func noSight(s *Scene) string {
+func noDiagnosis(s *Scene) string {
 	if s.Running() {
 		return "The job has not hung. Press u to sample its stacks now."
 	}
@@ -65,8 +65,8 @@ func (f *Findings) Draw(s *Scene, area Area) View {
 	view := f.Show(area, f.lines(s, area.Width))
 	if finding := f.finding(s); finding != nil {
 		which, kind := "", finding.Kind
-		if len(s.Sight.Findings) > 1 {
-			which = fmt.Sprintf("%d of %d", f.current+1, len(s.Sight.Findings))
+		if len(s.Diagnosis.Findings) > 1 {
+			which = fmt.Sprintf("%d of %d", f.current+1, len(s.Diagnosis.Findings))
 		}
 		if finding.Proven {
 			kind += ", proven"
@@ -81,10 +81,10 @@ func (f *Findings) Draw(s *Scene, area Area) View {
 
 // Keys implements Keyed.
 func (f *Findings) Keys() []Key {
-	several := func(s *Scene) bool { return f.finding(s) != nil && len(s.Sight.Findings) > 1 }
+	several := func(s *Scene) bool { return f.finding(s) != nil && len(s.Diagnosis.Findings) > 1 }
 	turn := func(by int) func(*Scene) {
 		return func(s *Scene) {
-			f.current, f.next, f.top = (f.current+by+len(s.Sight.Findings))%len(s.Sight.Findings), 0, 0
+			f.current, f.next, f.top = (f.current+by+len(s.Diagnosis.Findings))%len(s.Diagnosis.Findings), 0, 0
 			f.reveal(s)
 		}
 	}

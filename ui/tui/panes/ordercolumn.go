@@ -3,7 +3,7 @@ package panes
 import (
 	"fmt"
 
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
@@ -91,7 +91,7 @@ func (c *orderColumn) title(s *Scene, r *session.RankHistory) draw.Line {
 	title = title.Addf(draw.Faint, " %d/%d", s.Reached(c.rank), r.Receives())
 	if s.Replaying() && c.rank < len(s.Ranks) {
 		rank := &s.Ranks[c.rank]
-		if title = title.Add(phaseLooks[rank.Phase].style, " "+rank.Phase.String()); c.sites && rank.Phase != agent.Stopped && rank.Phase.Waits() {
+		if title = title.Add(phaseLooks[rank.Phase].style, " "+rank.Phase.String()); c.sites && rank.Phase != protocol.Stopped && rank.Phase.Waits() {
 			title = title.Add(draw.Faint, ": "+rank.Doing)
 		}
 	}

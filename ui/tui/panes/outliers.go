@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"unhang/analysis/outliers"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -29,7 +29,7 @@ type outliersOf struct {
 	record *Record
 	path   string
 	job    int
-	phase  controller.Phase
+	phase  protocol.Stage
 	tick   time.Duration
 }
 
@@ -63,7 +63,7 @@ func (p *Outliers) refresh(s *Scene) bool {
 	const every = 2 * time.Second
 	of := outliersOf{record: s.Record}
 	if s.Running() && !s.Replay && s.Live.Job > 0 {
-		of = outliersOf{path: s.Live.Session, job: s.Live.Job, phase: s.Live.Phase, tick: s.Live.Elapsed / every}
+		of = outliersOf{path: s.Live.Session, job: s.Live.Job, phase: s.Live.Stage, tick: s.Live.Elapsed / every}
 	} else if s.job() == nil {
 		return false
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"unhang/analysis/diagnosis"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
 )
@@ -22,12 +22,12 @@ type queueRow struct {
 }
 
 type queuesOf struct {
-	sight *controller.Sight
-	rank  int
+	diagnosed *protocol.Diagnosis
+	rank      int
 }
 
-func inputOf(sight *controller.Sight) diagnosis.Input {
-	return diagnosis.Input{Moment: sight.Moment, Definitions: sight.Definitions}
+func inputOf(diagnosed *protocol.Diagnosis) diagnosis.Input {
+	return diagnosis.Input{Moment: diagnosed.Moment, Definitions: diagnosed.Definitions}
 }
 
 func (of queuesOf) rows() (rows []queueRow) {
@@ -39,7 +39,7 @@ func (of queuesOf) rows() (rows []queueRow) {
 			rows, heading = append(rows, queueRow{heading, item}), ""
 		}
 	}
-	queues := diagnosis.QueuesOf(inputOf(of.sight), of.rank)[0]
+	queues := diagnosis.QueuesOf(inputOf(of.diagnosed), of.rank)[0]
 	slices.Reverse(queues.Recent)
 	add("now", queues.Doing)
 	add("pending", queues.Pending)
@@ -53,11 +53,11 @@ func (*Queues) Name() string { return "Queues" }
 
 // Draw implements Pane.
 func (q *Queues) Draw(s *Scene, area Area) View {
-	if s.Sight == nil || s.Sight.Moment == nil || s.Rank >= len(s.Sight.Moment.State.Ranks) {
+	if s.Diagnosis == nil || s.Diagnosis.Moment == nil || s.Rank >= len(s.Diagnosis.Moment.State.Ranks) {
 		q.items = nil
-		return message(area, noSight(s))
+		return message(area, noDiagnosis(s))
 	}
-	of := queuesOf{s.Sight, s.Rank}
+	of := queuesOf{s.Diagnosis, s.Rank}
 	if rows, ready := Ask(s, of, of.rows); ready {
 		q.items = rows
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/internal/words"
 	"unhang/ui/tui/draw"
 )
@@ -55,7 +55,7 @@ func (m *RankMap) Draw(s *Scene, area Area) View {
 	var legend draw.Line
 	for phase, count := range s.counts {
 		if count > 0 {
-			legend = legend.Add(phaseLooks[phase].style, " "+phaseLooks[phase].glyph).Addf(draw.Faint, " %s: %d ", agent.Phase(phase), count)
+			legend = legend.Add(phaseLooks[phase].style, " "+phaseLooks[phase].glyph).Addf(draw.Faint, " %s: %d ", protocol.Phase(phase), count)
 		}
 	}
 	view.Lines = append(view.Lines, legend)
@@ -64,7 +64,7 @@ func (m *RankMap) Draw(s *Scene, area Area) View {
 
 func (m *RankMap) cell(s *Scene, first int) draw.Line {
 	phases := s.phases[first:min(len(s.phases), first+m.ranksPerCell)]
-	look := phaseLooks[slices.MinFunc(phases, func(a, b agent.Phase) int { return s.counts[a] - s.counts[b] })]
+	look := phaseLooks[slices.MinFunc(phases, func(a, b protocol.Phase) int { return s.counts[a] - s.counts[b] })]
 	if s.Rank >= first && s.Rank < first+len(phases) {
 		look.style = draw.Cursor
 	}

@@ -3,7 +3,7 @@ package panes
 import (
 	"fmt"
 
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/ui/tui/draw"
 )
 
@@ -50,8 +50,8 @@ func (r *Ranks) Draw(s *Scene, area Area) View {
 	return View{Note: filterNote(s), Lines: append([]draw.Line{header.Add(draw.Faint, "call")}, lines...)}
 }
 
-func doing(rank *agent.Rank) draw.Line {
-	if rank.Doing == "" || rank.Phase.Waits() || rank.Phase == agent.Stopped {
+func doing(rank *protocol.Rank) draw.Line {
+	if rank.Doing == "" || rank.Phase.Waits() || rank.Phase == protocol.Stopped {
 		return draw.Text(draw.Plain, rank.Doing)
 	}
 	return draw.Text(draw.Faint, "after "+rank.Doing)

@@ -3,8 +3,7 @@ package panes
 import (
 	"slices"
 
-	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -15,11 +14,11 @@ import (
 type Scene struct {
 	Place
 	// Live is the latest snapshot of the run, or nil while a session is only browsed.
-	Live *controller.Snapshot
+	Live *protocol.Snapshot
 	// Status is from Live, or else from the stored session.
 	Status
 	Heartbeat Heartbeat
-	Sight     *controller.Sight
+	Diagnosis *protocol.Diagnosis
 	// Record is the stored job that is browsed or replayed, or as much of a live one as was on disk.
 	Record *Record
 	// Warnings are those of a Record that is browsed or replayed, the gravest first.
@@ -52,7 +51,7 @@ type Place struct {
 	Node   string      `json:"node,omitempty"`   // under the tree's cursor
 	Filter rankset.Set `json:"filter,omitzero"`
 	// Position is that of the replay when the place was saved.
-	Position    controller.Position   `json:"position,omitempty"`
+	Position    protocol.Position     `json:"position,omitempty"`
 	Breakpoints []stepping.Breakpoint `json:"breakpoints,omitempty"`
 	Folds       map[string]bool       `json:"folds,omitempty"` // the nodes that the user has folded or unfolded
 	Bookmarks   []Bookmark            `json:"bookmarks,omitempty"`
@@ -76,7 +75,7 @@ func (s *Scene) TakeRequests() (commands []string) {
 }
 
 // Running reports whether there is a job that has not ended.
-func (s *Scene) Running() bool { return s.Live != nil && s.Live.Phase != controller.Ended }
+func (s *Scene) Running() bool { return s.Live != nil && s.Live.Stage != protocol.Ended }
 
 // Replaying reports whether there is a replay that has not ended.
 func (s *Scene) Replaying() bool { return s.Replay && s.Running() }
@@ -107,7 +106,7 @@ func (s *Scene) Reached(rank int) uint64 {
 
 // StoppedAt reports whether a rank of the replay is stopped at this receive.
 func (s *Scene) StoppedAt(rank int, n uint64) bool {
-	return s.Replaying() && rank < len(s.Ranks) && s.Ranks[rank].Phase == agent.Stopped && s.Ranks[rank].StopAt == n
+	return s.Replaying() && rank < len(s.Ranks) && s.Ranks[rank].Phase == protocol.Stopped && s.Ranks[rank].StopAt == n
 }
 
 // Select makes a rank the selected one, with the cursor where it is.

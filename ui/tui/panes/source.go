@@ -2,6 +2,8 @@ package panes
 
 import (
 	"fmt"
+	"os"
+	"time"
 
 	"unhang/session"
 	"unhang/stat"
@@ -20,7 +22,8 @@ type sourceOf struct {
 	session *session.Session
 	file    string
 	line    int
-	onDisk  bool // the file itself may be read
+	onDisk  bool      // the file itself may be read
+	started time.Time // the job, if it is live
 }
 
 type excerpt struct {
@@ -37,12 +40,22 @@ func (of sourceOf) read() (e excerpt) {
 	}
 	lines := stored
 	if of.onDisk {
-		if whole := source.Read(of.file); whole != nil && (stored[of.line] == "" || includes(whole, stored)) {
+		whole := source.Read(of.file)
+		unchanged := includes(whole, stored)
+		if stored[of.line] == "" {
+			unchanged = !modifiedAfter(of.file, of.started)
+		}
+		if whole != nil && unchanged {
 			lines = whole
 		}
 	}
 	e.first, e.lines = source.Around(of.file, lines, of.line)
 	return e
+}
+
+func modifiedAfter(file string, then time.Time) bool {
+	info, err := os.Stat(file)
+	return err == nil && !then.IsZero() && info.ModTime().After(then)
 }
 
 func includes(whole, part map[int]string) bool {
@@ -69,6 +82,9 @@ func (p *Source) Draw(s *Scene, area Area) View {
 		return message(area, p.spot.Name()+" has no line numbers. Compile with -g to see its source.")
 	}
 	of := sourceOf{file: p.spot.File, line: p.spot.Line, onDisk: s.Live != nil && !s.Foreign}
+	if of.onDisk {
+		of.started = s.Live.Started.UTC()
+	}
 	if s.Record != nil {
 		of.session = s.Record.Session
 	}

@@ -3,29 +3,28 @@ package panes
 import (
 	"time"
 
-	"unhang/controller"
-	"unhang/controller/agent"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/tui/draw"
 )
 
 // Status is the ranks and the output at one time. Making one takes a pass over all ranks.
 type Status struct {
-	Ranks       []agent.Rank
+	Ranks       []protocol.Rank
 	Output      []session.Line
 	OutputLines uint64 // Output is the last of so many
 
 	elapsed  time.Duration
-	phases   []agent.Phase
+	phases   []protocol.Phase
 	progress []uint64
 	counts   [len(phaseLooks)]int
 }
 
 // StatusOf summarises a snapshot.
-func StatusOf(snapshot *controller.Snapshot) Status {
+func StatusOf(snapshot *protocol.Snapshot) Status {
 	status := Status{
 		Ranks: snapshot.Ranks, Output: snapshot.Output, OutputLines: max(snapshot.OutputLines, uint64(len(snapshot.Output))),
-		elapsed: snapshot.Elapsed, phases: make([]agent.Phase, len(snapshot.Ranks)), progress: make([]uint64, len(snapshot.Ranks)),
+		elapsed: snapshot.Elapsed, phases: make([]protocol.Phase, len(snapshot.Ranks)), progress: make([]uint64, len(snapshot.Ranks)),
 	}
 	for i := range snapshot.Ranks {
 		rank := &snapshot.Ranks[i]
@@ -37,39 +36,11 @@ func StatusOf(snapshot *controller.Snapshot) Status {
 
 // StoredStatus is the Status of a job's last moment.
 func StoredStatus(moment *session.Moment, definitions session.Definitions, output []session.Line) Status {
-	ranks := make([]agent.Rank, len(moment.Processes))
+	ranks := make([]protocol.Rank, len(moment.Processes))
 	for i := range ranks {
-		ranks[i] = storedRank(&moment.State.Ranks[i], moment.Processes[i], definitions)
+		ranks[i] = protocol.RankOf(&moment.State.Ranks[i], moment.Processes[i], definitions, moment.Time)
 	}
-	return StatusOf(&controller.Snapshot{Ranks: ranks, Output: output})
-}
-
-func storedRank(state *session.RankState, process session.Process, definitions session.Definitions) agent.Rank {
-	rank := agent.Rank{Phase: agent.Computing, Receives: state.Receives}
-	if len(state.Recent) > 0 {
-		rank.Call = state.Recent[len(state.Recent)-1]
-	}
-	for _, thread := range state.Threads {
-		if waits := state.Waits(thread); len(waits) > 0 && !rank.Phase.Waits() {
-			if rank.Phase, rank.Call = agent.InMPI, waits[0].Event; waits[0].Polling {
-				rank.Phase = agent.Polling
-			}
-		}
-	}
-	if rank.Call.Call != 0 {
-		rank.Doing, rank.Site = definitions.Describe(rank.Call.Shape), definitions.Sites[rank.Call.Site].String()
-	}
-	switch {
-	case process.Signal != 0 || process.Aborted || process.Gone && !process.Exited:
-		rank.Phase = agent.Crashed
-	case process.Gone:
-		rank.Phase = agent.Exited
-	case state.Finalized:
-		rank.Phase = agent.Finalized
-	case !process.Recorded:
-		rank.Phase = agent.Unknown
-	}
-	return rank
+	return StatusOf(&protocol.Snapshot{Ranks: ranks, Output: output})
 }
 
 // phaseLooks gives each phase a letter as well as a colour.
@@ -77,14 +48,14 @@ var phaseLooks = [...]struct {
 	glyph string
 	style draw.Style
 }{
-	agent.Unknown:   {"?", draw.Faint},
-	agent.Computing: {"c", draw.Good},
-	agent.InMPI:     {"M", draw.Warning},
-	agent.Polling:   {"p", draw.Call},
-	agent.Stopped:   {"S", draw.Accent},
-	agent.Finalized: {"f", draw.Faint},
-	agent.Exited:    {"e", draw.Faint},
-	agent.Crashed:   {"X", draw.Bad},
+	protocol.Unknown:   {"?", draw.Faint},
+	protocol.Computing: {"c", draw.Good},
+	protocol.InMPI:     {"M", draw.Warning},
+	protocol.Polling:   {"p", draw.Call},
+	protocol.Stopped:   {"S", draw.Accent},
+	protocol.Finalized: {"f", draw.Faint},
+	protocol.Exited:    {"e", draw.Faint},
+	protocol.Crashed:   {"X", draw.Bad},
 }
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"unhang/analysis/diagnosis"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -28,11 +28,11 @@ func (*Tree) Name() string { return "Tree" }
 
 // load reports whether there are rows.
 func (t *Tree) load(s *Scene) bool {
-	if s.Sight == nil || s.Sight.Moment == nil {
+	if s.Diagnosis == nil || s.Diagnosis.Moment == nil {
 		return false
 	}
-	samples, filter := s.Sight.Moment.Samples, s.Filter
-	merged, ready := Ask(s, treeOf{s.Sight.Moment, filter.String()}, func() *outline {
+	samples, filter := s.Diagnosis.Moment.Samples, s.Filter
+	merged, ready := Ask(s, treeOf{s.Diagnosis.Moment, filter.String()}, func() *outline {
 		return newOutline(stat.Merge(samples, stat.Options{Ranks: filter}))
 	})
 	if !ready || len(merged.rows) == 0 {
@@ -52,11 +52,11 @@ func (t *Tree) load(s *Scene) bool {
 // start puts the cursor on the guiltiest line.
 func (t *Tree) start(s *Scene) {
 	place := diagnosis.Place{}
-	if len(s.Sight.Findings) > 0 {
-		place = placeOf(&s.Sight.Findings[0], 0)
+	if len(s.Diagnosis.Findings) > 0 {
+		place = placeOf(&s.Diagnosis.Findings[0], 0)
 	}
 	rank, cursor := s.Rank, s.Cursor
-	if t.reveal(s, place); s.Replaying() && s.Live.Phase != controller.Hung {
+	if t.reveal(s, place); s.Replaying() && s.Live.Stage != protocol.Hung {
 		s.Point(rank, cursor) // a sample must not change which rank the next step moves
 	}
 }
@@ -122,8 +122,8 @@ func (t *Tree) reveal(s *Scene, place diagnosis.Place) {
 // Draw implements Pane.
 func (t *Tree) Draw(s *Scene, area Area) View {
 	switch {
-	case s.Sight == nil || s.Sight.Moment == nil || len(s.Sight.Moment.Samples) == 0:
-		return message(area, noSight(s))
+	case s.Diagnosis == nil || s.Diagnosis.Moment == nil || len(s.Diagnosis.Moment.Samples) == 0:
+		return message(area, noDiagnosis(s))
 	case !t.load(s):
 		return message(area, "Merging the stacks…")
 	}
@@ -136,8 +136,8 @@ func (t *Tree) Draw(s *Scene, area Area) View {
 		over := min(label.Width()+ranks.Width()+1-width, len([]rune(row.guides)))
 		return draw.Spread(label.Cut(max(0, over), label.Width()), ranks, width).Mark(s.Search)
 	})
-	note := "sampled at " + Duration(s.Sight.Moment.Time)
-	if s.Replay && s.Live.Sight == nil {
+	note := "sampled at " + Duration(s.Diagnosis.Moment.Time)
+	if s.Replay && s.Live.Diagnosis == nil {
 		note = "as recorded; u samples the replay"
 	}
 	return View{Note: joinNotes(note, filterNote(s)), Lines: lines}

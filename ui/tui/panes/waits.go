@@ -2,7 +2,7 @@ package panes
 
 import (
 	"unhang/analysis/diagnosis"
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/ui/tui/draw"
 )
 
@@ -12,18 +12,18 @@ type Waits struct {
 	edges []diagnosis.Edge
 }
 
-type waitsOf struct{ sight *controller.Sight }
+type waitsOf struct{ diagnosed *protocol.Diagnosis }
 
 // Name implements Pane.
 func (*Waits) Name() string { return "Waits" }
 
 // Draw implements Pane.
 func (w *Waits) Draw(s *Scene, area Area) View {
-	sight := s.Sight
-	if w.edges = nil; sight == nil || sight.Moment == nil {
-		return message(area, noSight(s))
+	diagnosed := s.Diagnosis
+	if w.edges = nil; diagnosed == nil || diagnosed.Moment == nil {
+		return message(area, noDiagnosis(s))
 	}
-	edges, ready := Ask(s, waitsOf{sight}, func() []diagnosis.Edge { return diagnosis.WaitGraph(inputOf(sight)) })
+	edges, ready := Ask(s, waitsOf{diagnosed}, func() []diagnosis.Edge { return diagnosis.WaitGraph(inputOf(diagnosed)) })
 	if w.edges = edges; ready && len(edges) == 0 {
 		return message(area, "No rank waits for another.")
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"unhang/controller"
+	"unhang/controller/protocol"
 	"unhang/ui/tui/draw"
 	"unhang/watchdog"
 )
@@ -26,7 +26,7 @@ func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
 	add := func(line draw.Line) {
 		lines = append(lines, draw.Join(draw.Text(draw.Plain, " "), line).Wrap(width, 1)...)
 	}
-	var notices []controller.Notice
+	var notices []protocol.Notice
 	if s.Live != nil {
 		notices = s.Live.Notices
 		add(countdown(s.Live, s.Replay))
@@ -35,7 +35,7 @@ func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
 		add(draw.Textf(draw.Plain, "Started %s; %s after %s. %s", stored.Started.Format("2006-01-02 15:04"), stored.Outcome, Duration(stored.Duration), stored.Cause))
 	}
 	for _, warning := range s.Warnings[:min(len(s.Warnings), mostListed)] {
-		if !slices.ContainsFunc(notices, func(notice controller.Notice) bool { return strings.HasSuffix(notice.Text, warning) }) {
+		if !slices.ContainsFunc(notices, func(notice protocol.Notice) bool { return strings.HasSuffix(notice.Text, warning) }) {
 			add(draw.Text(draw.Warning, "Warning: "+warning))
 		}
 	}
@@ -45,19 +45,19 @@ func (*Watchdog) lines(s *Scene, width int) (lines []draw.Line) {
 	return lines
 }
 
-func countdown(live *controller.Snapshot, replay bool) draw.Line {
+func countdown(live *protocol.Snapshot, replay bool) draw.Line {
 	const barWidth = 16
 	verdict, silence := live.Verdict, "No progress"
 	if verdict.Countdown == watchdog.NoWrites {
 		silence = "No write"
 	}
 	switch {
-	case live.Phase == controller.Hung:
+	case live.Stage == protocol.Hung:
 		return draw.Bar(draw.Bad, 1, barWidth).Add(draw.Bad, " Hung.").Add(draw.Plain, " The job stays alive until you end it.")
-	case live.Phase == controller.Ended:
+	case live.Stage == protocol.Ended:
 		return draw.Textf(draw.Plain, "%s.", HowItEnded(live, replay))
-	case live.Phase != controller.Running && live.Phase != controller.Stepping || verdict.Limit == 0:
-		return draw.Textf(draw.Faint, "No countdown while the job is %s.", live.Phase)
+	case live.Stage != protocol.Running && live.Stage != protocol.Stepping || verdict.Limit == 0:
+		return draw.Textf(draw.Faint, "No countdown while the job is %s.", live.Stage)
 	case verdict.State == watchdog.Unusual:
 		return draw.Bar(draw.Warning, 1, barWidth).Addf(draw.Warning, " %s for %s, which is unusual for this job.", silence, Duration(verdict.Silence))
 	}

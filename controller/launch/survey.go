@@ -1,0 +1,68 @@
+package launch
+
+import (
+	"slices"
+	"time"
+
+	"unhang/internal/process"
+)
+
+// Survey looks at those of the job's processes that no agent reports on.
+type Survey struct {
+	job *Job
+	// spent has the launchers whose ranks have ended. One that stays hangs itself.
+	spent []process.Process
+
+	watched     []process.Process
+	listAgainAt time.Time
+	checkedAt   time.Time
+	suspended   bool
+}
+
+// NewSurvey returns one that has seen nothing yet.
+func NewSurvey(job *Job) *Survey { return &Survey{job: job} }
+
+func (s *Survey) family() []process.Process {
+	return append(process.Descendants(s.job.Process.PID), s.job.Process)
+}
+
+// RanksEnded notes that the launchers which are there now have done their work.
+func (s *Survey) RanksEnded() {
+	s.spent = slices.DeleteFunc(s.family(), func(p process.Process) bool { return !IsLauncher(p) })
+}
+
+// LaunchesElsewhere reports whether a launcher is at work and has no rank on this host.
+// Its ranks may run on others, or wait in a queue.
+func (s *Survey) LaunchesElsewhere() bool {
+	found := false
+	for _, p := range s.job.members() {
+		if _, isRank := p.LaunchedAs(); isRank {
+			return false
+		}
+		if IsLauncher(p) && !slices.ContainsFunc(s.spent, p.Is) {
+			found = true
+		}
+	}
+	return found
+}
+
+// Suspended reports whether the launched process or a launcher is kept from running, or with withRanks a rank.
+func (s *Survey) Suspended(withRanks bool) bool {
+	now := time.Now()
+	if now.Sub(s.checkedAt) < process.SuspensionCheck {
+		return s.suspended
+	}
+	s.checkedAt = now
+	if now.After(s.listAgainAt) {
+		s.watched = slices.DeleteFunc(s.family(), func(p process.Process) bool {
+			_, isRank := p.LaunchedAs()
+			matters := p.Is(s.job.Process) || IsLauncher(p) || isRank && withRanks
+			return !matters
+		})
+		// A login node has thousands of processes, so listing them gets a small share of the time.
+		const oneIn, often = 500, 2 * time.Second
+		s.listAgainAt = now.Add(max(often, oneIn*time.Since(now)))
+	}
+	s.suspended = slices.ContainsFunc(s.watched, process.Process.Suspended)
+	return s.suspended
+}

@@ -1,0 +1,76 @@
+package controller
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"unhang/controller/protocol"
+	"unhang/controller/rerun"
+	"unhang/session"
+	"unhang/watchdog"
+)
+
+// Options say what to run and how to watch it.
+type Options struct {
+	Launch    []string // in a replay, empty means the recorded one
+	Directory string   // to run in; empty is the current one. A replay has its own
+	// ReplayLaunch, if set, is the launch line that replays of this run use by default.
+	ReplayLaunch []string
+	Env          []string // added to the job's environment
+	// Output is the new session's directory. If empty, one is made among the user's
+	// sessions; for a replay, a temporary one that Close removes.
+	Output       string
+	Timeout      time.Duration // in a replay, zero means the recorded one
+	Watchdog     watchdog.Config
+	MPICC        string
+	Checksums    bool
+	CallPaths    bool
+	TraceIO      bool
+	Delays       protocol.Delays
+	Guard        protocol.Guard
+	Staging      Staging
+	NoRecord     bool  // injects nothing but what Staging needs
+	Unlisted     bool  // keeps Output out of the user's sessions
+	JournalLimit int64 // zero is DefaultJournalLimit
+	Replay       *Replay
+	// Spool is the directory, on each host, through which records pass; empty is its temporary one.
+	// Listen is the interface or address at which other hosts reach this one; empty is all.
+	Spool, Listen string
+
+	// Batch ends the job when it hangs, diverges or has reached Replay.Until. Otherwise it lives until End.
+	Batch bool
+	// Stdin, if set, is given to the job and recorded. Stdout and Stderr, if set, get its output unchanged.
+	// If both are one file, the job gets one pipe, and the session has its errors as output.
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+	// Report puts a snapshot into words, for the watchdog's email.
+	Report func(*protocol.Snapshot) string
+}
+
+// DefaultJournalLimit is the size beyond which only the tail of a job's journal is kept.
+const DefaultJournalLimit = 1 << 30
+
+// Staging says which libraries and Python modules are read once for the whole job.
+type Staging struct {
+	On       bool
+	Prefixes []string // empty is all network file systems
+	Limit    int64    // of each host's cache; zero is staging.DefaultLimit
+}
+
+// anyWriteCounts is true if the I/O timeout is not limited to some ranks or files.
+func (o *Options) anyWriteCounts() bool { return o.Watchdog.Ranks.Empty() && o.Watchdog.Target == "" }
+
+// Replay says what to replay.
+type Replay struct {
+	Session *session.Session // must stay open while the run lasts
+	// Job is the one to step in; 0 is the session's default. With a Launch of the user's, it is the first to be launched.
+	Job int
+	// Step stops every rank at its first receive. Until implies it, and runs on to there at once.
+	Step  bool
+	Until protocol.Position
+	// Flip forces another match on one receive.
+	Flip Flip
+	// Options say where it runs, and what it may overwrite.
+	rerun.Options
+}

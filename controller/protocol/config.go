@@ -1,0 +1,73 @@
+package protocol
+
+import (
+	"time"
+
+	"unhang/controller/staging"
+	"unhang/internal/order"
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// Config is the first thing that an agent is told.
+type Config struct {
+	Session      session.Dir
+	Started      time.Time
+	Socket       string // the abstract name on which ranks reach their host's agent
+	Spool        string // empty is the host's temporary directory
+	Cache, MPICC string
+	Flags        []string // for compiling the wrappers
+	Checksums    bool
+	CallPaths    bool
+	TraceIO      bool
+	Delays       Delays
+	Guard        Guard
+	JournalLimit int64
+	// Writers has the ranks whose writes count for the I/O timeout; empty is all.
+	Writers rankset.Set
+	// AnyWriter makes every file that grows count too.
+	AnyWriter bool
+	Replay    *Replay
+	Staging   staging.Config
+	// DetailLimit is the size beyond which a job's ranks are reported by behaviour, and no longer one by one.
+	DetailLimit int
+}
+
+// DefaultDetailLimit keeps a status of every rank small enough to be taken ten times a second.
+const DefaultDetailLimit = 2048
+
+// Replay says what to replay.
+type Replay struct {
+	Session string
+	Jobs    []int // the recorded jobs, in the order in which they will be launched
+	// StopIn is the recorded job whose ranks stop at their first receive, or 0.
+	StopIn int
+	// Protected has the files that the replay may not write.
+	Protected []string
+	Flip      Flip
+}
+
+// Delays say where ranks are held up. A rank drives MPI's progress meanwhile.
+type Delays struct {
+	// Longest, unless zero, delays some calls by up to this long. Seed chooses which.
+	Longest time.Duration
+	Seed    uint64
+	// Places has the return addresses and script lines of the calls in question; empty is all.
+	Places []uint64
+}
+
+// Flip replays only the start of one job, with some matches changed.
+type Flip struct {
+	Job  int
+	Cuts order.Cuts
+	// Late has, by rank, how many calls it makes before it is held up for LateBy.
+	Late   map[int]uint64
+	LateBy time.Duration
+}
+
+// Guard keeps a job from overwriting the files that are older than Before, where it is not known in advance which it writes.
+type Guard struct {
+	Before time.Time
+	// LinksOnly protects only what the job reaches through a symbolic link.
+	LinksOnly bool
+}

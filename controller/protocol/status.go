@@ -1,0 +1,79 @@
+package protocol
+
+import (
+	"time"
+
+	"unhang/internal/rankset"
+	"unhang/session"
+)
+
+// Group is ranks that have one status. Where they are several, it has the phase, the call's name and site, and the highest counts.
+type Group struct {
+	Ranks  rankset.Set
+	Status Rank
+}
+
+// Status is the state of one host, or of all below a place in the tree.
+type Status struct {
+	Job    int  // the current one's number, or 0 before the first
+	Size   int  // of that job
+	Open   bool // it has not ended
+	Groups []Group
+	Active bool // some job's ranks are all past MPI_Init, and not all past MPI_Finalize
+	Busy   bool // an agent is compiling or sampling, and ranks wait for it
+	// Suspended has the ranks that a signal, a debugger or the scheduler keeps from running.
+	Suspended rankset.Set
+	// Dying is set while a rank that ends early waits for the other hosts to be sampled.
+	Dying session.Outcome
+	// CutShort is true once some rank has stopped recording while the job runs on.
+	CutShort bool
+	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
+	Unrecorded bool
+	// Progress and Writes change with completed communication or growing
+	// files, and with the writes that the I/O timeout counts.
+	Progress, Writes uint64
+	Notices          []string // all so far
+	// Replaying is the recorded job that the current one repeats, or 0.
+	Replaying  int
+	Divergence *session.Divergence
+	DivergedAt time.Duration
+	Lag
+	// Refused is a protected file that the replay tried to write.
+	Refused string
+}
+
+// Lag is about the rank of a replay that is furthest behind in its record.
+type Lag struct {
+	Lags bool // false if no rank has anything left to repeat
+	// Due is the recorded time of its next event, and Gap how long the record took to that from the one before. Both are -1 if unknown.
+	Due, Gap time.Duration
+}
+
+// Behind reports whether its rank is further behind than the other's.
+func (l Lag) Behind(other Lag) bool { return l.Lags && (!other.Lags || l.Due < other.Due) }
+
+// Stall explains why a replay that stands still has not reached the end of its record.
+type Stall struct {
+	Lag
+	Divergence session.Divergence
+}
+
+// Answered returns the ranks that some agent has answered for.
+func (s *Status) Answered() rankset.Set {
+	var sets []rankset.Set
+	for _, group := range s.Groups {
+		sets = append(sets, group.Ranks)
+	}
+	return rankset.Set{}.Union(sets...)
+}
+
+// EachRank returns the status of every rank of the job. Those that no agent has answered for are Unknown.
+func (s *Status) EachRank() []Rank {
+	ranks := make([]Rank, s.Size)
+	for _, group := range s.Groups {
+		for rank := range group.Ranks.All() {
+			ranks[rank] = group.Status
+		}
+	}
+	return ranks
+}

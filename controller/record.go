@@ -1,0 +1,229 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"unhang/controller/launch"
+	"unhang/controller/protocol"
+	"unhang/controller/slurm"
+	"unhang/internal/diskfault"
+	"unhang/session"
+)
+
+// record is the session that a run writes, with all that unhang has said about the run.
+type record struct {
+	dir       session.Dir // empty until create
+	temporary bool
+	manifest  session.Manifest
+
+	notices []protocol.Notice
+	heard   map[string]bool // what any number of agents may say
+
+	// These may be used beside the loop.
+	log           *slog.Logger
+	logFile       *logFile
+	inputChecksum atomic.Pointer[session.Checksum]
+}
+
+func newRecord() *record {
+	file := newLogFile()
+	return &record{heard: map[string]bool{}, logFile: file, log: newLog(file)}
+}
+
+// notify tells the user.
+func (c *record) notify(text string) {
+	var elapsed time.Duration
+	if !c.manifest.Started.IsZero() {
+		elapsed = time.Since(c.manifest.Started)
+	}
+	c.notices = append(c.notices, protocol.Notice{Time: elapsed, Text: text})
+	c.log.Info("notice", "text", text)
+}
+
+// keepWarning is for whoever opens the session later.
+func (c *record) keepWarning(text string) {
+	if !slices.Contains(c.manifest.Warnings, text) {
+		c.manifest.Warnings = append(c.manifest.Warnings, text)
+	}
+}
+
+func (c *record) warn(text string) {
+	c.keepWarning(text)
+	c.notify(text)
+}
+
+func (c *record) warnOnce(text string) {
+	c.keepWarning(text)
+	c.passOn([]string{text})
+}
+
+func (c *record) warnOfJob(job *session.Job, text string) {
+	c.notify(text)
+	_ = c.dir.AddJobWarning(job.Number, text) // the manifest's write reports a failure
+}
+
+// passOn says once what any number of agents have said.
+func (c *record) passOn(notices []string) {
+	for _, notice := range notices {
+		if !c.heard[notice] {
+			c.heard[notice] = true
+			c.notify(notice)
+		}
+	}
+}
+
+func (c *record) create(o *Options) error {
+	c.manifest = session.Manifest{
+		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory,
+		Environment: launch.SteeringVariables(slices.Concat(os.Environ(), o.Env)),
+		Timeout:     o.Timeout, CallPaths: o.CallPaths, TraceIO: o.TraceIO, Checksums: o.Checksums, MPICC: o.MPICC,
+		Provocation: o.provocation(), Warnings: c.manifest.Warnings,
+		Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(), Allocation: slurm.Current(),
+	}
+	if o.Replay != nil {
+		c.manifest.ReplayOf = o.Replay.Session.Path
+	}
+	c.temporary = o.Replay != nil && o.Output == "" && !o.Flips() && !o.Watchdog.Holds()
+	if err := c.findPlace(o); err != nil {
+		return err
+	}
+	c.logFile.moveTo(string(c.dir))
+	c.log.Info("session", "path", c.dir, "launch", o.Launch, "replay of", c.manifest.ReplayOf,
+		"batch", o.Batch, "timeout", o.Timeout, "io timeout", o.Watchdog.IOTimeout, "actions", o.Watchdog.Actions)
+	return nil
+}
+
+func (c *record) findPlace(o *Options) error {
+	name := session.NewName(launch.Program(o.Launch, o.Directory))
+	switch {
+	case o.Unlisted:
+		return c.claim(session.Create(o.Output, c.manifest))
+	case c.temporary:
+		return c.createScratch(name, temporaryHome())
+	}
+	err := c.claim(session.CreateListed(o.Output, name, c.manifest))
+	full := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	if err == nil || o.Output != "" && !full {
+		return err
+	}
+	// The job matters more than the place of its record.
+	wanted := cmp.Or(o.Output, session.Home())
+	if err := c.createScratch(name); err != nil {
+		return err
+	}
+	if errno, fromSystem := errors.AsType[syscall.Errno](err); fromSystem {
+		err = errno
+	}
+	remedy := diskfault.Remedy(err, "choose a place with -o or UNHANG_HOME")
+	c.notify(fmt.Sprintf("%s cannot be written (%v), so the session goes to %s; %s", wanted, err, c.dir, remedy))
+	return nil
+}
+
+// temporaryHome is for sessions that are not kept. Other hosts must see it.
+func temporaryHome() string { return filepath.Join(session.Home(), ".temporary") }
+
+func (c *record) createScratch(name string, preferred ...string) (err error) {
+	for _, parent := range append(preferred, os.TempDir(), "/tmp", "/dev/shm") {
+		_ = os.MkdirAll(parent, 0o700)
+		var path string
+		if path, err = os.MkdirTemp(parent, "unhang-"+name+"-"); err != nil {
+			continue
+		}
+		if err = c.claim(session.Create(path, c.manifest)); err == nil {
+			return nil
+		}
+		_ = os.RemoveAll(path)
+	}
+	return fmt.Errorf("cannot create the session: %w; %s", err, diskfault.Remedy(err, "name a directory that you can write with -o"))
+}
+
+// The reserve is given up for the last manifest, so that a disk that fills up does not cost the outcome.
+const reserveFile, reserveSize = "reserve", 32 << 10
+
+// claim takes a new session, if it has room for a start.
+func (c *record) claim(dir session.Dir, err error) error {
+	c.dir = dir
+	reserve := filepath.Join(string(dir), reserveFile)
+	if err == nil {
+		err = os.WriteFile(reserve, make([]byte, 2*reserveSize), 0o600)
+	}
+	if err == nil {
+		err = os.Truncate(reserve, reserveSize)
+	}
+	if err != nil && dir != "" {
+		_ = os.RemoveAll(string(dir))
+	}
+	return err
+}
+
+// noteOutcome keeps the manifest true for whoever opens or saves the session while the job lives.
+func (c *record) noteOutcome(outcome session.Outcome, cause string) {
+	c.manifest.Outcome, c.manifest.Cause = outcome, cause
+	_ = c.writeManifest() // the last write reports a failure
+}
+
+func (c *record) close(end ending, divergence *session.Divergence) error {
+	c.log.Info("end", "outcome", end.outcome, "status", end.status, "cause", end.cause, "record", c.manifest.RecordEnd)
+	c.manifest.Outcome, c.manifest.ExitStatus, c.manifest.Cause = end.outcome, end.status, end.cause
+	c.manifest.Divergence = divergence
+	_ = os.Remove(filepath.Join(string(c.dir), reserveFile))
+	return diskfault.InSession(c.writeManifest())
+}
+
+func (c *record) closeLog() { c.logFile.close() }
+
+func (c *record) writeManifest() error {
+	c.manifest.Duration = time.Since(c.manifest.Started)
+	if checksum := c.inputChecksum.Load(); checksum != nil {
+		c.manifest.InputChecksum = *checksum
+	}
+	return c.dir.WriteManifest(c.manifest)
+}
+
+// discard removes what create made. The directory was new or empty.
+func (c *record) discard() {
+	c.closeLog()
+	_ = os.RemoveAll(string(c.dir))
+}
+
+// inputWriter stores the start of the job's input. warn is called once, from the goroutine that writes.
+func (c *record) inputWriter(warn func(string)) io.Writer {
+	return &inputCopy{dir: c.dir, room: launch.KeptInput, published: &c.inputChecksum, warn: warn}
+}
+
+// inputCopy never fails, so that the job gets its input whatever happens.
+type inputCopy struct {
+	dir       session.Dir
+	room      int
+	checksum  session.Checksum
+	published *atomic.Pointer[session.Checksum]
+	warn      func(string)
+}
+
+func (w *inputCopy) Write(data []byte) (int, error) {
+	if w.room == 0 {
+		return len(data), nil
+	}
+	kept := data[:min(len(data), w.room)]
+	w.room -= len(kept)
+	if err := w.dir.AppendInput(kept); err != nil {
+		w.room = 0
+	} else {
+		_, _ = w.checksum.Write(kept)
+		w.published.Store(new(w.checksum))
+	}
+	if w.room == 0 {
+		w.warn(fmt.Sprintf("the job's standard input is not all recorded (the limit is %s); give it to the replay again", session.Size(launch.KeptInput)))
+	}
+	return len(data), nil
+}

@@ -1,0 +1,147 @@
+package stepping
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"unhang/controller/protocol"
+	"unhang/session"
+)
+
+// Queue is the user's side of stepping. It keeps each step until the one before it has arrived,
+// so that no key is lost or counted from an old position.
+//
+// Its methods take the latest snapshot of the replay, which is nil where none has been started.
+type Queue struct {
+	sent     int // commands, to compare with Snapshot.Handled
+	planning bool
+	plans    []Plan
+	free     bool // the replay runs without stops
+
+	// From, Target and Began are those of the step under way. Began is in the run's time.
+	From, Target protocol.Position
+	Began        time.Duration
+	// visited has each rank's latest receive that the user was taken to.
+	visited protocol.Position
+}
+
+// NewQueue is for a replay that starts on its way to until, which may be nil.
+func NewQueue(until protocol.Position) Queue {
+	return Queue{Target: until, visited: maps.Clone(until)}
+}
+
+// Steerable reports whether a replay can still be moved forward.
+func Steerable(live *protocol.Snapshot) bool { return live != nil && live.Stage.Steerable() }
+
+// Sent counts any command that goes to the run.
+func (q *Queue) Sent() { q.sent++ }
+
+// AtRest is true when nothing moves, and every command has taken effect. It also takes a run that is no replay.
+func (q *Queue) AtRest(live *protocol.Snapshot) bool {
+	if q.planning {
+		return false
+	}
+	if live == nil || live.Stage == protocol.Ended {
+		return true
+	}
+	resting := live.Stage == protocol.Paused || live.Stage == protocol.Hung || live.Stage == protocol.Diverged
+	return resting && live.Handled >= q.sent
+}
+
+// Add queues a step.
+func (q *Queue) Add(plan Plan, live *protocol.Snapshot) error {
+	const mostQueued = 32
+	if q.free && Steerable(live) {
+		return errors.New("the replay runs without stops; p pauses it")
+	}
+	if len(q.plans) < mostQueued {
+		q.plans = append(q.plans, plan)
+	}
+	return nil
+}
+
+// Pause drops the steps that wait. The caller sends protocol.Pause.
+func (q *Queue) Pause(live *protocol.Snapshot) error {
+	if !Steerable(live) {
+		return errors.New("only a replay that is on its way can be paused")
+	}
+	q.plans = nil
+	q.free = false
+	return nil
+}
+
+// Planned is what came of a plan.
+type Planned struct {
+	Move
+	from protocol.Position
+	err  error
+}
+
+// Next returns the work of planning the next step, or nil if none is due. The work may take long and
+// can run on any goroutine; Take must get its result. looksAt is the receive that the user has before them.
+func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol.Position) (work func() Planned) {
+	if len(q.plans) == 0 || !q.AtRest(live) {
+		return nil
+	}
+	plan := q.plans[0]
+	q.plans = q.plans[1:]
+	q.planning = true
+	q.visit(looksAt)
+	var ranks []protocol.Rank
+	if live != nil {
+		ranks = live.Ranks
+	}
+	visited := maps.Clone(q.visited)
+	return func() Planned {
+		planned := Planned{from: Current(ranks)}
+		h, err := job.History()
+		if err != nil && !errors.Is(err, session.ErrNoJournal) {
+			return Planned{err: err}
+		}
+		planned.Move, planned.err = plan(h, planned.from, seenOf(ranks, visited))
+		return planned
+	}
+}
+
+// Drop is for a result that is no longer wanted.
+func (q *Queue) Drop() { q.planning = false }
+
+// Take returns the command that carries out a step. That is nil if the step takes a new run to its Target.
+func (q *Queue) Take(planned Planned, live *protocol.Snapshot) (protocol.Command, error) {
+	q.planning = false
+	if goesForward := planned.err == nil && !planned.Rerun && !planned.Free && Steerable(live); goesForward {
+		q.From, q.Target, q.Began = planned.from, planned.Target, live.Elapsed
+		q.visit(planned.Target)
+		return protocol.RunTo{Position: planned.Target}, nil
+	}
+	q.plans = nil // they were meant to follow a step forward
+	switch {
+	case planned.err != nil || !planned.Free:
+		return nil, planned.err
+	case !Steerable(live):
+		return nil, errors.New("the replay cannot go on; r starts it again")
+	}
+	q.free = true
+	return protocol.Continue{}, nil
+}
+
+func (q *Queue) visit(position protocol.Position) {
+	if q.visited == nil {
+		q.visited = protocol.Position{}
+	}
+	maps.Copy(q.visited, position)
+}
+
+func seenOf(ranks []protocol.Rank, visited protocol.Position) protocol.Position {
+	seen := Current(ranks)
+	for rank, n := range seen {
+		if ranks[rank].Phase == protocol.Stopped && visited[rank] < n {
+			seen[rank]--
+		}
+	}
+	return seen
+}
+
+// Free is true while the replay runs without stops.
+func (q *Queue) Free() bool { return q.free }
