@@ -99,7 +99,7 @@ type Stack struct {
 	Thread int     `json:"thread"`
 	Name   string  `json:"name,omitempty"`
 	Main   bool    `json:"main,omitempty"`
-	State  string  `json:"state,omitempty"`  // before it was stopped: "running", "sleeping", "disk wait", "stopped", ...
+	State  string  `json:"state,omitempty"`  // when it was sampled: "running", "sleeping", "disk wait", "stopped", ...
 	Frames []Frame `json:"frames,omitempty"` // outermost first
 }
 

@@ -152,7 +152,7 @@ func TestImageFromMemoryUnwinds(t *testing.T) {
 			}
 		}
 	}
-	captures, err := space.captureThreads(t.Context(), pid, proc.Threads(pid))
+	captures, err := space.captureThreads(t.Context(), proc.Threads(pid))
 	if got := space.symbolize(captures[0]); err != nil || len(got) != len(want) {
 		t.Errorf("got %v, %v; want %v", functions(got), err, functions(want))
 	}

@@ -10,8 +10,6 @@ import (
 	"syscall"
 
 	"unhang/stat/internal/proc"
-	"unhang/stat/internal/symbols"
-	"unhang/stat/internal/unwind"
 )
 
 // Sampler takes stack samples on this node. It indexes each binary once, and only as far
@@ -133,7 +131,7 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 	}
 	defer space.Close()
 
-	captures, err := space.captureThreads(ctx, pid, threads)
+	captures, err := space.captureThreads(ctx, threads)
 	unlock()
 	stacks := make([]Stack, len(threads))
 	for i, thread := range threads {
@@ -143,28 +141,4 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 		}
 	}
 	return stacks, err
-}
-
-// captureThreads returns an error if the first thread could not be stopped. Other threads
-// may come and go.
-func (a *addressSpace) captureThreads(ctx context.Context, pid int, threads []proc.Thread) ([]capture, error) {
-	interpreter := a.findPython()
-	captures := make([]capture, len(threads))
-	visit := func(i int, registers proc.Registers) {
-		a.Forget()
-		symbols.Guard(func() { captures[i].native = unwind.Walk(a, registers.Registers) })
-		if interpreter != nil && registers.ThreadPointer != 0 {
-			captures[i].python = interpreter.Stack(registers.ThreadPointer)
-		}
-	}
-	errs := proc.Visit(ctx, pid, threads, visit)
-	for i, err := range errs {
-		if err == nil {
-			continue
-		}
-		if registers, blocked := proc.BlockedRegisters(threads[i].ID); blocked && registers.PC != 0 {
-			visit(i, registers)
-		}
-	}
-	return captures, errs[0]
 }

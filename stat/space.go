@@ -33,6 +33,12 @@ func (s *Sampler) openSpace(thread int) (*addressSpace, error) {
 	return &addressSpace{memory, s, thread, maps, map[*proc.Mapping]loadedModule{}}, nil
 }
 
+func (a *addressSpace) rereadMaps() {
+	if maps, _ := proc.ReadMaps(a.thread); len(maps) > 0 {
+		a.maps = maps
+	}
+}
+
 // Code implements unwind.Space.
 func (a *addressSpace) Code(pc uint64) (table *unwind.Table, address uint64, executable bool) {
 	loaded, executable := a.moduleAt(pc)

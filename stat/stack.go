@@ -10,12 +10,6 @@ import (
 	"unhang/stat/internal/unwind"
 )
 
-// capture is what must be read of a thread while it stands still. Both are innermost first.
-type capture struct {
-	native []unwind.Frame
-	python []python.Activation
-}
-
 // Of a deep recursion, a stack keeps its two ends.
 const framesAtEachEnd = 128
 
@@ -24,7 +18,7 @@ func (a *addressSpace) symbolize(c capture) []Frame {
 	pythonFrames := a.placePython(c)
 	var frames []Frame
 	for i, physical := range slices.Backward(c.native) {
-		if loaded, _ := a.moduleAt(physical.PC); len(c.python) == 0 || loaded.module == nil || !loaded.interpreter {
+		if len(c.python) == 0 || !a.isInInterpreter(physical) {
 			frames = append(frames, a.frames(physical)...)
 		}
 		for _, f := range slices.Backward(pythonFrames[i]) {

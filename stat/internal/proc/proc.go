@@ -18,10 +18,12 @@ type State string
 const (
 	DiskWait State = "disk wait"
 	Zombie   State = "zombie"
+	running  State = "running"
+	stopped  State = "stopped"
 )
 
 var states = map[byte]State{
-	'R': "running", 'S': "sleeping", 'D': DiskWait, 'T': "stopped", 't': "traced",
+	'R': running, 'S': "sleeping", 'D': DiskWait, 'T': stopped, 't': "traced",
 	'Z': Zombie, 'X': Zombie, 'I': "idle", 'P': "parked",
 }
 
@@ -54,15 +56,6 @@ func readThread(pid, id int) (Thread, bool) {
 		return Thread{}, false
 	}
 	return Thread{ID: id, Name: string(line[nameStart+1 : nameEnd]), State: states[line[nameEnd+2]]}, true
-}
-
-// Tracer returns the thread that traces the given one, or zero.
-func Tracer(thread int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
-	_, rest, _ := strings.Cut(string(status), "\nTracerPid:\t")
-	field, _, _ := strings.Cut(rest, "\n")
-	tracer, _ := strconv.Atoi(field)
-	return tracer
 }
 
 // Mapping is a range of an address space.

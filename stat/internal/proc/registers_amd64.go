@@ -8,6 +8,9 @@ import (
 
 var arch = unwind.AMD64
 
+// ThreadIDOffset is where glibc keeps a thread's id in what a pthread_t points to.
+const ThreadIDOffset = 720
+
 func readRegisters(id int) (Registers, error) {
 	var r unix.PtraceRegs
 	err := readRegisterSet(id, unix.NT_PRSTATUS, &r)

@@ -1,4 +1,4 @@
-// Package python reads the Python stack of a stopped thread out of a CPython process.
+// Package python reads the Python stack of a thread that stands still out of a CPython process.
 // It needs only the interpreter's exported symbols.
 package python
 
@@ -93,15 +93,12 @@ func (p *Interpreter) follow(pointer uint64) bool {
 	return pointer != 0 && p.steps < maxSteps
 }
 
-// Stack returns the activations, innermost first, of the thread with the given thread pointer.
-func (p *Interpreter) Stack(threadPointer uint64) []Activation {
-	// Python knows a thread by its pthread_t. That is the thread pointer on x86-64, and
-	// lies just below it on arm64. Unlike a thread id, it is the same in every namespace.
-	const maxDescriptorSize = 4096
+// Stack returns the activations, innermost first, of a thread. Python knows that by its pthread_t.
+func (p *Interpreter) Stack(isThread func(pthread uint64) bool) []Activation {
 	p.steps = 0
 	for state := p.word(p.runtime + p.firstInterpreter); p.follow(state); state = p.word(state + p.nextInterpreter) {
 		for thread := p.word(state + p.firstThread); p.follow(thread); thread = p.word(thread + p.nextThread) {
-			if threadPointer-p.word(thread+p.threadID) >= maxDescriptorSize {
+			if !isThread(p.word(thread + p.threadID)) {
 				continue
 			}
 			if stack := p.activations(p.word(thread + p.frame)); len(stack) > 0 {

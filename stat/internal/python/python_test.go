@@ -25,7 +25,7 @@ func FuzzStack(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if interpreter := Find(memory(data), func(string) (uint64, bool) { return 0, true }); interpreter != nil {
-			interpreter.Stack(8)
+			interpreter.Stack(func(uint64) bool { return true })
 		}
 	})
 }

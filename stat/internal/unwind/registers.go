@@ -49,6 +49,7 @@ func (r *Registers) get(register uint64) (uint64, bool) {
 
 func (r *Registers) forget(register uint64) { r.known &^= 1 << register }
 
-func (r *Registers) sp() uint64 { return r.values[r.arch.stackPointer] }
+// SP returns the stack pointer.
+func (r *Registers) SP() uint64 { return r.values[r.arch.stackPointer] }
 
 func (r *Registers) returnTo(address uint64) { r.PC = address &^ r.SignatureBits }

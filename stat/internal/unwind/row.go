@@ -33,7 +33,11 @@ type row struct {
 	registers    [registerCount]rule
 	returnColumn uint64
 	signal       bool
+	function     span // in ELF addresses
 }
+
+// span is a range of addresses.
+type span struct{ start, size uint64 }
 
 const (
 	opNegateReturnAddressState = 0x2d // arm64: the return address is signed from here on, or no longer
@@ -50,7 +54,7 @@ type machine struct {
 }
 
 func (f fde) row(address uint64) *row {
-	m := machine{cie: f.cie, location: f.start, current: row{returnColumn: f.returnColumn, signal: f.signal}}
+	m := machine{cie: f.cie, location: f.start, current: row{returnColumn: f.returnColumn, signal: f.signal, function: span{f.start, f.size}}}
 	for _, instructions := range [][]byte{f.cie.instructions, f.instructions} {
 		m.initial = m.current
 		c := cursor.At(instructions, 0)

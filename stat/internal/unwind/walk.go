@@ -24,15 +24,30 @@ type Frame struct {
 	Signal bool // the trampoline between a signal handler and the code that it interrupted
 }
 
+// instruction is an address within the instruction that the frame is at.
+func (f Frame) instruction() uint64 {
+	if f.Exact {
+		return f.PC
+	}
+	return f.PC - 1 // a call that never returns may be the last instruction of its function
+}
+
 // maxFrames is as many as a stack of the usual 8 MiB can hold.
 const maxFrames = 8 << 20 / 16
 
 // Walk returns the frames of a thread, innermost first. It ends where it can find no caller.
 func Walk(space Space, registers Registers) []Frame {
 	w := walker{space: space}
+	return w.walk(registers)
+}
+
+func (w *walker) walk(registers Registers) []Frame {
 	var frames []Frame
 	for exact := true; len(frames) < maxFrames; {
-		frame := Frame{PC: registers.PC, SP: registers.sp(), Exact: exact}
+		frame := Frame{PC: registers.PC, SP: registers.SP(), Exact: exact}
+		if w.stackEnd != 0 {
+			w.recoverFrameBase(frame, &registers)
+		}
 		caller, ok := w.step(&frame, registers)
 		frames = append(frames, frame)
 		if !ok || !frame.Signal && !w.plausible(frame, caller) {
@@ -46,6 +61,10 @@ func Walk(space Space, registers Registers) []Frame {
 type walker struct {
 	space   Space
 	scratch [8]byte
+
+	// For a thread whose registers are not all known.
+	stackEnd uint64
+	guessed  bool
 }
 
 func (w *walker) word(address uint64) (uint64, bool) {
@@ -57,7 +76,7 @@ func (w *walker) word(address uint64) (uint64, bool) {
 // ask that the stack pointer rises, because coroutines switch stacks.
 func (w *walker) plausible(callee Frame, caller Registers) bool {
 	_, _, executable := w.space.Code(caller.PC)
-	return executable && (caller.sp() != callee.SP || callee.Exact)
+	return executable && (caller.SP() != callee.SP || callee.Exact)
 }
 
 func (w *walker) step(frame *Frame, r Registers) (Registers, bool) {
@@ -65,15 +84,9 @@ func (w *walker) step(frame *Frame, r Registers) (Registers, bool) {
 		frame.Signal = true
 		return w.fromARM64SignalContext(r)
 	}
-	pc := r.PC
-	if !frame.Exact {
-		pc-- // a call that never returns may be the last instruction of its function
-	}
-	if table, address, _ := w.space.Code(pc); table != nil {
-		if row := table.row(address); row != nil {
-			frame.Signal = row.signal
-			return w.byRow(row, r)
-		}
+	if row, _ := w.rowAt(frame.instruction()); row != nil {
+		frame.Signal = row.signal
+		return w.byRow(row, r)
 	}
 	if frame.Exact {
 		if caller, ok := w.asJustCalled(r); ok && w.plausible(*frame, caller) {
@@ -81,6 +94,19 @@ func (w *walker) step(frame *Frame, r Registers) (Registers, bool) {
 		}
 	}
 	return w.byFramePointer(r)
+}
+
+// rowAt also gives the place in memory of the function that holds pc. The row is nil for code without tables.
+func (w *walker) rowAt(pc uint64) (*row, span) {
+	table, address, _ := w.space.Code(pc)
+	if table == nil {
+		return nil, span{}
+	}
+	row := table.row(address)
+	if row == nil {
+		return nil, span{}
+	}
+	return row, span{row.function.start + pc - address, row.function.size}
 }
 
 func (w *walker) byRow(row *row, r Registers) (Registers, bool) {
@@ -168,8 +194,8 @@ func (w *walker) asJustCalled(r Registers) (Registers, bool) {
 		address, ok = r.get(link)
 		r.forget(link)
 	} else {
-		address, ok = w.word(r.sp())
-		r.Set(r.arch.stackPointer, r.sp()+8)
+		address, ok = w.word(r.SP())
+		r.Set(r.arch.stackPointer, r.SP()+8)
 	}
 	r.returnTo(address)
 	return r, ok
@@ -178,7 +204,7 @@ func (w *walker) asJustCalled(r Registers) (Registers, bool) {
 // byFramePointer is the last resort, for generated code and assembly without tables.
 func (w *walker) byFramePointer(r Registers) (Registers, bool) {
 	record, known := r.get(r.arch.framePointer)
-	if !known || record < r.sp() {
+	if !known || record < r.SP() {
 		return r, false
 	}
 	previous, hasPrevious := w.word(record)
@@ -201,7 +227,7 @@ func (w *walker) fromARM64SignalContext(r Registers) (Registers, bool) {
 	// On the stack are a siginfo_t and a ucontext_t, whose machine context holds the
 	// fault address, x0 to x30, sp and pc.
 	const siginfoSize, machineContextOffset = 128, 176
-	saved := r.sp() + siginfoSize + machineContextOffset + 8
+	saved := r.SP() + siginfoSize + machineContextOffset + 8
 	for register := range uint64(registerCount) {
 		value, _ := w.word(saved + 8*register)
 		r.Set(register, value)
