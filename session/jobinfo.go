@@ -13,6 +13,8 @@ type JobInfo struct {
 	Library string `json:"library,omitempty"` // the MPI that the ranks loaded
 	// Programs has the executables of the ranks, each once.
 	Programs []string `json:"programs,omitempty"`
+	// Builds identifies those, and the user's libraries that called MPI. Older sessions have none.
+	Builds []Build `json:"builds,omitempty"`
 	// Recorded is false for a job of which there are only stacks.
 	Recorded bool `json:"recorded"`
 	// Launch is the launcher's name for the job, by which the agents of several hosts agree on its number.
@@ -21,6 +23,12 @@ type JobInfo struct {
 	// Missing has the ranks of a recorded job that never reported.
 	Missing  rankset.Set `json:"missing,omitzero"`
 	Warnings []string    `json:"warnings,omitempty"`
+}
+
+// Build is a program or library as it was when the job ran.
+type Build struct {
+	Path string `json:"path"`
+	ID   string `json:"id"` // "build-id:" or "sha256:", and hexadecimal digits
 }
 
 // Placement is the ranks that ran on one host.
@@ -40,12 +48,13 @@ func (info *JobInfo) placed() (ranks rankset.Set) {
 func (info *JobInfo) add(host JobInfo) {
 	info.Library, info.Hosts = cmp.Or(info.Library, host.Library), append(info.Hosts, host.Hosts...)
 	info.Programs, info.Warnings = appendNew(info.Programs, host.Programs), appendNew(info.Warnings, host.Warnings)
+	info.Builds = appendNew(info.Builds, host.Builds)
 }
 
-func appendNew(list, more []string) []string {
-	for _, text := range more {
-		if !slices.Contains(list, text) {
-			list = append(list, text)
+func appendNew[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
 		}
 	}
 	return list

@@ -1,8 +1,10 @@
 package stat
 
 import (
+	"fmt"
 	"regexp"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,7 +26,9 @@ type module struct {
 	kind        Kind
 	interpreter bool
 	file        *symbols.File // nil if it cannot be read
-	resolved    sync.Map      // codeAddress to []Frame
+	inode       uint64
+	built       time.Time // zero for a copy from memory
+	resolved    sync.Map  // codeAddress to []Frame
 }
 
 type codeAddress struct {
@@ -47,16 +51,25 @@ func newModule(path string, data []byte) *module {
 
 // moduleFromFile returns the binary called path, read from source; nil if that cannot be opened.
 func (s *Sampler) moduleFromFile(path, source string) *module {
+	// The descriptor keeps what is read and its key together, if a linker replaces the file meanwhile.
+	descriptor, err := unix.Open(source, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(descriptor)
 	var status unix.Stat_t
-	if unix.Stat(source, &status) != nil {
+	if unix.Fstat(descriptor, &status) != nil {
 		return nil
 	}
 	return s.cachedModule(moduleKey{path, status.Dev, status.Ino, status.Size, status.Mtim}, func() *module {
-		data, err := symbols.Map(source)
+		data, err := symbols.Map(fmt.Sprint("/proc/self/fd/", descriptor))
 		if err != nil {
 			return nil
 		}
-		return newModule(path, data)
+		m := newModule(path, data)
+		m.inode = status.Ino
+		m.built = time.Unix(status.Mtim.Unix())
+		return m
 	})
 }
 

@@ -227,15 +227,48 @@ func TestShimIsHidden(t *testing.T) {
 
 func TestResolve(t *testing.T) {
 	program := build(t, "gcc", "stuck.c", "-g")
-	where, _ := awaitTree(t, start(t, program, "pause"), inPause).Where()
-	frames := NewSampler().Resolve(program, where.Offset)
+	pid := start(t, program, "pause")
+	where, _ := awaitTree(t, pid, inPause).Where()
+	if err := os.Rename(build(t, "gcc", "stuck.c", "-g", "-O0"), program); err != nil {
+		t.Fatal(err)
+	}
+	binaries := NewSampler().Binaries(pid)
+	frames := binaries.Find(program).Resolve(where.Offset)
 	if len(frames) != 2 || frames[0].Function != "leaf" || frames[0].Inlined || frames[1] != where {
 		t.Errorf("got %+v, want leaf and %+v", frames, where)
 	}
 	for _, module := range []string{"/no/such/file", "testdata/stuck.c", "testdata", ""} {
 		want := Frame{Module: module, Offset: 0x1a2b}
-		if frames := sampler.Resolve(module, 0x1a2b); len(frames) != 1 || frames[0] != want {
+		if frames := binaries.Find(module).Resolve(0x1a2b); len(frames) != 1 || frames[0] != want {
 			t.Errorf("%q: got %+v", module, frames)
 		}
+	}
+}
+
+// Without privileges, a library that has been replaced cannot be opened any more.
+func TestHeldLibraryOutlivesItsFile(t *testing.T) {
+	library := build(t, "gcc", "stuck.c", "-g", "-shared", "-fPIC")
+	program := filepath.Join(t.TempDir(), "empty")
+	run(t, "gcc", "-o", program, library)
+	pid := start(t, program, "pause")
+	want := awaitTree(t, pid, inPause).Threads[0].Frames
+	holder := NewSampler()
+	holder.Binaries(pid).Hold()
+	if err := os.Rename(build(t, "gcc", "stuck.c", "-g", "-O0", "-shared", "-fPIC"), library); err != nil {
+		t.Fatal(err)
+	}
+	space, err := holder.openSpace(pid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer space.Close()
+	for i := range space.maps {
+		if mapping := &space.maps[i]; mapping.Path == library && mapping.Executable {
+			mapping.End-- // which hides it in /proc/PID/map_files
+		}
+	}
+	captures, err := space.captureThreads(t.Context(), proc.Threads(pid))
+	if diff := cmp.Diff(want, space.symbolize(captures[0])); diff != "" || err != nil {
+		t.Errorf("%v\n%s", err, diff)
 	}
 }

@@ -16,6 +16,7 @@ import (
 // as it needs to. It is safe for concurrent use.
 type Sampler struct {
 	modules sync.Map // moduleKey to func() *module
+	held    sync.Map // mappedFile to heldModule
 }
 
 // NewSampler returns a sampler that has indexed nothing yet.
@@ -63,28 +64,6 @@ func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
 	}
 	running.Wait()
 	return samples
-}
-
-// Resolve returns the frames at a return address, outermost first; at least one.
-// The address is an ELF address of the module: the runtime address minus the load bias.
-func (s *Sampler) Resolve(module string, address uint64) []Frame {
-	m := s.moduleFromFile(module, module)
-	if m == nil {
-		m = newModule(module, nil)
-	}
-	return slices.Clone(m.frames(address, false))
-}
-
-// ResolveCall is Resolve for a return address that was seen on entry to a wanted function. An optimiser
-// turns a function's last call into a jump, so the address may be its caller's; the frames of that jump then follow.
-func (s *Sampler) ResolveCall(module string, address uint64, wanted func(function string) bool) []Frame {
-	frames := s.Resolve(module, address)
-	if m := s.moduleFromFile(module, module); m != nil && m.file != nil {
-		if jump, found := m.file.TailCall(address, wanted); found {
-			frames = append(frames, m.frames(jump, true)...)
-		}
-	}
-	return frames
 }
 
 var errZombie = errors.New("zombie")

@@ -1,7 +1,10 @@
 package stat
 
 import (
+	"bytes"
+	"slices"
 	"strings"
+	"time"
 
 	"unhang/stat/internal/proc"
 	"unhang/stat/internal/unwind"
@@ -12,6 +15,7 @@ type addressSpace struct {
 	*proc.Memory
 	sampler *Sampler
 	thread  int // any that is alive
+	started time.Time
 	maps    proc.Maps
 	loaded  map[*proc.Mapping]loadedModule
 }
@@ -30,7 +34,7 @@ func (s *Sampler) openSpace(thread int) (*addressSpace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &addressSpace{memory, s, thread, maps, map[*proc.Mapping]loadedModule{}}, nil
+	return &addressSpace{memory, s, thread, proc.Started(thread), maps, map[*proc.Mapping]loadedModule{}}, nil
 }
 
 func (a *addressSpace) rereadMaps() {
@@ -68,10 +72,9 @@ func (a *addressSpace) moduleAt(pc uint64) (loaded loadedModule, executable bool
 
 func (a *addressSpace) load(mapping *proc.Mapping) *module {
 	if strings.HasPrefix(mapping.Path, "/") {
-		for _, source := range mapping.Files(a.thread) {
-			if m := a.sampler.moduleFromFile(originalPath(mapping.Path), source); m != nil {
-				return m
-			}
+		if m := a.loadFile(mapping); m != nil {
+			noteRun(m.path, Run{m.built, a.started})
+			return m
 		}
 	} else if mapping.Path != "[vdso]" {
 		return nil
@@ -79,6 +82,51 @@ func (a *addressSpace) load(mapping *proc.Mapping) *module {
 	return a.sampler.cachedModule(moduleKey{path: mapping.Path, inode: mapping.Inode}, func() *module {
 		return newModule(originalPath(mapping.Path), a.copyImage(mapping))
 	})
+}
+
+// mappedFile names a file as /proc/PID/maps does. No other gets its inode while a module holds it.
+type mappedFile struct {
+	device string
+	inode  uint64
+}
+
+type heldModule struct {
+	*module
+	opened time.Time
+}
+
+// loadFile returns the file behind a mapping, and never one that has taken its name.
+func (a *addressSpace) loadFile(mapping *proc.Mapping) *module {
+	key := mappedFile{mapping.Device, mapping.Inode}
+	entry, _ := a.sampler.held.Load(key)
+	held, _ := entry.(heldModule)
+	// Before this process began, the file may have been overwritten in place.
+	if held.opened.After(a.started) {
+		return held.module
+	}
+	for _, source := range mapping.Files(a.thread) {
+		if m := a.sampler.moduleFromFile(originalPath(mapping.Path), source); m != nil && a.isMapped(m, mapping) {
+			a.sampler.held.Store(key, heldModule{m, time.Now()})
+			return m
+		}
+	}
+	return held.module
+}
+
+// isMapped goes by the contents where a file system, such as an overlay, shows two inodes for one file.
+func (a *addressSpace) isMapped(m *module, mapping *proc.Mapping) bool {
+	if m.inode == mapping.Inode {
+		return true
+	}
+	first := slices.IndexFunc(a.maps, func(other proc.Mapping) bool {
+		return other.Inode == mapping.Inode && other.Path == mapping.Path && other.Offset == 0
+	})
+	if first < 0 || m.file == nil {
+		return false
+	}
+	header := m.file.Header()
+	inMemory := make([]byte, len(header))
+	return a.Read(inMemory, a.maps[first].Start) && bytes.Equal(inMemory, header)
 }
 
 // copyImage rebuilds from memory as much as is mapped of a binary that has no file.

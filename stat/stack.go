@@ -22,6 +22,7 @@ func (a *addressSpace) symbolize(c capture) []Frame {
 			frames = append(frames, a.frames(physical)...)
 		}
 		for _, f := range slices.Backward(pythonFrames[i]) {
+			noteRun(f.File, Run{Started: a.started})
 			frames = append(frames, Frame{Function: f.Function, File: f.File, Line: f.Line, Kind: pythonKind(f.File)})
 		}
 		if len(frames) > 16*framesAtEachEnd {

@@ -36,6 +36,7 @@ type job struct {
 	sites         map[session.SiteID]session.Site
 	unstoredComms []*session.Comm
 	unstoredSites map[session.SiteID]bool
+	binaries      []stat.Binary // whose builds are noted
 
 	kept           session.Part // the latest with stacks, or the last
 	keptAtProgress uint64
@@ -73,7 +74,11 @@ func (a *agent) join(r *rank, number, size int, manyThreads bool) error {
 		j.info.Programs = append(j.info.Programs, r.launch.program)
 		a.files.addProgram(r.launch.program)
 	}
+	binaries := a.binariesOf(r)
+	binaries.Hold()
+	j.addBuild(binaries.Find(r.launch.program), true)
 	for _, o := range r.origins {
+		j.addLibrariesOf(o)
 		for _, site := range o.sites {
 			j.addSite(site)
 		}

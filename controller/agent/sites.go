@@ -20,22 +20,30 @@ import (
 type siteTable struct {
 	sampler *stat.Sampler
 
+	// These belong to the loop.
+	known    map[session.SiteID]bool
+	binaries map[*rank]*stat.Binaries
+	builds   map[string][]stat.Binary // all that have had a path, since a script may rebuild between its jobs
+
 	mutex    sync.Mutex
 	idle     sync.Cond
-	known    map[session.SiteID]bool
 	resolved map[session.SiteID]session.Site
-	queue    []unresolvedSite
+	queue    []func()
 	working  bool
 }
 
 func newSiteTable(sampler *stat.Sampler) *siteTable {
-	t := &siteTable{sampler: sampler, known: map[session.SiteID]bool{}, resolved: map[session.SiteID]session.Site{}}
+	t := &siteTable{
+		sampler: sampler, binaries: map[*rank]*stat.Binaries{}, builds: map[string][]stat.Binary{},
+		known: map[session.SiteID]bool{}, resolved: map[session.SiteID]session.Site{},
+	}
 	t.idle.L = &t.mutex
 	return t
 }
 
 type unresolvedSite struct {
 	session.Site
+	origin   *origin
 	call     mpi.Call
 	withPath bool
 }
@@ -50,25 +58,31 @@ func (s unresolvedSite) isCallee(function string) bool {
 // Tail calls make several lines share one return address, so a site is an origin together with its call.
 type origin struct {
 	stat.Frame
-	caller *origin // only with call paths
+	binary stat.Binary // unless it is a script's
+	caller *origin     // only with call paths
 	sites  map[mpi.Call]session.SiteID
 	latest session.SiteID
 }
 
 func (r *rank) defineOrigin(event *rempi.Event, data []byte) {
 	if frame := r.origins[event.Comm]; frame != nil {
-		r.origins[event.Site] = &origin{Frame: frame.Frame, caller: r.origins[uint32(event.Back)], sites: map[mpi.Call]session.SiteID{}}
+		r.origins[event.Site] = &origin{Frame: frame.Frame, binary: frame.binary, caller: r.origins[uint32(event.Back)], sites: map[mpi.Call]session.SiteID{}}
 		return
 	}
 	file, function, _ := strings.Cut(string(data), "\x00")
-	r.origins[event.Site] = newOrigin(file, function, uint64(event.Bytes), int(event.Tag))
+	r.origins[event.Site] = r.newOrigin(file, function, uint64(event.Bytes), int(event.Tag))
 }
 
-func newOrigin(file, function string, address uint64, line int) *origin {
-	o := &origin{Frame: stat.Frame{Module: file, Offset: address}, sites: map[mpi.Call]session.SiteID{}}
+func (r *rank) newOrigin(file, function string, address uint64, line int) *origin {
+	binaries := r.agent.binariesOf(r)
+	o := &origin{sites: map[mpi.Call]session.SiteID{}}
 	if address == 0 {
+		binaries.NoteScript(file)
 		o.Frame = stat.Frame{File: file, Function: function, Line: line}
+		return o
 	}
+	o.binary = binaries.Find(file)
+	o.Frame = stat.Frame{Module: o.binary.Path(), Offset: address}
 	return o
 }
 
@@ -85,59 +99,86 @@ func (r *rank) siteOf(raw *rempi.Shape) session.SiteID {
 		o.latest = r.agent.sites.add(o, call, r.agent.CallPaths)
 		if o.sites[call] = o.latest; r.job != nil {
 			r.job.addSite(o.latest)
+			r.job.addLibrariesOf(o)
 		}
 	}
 	return o.latest
 }
 
 func (t *siteTable) add(o *origin, call mpi.Call, withPath bool) session.SiteID {
-	site, hash := unresolvedSite{session.Site{Frame: o.Frame}, call, withPath}, fnv.New64a()
-	for ; o != nil; o = o.caller {
-		fmt.Fprint(hash, o.Module, o.File, "\x00", o.Offset, "\x00", o.Line, "\x00", call)
-		if o.caller != nil {
-			site.Path = append(site.Path, o.caller.Frame)
-		}
+	id := t.idOf(o, call)
+	if t.known[id] {
+		return id
+	}
+	t.known[id] = true
+	site := unresolvedSite{session.Site{ID: id, Frame: o.Frame}, o, call, withPath}
+	for caller := o.caller; caller != nil; caller = caller.caller {
+		site.Path = append(site.Path, caller.Frame)
 	}
 	slices.Reverse(site.Path)
-	site.ID = session.SiteID(hash.Sum64() | 1)
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if !t.known[site.ID] {
-		t.known[site.ID], t.queue = true, append(t.queue, site)
-		if !t.working {
-			t.working = true
-			go t.resolve()
+	t.inBackground(func() {
+		if site.Module != "" {
+			site.symbolize()
 		}
-	}
-	return site.ID
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.resolved[site.ID] = site.Site
+	})
+	return id
 }
 
-func (t *siteTable) resolve() {
+func (t *siteTable) idOf(o *origin, call mpi.Call) session.SiteID {
+	hash := fnv.New64a()
+	for ; o != nil; o = o.caller {
+		fmt.Fprint(hash, o.Module, o.File, "\x00", o.Offset, "\x00", o.Line, "\x00", call)
+		if !slices.Contains(t.builds[o.Module], o.binary) {
+			t.builds[o.Module] = append(t.builds[o.Module], o.binary)
+		}
+		if rebuilds := slices.Index(t.builds[o.Module], o.binary); rebuilds > 0 {
+			fmt.Fprint(hash, "\x00", rebuilds)
+		}
+	}
+	return session.SiteID(hash.Sum64() | 1)
+}
+
+// inBackground runs tasks in their order, outside the loop.
+func (t *siteTable) inBackground(task func()) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.queue = append(t.queue, task)
+	if !t.working {
+		t.working = true
+		go t.work()
+	}
+}
+
+func (t *siteTable) work() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	for len(t.queue) > 0 {
-		site := t.queue[0]
+		task := t.queue[0]
 		t.queue = t.queue[1:]
-		if site.Module != "" {
-			t.mutex.Unlock()
-			t.symbolize(&site)
-			t.mutex.Lock()
-		}
-		t.resolved[site.ID] = site.Site
+		t.mutex.Unlock()
+		task()
+		t.mutex.Lock()
 	}
 	t.working = false
 	t.idle.Broadcast()
 }
 
-func (t *siteTable) symbolize(site *unresolvedSite) {
-	frames := t.sampler.ResolveCall(site.Module, site.Offset, site.isCallee)
+func (site *unresolvedSite) symbolize() {
+	frames := site.origin.binary.ResolveCall(site.Offset, site.isCallee)
 	own := programsFrame(frames)
 	if site.Frame = frames[own]; !site.withPath {
 		return
 	}
 	var path []stat.Frame
-	for _, caller := range site.Path {
-		path = append(path, t.sampler.Resolve(caller.Module, caller.Offset)...)
+	for caller := site.origin.caller; caller != nil; caller = caller.caller {
+		if caller.Module == "" {
+			path = slices.Insert(path, 0, caller.Frame)
+		} else {
+			path = slices.Insert(path, 0, caller.binary.Resolve(caller.Offset)...)
+		}
 	}
 	// A stripped program's _start has no name, and shows only by the C library's frames after it.
 	if len(path) > 1 && strings.HasPrefix(path[1].Function, "__libc_start_main") {
@@ -156,7 +197,7 @@ func programsFrame(frames []stat.Frame) int {
 	return 0
 }
 
-// settle waits until every site added so far is resolved.
+// settle waits until every site added so far is resolved. It must not be called in the loop.
 func (t *siteTable) settle() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

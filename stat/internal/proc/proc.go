@@ -9,6 +9,9 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // State is what the scheduler says of a thread.
@@ -58,10 +61,25 @@ func readThread(pid, id int) (Thread, bool) {
 	return Thread{ID: id, Name: string(line[nameStart+1 : nameEnd]), State: states[line[nameEnd+2]]}, true
 }
 
+// Started returns a time just after a process began, or the present if it is gone.
+func Started(pid int) time.Time {
+	const tick, startField = 10 * time.Millisecond, 19 // counted from the one after the name
+	line := readOfThread(pid, "stat")
+	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+	var uptime unix.Timespec
+	if len(fields) <= startField || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+		return time.Now()
+	}
+	ticks, _ := strconv.Atoi(fields[startField])
+	age := time.Duration(uptime.Nano()) - time.Duration(ticks+1)*tick
+	return time.Now().Add(-age)
+}
+
 // Mapping is a range of an address space.
 type Mapping struct {
 	Start, End uint64
 	Offset     uint64 // in the file
+	Device     string
 	Inode      uint64
 	Executable bool
 	Path       string // of a file, or a name such as "[vdso]", or empty
@@ -87,6 +105,7 @@ func parseMaps(text string) Maps {
 		}
 		start, end, _ := strings.Cut(fields[0], "-")
 		m := Mapping{Start: hex(start), End: hex(end), Offset: hex(fields[2]), Executable: strings.Contains(fields[1], "x")}
+		m.Device = fields[3]
 		m.Inode, _ = strconv.ParseUint(fields[4], 10, 64)
 		if len(fields) == 6 {
 			m.Path, m.Deleted = strings.CutSuffix(strings.TrimLeft(fields[5], " "), " (deleted)")
@@ -115,10 +134,11 @@ func (maps Maps) Find(address uint64) *Mapping {
 func (m *Mapping) Files(thread int) []string {
 	dir := fmt.Sprintf("/proc/%d/", thread)
 	var paths []string
+	if program, _ := os.Readlink(dir + "exe"); strings.TrimSuffix(program, " (deleted)") == m.Path {
+		paths = append(paths, dir+"exe")
+	}
 	if !m.Deleted {
 		paths = append(paths, dir+"root"+m.Path) // the process may be in a container
-	} else if program, _ := os.Readlink(dir + "exe"); program == m.Path+" (deleted)" {
-		paths = append(paths, dir+"exe")
 	}
 	return append(paths, fmt.Sprintf("%smap_files/%x-%x", dir, m.Start, m.End)) // needs privileges
 }

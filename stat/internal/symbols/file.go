@@ -106,6 +106,8 @@ type File struct {
 	*image
 	// Frames is its call frame information.
 	Frames *unwind.Table
+	// Identity tells one build from another. It is empty if that cannot be done.
+	Identity func() string
 
 	debugImage func() *image // the file itself if it has DWARF or no separate debug file
 	functions  func() []symbol
@@ -119,7 +121,7 @@ func Parse(data []byte, path, debugRoot string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{image: m}
+	f := &File{image: m, Identity: sync.OnceValue(m.identify)}
 	f.debugImage = sync.OnceValue(func() *image { return m.findDebugImage(debugRoot) })
 	f.functions = sync.OnceValue(func() []symbol { return indexFunctions(m, f.debugImage()) })
 	f.dwarf = sync.OnceValue(func() *dwarfIndex { return newDWARFIndex(f.debugImage(), debugRoot) })

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/alecthomas/chroma/v2"
 
@@ -49,9 +50,14 @@ const (
 	longestLine = 500
 )
 
-// Read returns the lines of a file on disk by number, or nil.
+// began is no later than the start of a job that this process runs.
+var began = time.Now()
+
+// Read returns the lines of a file on disk by number, or nil. A file that has been written
+// since unhang began is not what the job runs, and has none.
 func Read(file string) map[int]string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > largestFile || info.ModTime().After(began) {
 		return nil
 	}
 	text, _ := os.ReadFile(file) // a file that cannot be read has no lines
