@@ -29,7 +29,7 @@ KEEP static void growing(int timeout) {
 
 KEEP static void aligned(int timeout) {
   _Alignas(256) char line[256];
-  char *volatile room = alloca(sink + 16);
+  char *volatile room = alloca(poller + 16);
   room = line;
   sink = epoll_wait(poller, &event, 1, timeout); /* here: aligned */
   sink = *room;
@@ -48,6 +48,13 @@ KEEP static void handler(int signal) {
   sink = signal;
 }
 
+/* Leaves the address to which handlers return on the stack. */
+KEEP static void install_further_down(void) {
+  char *volatile unused[500];
+  signal(SIGUSR2, handler);
+  unused[0] = NULL;
+}
+
 KEEP static void *worker(void *unused) {
   growing(-1); /* here: worker */
   sink++;
@@ -61,7 +68,7 @@ int main(int argc, char **argv) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   poller = epoll_create1(0);
   signal(SIGUSR1, handler);
-  if (!strcmp(how, "pointer")) pointer(-1); /* here: pointer */
+  if (!strcmp(how, "pointer")) install_further_down(), pointer(-1); /* here: pointer */
   if (!strcmp(how, "signal")) raise(SIGUSR1); /* here: raise */
   if (!strcmp(how, "thread")) pthread_create(&thread, NULL, worker, NULL), pthread_join(thread, NULL); /* here: join */
   litter(3);

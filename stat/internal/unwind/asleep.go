@@ -102,15 +102,18 @@ func (s search) judge(candidate uint64) evidence {
 // break off, or run into a living frame that has called another function.
 func (s search) hasSoundCallers(r Registers, fit evidence) bool {
 	const enough = 32
+	interrupted := false // by a signal
 	for range enough {
-		frame := Frame{PC: r.PC, SP: r.SP()}
+		frame := Frame{PC: r.PC, SP: r.SP(), Exact: interrupted}
 		row, function := s.rowAt(frame.instruction())
 		caller, ok := s.step(&frame, r)
 		switch {
-		case row.isOutermost(), frame.Signal:
+		case row.isOutermost():
 			return true
+		case frame.Signal && ok:
+			// sigaction leaves the trampoline's address on the stack too, so the interrupted code must be sound.
 		case !ok || !s.plausible(frame, caller):
-			return fit == direct && row == nil // code without tables may hide the rest
+			return fit == direct && row == nil && !interrupted // code without tables may hide the rest
 		case caller.SP() <= frame.SP:
 			return false
 		case fit != direct && row != nil && function == s.function:
@@ -119,6 +122,7 @@ func (s search) hasSoundCallers(r Registers, fit evidence) bool {
 			return false
 		}
 		r = caller
+		interrupted = frame.Signal
 	}
 	return true
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/alecthomas/chroma/v2"
 
@@ -50,14 +49,9 @@ const (
 	longestLine = 500
 )
 
-// began is no later than the start of a job that this process runs.
-var began = time.Now()
-
-// Read returns the lines of a file on disk by number, or nil. A file that has been written
-// since unhang began is not what the job runs, and has none.
+// Read returns the lines of a file on disk by number, or nil.
 func Read(file string) map[int]string {
-	info, err := os.Stat(file)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestFile || info.ModTime().After(began) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
 		return nil
 	}
 	text, _ := os.ReadFile(file) // a file that cannot be read has no lines
