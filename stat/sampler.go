@@ -10,14 +10,13 @@ import (
 	"syscall"
 
 	"unhang/stat/internal/proc"
-	"unhang/stat/internal/symbols"
-	"unhang/stat/internal/unwind"
 )
 
 // Sampler takes stack samples on this node. It indexes each binary once, and only as far
 // as it needs to. It is safe for concurrent use.
 type Sampler struct {
 	modules sync.Map // moduleKey to func() *module
+	held    sync.Map // mappedFile to heldModule
 }
 
 // NewSampler returns a sampler that has indexed nothing yet.
@@ -67,28 +66,6 @@ func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
 	return samples
 }
 
-// Resolve returns the frames at a return address, outermost first; at least one.
-// The address is an ELF address of the module: the runtime address minus the load bias.
-func (s *Sampler) Resolve(module string, address uint64) []Frame {
-	m := s.moduleFromFile(module, module)
-	if m == nil {
-		m = newModule(module, nil)
-	}
-	return slices.Clone(m.frames(address, false))
-}
-
-// ResolveCall is Resolve for a return address that was seen on entry to a wanted function. An optimiser
-// turns a function's last call into a jump, so the address may be its caller's; the frames of that jump then follow.
-func (s *Sampler) ResolveCall(module string, address uint64, wanted func(function string) bool) []Frame {
-	frames := s.Resolve(module, address)
-	if m := s.moduleFromFile(module, module); m != nil && m.file != nil {
-		if jump, found := m.file.TailCall(address, wanted); found {
-			frames = append(frames, m.frames(jump, true)...)
-		}
-	}
-	return frames
-}
-
 var errZombie = errors.New("zombie")
 
 func describe(err error, threads []Stack) string {
@@ -133,7 +110,7 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 	}
 	defer space.Close()
 
-	captures, err := space.captureThreads(ctx, pid, threads)
+	captures, err := space.captureThreads(ctx, threads)
 	unlock()
 	stacks := make([]Stack, len(threads))
 	for i, thread := range threads {
@@ -143,28 +120,4 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 		}
 	}
 	return stacks, err
-}
-
-// captureThreads returns an error if the first thread could not be stopped. Other threads
-// may come and go.
-func (a *addressSpace) captureThreads(ctx context.Context, pid int, threads []proc.Thread) ([]capture, error) {
-	interpreter := a.findPython()
-	captures := make([]capture, len(threads))
-	visit := func(i int, registers proc.Registers) {
-		a.Forget()
-		symbols.Guard(func() { captures[i].native = unwind.Walk(a, registers.Registers) })
-		if interpreter != nil && registers.ThreadPointer != 0 {
-			captures[i].python = interpreter.Stack(registers.ThreadPointer)
-		}
-	}
-	errs := proc.Visit(ctx, pid, threads, visit)
-	for i, err := range errs {
-		if err == nil {
-			continue
-		}
-		if registers, blocked := proc.BlockedRegisters(threads[i].ID); blocked && registers.PC != 0 {
-			visit(i, registers)
-		}
-	}
-	return captures, errs[0]
 }
