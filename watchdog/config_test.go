@@ -135,7 +135,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		"= 5":                      "the settings are",
 		"timeout 5":                "timeout = 20m",
 		"timeout =":                "timeout = 20m",
-		"timeout = 20 m":           "timeout = 20m",
+		"timeout = 20, m":          "timeout = 20m",
 		"timeout = soon":           "write it like 30",
 		"timeout = 0":              "above zero",
 		"rank = -1":                "0-3,7",

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"unhang/internal/rankset"
 )
@@ -152,19 +153,27 @@ func (p *parser) values() ([]string, error) {
 	return p.list()
 }
 
-func (p *parser) timeout() error {
+// duration reads "= DURATION", which may be several words, as in "5 min".
+func (p *parser) duration() (time.Duration, error) {
 	text, err := p.value()
-	if err == nil {
-		p.current.IOTimeout, err = ParseDuration(text)
+	for err == nil && !p.atEnd() && !p.atSetting() {
+		var word string
+		word, err = p.operand()
+		text += " " + word
 	}
+	if err != nil {
+		return 0, err
+	}
+	return ParseDuration(text)
+}
+
+func (p *parser) timeout() (err error) {
+	p.current.IOTimeout, err = p.duration()
 	return err
 }
 
-func (p *parser) actionTimeout() error {
-	text, err := p.value()
-	if err == nil {
-		p.current.ActionLimit, err = ParseDuration(text)
-	}
+func (p *parser) actionTimeout() (err error) {
+	p.current.ActionLimit, err = p.duration()
 	return err
 }
 

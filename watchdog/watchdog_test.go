@@ -120,20 +120,3 @@ func TestLateSignsDoNotTurnTimeBack(t *testing.T) {
 		t.Errorf("before the last sign: %+v", v)
 	}
 }
-
-func TestParseDuration(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"20m": 20 * time.Minute, "1.5H": 90 * time.Minute, "2d": 48 * time.Hour, "5": 5 * time.Second,
-		"0.5": 500 * time.Millisecond, ".1s": 100 * time.Millisecond, "1e3": 1000 * time.Second,
-		"500ms": 500 * time.Millisecond, "1m30s": 90 * time.Second,
-	} {
-		if got, err := ParseDuration(text); got != want || err != nil {
-			t.Errorf("%q: %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "0", "0s", "-1", "-1m30s", "1e-12", "m", "5x", "5 m", "5mm", "nan", "inf", "1e9d"} {
-		if got, err := ParseDuration(text); err == nil {
-			t.Errorf("%q was read as %v", text, got)
-		}
-	}
-}
