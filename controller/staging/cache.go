@@ -11,7 +11,7 @@ type cache struct {
 	source  source
 	store   *store
 	answers atomic.Pointer[answers]
-	copies  memo[Version, string] // outlast the answers
+	copies  memo[Version, *fileCopy] // outlast the answers
 }
 
 type answers struct {
@@ -45,7 +45,36 @@ func (c *cache) file(path string) File { return c.answers.Load().files.get(path,
 
 // copyOf returns the path of a file's copy, or "". All names of a file share one, since the loader tells libraries apart by inode.
 func (c *cache) copyOf(file File) string {
-	return c.copies.get(file.Version, func(Version) string {
+	copied := c.copies.get(file.Version, func(Version) *fileCopy { return &fileCopy{} })
+	return copied.pathOrMake(c.answers.Load(), func() string {
 		return c.store.add(file, func(to io.Writer) error { return c.source.fetch(file, to) })
 	})
+}
+
+// mostAttempts keeps a file that cannot be copied from being read anew for each rank.
+const mostAttempts = 3
+
+// fileCopy is the copy of one version of a file, or the failures to make it.
+type fileCopy struct {
+	mutex    sync.Mutex
+	path     string
+	failures int
+	failedIn *answers // failures are forgotten with these
+}
+
+func (f *fileCopy) pathOrMake(current *answers, attempt func() string) string {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.failedIn != current {
+		f.failures = 0
+	}
+	if f.path != "" || f.failures >= mostAttempts {
+		return f.path
+	}
+	f.path = attempt()
+	if f.path == "" {
+		f.failures++
+		f.failedIn = current
+	}
+	return f.path
 }

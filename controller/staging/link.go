@@ -98,12 +98,24 @@ func (p *parent) hangUp() {
 	}
 }
 
+// dropIfBroken makes the next call dial anew, unless the error is the parent's own answer.
+func (p *parent) dropIfBroken(client *rpc.Client, err error) {
+	_, answered := errors.AsType[rpc.ServerError](err)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !answered && client != nil && p.client == client {
+		client.Close()
+		p.client = nil
+	}
+}
+
 func call[Answer any](p *parent, method string, question any) (answer Answer, err error) {
 	client, err := p.connected()
 	if err == nil {
 		err = client.Call(serviceName+"."+method, question, &answer)
 	}
 	if err != nil {
+		p.dropIfBroken(client, err)
 		return *new(Answer), err
 	}
 	return answer, nil

@@ -110,7 +110,7 @@ func (s *store) add(file File, write func(io.Writer) error) string {
 		return to.Name()
 	}
 	if to != nil {
-		_ = os.Remove(to.Name())
+		s.discard(to.Name(), file)
 	}
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		s.warnFull()
@@ -118,24 +118,38 @@ func (s *store) add(file File, write func(io.Writer) error) string {
 	return ""
 }
 
-func (s *store) reserve(file File) (*os.File, error) {
+func roomFor(file File) int64 {
 	const block = 4096
+	return (file.Size/block + 1) * block
+}
+
+// discard gives the room of a failed copy back.
+func (s *store) discard(path string, file File) {
+	_ = os.Remove(path)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	needed := (file.Size/block + 1) * block
+	s.room += roomFor(file)
+}
+
+func (s *store) reserve(file File) (*os.File, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	switch {
 	case s.closed:
 		return nil, os.ErrClosed
-	case needed > s.room:
+	case roomFor(file) > s.room:
 		return nil, unix.ENOSPC
 	}
-	s.room -= needed
 	s.versions[file.Path]++
 	path := filepath.Join(s.dir, fmt.Sprint(s.versions[file.Path]), file.Path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err == nil {
+		s.room -= roomFor(file)
+	}
+	return to, err
 }
 
 func (s *store) close() {
