@@ -148,3 +148,40 @@ func TestNoTextOfATraceGetsIntoTheProgram(t *testing.T) {
 		t.Error(source)
 	}
 }
+
+func TestBlocksThatAddUpToMoreThanAnIntAreRefused(t *testing.T) {
+	for _, call := range []string{"Gatherv", "Igatherv", "Allgatherv", "Iallgatherv"} {
+		_, err := Generate(tracetest.Trace(t, 4, func(r *tracetest.Rank) {
+			if strings.HasPrefix(call, "I") {
+				r.WaitAll(r.At(2).Start(call, 0, 0, 768<<20))
+			} else {
+				r.At(2).Call(call, 0, 0, 768<<20)
+			}
+		}), Options{})
+		if err == nil || !strings.Contains(err.Error(), call+" at app.c:2 moves 3 GiB") {
+			t.Errorf("%s: %v", call, err)
+		}
+	}
+}
+
+func TestOneLargeBlockAtATimeIsGathered(t *testing.T) {
+	generate(t, tracetest.Trace(t, 4, func(r *tracetest.Rank) {
+		for large := range r.Size {
+			bytes := 8
+			if r.Rank == large {
+				bytes = 1 << 30
+			}
+			r.At(2).Call("Gatherv", 0, 0, bytes)
+		}
+	}), Options{})
+}
+
+func TestTheAttachedBufferHoldsTheLargestMessage(t *testing.T) {
+	source := generate(t, tracetest.Trace(t, 1, func(r *tracetest.Rank) {
+		r.At(2).Call("Bsend", 0, 0, 1_500_000_000)
+		r.At(3).Call("Recv", 0, 0, 1_500_000_000)
+	}), Options{}).Source
+	if !strings.Contains(source, "MPI_Buffer_attach(attached, 1500000256)") {
+		t.Error(source)
+	}
+}

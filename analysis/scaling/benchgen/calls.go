@@ -63,6 +63,11 @@ func isDivided(call mpi.Call) bool {
 	return call.Is(mpi.OwnSize) && !strings.Contains(strings.ToLower(call.Definition().Name), "gather")
 }
 
+// isLaidOut reports whether the program makes the call with a count and a displacement for each rank.
+func isLaidOut(call *trace.Signature) bool {
+	return call.Call.Is(mpi.OwnSize) && collectives[blockingName(call.Call)] != "" && !call.Has(trace.Refused|trace.Failed)
+}
+
 var placeholder = regexp.MustCompile(`\{[a-z ]+\}`)
 
 var placeholders = map[string]trace.Field{

@@ -139,7 +139,7 @@ func (g *generator) shares(place int32) string {
 		for seat, rank := range group.Members {
 			at := seat
 			for call := range g.trace.Calls(max(0, int(rank))) {
-				if call.Comm == place && call.Call.Is(mpi.OwnSize) && collectives[blockingName(call.Call)] != "" && !call.Has(trace.Refused|trace.Failed) {
+				if call.Comm == place && isLaidOut(&call.Signature) {
 					bytes = append(bytes, make([]int64, max(0, at-seat+len(group.Members)-len(bytes)))...)
 					bytes[at], at = call.Is[trace.Bytes], at+len(group.Members)
 				}
