@@ -36,7 +36,7 @@ func Findings(s *session.Session, job *session.Job) ([]diagnosis.Finding, *sessi
 		return slices.Insert(findings, 0, failed), nil, nil
 	}
 	failure, failed := map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}[job.Outcome()]
-	if !failed || len(findings) == 0 {
+	if !failed || !mayComeFromRace(job, findings) {
 		return findings, nil, nil
 	}
 	c := suspected(job)
