@@ -217,10 +217,15 @@ var outcomes = []struct {
 func arguments(call *trace.Signature, value func(trace.Field) string) (text string) {
 	var parts []string
 	add := func(format string, field trace.Field, but string) {
-		if slices.Contains(call.Fields(), field) {
-			if shown := value(field); shown != "" && shown != but {
-				parts = append(parts, fmt.Sprintf(format, shown))
-			}
+		if !slices.Contains(call.Fields(), field) {
+			return
+		}
+		shown := value(field)
+		if call.NamesNoRank(field) {
+			shown = "a rank that does not exist"
+		}
+		if shown != "" && shown != but {
+			parts = append(parts, fmt.Sprintf(format, shown))
 		}
 	}
 	wildcard := func(flag trace.Flags) string { return map[bool]string{true: " (wildcard)"}[call.Has(flag)] }

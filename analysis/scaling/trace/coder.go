@@ -177,7 +177,7 @@ func (c *coder) nodes(nodes *[]*Node, comms, depth int) {
 		}
 		node := *place
 		number(c, &node.Call, 0, math.MaxUint16)
-		number(c, &node.Flags, 0, int64(2*Exclusive-1))
+		number(c, &node.Flags, 0, int64(2*NoSuchSource-1))
 		c.require(node.Has(Loop) || !node.Has(Irregular), "a call that is marked as a loop")
 		c.require(!node.Has(Loop) || node.Call == 0, "a loop that is marked as a call")
 		number(c, &node.Comm, 0, int64(comms-1))

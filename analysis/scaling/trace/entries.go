@@ -120,10 +120,12 @@ func flagIf(holds bool, flag Flags) Flags {
 func (r *rankJournal) post(e *entry, event *session.Event) {
 	e.Flags |= flagIf(event.Has(journal.AnySource), AnySource) | flagIf(event.Has(journal.AnyTag), AnyTag) |
 		flagIf(event.Has(journal.Failed), Refused) | flagIf(event.Call.Kind() == mpi.Lock && event.Has(journal.Exclusive), Exclusive)
+	noSuchRank := event.Peer == journal.PeerNone && event.Has(journal.NoSuchRank)
 	if takesMessage(event.Call) {
 		e.values[Source], e.values[SourceTag], e.values[Room] = int64(event.Peer), int64(event.Tag), event.Bytes
-		e.Flags |= flagIf(e.Receives(), Unreceived)
+		e.Flags |= flagIf(e.Receives(), Unreceived) | flagIf(noSuchRank, NoSuchSource)
 	} else {
+		e.Flags |= flagIf(noSuchRank && event.Call.Kind() != mpi.Lock, NoSuchPeer) // on a lock, that bit means Exclusive
 		e.values[Peer], e.values[Tag], e.values[Bytes] = int64(event.Peer), int64(event.Tag), event.Bytes
 	}
 	if event.Opens() {

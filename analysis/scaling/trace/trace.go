@@ -44,6 +44,9 @@ const (
 	Stuck      // the call never returned
 	Polling    // no call that returned, but the poll that kept failing when the job ended
 	Exclusive  // of a lock
+	// NoSuchPeer and NoSuchSource tell a rank that does not exist from MPI_PROC_NULL. The field holds Nobody for both.
+	NoSuchPeer
+	NoSuchSource
 )
 
 // Signature is what the calls of one node have in common.
@@ -115,6 +118,11 @@ func (s *Signature) Fields() []Field {
 // Exchanges reports whether the call is MPI_Sendrecv or MPI_Sendrecv_replace.
 func (s *Signature) Exchanges() bool {
 	return s.Call.Kind() == mpi.Compound && !s.Call.Is(mpi.Nonblocking)
+}
+
+// NamesNoRank reports whether the call gave a rank that does not exist for this field.
+func (s *Signature) NamesNoRank(field Field) bool {
+	return field == Peer && s.Has(NoSuchPeer) || field == Source && s.Has(NoSuchSource)
 }
 
 // Sends reports whether the call sends a message, unless its Peer is none.
