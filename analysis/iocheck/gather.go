@@ -24,6 +24,7 @@ type gathering struct {
 	history    *session.History
 	precedence *session.Precedence
 	seen       [][]int32 // by rank, as Precedence.Seen
+	kernels    []string  // by rank, as File.Kernel
 	files      []*tracedFile
 	sources    sourceTable
 	groups     []map[int32]bool
@@ -37,11 +38,15 @@ type gathering struct {
 func gather(history *session.History, start session.State, logs []access.Piece, model Model) *gathering {
 	g := &gathering{model: model, history: history, precedence: history.Precedence(), seen: make([][]int32, len(logs))}
 	g.groupOf, g.byMembers = map[session.CommID]int32{}, map[string]int32{}
+	g.kernels = make([]string, len(logs))
 	timelines := make([]timeline, len(logs))
 	var named []access.File
 	for rank := range logs {
 		timelines[rank] = timeline{&history.Ranks[rank], int64(start.Ranks[rank].Operations), int64(len(start.Ranks[rank].Pending))}
 		named, g.cut = append(named, logs[rank].Files...), g.cut || logs[rank].Cut
+		if len(logs[rank].Files) > 0 {
+			g.kernels[rank] = logs[rank].Files[0].Kernel
+		}
 	}
 	placeSharedAccesses(logs, timelines, history.Comms)
 	files := g.identify(named)

@@ -149,6 +149,10 @@ func (s *sweep) compareWithList(a *fileAccess, span, list int32) {
 		if list < firstPhase && (s.standsIn(&a.manner, c.rank) || s.standsIn(&c.manner, a.rank)) {
 			continue
 		}
+		if s.onlySeemToOverlap(&a.manner, &c.manner) {
+			*s.result.Kinds.of(true, a.rank == c.rank) -= int64(t.count) // count has taken them for conflicts
+			continue
+		}
 		from, to := s.window(a, c, t.first, t.last+1)
 		if list < firstPhase {
 			s.countTruncations(a, c, t, from, to)
@@ -159,6 +163,14 @@ func (s *sweep) compareWithList(a *fileAccess, span, list int32) {
 			}
 		}
 	}
+}
+
+// onlySeemToOverlap is true for two appends, of which one was placed late because the other came between its write and the
+// question where that went. A kernel gives each append bytes of its own. Two hosts may not, as on NFS, and their positions show it.
+func (s *sweep) onlySeemToOverlap(a, b *manner) bool {
+	bothAppend := a.flags&b.flags&access.Appended != 0
+	placedBySize := (a.flags|b.flags)&access.PlacedBySize != 0
+	return bothAppend && (placedBySize || s.kernels[a.rank] == s.kernels[b.rank])
 }
 
 // countTruncations leaves out those that come first: they leave no bytes to conflict over.

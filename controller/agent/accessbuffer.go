@@ -25,7 +25,8 @@ func (b *streamBuffer) put(put access.Record) {
 // flush shares the bytes out among the lines that put them.
 func (b *streamBuffer) flush(flush access.Record, empties bool, add func(access.Record)) {
 	write := flush
-	write.Kind, write.Flags = access.Write, access.Buffered
+	write.Kind = access.Write
+	write.Flags |= access.Buffered
 	for left := flush.Length; left > 0; left -= write.Length {
 		for len(b.puts) > 1 && b.puts[1].Offset <= b.flushed {
 			b.puts = b.puts[1:]

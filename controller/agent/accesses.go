@@ -77,7 +77,7 @@ func (r *rank) takeAccess(event *rempi.Event, data []byte, _ reading) {
 	case event.Call == rempi.NoteFile:
 		l.open[handle] = &openFile{file: l.defineFile(data)}
 	case open != nil:
-		const kept = access.Nonblocking | access.Shared | access.Ordered | access.Relative
+		const kept = access.Nonblocking | access.Shared | access.Ordered | access.Relative | access.Appended | access.PlacedBySize
 		now := r.accessPoint()
 		l.take(open, event, data, access.Record{
 			Flags: access.Flags(event.Flags)&kept | open.mode, File: open.file, Origin: l.origins[event.Site], View: open.view,

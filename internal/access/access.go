@@ -26,12 +26,14 @@ type Flags uint8
 
 // The flags.
 const (
-	Nonblocking Flags = 1 << iota // it ends when the operation that begins next completes
-	Shared                        // at the shared pointer, so Offset is not known
-	Ordered                       // likewise, and collective
-	Relative                      // a Seek from where the pointer is
-	Atomic                        // in MPI's atomic mode
-	Buffered                      // it passed through a stream's buffer between Begin and End
+	Nonblocking  Flags = 1 << iota // it ends when the operation that begins next completes
+	Shared                         // at the shared pointer, so Offset is not known
+	Ordered                        // likewise, and collective
+	Relative                       // a Seek from where the pointer is
+	Atomic                         // in MPI's atomic mode
+	Buffered                       // it passed through a stream's buffer between Begin and End
+	Appended                       // the kernel put it at the file's end
+	PlacedBySize                   // an append whose Offset comes from the file's size after it, so it may lie earlier
 )
 
 // Point is a place between two events of a rank's journal.

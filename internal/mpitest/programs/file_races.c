@@ -62,11 +62,7 @@ static void all_read_first(void) { get(1), barrier(), put(0); }
 
 /* The forms of POSIX. */
 static void all_apart(void) { MUST(pwrite64(file, data, 100, rank * 100 + (1L << 32))); }
-/* In turns, since the place of an appending pwrite is known only from the file's size after it. */
-static void all_appended(void) {
-  reopen(O_APPEND), MUST(write(file, data, 10));
-  for (int turn = 0; turn < 3; turn++) barrier(), turn == rank ? MUST(pwrite(file, data, 10, 0)) : (void)0;
-}
+static void all_appended(void) { reopen(O_APPEND), MUST(write(file, data, 10)), MUST(pwrite(file, data, 10, 0)); }
 static void none_vectored(void) {
   struct iovec parts[] = {{data, 60}, {data, 41}};
   if (rank == 0) lseek(file, 900, SEEK_SET), MUST(writev(dup(file), parts, 2));

@@ -11,7 +11,7 @@
 
 struct descriptor {
   enum { UNKNOWN, IGNORED, TRACED } state;
-  bool appends, syncs;
+  bool syncs;
   bool has_puts;       /* the agent knows who filled the stream's buffer */
   bool runtime_writes; /* that buffer is emptied through write, and not by stdio */
   void *last_putter;
@@ -28,6 +28,12 @@ struct stream_call {
 };
 
 enum { AT_POSITION = -1 };
+
+/* Further flags of a write, with the numbers that they have in internal/access. */
+enum { ACCESS_APPENDED = 64, ACCESS_PLACED_BY_SIZE = 128 };
+
+/* What a call says about its write, beside the offset. The first two are the flags of pwritev2, which old headers lack. */
+enum { WRITE_APPENDS = 0x10, WRITE_NEVER_APPENDS = 0x20, WRITE_BY_STDIO = 1 << 30 };
 
 static __thread struct stream_call *current_call;
 

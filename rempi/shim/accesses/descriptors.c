@@ -19,9 +19,9 @@ static void note(enum access_note what, uint8_t flags, int descriptor, uint32_t 
   unhang_emit_with_data(event, NULL, 0);
 }
 
-static void note_call(enum access_note what, const char *function, int descriptor, int64_t offset, int64_t length) {
+static void note_call(enum access_note what, uint8_t flags, const char *function, int descriptor, int64_t offset, int64_t length) {
   uint32_t origin = unhang_access_origin(function, 0, NULL);
-  if (origin) note(what, 0, descriptor, origin, offset, length);
+  if (origin) note(what, flags, descriptor, origin, offset, length);
 }
 
 static bool adopt(int descriptor) {
@@ -29,7 +29,7 @@ static bool adopt(int descriptor) {
   struct event owner = access_event(NOTE_FILE, 0, 0, 0);
   owner.peer = descriptor;
   bool traced = flags >= 0 && unhang_identify_file(descriptor, (flags & O_ACCMODE) == O_RDONLY && !(flags & O_PATH), owner);
-  descriptors[descriptor] = (struct descriptor){flags < 0 ? UNKNOWN : traced ? TRACED : IGNORED, flags & O_APPEND, flags & O_DSYNC};
+  descriptors[descriptor] = (struct descriptor){flags < 0 ? UNKNOWN : traced ? TRACED : IGNORED, flags & O_DSYNC};
   if (traced && !tracing_process) {
     tracing_process = getpid();
     follow_stdio();
@@ -88,7 +88,7 @@ static ssize_t was_read(const char *function, int descriptor, int64_t offset, si
   struct stream_call *call = call_on(descriptor);
   if (got >= 0 && is_traced(descriptor)) QUIETLY {
       offset = start_of(descriptor, offset, got);
-      if (!call) note_call(NOTE_READ, function, descriptor, offset, wanted);
+      if (!call) note_call(NOTE_READ, 0, function, descriptor, offset, wanted);
       else {
         call->filled += got, call->at_end |= !got;
         note(NOTE_FILL, 0, descriptor, 0, offset, got);
@@ -97,23 +97,35 @@ static ssize_t was_read(const char *function, int descriptor, int64_t offset, si
   return got;
 }
 
-static void note_flush(int descriptor, int64_t offset, ssize_t written) {
+static void note_flush(int descriptor, uint8_t flags, int64_t offset, ssize_t written) {
   struct descriptor *file = &descriptors[descriptor];
   bool empties = !call_on(descriptor) || !current_call->puts;
-  note(NOTE_FLUSH, empties ? ACCESS_EMPTIES : 0, descriptor, 0, offset, written);
+  note(NOTE_FLUSH, flags | (empties ? ACCESS_EMPTIES : 0), descriptor, 0, offset, written);
   file->unflushed -= written;
   if (empties) file->last_putter = NULL, file->unflushed = 0, file->has_puts = false;
 }
 
-static ssize_t was_written(const char *function, int descriptor, int64_t offset, bool by_stdio, ssize_t written) {
+/* The kernel is asked each time, since fcntl and fdopen can turn O_APPEND on. */
+static bool appends(int descriptor, int how) {
+  if (how & (WRITE_APPENDS | WRITE_NEVER_APPENDS)) return how & WRITE_APPENDS;
+  int flags = fcntl(descriptor, F_GETFL);
+  return flags >= 0 && flags & O_APPEND;
+}
+
+static ssize_t was_written(const char *function, int descriptor, int64_t offset, int how, ssize_t written) {
   if (written > 0 && is_traced(descriptor)) QUIETLY {
       struct descriptor *file = &descriptors[descriptor];
       struct stat status;
-      /* Linux appends even where pwrite names an offset. */
-      if (file->appends && offset != AT_POSITION && !fstat(descriptor, &status)) offset = status.st_size - written;
+      bool by_stdio = how & WRITE_BY_STDIO;
+      uint8_t flags = appends(descriptor, how) ? ACCESS_APPENDED : 0;
+      /* Linux appends even where pwrite names an offset, and does not tell where the bytes went. */
+      if (flags && offset != AT_POSITION && !fstat(descriptor, &status)) {
+        offset = status.st_size - written;
+        flags |= ACCESS_PLACED_BY_SIZE;
+      }
       offset = start_of(descriptor, offset, written);
-      if (file->has_puts && file->runtime_writes != by_stdio) note_flush(descriptor, offset, written);
-      else note_call(NOTE_WRITE, function, descriptor, offset, written);
+      if (file->has_puts && file->runtime_writes != by_stdio) note_flush(descriptor, flags, offset, written);
+      else note_call(NOTE_WRITE, flags, function, descriptor, offset, written);
       if (file->syncs) note(NOTE_SYNC, 0, descriptor, 0, 0, 0);
     }
   return written;

@@ -12,7 +12,7 @@ static size_t total_of(const struct iovec *parts, int count, ssize_t result) {
 }
 
 static int was_done(enum access_note what, const char *function, int descriptor, int64_t offset, int error) {
-  if (!error && is_traced(descriptor)) QUIETLY note_call(what, function, descriptor, offset, 0);
+  if (!error && is_traced(descriptor)) QUIETLY note_call(what, 0, function, descriptor, offset, 0);
   return error;
 }
 
@@ -26,7 +26,7 @@ static int was_done(enum access_note what, const char *function, int descriptor,
   }
 
 #define WRITE(name, function, offset, arguments, ...) \
-  WRAPPER(ssize_t, name, int file, __VA_ARGS__) { return was_written(function, file, offset, false, NEXT(name) arguments); }
+  WRAPPER(ssize_t, name, int file, __VA_ARGS__) { return was_written(function, file, offset, 0, NEXT(name) arguments); }
 
 #define PARTS const struct iovec *parts, int count
 #define TOTAL total_of(parts, count, got)
@@ -39,7 +39,7 @@ WRITE(writev, "writev", AT_POSITION, (file, parts, count), PARTS)
 
 static ssize_t was_copied(const char *function, int from, const off_t *source_end, int to, const off_t *target_end, ssize_t copied) {
   if (copied > 0) was_read(function, from, source_end ? *source_end - copied : AT_POSITION, copied, copied);
-  return was_written(function, to, copied > 0 && target_end ? *target_end - copied : AT_POSITION, false, copied);
+  return was_written(function, to, copied > 0 && target_end ? *target_end - copied : AT_POSITION, 0, copied);
 }
 
 static int was_truncated(const char *path, off_t length, int error) {
@@ -105,8 +105,14 @@ WIDTH(64)
 /* For these the offset -1 means the position, as it does here. */
 READ(preadv2, "preadv2", at, TOTAL, (file, parts, count, at, flags), PARTS, off_t at, int flags)
 READ(preadv64v2, "preadv2", at, TOTAL, (file, parts, count, at, flags), PARTS, off_t at, int flags)
-WRITE(pwritev2, "pwritev2", at, (file, parts, count, at, flags), PARTS, off_t at, int flags)
-WRITE(pwritev64v2, "pwritev2", at, (file, parts, count, at, flags), PARTS, off_t at, int flags)
+
+#define WRITE_WITH_FLAGS(name)                                                                  \
+  WRAPPER(ssize_t, name, int file, PARTS, off_t at, int flags) {                                \
+    return was_written("pwritev2", file, at, flags, NEXT(name)(file, parts, count, at, flags)); \
+  }
+
+WRITE_WITH_FLAGS(pwritev2)
+WRITE_WITH_FLAGS(pwritev64v2)
 
 WRAPPER(ssize_t, copy_file_range, int from, off_t *source, int to, off_t *target, size_t size, unsigned flags) {
   __typeof__(wrapped_copy_file_range) *next = NEXT(copy_file_range);

@@ -12,7 +12,7 @@ static ssize_t read_for_stdio(FILE *stream, void *data, ssize_t size) {
 }
 
 static ssize_t write_for_stdio(FILE *stream, const void *data, ssize_t size) {
-  return was_written("stdio", stream->_fileno, AT_POSITION, true, stdio_write(stream, data, size));
+  return was_written("stdio", stream->_fileno, AT_POSITION, WRITE_BY_STDIO, stdio_write(stream, data, size));
 }
 
 static int close_for_stdio(FILE *stream) {
