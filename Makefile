@@ -7,11 +7,13 @@ FUZZTIME ?= 20s
 # Most tests wait for a launcher or a timeout. More at once would only spin against each other.
 TEST = go test -count=1 -p 2 -parallel 3 -timeout 90m
 TAGS = applications,cluster
+# An entry point that says so when ulimit leaves Go too little to start. internal/packaging names it too.
+ENTRY_amd64 = -E=unhang/internal/memory.start
 
 .PHONY: unhang install uninstall dist demo test test-cluster test-all test-sanitized fuzz lint bench picture clean
 
 unhang:
-	go build -o unhang .
+	go build -ldflags="$(ENTRY_$(shell go env GOARCH))" -o unhang .
 
 # The program, its man page, shell completions, the manual and the licences.
 install uninstall:

@@ -15,7 +15,8 @@ import (
 // A timeline's marks are 32 bits wide.
 const mostOperations = 1 << 29
 
-func (j *Job) readHistory() (_ *History, err error) {
+// readHistory takes the number of each rank's operations, if known. Lists that grow need half as much again, and leave gaps.
+func (j *Job) readHistory(operations map[int]int64) (_ *History, err error) {
 	if err := j.HasJournal(); err != nil {
 		return nil, err
 	}
@@ -28,6 +29,9 @@ func (j *Job) readHistory() (_ *History, err error) {
 	}
 	readers := make([]rankReader, j.Ranks)
 	for rank := range readers {
+		room := min(operations[rank], mostOperations) + int64(len(h.start.Ranks[rank].Pending))
+		h.Ranks[rank].Operations = make([]Operation, 0, room)
+		h.Ranks[rank].Timeline = make([]Mark, 0, 2*room)
 		readers[rank] = newRankReader(&h.Ranks[rank], h.start.Ranks[rank])
 	}
 	var readErr error
@@ -73,6 +77,9 @@ func newRankReader(r *RankHistory, start RankState) rankReader {
 
 func (r *rankReader) begin(shape *Shape, now time.Duration) int32 {
 	index := int32(len(r.Operations))
+	if len(r.Operations) == cap(r.Operations) {
+		r.Operations = slices.Grow(r.Operations, len(r.Operations)) // append would copy a long history five times over
+	}
 	r.Operations = append(r.Operations, Operation{Posted: shape, Began: now, Partner: None, Begin: int32(len(r.Timeline)), End: -1})
 	r.Timeline = append(r.Timeline, Mark(index<<1))
 	if shape.Call.Kind() == mpi.Receive && shape.Call.Is(mpi.Nonblocking) && shape.Opens() && !shape.Has(journal.Takes) {
@@ -99,9 +106,6 @@ func (r *rankReader) add(block *journal.Block, ranks int) error {
 		return fmt.Errorf("%w: a part of the journal is missing or belongs to another job", chunk.ErrDamaged)
 	}
 	shapes := slices.Clone(block.Shapes)
-	if len(r.Operations)+len(block.Sequence) > cap(r.Operations) {
-		r.Operations = slices.Grow(r.Operations, len(r.Operations)) // append would copy a long history five times over
-	}
 	for i, symbol := range block.Sequence {
 		r.addEvent(&shapes[symbol], time.Duration(block.Times[i])*time.Microsecond)
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"unhang/internal/chunk"
 	"unhang/internal/order"
@@ -29,6 +30,8 @@ type Job struct {
 	definitions func() (Definitions, error)
 	shares      []share
 	history     func() (*History, error)
+	hasHistory  atomic.Bool
+	extent      func() (extent, error)
 }
 
 // ErrNoJournal is the error of whatever needs the journal, in a job that has none.
@@ -45,6 +48,7 @@ func openJob(s *Session, number int) (*Job, error) {
 		return nil, err
 	}
 	j.moment, j.definitions, j.history = sync.OnceValues(j.readMoment), sync.OnceValues(j.readDefinitions), sync.OnceValues(j.readHistoryIfItFits)
+	j.extent = sync.OnceValues(j.measureExtent)
 	return j, j.findShares()
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
-	"unhang/internal/process"
 )
 
 // A few bytes can claim any size, so beyond a base that every session has, what is read must be in proportion to what is stored.
@@ -24,8 +23,6 @@ const (
 	weightPerRank = 2 << 10
 
 	ofStruct, ofNumber, ofRank = 160, 8, 4
-
-	bytesPerOperation = 100 // of a History
 )
 
 var errInflates = errors.New("it inflates beyond what a session of its size can hold")
@@ -120,36 +117,4 @@ func (s *storage) size() (total int64) {
 		return nil
 	})
 	return total
-}
-
-// readHistoryIfItFits fails where the kernel would end the process.
-func (j *Job) readHistoryIfItFits() (*History, error) {
-	memory := process.HostMemory()
-	most, blocks := uint64(memory/bytesPerOperation), uint64(0)
-	for _, share := range j.shares {
-		segments, _ := share.segments() // readHistory reports it
-		for _, segment := range segments {
-			blocks += uint64(len(segment.Entries))
-		}
-	}
-	if blocks*journal.MaxEvents <= most {
-		return j.readHistory()
-	}
-	start, _, err := j.start()
-	if err != nil {
-		return nil, err
-	}
-	// readHistory refuses blocks that do not follow each other, so the last tells how much there is.
-	reached, err := j.journalEnds()
-	if err != nil {
-		return nil, err
-	}
-	var operations uint64
-	for rank, last := range reached {
-		operations += min(last-min(last, start.Ranks[rank].Operations), most+1)
-	}
-	if operations > most {
-		return nil, fmt.Errorf("the journal has more calls than fit in this host's %s of memory; use a larger host, or keep only the end with `unhang replay -o DIR --journal-limit SIZE`", Size(memory))
-	}
-	return j.readHistory()
 }

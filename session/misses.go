@@ -2,14 +2,13 @@ package session
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 
 	"unhang/cdc"
 	"unhang/internal/chunk"
 	"unhang/internal/journal"
+	"unhang/internal/memory"
 	"unhang/internal/mpi"
-	"unhang/internal/process"
 )
 
 const missAnnex = "misses"
@@ -39,14 +38,19 @@ func (w *JobWriter) AppendMisses(rank int, misses []Miss) error {
 }
 
 // Misses returns each rank's, in order.
-func (j *Job) Misses() ([][]Miss, error) { return j.missesWithin(process.HostMemory() / 2) }
+func (j *Job) Misses() ([][]Miss, error) { return j.missesWithin(memory.Check) }
 
-func (j *Job) missesWithin(memory int64) ([][]Miss, error) {
+const bytesPerMiss = 100
+
+func (j *Job) missesWithin(check func(doing string, need int64) error) ([][]Miss, error) {
+	var need int64
 	misses := make([][]Miss, j.Ranks)
 	return misses, j.Annex(missAnnex, func(rank int, piece []byte) error {
 		data, err := cdc.Decompress(nil, piece, chunk.MaxSize)
-		if memory -= int64(len(data)) / missFields * bytesPerOperation; memory < 0 {
-			return errors.New("the session has more failed probes than fit in this host's memory; use a larger host")
+		// A list that grows is copied, so there must be room for all once more.
+		need += int64(len(data)) / missFields * bytesPerMiss
+		if err := check("reading the failed probes", need); err != nil {
+			return err
 		}
 		if err == nil {
 			misses[rank], err = decodeMisses(misses[rank], data)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -38,7 +39,13 @@ func TestMissesSurviveStorage(t *testing.T) {
 		if got, err := s.Jobs[0].Misses(); err != nil || len(got[0]) > 0 || !slices.Equal(got[1], want) {
 			r.Fatalf("read %v, not %v (%v)", got, want, err)
 		}
-		if _, err := s.Jobs[0].missesWithin(int64(len(want)*bytesPerOperation) - 1); err == nil {
+		oneTooFew := func(_ string, need int64) error {
+			if need >= int64(len(want)*bytesPerMiss) {
+				return errors.New("too much")
+			}
+			return nil
+		}
+		if _, err := s.Jobs[0].missesWithin(oneTooFew); err == nil {
 			r.Fatal("more misses were read than fit in memory")
 		}
 	})

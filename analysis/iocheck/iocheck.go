@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"unhang/internal/access"
-	"unhang/internal/parallel"
-	"unhang/internal/process"
+	"unhang/internal/memory"
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -118,14 +117,17 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if job.Recorded && !s.TraceIO {
 		return nil, errNotTraced
 	}
-	var beside parallel.Group
-	var logs []access.Piece
-	var logsErr error
-	beside.Go(func() { logs, logsErr = readLogs(job, process.HostMemory()) })
-	history, historyErr := job.History()
+	if err := job.CheckMemory(memory.IOCheck); err != nil {
+		return nil, err
+	}
+	history, err := job.History()
+	if err != nil {
+		return nil, err
+	}
+	history.Precedence() // so that the check of the logs sees what is left after it
 	start, startErr := job.Start()
-	beside.Wait()
-	if err := cmp.Or(historyErr, startErr, logsErr); err != nil {
+	logs, logsErr := readLogs(job, memory.Check)
+	if err := cmp.Or(startErr, logsErr); err != nil {
 		return nil, err
 	}
 	result, err := check(history, start, logs, model)

@@ -1,6 +1,7 @@
 package iocheck
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"unhang/cdc"
 	"unhang/internal/access"
 	"unhang/internal/chunk"
+	"unhang/internal/memory"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -84,10 +86,17 @@ func storedJobs(t *testing.T, jobs, reads int) *session.Session {
 
 func TestAccessesBeyondTheMemoryAreRefused(t *testing.T) {
 	job := storedJobs(t, 1, access.MaxRecords).Jobs[0]
-	if logs, err := readLogs(job, 1<<30); err != nil || len(logs[0].Records) != access.MaxRecords {
+	if logs, err := readLogs(job, memory.Check); err != nil || len(logs[0].Records) != access.MaxRecords {
 		t.Error(err)
 	}
-	if _, err := readLogs(job, 1<<20); err == nil || !strings.Contains(err.Error(), "1 MiB of memory") {
+	errTooMuch := errors.New("too much")
+	oneMebibyte := func(_ string, need int64) error {
+		if need > 1<<20 {
+			return errTooMuch
+		}
+		return nil
+	}
+	if _, err := readLogs(job, oneMebibyte); !errors.Is(err, errTooMuch) {
 		t.Error(err)
 	}
 }

@@ -1,15 +1,14 @@
 package iocheck
 
 import (
-	"fmt"
-
 	"unhang/internal/access"
+	"unhang/internal/memory"
 	"unhang/session"
 )
 
 // weightOf estimates the memory that checking a piece takes. A hundred stored bytes can hold 65,536 records.
 func weightOf(piece *access.Piece) int64 {
-	const ofEntry, ofWord = 256, 8
+	const ofEntry, ofWord = 400, 8
 	weight := ofEntry * (len(piece.Records) + len(piece.Files) + len(piece.Origins) + len(piece.Views))
 	for _, file := range piece.Files {
 		weight += len(file.Path) + len(file.Kernel)
@@ -23,17 +22,30 @@ func weightOf(piece *access.Piece) int64 {
 	return int64(weight)
 }
 
-// readLogs returns, for each rank, all its pieces as one. It fails where they need more than that much memory.
-func readLogs(job *session.Job, memory int64) ([]access.Piece, error) {
-	logs := make([]access.Piece, job.Ranks)
+// readLogs returns, for each rank, all its pieces as one. It fails where checking them takes more memory than check allows.
+func readLogs(job *session.Job, check func(doing string, need int64) error) ([]access.Piece, error) {
 	var piece access.Piece
 	var weight int64
+	records := make([]int, job.Ranks)
+	err := job.Annex(access.Annex, func(rank int, stored []byte) error {
+		err := piece.Decode(stored)
+		weight += weightOf(&piece)
+		records[rank] += len(piece.Records)
+		return err
+	})
+	if err == nil {
+		err = check(memory.IOCheck.Doing, weight)
+	}
+	if err != nil {
+		return nil, err
+	}
+	logs := make([]access.Piece, job.Ranks)
+	for rank := range logs {
+		logs[rank].Records = make([]access.Record, 0, records[rank])
+	}
 	return logs, job.Annex(access.Annex, func(rank int, stored []byte) error {
 		if err := piece.Decode(stored); err != nil {
 			return err
-		}
-		if weight += weightOf(&piece); weight > memory {
-			return fmt.Errorf("the job has more file accesses than fit in this host's %s of memory; use a larger host, or record a shorter run", session.Size(memory))
 		}
 		log := &logs[rank]
 		log.Files, log.Origins, log.Views = append(log.Files, piece.Files...), append(log.Origins, piece.Origins...), append(log.Views, piece.Views...)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"unhang/internal/journal"
+	"unhang/internal/memory"
 	"unhang/internal/mpi"
 	"unhang/session"
 )
@@ -23,6 +24,9 @@ type Job struct {
 
 // Read loads a stored job.
 func Read(stored *session.Job) (_ *Job, err error) {
+	if err := stored.CheckMemory(memory.Races); err != nil {
+		return nil, err
+	}
 	j := &Job{Stored: stored}
 	if j.History, err = stored.History(); err != nil {
 		return nil, err

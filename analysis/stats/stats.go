@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"unhang/cdc"
+	"unhang/internal/memory"
 	"unhang/internal/order"
 	"unhang/session"
 )
@@ -158,6 +159,10 @@ func (s *Stats) measureJournal(job *session.Job, reader *order.Reader) error {
 	}
 	if kept > session.AffordableOperations {
 		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", session.AffordableOperations/1_000_000)
+		return nil
+	}
+	if err := job.CheckMemory(memory.Statistics); err != nil {
+		s.miss("The stages are not measured: %v.", err)
 		return nil
 	}
 	history, err := job.History()

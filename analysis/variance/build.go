@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unhang/internal/journal"
+	"unhang/internal/memory"
 	"unhang/internal/mpi"
 	"unhang/session"
 )
@@ -32,6 +33,9 @@ type roundName struct {
 }
 
 func buildGraph(job *session.Job, withSums bool, classes map[uint64]int32) (*graph, error) {
+	if err := job.CheckMemory(memory.Diff); err != nil {
+		return nil, err
+	}
 	h, err := job.History()
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func contents(architecture string) (files []file, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	for _, each := range slices.Compact([]string{runtime.GOARCH, architecture}) {
-		if _, err := output([]string{"GOOS=linux", "GOARCH=" + each}, "go", "build", "-ldflags=-s -w", "-o", filepath.Join(scratch, each), "."); err != nil {
+		if _, err := output([]string{"GOOS=linux", "GOARCH=" + each}, "go", "build", "-ldflags=-s -w "+entryPoints[each], "-o", filepath.Join(scratch, each), "."); err != nil {
 			return nil, err
 		}
 	}
@@ -84,3 +84,6 @@ func manPage() ([]byte, error) {
 	return md2man.Render([]byte("% UNHANG 1 \"\" unhang \"User Commands\"\n\n# NAME\n\nunhang - debug MPI programs that hang or misbehave only sometimes\n\n# DESCRIPTION\n" +
 		body + "\n# SEE ALSO\n\nThe manual is in " + docDir + " below the prefix of the installation; start with README.md.\n")), nil
 }
+
+// entryPoints say so when ulimit leaves Go too little to start. The Makefile names them too.
+var entryPoints = map[string]string{"amd64": "-E=unhang/internal/memory.start"}

@@ -66,11 +66,12 @@ func rootCommand() *cobra.Command {
 		Short: "A debugger for MPI programs that hang or misbehave only sometimes",
 		Long: `unhang records the order of an MPI job's messages, notices a hang, says which rank
 is to blame, and replays the run receive by receive. Alone, it lists your sessions.`,
-		Example:       "  unhang demo\n  unhang run -t 5m -- mpirun -n 4 ./app input.dat",
-		Version:       version(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		Args:          refuseUnknownCommand,
+		Example:          "  unhang demo\n  unhang run -t 5m -- mpirun -n 4 ./app input.dat",
+		Version:          version(),
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		Args:             refuseUnknownCommand,
+		PersistentPreRun: guardMemory,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if !hasTerminal() {
 				return command.Help()

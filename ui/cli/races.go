@@ -14,6 +14,7 @@ import (
 	"unhang/analysis/races"
 	"unhang/controller"
 	"unhang/controller/hunt"
+	"unhang/internal/memory"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -35,6 +36,13 @@ func racesCommand() *cobra.Command {
 	return onSession(command, func(s *session.Session) error {
 		stored, err := s.Job(*number)
 		if err != nil {
+			return err
+		}
+		task := memory.RaceList
+		if *asJSON || *all {
+			task = memory.AllRaces
+		}
+		if err := stored.CheckMemory(task); err != nil {
 			return err
 		}
 		job, err := races.Read(stored)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unhang/analysis/variance"
+	"unhang/internal/memory"
 	"unhang/internal/parallel"
 	"unhang/session"
 )
@@ -31,7 +32,8 @@ func DiffOf(paths []string, number int, reading func(index int)) (Diff, error) {
 	var ahead parallel.Group
 	defer ahead.Wait()
 	for i, s := range sessions {
-		if reading(i); i+1 < len(jobs) {
+		reading(i)
+		if i+1 < len(jobs) && fitSideBySide(jobs[i], jobs[i+1]) {
 			next := jobs[i+1]
 			ahead.Go(func() { _, _ = next.History() }) // the job keeps it, or its error
 		}
@@ -42,4 +44,18 @@ func DiffOf(paths []string, number int, reading func(index int)) (Diff, error) {
 		sessions[i], jobs[i] = nil, nil // its history is large
 	}
 	return Diff{comparison.Result()}, nil
+}
+
+// fitSideBySide reports whether there is plenty of memory to read one job while the other is compared.
+func fitSideBySide(jobs ...*session.Job) bool {
+	var events int64
+	for _, job := range jobs {
+		kept, _, err := job.Operations()
+		if err != nil {
+			return false
+		}
+		events += 2 * int64(kept) // one begins an operation, and one ends it
+	}
+	size := memory.AtWorst(events)
+	return memory.Fits(memory.History.Need(size) + memory.Diff.Need(size))
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"unhang/analysis/races"
@@ -68,7 +69,12 @@ func RacesOf(s *session.Session, job *races.Job, shown int) Races {
 		}
 		r.capped = r.capped || job.Ranks[rank].Skipped > 0
 	}
-	for number, g := range job.Groups() {
+	groups, count := job.Groups(), 0
+	for _, g := range groups {
+		count += len(g.Races)
+	}
+	r.Races = slices.Grow(r.Races, count)
+	for number, g := range groups {
 		group := RaceGroup{
 			Site: g.Site.String(), Call: job.Describe(*job.Posted(g.Races[0].Choice)), Count: len(g.Races), Differs: g.Differs.Names(), Ranks: g.Ranks(), path: races.Path(g.Site),
 		}

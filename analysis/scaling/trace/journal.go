@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"unhang/internal/memory"
 	"unhang/session"
 )
 
@@ -19,6 +20,9 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 			" with a larger size, such as 100G, writes the full one", kept, kept+dropped)
 	case job.Ranks < 1 || job.Ranks > MostRanks:
 		return nil, fmt.Errorf("the job has %d ranks, and a trace holds from 1 to %d", job.Ranks, MostRanks)
+	}
+	if err := job.CheckMemory(memory.Trace); err != nil {
+		return nil, err
 	}
 	moment, err := job.Moment()
 	if err != nil {
