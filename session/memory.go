@@ -25,10 +25,14 @@ func (j *Job) CheckMemory(task memory.Task) error {
 
 // need includes the History, unless that has been read.
 func (j *Job) need(task memory.Task, size memory.Size) int64 {
-	if task == memory.History || j.hasHistory.Load() {
-		return task.Need(size)
+	var need int64
+	if !j.hasHistory.Load() {
+		need = memory.History.Need(size)
 	}
-	return task.Need(size) + memory.History.Need(size)
+	if task != memory.History {
+		need += task.Need(size)
+	}
+	return need
 }
 
 // surelyFits spares most jobs the look into their journal.

@@ -1,13 +1,10 @@
 package memory
 
 import (
-	"fmt"
 	"io/fs"
 	"math"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Limit is one bound on the memory of this process.
@@ -40,38 +37,6 @@ func hostLimits(root fs.FS) []Limit {
 		source: "that this host has",
 		remedy: func(int64) string { return "Try again when more is free" },
 	}}
-}
-
-// heapArena is the step in which Go reserves address space.
-const heapArena = 64 * mebibyte
-
-func processLimits(root fs.FS) (limits []Limit) {
-	status, heap := readNumbers(root, "proc/self/status"), readHeap()
-	for _, each := range []struct {
-		resource int
-		command  string
-		used     int64
-	}{
-		{unix.RLIMIT_AS, "ulimit -v", status["VmSize"] + heapArena},
-		{unix.RLIMIT_DATA, "ulimit -d", status["VmData"]},
-	} {
-		var limit unix.Rlimit
-		if unix.Getrlimit(each.resource, &limit) != nil || limit.Cur > math.MaxInt64/2 {
-			continue
-		}
-		// Go keeps what it has returned to the kernel mapped, and uses that again.
-		limits = append(limits, Limit{
-			Total: int64(limit.Cur), Free: int64(limit.Cur) - each.used + heap.free + heap.released,
-			source: fmt.Sprintf("that `%s` allows", each.command),
-			remedy: func(enough int64) string {
-				if each.resource == unix.RLIMIT_AS {
-					enough = max(enough+reservedAtStart(int64(limit.Cur)), alwaysStarts)
-				}
-				return fmt.Sprintf("Raise the limit, as with `%s %d`", each.command, enough>>10)
-			},
-		})
-	}
-	return limits
 }
 
 // readNumbers reads lines such as "VmSize: 12 kB" or "active_file 4096". A file that cannot be read has none.

@@ -82,7 +82,7 @@ func Fits(need int64) bool {
 // tightest returns the limit that leaves the least.
 func tightest() Limit {
 	root := os.DirFS("/")
-	limits := slices.Concat(hostLimits(root), cgroupLimits(root), processLimits(root), []Limit{unlimited})
+	limits := slices.Concat(hostLimits(root), cgroupLimits(root), dataLimits(root), addressSpaceLimits(root), []Limit{unlimited})
 	limit := slices.MinFunc(limits, func(a, b Limit) int { return cmp.Compare(a.usable(), b.usable()) })
 	limit.Free -= reserve
 	return limit

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"unhang/internal/memory"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
 	"unhang/session"
@@ -112,6 +113,10 @@ func (p *page) addOrders(job *session.Job, links *linker) error {
 		return nil
 	}
 	history, err := job.History()
+	if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
+		p.OrderNote = fmt.Sprintf("The receives are not listed: %v.", shortage)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
