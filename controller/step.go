@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,8 +62,11 @@ func StoredLastReceives(job *session.Job) (Position, error) {
 func (r *Run) loadHistory() {
 	history, err := r.steps.job.History()
 	r.enqueue(func() {
-		if r.steps.loaded = true; err == nil {
+		r.steps.loaded = true
+		if err == nil {
 			r.steps.history, r.steps.past = history, history.NewPast()
+		} else if !errors.Is(err, session.ErrNoJournal) {
+			r.notify(fmt.Sprintf("stepping goes on without the journal: %v", err))
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"unhang/internal/memory"
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -92,6 +93,9 @@ func (j *job) whyNoHistory(stored *session.Job) string {
 	}
 	if operations > mostOperations {
 		return fmt.Sprintf("the job made more than %d million MPI calls, so check a shorter run", mostOperations/1_000_000)
+	}
+	if err := stored.CheckMemory(memory.Buffering); err != nil {
+		return err.Error()
 	}
 	return ""
 }

@@ -80,6 +80,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 		r.feeder.assign(a.replay.guess(a, l), l.rank)
 		r.feeder.expectMainThread(r)
 	}
+	a.binariesOf(r).Hold() // before anything can be rebuilt
 	a.ranks = append(a.ranks, r)
 	return r, nil
 }

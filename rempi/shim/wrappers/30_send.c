@@ -7,6 +7,7 @@ HOT struct operation point_to_point(struct call *call, enum role role, struct pa
   if (role != ROLE_SEND && operation.peer != PEER_NONE)
     operation.flags = (peer == MPI_ANY_SOURCE ? FLAG_ANY_SOURCE : 0) | (tag == MPI_ANY_TAG ? FLAG_ANY_TAG : 0);
   if (role == ROLE_SEND && operation.peer == PEER_ANY) operation.peer = PEER_NONE;
+  if (operation.peer == PEER_NONE && peer != MPI_PROC_NULL) operation.flags |= FLAG_EXCLUSIVE; /* journal.NoSuchRank */
   operation.undecided = is_wildcard(&operation);
   return operation;
 }
