@@ -15,6 +15,7 @@ import (
 	"unhang/controller"
 	"unhang/controller/hunt"
 	"unhang/controller/protocol"
+	"unhang/internal/memory"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -36,6 +37,13 @@ func racesCommand() *cobra.Command {
 	return onSession(command, func(s *session.Session) error {
 		stored, err := s.Job(*number)
 		if err != nil {
+			return err
+		}
+		task := memory.RaceList
+		if *asJSON || *all {
+			task = memory.AllRaces
+		}
+		if err := stored.CheckMemory(task); err != nil {
 			return err
 		}
 		job, err := races.Read(stored)
