@@ -8,6 +8,9 @@ linters:
     # The table of packages in docs/architecture.md. Tests may import anything.
     depguard:
       rules:
+        ui:
+          files: ["**/ui/**", "!$test"]
+          deny: [pkg: unhang/controller/agent]
         controller:
           files: ["**/controller/**", "!$test"]
           deny: [pkg: unhang/ui]

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"unhang/controller/agent"
 	"unhang/controller/attach"
 	"unhang/controller/protocol"
 	"unhang/internal/plain"
@@ -37,12 +36,9 @@ func exitWith(status int, err error) error {
 // Main runs a command line and returns the exit status.
 func Main(arguments []string) int {
 	var err error
-	switch firstOf(arguments) {
-	case agent.Command:
-		agent.Main(arguments[1:])
-	case attach.SampleCommand:
+	if firstOf(arguments) == attach.SampleCommand {
 		err = attach.SampleHost(arguments[1:])
-	default:
+	} else {
 		root := rootCommand()
 		root.SetArgs(arguments)
 		err = guarded(root.Execute)
