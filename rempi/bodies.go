@@ -211,7 +211,7 @@ func (w wrapper) journaled() []string {
 	case w.is(mpi.Nonblocking):
 		return append(lines, fmt.Sprintf("return started_plain(call, &operation, error, request, %t);", w.has("file") || w.Kind == mpi.Synchronize))
 	case w.Kind == mpi.Collective:
-		lines = append(lines, "look_at_wildcards();")
+		lines = append(lines, "check_wildcards();")
 		flags += " | not_entered_if_refused(error)"
 	case w.has("result") || w.Name == "Get":
 		flags += " | idle_if_repeated(call, window, peer, offset, " + w.either("result", "buffer") + ", operation.bytes)"

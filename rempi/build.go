@@ -90,9 +90,10 @@ func (b Builder) compilePlain(dir, part, output string) error {
 	return err
 }
 
-// writeUnit writes unit.c, which includes every C file of one part.
+// writeUnit writes unit.c, which includes every file of one part, so that the compiler can inline across them.
+// Their order does not matter, since each includes what it uses.
 func writeUnit(dir, part, generated string) error {
-	files, err := fs.Glob(source, "shim/"+part+"/*.c")
+	files, err := fs.Glob(source, "shim/"+part+"/*.[ch]")
 	if err != nil {
 		return err
 	}

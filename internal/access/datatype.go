@@ -1,6 +1,6 @@
 package access
 
-// The constructors of datatypes, as shim/wrappers/55_files.c numbers them.
+// The constructors of datatypes, as shim/wrappers/file_views.h numbers them.
 const (
 	gapless = iota
 	duplicate

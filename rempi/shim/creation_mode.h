@@ -1,4 +1,6 @@
 #pragma once
+#include "libc.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 

@@ -1,5 +1,7 @@
 /* System calls without the C library: past every wrapper, before dlsym works, and in the auditor, which has none. */
 #pragma once
+#include "libc.h"
+
 #include <sys/syscall.h>
 
 /* Returns -errno for a failure. */

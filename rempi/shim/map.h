@@ -1,6 +1,8 @@
 /* A map from words to nonzero words. It never calls malloc, because an
  * allocator may read the clock while it holds its own lock. */
 #pragma once
+#include "libc.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>

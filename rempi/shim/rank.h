@@ -1,8 +1,8 @@
 /* What the preloaded library offers to the MPI wrappers, which it loads once
  * it knows the rank's MPI. Nothing here depends on mpi.h. */
 #pragma once
-#define _GNU_SOURCE
-#undef _FORTIFY_SOURCE /* its inline versions collide with our wrappers */
+#include "libc.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
@@ -20,6 +20,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define HOT static inline
 #define SLOW static __attribute__((noinline)) /* stays out of the flattened wrappers */
+#define UNUSED __attribute__((unused))
 #define CALLER __builtin_return_address(0)
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -44,8 +45,10 @@ struct clocks {
   uint32_t budget, repeats;
 };
 
-struct novelty {
-  uint64_t after_call, seen;
+/* Which polls a thread has made since its last call in the journal. */
+struct seen_polls {
+  uint64_t after_call;
+  uint64_t seen; /* one bit for each, by its hash */
 };
 
 struct thread {
@@ -62,7 +65,7 @@ struct thread {
     uint64_t after_call, count, since, described[16];
     int described_count;
   } streak;
-  struct novelty missed, delayed;
+  struct seen_polls missed, delayed;
   int gate_depth;
   struct clocks clocks;
 };
@@ -105,6 +108,8 @@ EXPORT void unhang_await_sample(uint32_t cause);
 EXPORT void unhang_sleep(long microseconds);
 EXPORT int64_t unhang_now(void);
 
+HOT void stop_recording(void) { rank.recording = rank.replaying = false; }
+
 HOT void spin_lock(int *lock) {
   while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) sched_yield();
 }
@@ -142,6 +147,12 @@ HOT __attribute__((always_inline)) void emit_locked(struct event event) {
   store(rank.shared->head, head + 1);
   /* The agent read these lines last, so the first write to each would stall. */
   prefetch_for_writing(&ring[(head + 8) % RING_EVENTS]);
+}
+
+HOT __attribute__((always_inline)) void emit(struct event event) {
+  lock();
+  emit_locked(event);
+  unlock();
 }
 
 HOT void record_choice(enum lane_kind lane, struct choice choice) {

@@ -1,6 +1,8 @@
 /* The memory that one rank shares with its agent. Each field names its only
  * writer. rempi/memory.go mirrors this file, and a test compares the two. */
 #pragma once
+#include "libc.h"
+
 #include <stdint.h>
 
 enum {

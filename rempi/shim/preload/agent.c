@@ -68,8 +68,6 @@ static void *map_and_close(int descriptor) {
   return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void stop_recording(void) { rank.recording = rank.replaying = false; }
-
 static void leave_parent(void) {
   stop_recording();
   rank.shared = NULL;

@@ -37,7 +37,6 @@ static void aim_as_at(uint32_t site, uint32_t frame);
 static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...);
 static bool begin_value(void *caller);
 static void flush_counts(void);
-static void stop_recording(void);
 static long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
 static const struct timespec *real_deadline(int clock, const struct timespec *deadline, struct timespec *scratch);
 static ssize_t random_bytes(void *buffer, ssize_t length, void *caller);

@@ -1,6 +1,33 @@
 /* The requests that the program holds. Handles are not unique: both libraries
  * give one handle to all sends that complete at once, so each has a queue. */
 #pragma once
+#include "../rank.h"
+#include "../tables.h"
+#include "contents.h"
+#include "library.h"
+#include "operation.h"
+#include "payload.h"
+
+struct request {
+  struct operation operation;
+  MPI_Request handle;
+  MPI_Comm comm;
+  bool persistent, active;
+  bool ready;           /* MPI has said that it could be completed */
+  bool opaque;          /* asking for its status has side effects, or never advances it */
+  bool abandoned;       /* the program freed it before its match was known */
+  bool watched;         /* in the list of wildcards.h */
+  bool held;            /* in the list of held.h */
+  bool replaced;        /* by stand_in */
+  bool awaits_cancel;   /* held until the program cancels it */
+  MPI_Request stand_in; /* when replaced: the receive that is really posted */
+  bool keeps_status;    /* MPI has given its status away already; see peek_completes */
+  MPI_Status status;
+  struct contents *contents; /* of a collective, with checksums */
+  struct request *same_handle, *last_with_handle;
+  struct request *previous, *next; /* among the watched; next also among the spare */
+  struct request *next_held;
+};
 
 static struct map requests;
 static struct request *spare_requests;
@@ -20,15 +47,21 @@ HOT struct request *add_request(const struct operation *operation, MPI_Request h
   static struct request overflow;
   lock();
   if (unlikely(!spare_requests)) spare_requests = allocate_requests();
-  struct request *request = spare_requests, *first = (struct request *)map_get(&requests, KEY(handle));
-  if (unlikely(!request || (!first && !map_put(&requests, KEY(handle), (uintptr_t)request)))) {
+  struct request *request = spare_requests;
+  struct request *first = (struct request *)map_get(&requests, KEY(handle));
+  bool has_room = request;
+  if (has_room && !first) has_room = map_put(&requests, KEY(handle), (uintptr_t)request);
+  if (unlikely(!has_room)) {
     rank.recording = false;
     unlock();
     return &overflow;
   }
   spare_requests = request->next;
   *request = (struct request){.operation = *operation, .handle = handle, .active = true, .last_with_handle = request};
-  if (first) first->last_with_handle = first->last_with_handle->same_handle = request;
+  if (first) {
+    first->last_with_handle->same_handle = request;
+    first->last_with_handle = request;
+  }
   unlock();
   return request;
 }
@@ -54,35 +87,19 @@ HOT void recycle(struct request *request) {
   unlock();
 }
 
+static void free_handles(struct request *request) {
+  if (request->replaced && request->stand_in != MPI_REQUEST_NULL) real.Request_free(&request->stand_in);
+  real.Request_free(&request->handle);
+}
+
 /* MPICH 5.0 completes a persistent request when it is only asked for its status. */
 HOT bool peek_completes(const struct request *request) {
 #ifdef OPEN_MPI
-  return (void)request, false;
+  (void)request;
+  return false;
 #else
   return request->persistent && !request->replaced;
 #endif
 }
 
 HOT MPI_Request posted_handle(const struct request *request) { return request->replaced ? request->stand_in : request->handle; }
-
-/* The list of watched requests belongs to whoever is inside the gate. */
-HOT void watch(struct request *request) {
-  request->watched = true;
-  request->previous = mpi.newest_watched;
-  request->next = NULL;
-  *(mpi.newest_watched ? &mpi.newest_watched->next : &mpi.oldest_watched) = request;
-  mpi.newest_watched = request;
-}
-
-HOT void unwatch(struct request *request) {
-  if (!request->watched) return;
-  request->watched = false;
-  *(request->previous ? &request->previous->next : &mpi.oldest_watched) = request->next;
-  *(request->next ? &request->next->previous : &mpi.newest_watched) = request->previous;
-}
-
-/* Journals a nonblocking call that has just been made. It returns NULL if that failed. */
-HOT struct request *started(struct call *call, struct operation *operation, int error, const MPI_Request *handle) {
-  begin_operation(call, operation, EVENT_ENTER, FLAG_RETURNS | (error ? FLAG_FAILED : 0));
-  return error ? NULL : add_request(operation, *handle);
-}

@@ -3,35 +3,36 @@
  * One count for the whole rank would deadlock a program that calls MPI while it
  * holds a lock of its own. */
 #pragma once
+#include "../rank.h"
+#include "call.h"
+#include "held.h"
+#include "progress.h"
+#include "state.h"
 
 enum { CHANNEL_BUCKETS = 1024 };
 
 static struct {
-  int gate;
-  uint64_t postings[2][CHANNEL_BUCKETS];
-  uint64_t receives; /* all of them: a posted wildcard competes with every other */
+  uint64_t postings[2][CHANNEL_BUCKETS]; /* of sends, and of receives */
+  uint64_t receives;                     /* all of them: a posted wildcard competes with every other */
   uint32_t wildcards;
 } turns;
-
-/* Makes a nonblocking MPI call and its bookkeeping one step for other threads. */
-HOT void enter_gate(void) {
-  if (unlikely(concurrent()) && !self.gate_depth++) spin_lock(&turns.gate);
-}
-
-HOT void leave_gate(void) {
-  if (unlikely(self.gate_depth) && !--self.gate_depth) store(turns.gate, 0);
-}
 
 static uint64_t *turn_counter(bool receives, int peer, int tag) {
   if (receives && (peer == PEER_ANY || tag == TAG_ANY)) return &turns.receives;
   return &turns.postings[receives][mix(mix(1, peer), tag) % CHANNEL_BUCKETS];
 }
 
+static bool turn_has_come(const struct choice *turn, uint64_t *counter) {
+  if (load(*counter) < (uint64_t)turn->value) return false;
+  bool wildcards_come_first = (int32_t)(load(turns.wildcards) - turn->b) < 0;
+  return !wildcards_come_first;
+}
+
 SLOW void wait_for_turn(struct call *call, bool receives, int peer, int tag) {
   const struct choice *turn = unhang_peek_at(LANE_TURNS, call->earlier_calls);
   if (!turn) return;
   uint64_t *counter = turn_counter(receives, peer, tag);
-  while (rank.replaying && (load(*counter) < (uint64_t)turn->value || (int32_t)(load(turns.wildcards) - turn->b) < 0)) drive_progress();
+  while (rank.replaying && !turn_has_come(turn, counter)) drive_progress();
   consume(LANE_TURNS);
 }
 
@@ -46,7 +47,7 @@ SLOW void count_turn(struct call *call, bool receives, int peer, int tag) {
   else store(*counter, *counter + 1);
   if (receives) store(turns.receives, turns.receives + 1);
   store(mpi.turns, mpi.turns + 1);
-  if (mpi.first_held) release_held();
+  release_held_if_due();
 }
 
 /* Inside the gate, after posting. */

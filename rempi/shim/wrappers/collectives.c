@@ -1,14 +1,27 @@
-/* Checksums of what collectives read and write. */
-#include "wrappers.h"
+/* What a collective needs besides being journaled: checksums of its input and result, and whether MPI refused it. */
+#include "../rank.h"
+#include "call.h"
+#include "collective_buffers.h"
+#include "contents.h"
+#include "held.h"
+#include "library.h"
+#include "operation.h"
+#include "payload.h"
+#include "record.h"
+#include "requests.h"
+#include "state.h"
 
-enum { SUM_OF_INPUT, SUM_OF_RESULT };
-
-/* The blocks that are not empty. It is a copy, because a binding's arrays may be gone before a request completes. */
-struct contents {
-  int64_t input_sum;
-  int inputs, results;
-  struct payload blocks[]; /* the inputs, then the results */
-};
+/* MPI checks arguments before it talks to another rank, so such a call can be made again. */
+static uint8_t not_entered_if_refused(int error) {
+  if (!error) return 0;
+  static const int refusals[] = {MPI_ERR_BUFFER, MPI_ERR_COUNT, MPI_ERR_TYPE,     MPI_ERR_TAG,  MPI_ERR_COMM, MPI_ERR_RANK,
+                                 MPI_ERR_ROOT,   MPI_ERR_GROUP, MPI_ERR_TOPOLOGY, MPI_ERR_DIMS, MPI_ERR_OP,   MPI_ERR_ARG};
+  int class = MPI_SUCCESS;
+  PMPI_Error_class(error, &class);
+  for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++)
+    if (class == refusals[i]) return FLAG_NOT_ENTERED;
+  return 0;
+}
 
 static int list_blocks(const struct span *span, struct payload *list) {
   int count = 0;
@@ -20,7 +33,8 @@ static int list_blocks(const struct span *span, struct payload *list) {
 /* It returns NULL where there are to be no checksums. */
 SLOW struct contents *contents_of(const struct collective *collective) {
   if (!rank.shared->checksums) return NULL;
-  struct span input = input_of(collective), result = result_of(collective);
+  struct span input = input_of(collective);
+  struct span result = result_of(collective);
   struct contents *contents = malloc(sizeof *contents + sizeof(struct payload) * ((size_t)input.count + result.count));
   if (contents) {
     contents->inputs = list_blocks(&input, contents->blocks);
@@ -29,33 +43,6 @@ SLOW struct contents *contents_of(const struct collective *collective) {
   free(input.neighbors);
   free(result.neighbors);
   return contents;
-}
-
-/* Blocks in a row mostly have one type, which the first of them keeps for all. */
-static void keep_types(struct payload *blocks, int count) {
-  MPI_Datatype given = MPI_DATATYPE_NULL;
-  for (int i = 0; i < count; i++) {
-    if (blocks[i].type == given) {
-      blocks[i].type = blocks[i - 1].type;
-    } else {
-      given = blocks[i].type;
-      keep_type(&blocks[i]);
-    }
-  }
-}
-
-SLOW void drop_contents(struct contents *contents) {
-  for (int i = 0; i < contents->inputs + contents->results; i++)
-    if (contents->blocks[i].owns_type) drop_type(&contents->blocks[i]);
-  free(contents);
-}
-
-SLOW void sum_input(struct contents *contents) { contents->input_sum = contents->inputs ? checksum_of(contents->blocks, contents->inputs) : NO_CHECKSUM; }
-
-SLOW void record_input(const struct operation *operation, const struct contents *contents) { emit_checksum(operation, SUM_OF_INPUT, contents->input_sum); }
-
-SLOW void record_result(const struct operation *operation, const struct contents *contents) {
-  if (contents->results) emit_checksum(operation, SUM_OF_RESULT, checksum_of(contents->blocks + contents->inputs, contents->results));
 }
 
 SLOW struct contents *before_start(const struct collective *collective) {
@@ -93,12 +80,15 @@ SLOW int started_collective(struct call *call, struct operation *operation, stru
   } else {
     after_collective(operation, contents, error);
   }
-  if (unlikely(mpi.first_held)) release_held();
+  release_held_if_due();
   return error;
 }
 
-/* Unused with a library that has no persistent collectives. */
-__attribute__((unused)) SLOW void keep_contents(const struct collective *collective, MPI_Request handle) {
+/* For a persistent collective. */
+SLOW void keep_contents(const struct collective *collective, MPI_Request handle) {
   struct request *request = find_request(handle);
-  if (request && (request->contents = contents_of(collective))) keep_types(request->contents->blocks, request->contents->inputs + request->contents->results);
+  if (!request) return;
+  struct contents *contents = contents_of(collective);
+  request->contents = contents;
+  if (contents) keep_types(contents->blocks, contents->inputs + contents->results);
 }

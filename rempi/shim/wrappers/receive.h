@@ -1,12 +1,36 @@
-/* Receives and probes. */
-#include "wrappers.h"
+/* Receives. In replay, a wildcard is narrowed to the source and tag that it matched in the record. */
+#pragma once
+#include "../rank.h"
+#include "call.h"
+#include "gate.h"
+#include "held.h"
+#include "journal.h"
+#include "library.h"
+#include "operation.h"
+#include "payload.h"
+#include "progress.h"
+#include "record.h"
+#include "requests.h"
+#include "state.h"
+#include "turns.h"
+#include "waiting.h"
+#include "wildcards.h"
 
-/* Matched probes that the program has yet to receive; MPI_Mrecv names no communicator. */
-static struct map messages;
-
+/* The match must be read from a status even where the program wants none. */
 #define OWN_STATUS(status) \
   MPI_Status own_status;   \
   if (status == MPI_STATUS_IGNORE) status = &own_status
+
+/* Narrows source and tag to the recorded match. It returns one of MATCH_NEVER, MATCH_CANCELLED and MATCH_AS_POSTED. */
+HOT int pin(int *source, int *tag) {
+  const struct choice *match = unlikely(rank.replaying) ? unhang_peek(LANE_MATCHES) : NULL;
+  if (!match) return MATCH_AS_POSTED;
+  int outcome = match->a < MATCH_AS_POSTED ? match->a : MATCH_AS_POSTED;
+  if (*source == MPI_ANY_SOURCE && match->a >= 0) *source = match->a;
+  if (*tag == MPI_ANY_TAG && match->b >= 0) *tag = match->b;
+  consume(LANE_MATCHES);
+  return outcome;
+}
 
 /* Begins a receive or probe that blocks, and in replay waits until it may take a message. */
 HOT void begin_blocking(struct call *call, struct operation *operation, enum event_kind kind, int *source, int *tag) {
@@ -15,7 +39,7 @@ HOT void begin_blocking(struct call *call, struct operation *operation, enum eve
   int outcome = pin(source, tag);
   begin_operation(call, operation, kind, 0);
   if (unlikely(outcome != MATCH_AS_POSTED)) await_release();
-  if (unlikely(mpi.first_held)) release_held();
+  release_held_if_due();
   await_turn(call, true, journal_peer(*source), journal_tag(*tag));
 }
 
@@ -25,12 +49,14 @@ HOT int probe_once(int source, int tag, MPI_Comm comm, int *found, MPI_Message *
 
 /* Returns inside the gate. */
 static int probe_until_found(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status) {
-  for (struct vigil vigil = {0};; keep_vigil(&vigil)) {
+  struct wait_timer timer = {0};
+  for (;;) {
     int found = 0;
     enter_gate();
     int error = probe_once(source, tag, comm, &found, message, status);
     if (error || found) return error;
     leave_gate();
+    between_tests(&timer);
   }
 }
 
@@ -45,13 +71,17 @@ SLOW int receive_polling(struct call *call, struct operation *receive, int sourc
   MPI_Status probed;
   MPI_Request request = MPI_REQUEST_NULL;
   int error = probe_until_found(source, tag, comm, NULL, &probed);
-  bool found = !error;
-  if (found && concurrent() && source != MPI_PROC_NULL) source = probed.MPI_SOURCE, tag = probed.MPI_TAG;
-  /* A large message may take long, and other threads must get through the gate meanwhile. */
-  if (found && concurrent() && source != MPI_PROC_NULL && bytes_in(&probed) <= receive->bytes)
-    error = COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, comm, &request);
-  else if (found)
-    error = COUNTED(Recv, payload->buffer, payload->count, payload->type, source, tag, comm, status);
+  if (!error) {
+    bool threads_compete = concurrent() && source != MPI_PROC_NULL;
+    if (threads_compete) {
+      source = probed.MPI_SOURCE;
+      tag = probed.MPI_TAG;
+    }
+    /* A large message may take long, and other threads must get through the gate meanwhile. */
+    bool waits_outside_gate = threads_compete && bytes_in(&probed) <= receive->bytes;
+    if (waits_outside_gate) error = COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, comm, &request);
+    else error = COUNTED(Recv, payload->buffer, payload->count, payload->type, source, tag, comm, status);
+  }
   if (concurrent() && !is_failure(error)) note_match(receive, &probed);
   take_turn_for(call, receive, is_failure(error), &probed);
   leave_gate();
@@ -90,73 +120,6 @@ HOT int receive_nonblocking(struct call *call, struct operation *receive, enum e
     after_posting(call, request, outcome);
   }
   leave_gate();
-  if (unlikely(mpi.first_held)) release_held();
+  release_held_if_due();
   return error;
-}
-
-/* Inside the gate, which it leaves. */
-static int finish_probe(struct call *call, struct operation *probe, int error, const MPI_Message *message, const MPI_Status *status) {
-  take_turn_for(call, probe, error, status);
-  finish(call, probe, error, status, FLAG_RETURNS);
-  leave_gate();
-  struct operation *taken = message && !error && probe->peer != PEER_NONE ? malloc(sizeof *taken) : NULL;
-  if (taken) {
-    *taken = (struct operation){.refers_to = probe->number, .comm = probe->comm, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG};
-    remember(&messages, KEY(*message), (uintptr_t)taken);
-  }
-  return error;
-}
-
-static struct operation probe_for(struct call *call, int source, int tag, MPI_Comm comm, const MPI_Message *message) {
-  return point_to_point(call, message ? ROLE_MATCHED_PROBE : ROLE_PROBE, PAYLOAD(NULL, 0, MPI_BYTE), source, tag, comm);
-}
-
-static int probe_blocking(struct call *call, int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status) {
-  OWN_STATUS(status);
-  struct operation probe = probe_for(call, source, tag, comm, message);
-  begin_blocking(call, &probe, EVENT_ENTER, &source, &tag);
-  int error = must_poll() ? probe_until_found(source, tag, comm, message, status)
-              : message   ? real.Mprobe(source, tag, comm, message, status)
-                          : real.Probe(source, tag, comm, status);
-  return finish_probe(call, &probe, error, message, status);
-}
-
-static int probe_nonblocking(struct call *call, int source, int tag, MPI_Comm comm, int *found, MPI_Message *message, MPI_Status *status) {
-  OWN_STATUS(status);
-  enum verdict verdict = poll_verdict(false);
-  int error = MPI_SUCCESS;
-  if (verdict == MUST_SUCCEED) {
-    consume(LANE_POLLS);
-    poll_succeeded(POLL_WHOLE, false);
-    *found = 1;
-    return probe_blocking(call, source, tag, comm, message, status);
-  }
-  enter_gate();
-  if (verdict == RUN_FREE) error = probe_once(source, tag, comm, found, message, status);
-  else *found = 0;
-  if (!error && !*found) {
-    leave_gate();
-    uint64_t signature = mix(mix(mix(KEY(call->caller), KEY(comm)), source), tag);
-    if ((source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG) && first_since_last_call(&self.missed, signature)) note_miss(call, source, tag, comm);
-    if (poll_failed(signature)) describe_wait(call, comm_number(call, comm), journal_peer(source), journal_tag(tag), 0);
-    return error;
-  }
-  poll_succeeded(POLL_WHOLE, false);
-  struct operation probe = probe_for(call, source, tag, comm, message);
-  begin_operation(call, &probe, EVENT_ENTER, 0);
-  return finish_probe(call, &probe, error, message, status);
-}
-
-static struct operation matched_receive(struct call *call, struct payload payload, MPI_Message message) {
-  struct operation *taken = (struct operation *)lookup(&messages, KEY(message)), receive = {.peer = PEER_NONE};
-  if (taken) {
-    receive = *taken;
-    remember(&messages, KEY(message), 0);
-    free(taken);
-  }
-  receive.name = call->name;
-  receive.role = ROLE_MATCHED_RECEIVE;
-  receive.payload = payload;
-  receive.bytes = size_of(payload.count, payload.type);
-  return receive;
 }

@@ -1,14 +1,26 @@
 /* One-sided calls. Locks and atomics aimed at one rank pass its turnstile one
  * at a time, which gives them an order that can be recorded and enforced. */
-#include "wrappers.h"
+#pragma once
+#include "../rank.h"
+#include "../tables.h"
+#include "call.h"
+#include "comms.h"
+#include "library.h"
+#include "operation.h"
+#include "payload.h"
+#include "progress.h"
+#include "record.h"
+#include "state.h"
 
 struct window {
   uint32_t comm;
-  int locks;
-  int size, members[];
+  int locks; /* that this rank holds */
+  int size;
+  int members[]; /* their world ranks */
 };
 
 static struct map windows;
+static struct turnstile *turnstiles; /* shared by the job's ranks on this host; NULL if no order is recorded */
 
 static struct window *find_window(MPI_Win handle) {
   static struct window unknown;
@@ -37,8 +49,9 @@ static void forget_window(MPI_Win handle) {
 }
 
 static struct turnstile *turnstile_of(const struct window *window, int target) {
-  if (!mpi.turnstiles || target < 0 || target >= window->size || window->members[target] < 0) return NULL;
-  return &mpi.turnstiles[window->members[target] % TURNSTILES];
+  bool has_world_rank = target >= 0 && target < window->size && window->members[target] >= 0;
+  if (!turnstiles || !has_world_rank) return NULL;
+  return &turnstiles[window->members[target] % TURNSTILES];
 }
 
 /* While recording, the job must never hang because a rank died or stalled with the turn. */
@@ -56,7 +69,7 @@ static void await_ticket(struct turnstile *turnstile, uint64_t ticket, MPI_Win h
     if (spins == 1024) deadline = unhang_now() + PATIENCE_SECONDS * 1000000000L;
     if (!deadline || unhang_now() < deadline) continue;
     unhang_warn("a one-sided operation stalled, so the order of locks and atomics is not recorded from there on");
-    mpi.turnstiles = NULL;
+    turnstiles = NULL;
     break;
   }
 }
@@ -65,7 +78,7 @@ static void take_ticket(struct call *call, struct turnstile *turnstile, MPI_Win 
   const struct choice *recorded = rank.replaying ? unhang_peek_at(LANE_ATOMICS, call->earlier_calls) : NULL;
   uint64_t ticket = recorded ? (uint64_t)recorded->value : __atomic_fetch_add(&turnstile->next, 1, __ATOMIC_RELAXED);
   if (recorded) consume(LANE_ATOMICS);
-  record_choice(LANE_ATOMICS, (struct choice){ticket, call->earlier_calls, turnstile - mpi.turnstiles});
+  record_choice(LANE_ATOMICS, (struct choice){ticket, call->earlier_calls, turnstile - turnstiles});
   await_ticket(turnstile, ticket, handle, target);
 }
 
@@ -76,7 +89,8 @@ static struct turnstile *begin_atomic(struct call *call, MPI_Win handle, int tar
   enum { LARGEST_LOCK_WORD = 16 };
   struct window *window = find_window(handle);
   if (fetches && !window->locks) unhang_warn("the program uses one-sided atomics between fences; replay cannot control their order");
-  struct turnstile *turnstile = window->locks && (fetches || bytes <= LARGEST_LOCK_WORD) ? turnstile_of(window, target) : NULL;
+  bool is_ordered = window->locks && (fetches || bytes <= LARGEST_LOCK_WORD);
+  struct turnstile *turnstile = is_ordered ? turnstile_of(window, target) : NULL;
   if (!turnstile) return NULL;
   /* A library may take its lock only now, and that must not happen while others wait for this turn. */
   real.Win_flush(target, handle);
@@ -93,11 +107,14 @@ static int end_atomic(struct turnstile *turnstile, int error, MPI_Win handle, in
 /* Reading the same value from the same word again is a failed poll. After a get, the buffer may still hold the last one's. */
 static uint8_t idle_if_repeated(struct call *call, MPI_Win handle, int target, MPI_Aint offset, const void *result, int64_t bytes) {
   static __thread uint64_t last;
+  uint64_t previous = last;
+  last = 0;
   uint64_t value[2] = {0};
-  if (bytes > (int64_t)sizeof value || !copy_if_readable(value, result, bytes)) return last = 0;
-  uint64_t signature = mix(mix(mix(mix(mix(call->name, KEY(handle)), target), offset), value[0]), value[1]), previous = last;
-  last = signature;
-  return signature == previous ? FLAG_IDLE : 0;
+  if (bytes > (int64_t)sizeof value) return 0;
+  if (!copy_if_readable(value, result, bytes)) return 0;
+  uint64_t word = mix(mix(mix(call->name, KEY(handle)), target), offset);
+  last = mix(mix(word, value[0]), value[1]);
+  return last == previous ? FLAG_IDLE : 0;
 }
 
 static int lock_window(struct call *call, int type, int target, int assertion, MPI_Win handle) {

@@ -1,18 +1,29 @@
 /* MPI's start and end, by MPI_Init or by sessions. */
-#include "wrappers.h"
+#include "../rank.h"
+#include "../tables.h"
+#include "call.h"
+#include "comms.h"
+#include "journal.h"
+#include "library.h"
+#include "one_sided.h"
+#include "operation.h"
+#include "record.h"
+#include "requests.h"
+#include "sendrecv.h"
+#include "state.h"
+#include "wildcards.h"
 
 static void join_job(MPI_Group world) {
   int world_rank, size;
   mpi.world = world;
   PMPI_Group_rank(world, &world_rank);
   PMPI_Group_size(world, &size);
-  mpi.turnstiles = unhang_join(world_rank, size, mpi.many_threads);
+  turnstiles = unhang_join(world_rank, size, mpi.many_threads);
   rank.needed = true;
   unhang_catch_crashes();
 }
 
-static int note_last_destructor(MPI_Comm comm, int key, void *value, void *extra) {
-  (void)comm, (void)key, (void)value, (void)extra;
+static int note_last_destructor(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *value, UNUSED void *extra) {
   if (rank.shared) store(rank.shared->destructors_done, 1);
   return MPI_SUCCESS;
 }
@@ -37,11 +48,13 @@ static int initialized(struct call *call, int error) {
   PMPI_Query_thread(&level);
   PMPI_Comm_group(MPI_COMM_WORLD, &world);
   mpi.many_threads = level == MPI_THREAD_MULTIPLE;
-  if (mpi.users++) mpi.world = world;
-  else join_job(world);
+  mpi.users++;
+  if (mpi.users == 1) join_job(world);
+  else mpi.world = world;
   mpi.alone = MPI_COMM_SELF;
   mpi.polled = MPI_COMM_WORLD;
-  remember(&comms, KEY(MPI_COMM_WORLD), mpi.world_number = define_groups(call, world, MPI_GROUP_NULL, 0, 0));
+  mpi.world_number = define_groups(call, world, MPI_GROUP_NULL, 0, 0);
+  remember(&comms, KEY(MPI_COMM_WORLD), mpi.world_number);
   define_comm(call, MPI_COMM_SELF, 0, 1);
   add_last_destructor();
   return error;
@@ -50,11 +63,11 @@ static int initialized(struct call *call, int error) {
 static void before_end(void) {
   rank.needed = false;
   mpi.polled = MPI_COMM_NULL;
-  look_at_wildcards();
-  collect_parcels(true);
-  for (struct request *request = mpi.oldest_watched; request; request = request->next)
+  check_wildcards();
+  free_delivered_copies(true);
+  for (struct request *request = oldest_watched; request; request = request->next)
     if (request->abandoned && request->handle != MPI_REQUEST_NULL) free_handles(request);
-  mpi.oldest_watched = mpi.newest_watched = NULL;
+  oldest_watched = newest_watched = NULL;
 }
 
 static int finalize(struct call *call) {
@@ -68,7 +81,7 @@ static int finalize(struct call *call) {
 static int abort_job(struct call *call, MPI_Comm comm, int status) {
   begin_operation(call, &(struct operation){.name = call->name, .peer = PEER_NONE, .tag = status}, EVENT_ENTER, 0);
   unhang_await_sample(DYING_ABORT);
-  rank.recording = rank.replaying = false; /* MPICH 5.0 returns from it, and the program runs on until it is killed */
+  stop_recording(); /* MPICH 5.0 returns from it, and the program runs on until it is killed */
   return real.Abort(comm, status);
 }
 
@@ -80,8 +93,11 @@ static MPI_Comm own_comm;
 static int program_sessions;
 
 static int opened_session(int error) {
-  if (error || program_sessions++) return error;
-  if (mpi.users++) return error;
+  if (error) return error;
+  program_sessions++;
+  if (program_sessions > 1) return error;
+  mpi.users++;
+  if (mpi.users > 1) return error;
   MPI_Group alone;
   real.Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &own_session);
   PMPI_Group_from_session_pset(own_session, "mpi://WORLD", &own_world);
@@ -98,7 +114,9 @@ static int close_session(struct call *call, MPI_Session *session) {
   enter_call(call, 0, 0, 0);
   if (program_sessions == 1 && mpi.users == 1) before_end();
   int error = real.Session_finalize(session);
-  if (error || --program_sessions) return error;
+  if (error) return error;
+  program_sessions--;
+  if (program_sessions) return error;
   mpi.users--;
   if (!own_session) return error;
   real.Comm_free(&own_comm);

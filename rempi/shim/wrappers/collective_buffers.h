@@ -1,6 +1,11 @@
 /* Which memory a collective reads and writes on this rank. Arguments that MPI
  * ignores on a rank may hold anything, so they are never looked at. */
-#include "wrappers.h"
+#pragma once
+#include "../rank.h"
+#include "comms.h"
+#include "datatypes.h"
+#include "library.h"
+#include "payload.h"
 
 enum pattern {
   PATTERN_BCAST,
@@ -47,18 +52,21 @@ struct span {
   int *neighbors; /* if set, each block's peer; to be freed */
 };
 
-struct standing {
-  int own, size, peers;
+/* This rank's place in a collective. */
+struct position {
+  int own, size;
+  int peers; /* the size of the group that it exchanges with */
   bool is_root, is_leaf; /* between two groups a rank may be neither */
   bool is_inter;
 };
 
 static int64_t number_at(struct numbers numbers, int i) {
-  return !numbers.array ? 0 : numbers.width == sizeof(int) ? ((const int *)numbers.array)[i] : ((const int64_t *)numbers.array)[i];
+  if (!numbers.array) return 0;
+  return numbers.width == sizeof(int) ? ((const int *)numbers.array)[i] : ((const int64_t *)numbers.array)[i];
 }
 
-static struct standing standing_in(const struct collective *c) {
-  struct standing p = {.is_inter = is_inter(c->comm)};
+static struct position position_in(const struct collective *c) {
+  struct position p = {.is_inter = is_inter(c->comm)};
   PMPI_Comm_rank(c->comm, &p.own);
   PMPI_Comm_size(c->comm, &p.size);
   p.peers = p.size;
@@ -73,24 +81,31 @@ static struct span blocks_of(struct blocks blocks, int first, int count) { retur
 static struct span neighbor_blocks(struct blocks blocks, MPI_Comm comm, int own, bool incoming) {
   int topology = MPI_UNDEFINED, in = 0, out = 0;
   PMPI_Topo_test(comm, &topology);
-  if (topology == MPI_CART) PMPI_Cartdim_get(comm, &in);
-  if (topology == MPI_CART) out = in *= 2;
-  if (topology == MPI_GRAPH) PMPI_Graph_neighbors_count(comm, own, &in);
-  if (topology == MPI_GRAPH) out = in;
-  if (topology == MPI_DIST_GRAPH) PMPI_Dist_graph_neighbors_count(comm, &in, &out, &(int){0});
-  int count = incoming ? in : out, *peers = malloc(2 * sizeof(int) * (in + out) + 1);
+  if (topology == MPI_CART) {
+    int dimensions = 0;
+    PMPI_Cartdim_get(comm, &dimensions);
+    in = out = 2 * dimensions;
+  } else if (topology == MPI_GRAPH) {
+    PMPI_Graph_neighbors_count(comm, own, &in);
+    out = in;
+  } else if (topology == MPI_DIST_GRAPH) {
+    PMPI_Dist_graph_neighbors_count(comm, &in, &out, &(int){0});
+  }
+  int count = incoming ? in : out;
+  int *peers = malloc(2 * sizeof(int) * (in + out) + 1);
   if (!peers) return blocks_of(blocks, 0, 0);
   for (int i = 0; topology == MPI_CART && i < count; i += 2) PMPI_Cart_shift(comm, i / 2, 1, &peers[i], &peers[i + 1]);
   if (topology == MPI_GRAPH && count) PMPI_Graph_neighbors(comm, own, count, peers);
   if (topology == MPI_DIST_GRAPH && count) {
-    int *others = peers + count, *weights = peers + in + out;
+    int *others = peers + count;
+    int *weights = peers + in + out;
     PMPI_Dist_graph_neighbors(comm, in, incoming ? peers : others, weights, out, incoming ? others : peers, weights + in);
   }
   return (struct span){blocks, 0, count, peers};
 }
 
 static struct span input_of(const struct collective *c) {
-  struct standing p = standing_in(c);
+  struct position p = position_in(c);
   bool in_place = c->from.buffer == MPI_IN_PLACE;
   struct blocks source = in_place ? c->to : c->from;
   switch (c->pattern) {
@@ -118,7 +133,7 @@ static struct span input_of(const struct collective *c) {
 }
 
 static struct span result_of(const struct collective *c) {
-  struct standing p = standing_in(c);
+  struct position p = position_in(c);
   switch (c->pattern) {
     case PATTERN_BCAST: return blocks_of(c->to, 0, p.is_leaf && !p.is_root);
     case PATTERN_GATHER: return blocks_of(c->to, 0, p.is_root ? p.peers : 0);
@@ -126,7 +141,10 @@ static struct span result_of(const struct collective *c) {
     case PATTERN_ALLGATHER:
     case PATTERN_ALLTOALL: return blocks_of(c->to, 0, p.peers);
     case PATTERN_REDUCE: return blocks_of(c->to, 0, p.is_root);
-    case PATTERN_REDUCE_SCATTER: return blocks_of((struct blocks){c->to.buffer, c->to.count + number_at(c->to.counts, p.own), .type = c->to.type}, 0, 1);
+    case PATTERN_REDUCE_SCATTER: {
+      MPI_Count own_count = c->to.count + number_at(c->to.counts, p.own);
+      return blocks_of((struct blocks){c->to.buffer, own_count, .type = c->to.type}, 0, 1);
+    }
     case PATTERN_EXSCAN: return blocks_of(c->to, 0, p.own > 0);
     case PATTERN_NEIGHBOR_ALLGATHER:
     case PATTERN_NEIGHBOR_ALLTOALL: return neighbor_blocks(c->to, c->comm, p.own, true);
@@ -170,6 +188,7 @@ SLOW int64_t size_of_input(const struct collective *c) {
 SLOW int64_t size_of_block(const struct collective *c) {
   int own;
   PMPI_Comm_rank(c->comm, &own);
-  const struct blocks *side = c->pattern == (own == c->root ? PATTERN_SCATTER : PATTERN_GATHER) ? &c->from : &c->to;
+  bool by_input = own == c->root ? c->pattern == PATTERN_SCATTER : c->pattern == PATTERN_GATHER;
+  const struct blocks *side = by_input ? &c->from : &c->to;
   return size_of(side->count, side->type);
 }

@@ -1,0 +1,58 @@
+/* How every generated wrapper begins and ends. */
+#include "../rank.h"
+#include "call.h"
+#include "delays.h"
+#include "gate.h"
+#include "library.h"
+#include "state.h"
+#include "stepping.h"
+
+/* For the wrappers that are slow anyway, so that the build is short. */
+#ifdef __clang__
+#define UNOPTIMIZED __attribute__((optnone))
+#else
+#define UNOPTIMIZED __attribute__((optimize("O0")))
+#endif
+
+/* An attribute's destructor that ends in an MPI call jumps to it, so that MPI seems to be the caller. */
+SLOW bool runs_destructor(uint16_t name) {
+  bool destroys_attributes = self.depth && (self.inside == CALL_Finalize || self.inside == CALL_Comm_free);
+  return destroys_attributes && name != CALL_Comm_free && name != self.inside;
+}
+
+/* Whether this is a call of the program's that is to be recorded. */
+HOT bool begin_call(struct call *call, uint16_t name, void *caller) {
+  if (unlikely(!rank.recording || self.foreign)) return false;
+  uint64_t known = known_caller(caller);
+  enum origin origin = likely(known) ? known & ((1 << ORIGIN_BITS) - 1) : unhang_origin(caller);
+  if (unlikely(origin == FROM_MPI) && !runs_destructor(name)) return false;
+  if (unlikely(!self.slot) && !unhang_take_slot()) return false;
+  *call = (struct call){
+      .name = name,
+      .outer = self.inside,
+      .gate_depth = self.gate_depth,
+      .caller = caller,
+      .earlier_calls = self.calls,
+  };
+  if (likely(origin != FROM_BINDING)) call->site = known >> ORIGIN_BITS;
+  self.depth++;
+  self.inside = name;
+  /* Finding a Python line takes the interpreter's lock, which must not happen inside the gate. */
+  if (unlikely(concurrent())) site_of(call);
+  if (unlikely(rank.shared->delays.active)) delay_call(call);
+  return true;
+}
+
+/* Also runs when an error handler throws a C++ exception through the wrapper. */
+HOT void end_call(struct call **ended) {
+  struct call *call = *ended;
+  while (unlikely(self.gate_depth > call->gate_depth)) leave_gate();
+  if (call->open) {
+    lock();
+    emit_locked((struct event){.kind = EVENT_LEAVE, .flags = FLAG_RETURNS, .call = call->name, .thread = self.identity, .ticks = ticks()});
+    unlock();
+  }
+  if (unlikely(rank.replaying) && call->last_receive) stop_if_asked(call->last_receive);
+  self.inside = call->outer;
+  self.depth--;
+}

@@ -1,0 +1,68 @@
+/* A message's buffer, and how to read it. It may be GPU memory, so the kernel
+ * does the reading and reports what would fault. */
+#pragma once
+#include "../rank.h"
+#include "datatypes.h"
+#include "library.h"
+#include "state.h"
+
+#include <sys/uio.h>
+
+struct payload {
+  void *buffer;
+  MPI_Count count;
+  MPI_Datatype type;
+  bool owns_type;
+};
+
+#define PAYLOAD(buffer, count, type) ((struct payload){(void *)(buffer), count, type, false})
+
+/* The program may free a datatype while a request still uses it. */
+SLOW void keep_type(struct payload *payload) {
+  if (payload->type == MPI_DATATYPE_NULL || !is_derived(payload->type)) return;
+  PMPI_Type_contiguous(1, payload->type, &payload->type);
+  PMPI_Type_commit(&payload->type);
+  payload->owns_type = true;
+}
+
+static void drop_type(struct payload *payload) { PMPI_Type_free(&payload->type); }
+
+static bool copy_if_readable(void *to, const void *from, size_t length) {
+  int saved = errno;
+  struct iovec destination = {to, length};
+  struct iovec source = {(void *)from, length};
+  ssize_t copied = process_vm_readv(getpid(), &destination, 1, &source, 1, 0);
+  errno = saved;
+  return copied == (ssize_t)length;
+}
+
+typedef void consumer(void *state, char *data, size_t length);
+
+/* Hands the first bytes of a message, without its gaps, to consume_part. It returns whether they could be read. */
+static bool read_payload(const struct payload *payload, int64_t bytes, consumer *consume_part, void *state) {
+  enum { PART = 1 << 16, LARGEST_ELEMENT = 1 << 28 };
+  MPI_Count size = size_of(1, payload->type);
+  if (bytes <= 0 || size <= 0) return true;
+  MPI_Count lower, extent, true_lower, true_extent;
+  PMPI_Type_get_extent_x(payload->type, &lower, &extent);
+  PMPI_Type_get_true_extent_x(payload->type, &true_lower, &true_extent);
+  bool plain = size == extent && !is_derived(payload->type);
+  if (!plain && size > LARGEST_ELEMENT) return false;
+
+  int64_t elements_per_part = ((bytes < PART ? bytes : PART) + size - 1) / size;
+  int64_t room = elements_per_part * size;
+  char *part = malloc(room);
+  if (!part) return false;
+  bool readable = true;
+  for (int64_t first = 0; first * size < bytes; first += elements_per_part) {
+    const char *from = (const char *)payload->buffer + first * extent;
+    int64_t left = bytes - first * size;
+    int64_t length = left < room ? left : room;
+    readable = copy_if_readable(part, from + true_lower, plain ? length : 1);
+    if (!readable) break;
+    if (!plain) PMPI_Pack(from, (length + size - 1) / size, payload->type, part, room, &(int){0}, mpi.alone);
+    consume_part(state, part, length);
+  }
+  free(part);
+  return readable;
+}

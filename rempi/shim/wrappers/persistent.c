@@ -1,0 +1,72 @@
+/* Making and starting persistent requests. */
+#include "../rank.h"
+#include "../tables.h"
+#include "call.h"
+#include "comms.h"
+#include "contents.h"
+#include "gate.h"
+#include "held.h"
+#include "journal.h"
+#include "library.h"
+#include "operation.h"
+#include "payload.h"
+#include "receive.h"
+#include "record.h"
+#include "requests.h"
+#include "send.h"
+#include "turns.h"
+
+/* Each start will appear in the journal as the call starts_as. */
+static int made_persistent(struct operation operation, uint16_t starts_as, MPI_Comm comm, int error, const MPI_Request *handle) {
+  if (error) return error;
+  operation.name = starts_as;
+  bool uses_type_later = rank.replaying || rank.shared->checksums || is_wildcard(&operation);
+  if (operation.role != ROLE_OTHER && uses_type_later) keep_type(&operation.payload);
+  struct request *request = add_request(&operation, *handle);
+  request->persistent = true;
+  request->active = false;
+  request->comm = comm;
+  return error;
+}
+
+static int start_one(struct call *call, MPI_Request *handle) {
+  struct request *request = find_request(*handle);
+  if (!request || !request->persistent || request->active) return real.Start(handle);
+  struct operation *operation = &request->operation;
+  bool receives = operation->role == ROLE_RECEIVE && !operation->no_status;
+  bool sends = operation->role == ROLE_SEND && !operation->no_status;
+  int source = posted_source(operation);
+  int tag = posted_tag(operation);
+  int outcome = receives ? pin(&source, &tag) : MATCH_AS_POSTED;
+  bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
+  if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
+  if (request->contents) sum_input(request->contents);
+
+  enter_gate();
+  request->ready = false;
+  request->replaced = false;
+  request->keeps_status = false;
+  bool needs_watching = is_wildcard(operation) && peek_completes(request) && comm_lives(request->comm, operation->comm);
+  int error = MPI_SUCCESS;
+  if (outcome == MATCH_AS_POSTED) error = pinned || needs_watching ? post_stand_in(request, source, tag) : real.Start(handle);
+  if (*handle != request->handle) { /* Open MPI swaps a buffered send that is still in flight for a new request */
+    forget_handle(request);
+    request->handle = *handle;
+    remember(&requests, KEY(*handle), (uintptr_t)request);
+  }
+  begin_operation(call, operation, EVENT_POST, error ? FLAG_FAILED : 0);
+  request->active = !error;
+  if (request->contents && !error) record_input(operation, request->contents);
+  if (receives && !error) after_posting(call, request, outcome);
+  if (sends) after_send(call, operation, error);
+  else leave_gate();
+  return error;
+}
+
+static int start(struct call *call, int count, MPI_Request *handles) {
+  int error = MPI_SUCCESS;
+  enter_call(call, 0, 0, 0);
+  for (int i = 0; i < count && !error; i++) error = start_one(call, &handles[i]);
+  release_held_if_due();
+  return error;
+}
