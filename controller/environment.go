@@ -31,7 +31,7 @@ func (r *Run) environment(s shim) []string {
 	extend("LD_PRELOAD", ":", s.preload)
 	if r.network.reader != nil {
 		extend("LD_AUDIT", ":", s.audit)
-		// An auditor costs start-up libraries their own static TLS, and they take it from this reserve; see shim/audit/tls.c.
+		// An auditor costs start-up libraries their own static TLS, and they take it from this reserve; see shim/audit/tls.h.
 		if !strings.Contains(lookUp(env, "GLIBC_TUNABLES"), "optional_static_tls") {
 			extend("GLIBC_TUNABLES", ":", "glibc.rtld.optional_static_tls=4608")
 		}

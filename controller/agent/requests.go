@@ -18,7 +18,7 @@ import (
 	"unhang/session"
 )
 
-// The requests of shim/preload/agent.c: one packet of text each, answered by
+// The requests of shim/preload/agent.h: one packet of text each, answered by
 // text and perhaps a descriptor. Hanging up without an answer means no.
 
 func (a *agent) answerRanks(listener net.Listener) {

@@ -1,9 +1,8 @@
 /* Connects to the host's agent, and starts one where there is none. Whoever binds the agent's
  * name first does. Of the C library this needs only what audit/strings.c has. */
 #pragma once
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "libc.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 /* Makes the mpirun of Open MPI 4 pass unhang's variables to other hosts.
  *
  * It has three ways to be told of variables: -x on the line, -x in a file, and mca_base_env_list. Whichever we used would
- * replace the user's list, or fail the job for mixing two ways. So we add to the list that mpirun has read, inside mpirun.
- * The file that includes this one defines OPEN_MPIS(name), which finds the library's own function. */
+ * replace the user's list, or fail the job for mixing two ways. So we add to the list that mpirun has read, inside mpirun. */
 #pragma once
+#include "rank.h"
 
 /* The lists are arrays of NAME=value from malloc, and end in NULL. Returns the variable's place, or the end's. */
 static size_t place_in_list(char **list, const char *name, size_t length) {
@@ -43,17 +43,16 @@ static void add_our_variables(char ***list) {
   keep_shim_preloaded(*list);
 }
 
-/* mpirun always calls this, for -x in files. Beside mca_base_env_list, the result must stay empty. */
-EXPORT int mca_base_var_process_env_list_from_file(char ***list) {
-  int (*next)(char ***) = OPEN_MPIS("mca_base_var_process_env_list_from_file");
+/* For mca_base_var_process_env_list_from_file, which mpirun always calls, for -x in files; next is Open MPI's own.
+ * Beside mca_base_env_list, the result must stay empty. */
+static int forward_beside_files(int (*next)(char ***), char ***list) {
   int failure = next ? next(list) : 0;
   if (!failure && !getenv("OMPI_MCA_mca_base_env_list")) add_our_variables(list);
   return failure;
 }
 
-/* It calls this one for mca_base_env_list. */
-EXPORT int mca_base_var_process_env_list(char *text, char ***list) {
-  int (*next)(char *, char ***) = OPEN_MPIS("mca_base_var_process_env_list");
+/* For mca_base_var_process_env_list, which it calls for mca_base_env_list. */
+static int forward_beside_env_list(int (*next)(char *, char ***), char *text, char ***list) {
   int failure = next ? next(text, list) : 0;
   if (!failure) add_our_variables(list);
   return failure;

@@ -21,7 +21,7 @@ struct listing {
   time_t expires;
 };
 
-enum { PATIENCE = 5, LISTING_SECONDS = 2, LISTINGS = 2048 };
+enum { TIMEOUT_SECONDS = 5, LISTING_SECONDS = 2, LISTINGS = 2048 };
 
 /* Shared by the agent and all processes of the host. */
 enum { CLAIMS = 1000 };
@@ -64,7 +64,7 @@ static int begin_request(const char *verb, const char *argument, struct answer *
   char request[PATH_MAX] = "stage ";
   *answer = (struct answer){UNKNOWN};
   if (!append(request, verb) || !append(request, argument)) return -1;
-  int connection = reach_agent(stage.agent, PATIENCE, environment);
+  int connection = reach_agent(stage.agent, TIMEOUT_SECONDS, environment);
   long result = connection < 0 ? connection : UNINTERRUPTED(KERNEL(sendto, connection, request, strlen(request), MSG_NOSIGNAL));
   for (answer->verdict = PENDING; result > 0 && answer->verdict == PENDING;) result = UNINTERRUPTED(KERNEL(recvfrom, connection, answer, sizeof *answer));
   if (result == sizeof *answer && answer->verdict != REFUSED) return connection;

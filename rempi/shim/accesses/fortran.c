@@ -1,6 +1,12 @@
 /* Follows gfortran's READ and WRITE statements. Its runtime reaches the file through
  * read and write, so these wrappers only add the program's line and the bytes that it wants. */
-#include "accesses.h"
+#include "../access.h"
+#include "../interpose.h"
+#include "../rank.h"
+#include "descriptors.h"
+#include "runtimes.h"
+#include "tracer.h"
+#include "transfers.h"
 
 /* What the compiler hands to libgfortran.so.5, which dates from GCC 8. */
 struct statement {

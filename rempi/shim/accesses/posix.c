@@ -1,9 +1,16 @@
 /* The calls on descriptors. */
-#include "accesses.h"
+#include "../access.h"
+#include "../creation_mode.h"
+#include "../interpose.h"
+#include "../rank.h"
+#include "descriptors.h"
+#include "tracer.h"
+#include "transfers.h"
 
 #include <aio.h>
-
-#include "../creation_mode.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 
 static size_t total_of(const struct iovec *parts, int count, ssize_t result) {
   size_t total = 0;

@@ -1,6 +1,11 @@
 /* Follows libstdc++'s file streams, whose layout has been fixed since GCC 3.4. They reach the file
  * through read and write, so these wrappers only add the program's line and the bytes that it wants. */
-#include "accesses.h"
+#include "../interpose.h"
+#include "../rank.h"
+#include "descriptors.h"
+#include "runtimes.h"
+#include "tracer.h"
+#include "transfers.h"
 
 #include <pthread.h>
 

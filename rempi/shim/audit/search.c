@@ -1,5 +1,11 @@
 /* The loader does its own search, in its own order, and shows us each candidate. So the same library wins. */
+#include "../kernel.h"
+#include "../staged.h"
 #include "audit.h"
+#include "loaded.h"
+#include "tls.h"
+
+#include <link.h>
 
 #if defined(__x86_64__)
 enum { MACHINE = EM_X86_64 };

@@ -1,5 +1,5 @@
 /* What the compiler and the headers expect of a C library. */
-#include "audit.h"
+#include <stddef.h>
 
 /* Keeps the compiler from turning a loop into a call of the function that it is in. */
 #define OPAQUE __asm__ volatile("" ::: "memory")

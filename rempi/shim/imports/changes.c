@@ -1,8 +1,9 @@
 /* A process that changes a library or a module waits until every host has forgotten what it knew. So whatever
  * the job does afterwards, on any host, sees the change. The wrappers keep errno, as staged.h never sets it. */
-#include "imports.h"
-
 #include "../creation_mode.h"
+#include "../interpose.h"
+#include "../staged.h"
+#include "python.h"
 
 __attribute__((constructor)) static void start(void) {
   static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", NULL};

@@ -1,5 +1,7 @@
 /* With --no-record, this is the only library in mpirun. */
-#include "imports.h"
-
-#define OPEN_MPIS(name) as_seen_from(__builtin_return_address(0), name)
 #include "../forwarding.h"
+#include "../interpose.h"
+
+EXPORT int mca_base_var_process_env_list_from_file(char ***list) { return forward_beside_files(as_seen_from(CALLER, __func__), list); }
+
+EXPORT int mca_base_var_process_env_list(char *text, char ***list) { return forward_beside_env_list(as_seen_from(CALLER, __func__), text, list); }

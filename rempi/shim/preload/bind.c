@@ -2,7 +2,14 @@
  * call finds the MPI that the process has really loaded, and has the agent
  * build wrappers for it. A jump does not care about argument types, so where
  * that fails the slot leads straight to MPI and the job runs unharmed. */
-#include "preload.h"
+#include "../rank.h"
+#include "absent.h"
+#include "agent.h"
+#include "modules.h"
+#include "origins.h"
+
+#include <limits.h>
+#include <pthread.h>
 
 #include "entry_points.h" /* generated: ENTRY_POINTS(X) calls X(index, name without MPI_) */
 
@@ -39,39 +46,6 @@ HIDDEN void *unhang_slots[2 * ENTRY_COUNT] = {[0 ... 2 * ENTRY_COUNT - 1] = unha
 FUNCTION("unhang_first_call", ".hidden unhang_first_call\n" FIRST_CALL)
 ENTRY_POINTS(TRAMPOLINES)
 
-static bool same_module(void *one, void *other) {
-  struct module a, b;
-  return find_module(one, &a) && find_module(other, &b) && a.bias == b.bias;
-}
-
-struct nth_module {
-  int skip;
-  const char *path;
-};
-
-static int pick_module(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size;
-  struct nth_module *nth = data;
-  nth->path = info->dlpi_name;
-  return nth->skip-- == 0;
-}
-
-/* Python loads MPI into a scope of its own, where RTLD_NEXT does not look. */
-static void *find_definition(const char *name) {
-  void *found = dlsym(RTLD_NEXT, name);
-  for (int i = 1; !found; i++) {
-    struct nth_module nth = {.skip = i};
-    if (!dl_iterate_phdr(pick_module, &nth)) break;
-    void *handle = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!handle) continue;
-    found = dlsym(handle, name);
-    if (found && same_module(found, unhang_slots)) found = NULL;
-    dlclose(handle);
-  }
-  dlerror();
-  return found;
-}
-
 static void *(*find_wrapper)(const char *name);
 
 static void load_wrappers(void) {
@@ -102,10 +76,14 @@ static int missing_call(void) {
 HIDDEN void *unhang_bind(void **slot) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   static __thread bool binding;
-  int saved = errno, index = slot - unhang_slots;
+  int saved = errno;
+  int index = slot - unhang_slots;
   self.depth++;
   const char *profiling_name = entry_names[index / 2];
-  void *next = find_definition(profiling_name + (index % 2 == 0)), *inner = find_definition(profiling_name), *target = next;
+  const char *called_name = index % 2 == 0 ? profiling_name + strlen("P") : profiling_name;
+  void *next = find_definition(called_name);
+  void *inner = find_definition(profiling_name);
+  void *target = next;
   if (next && !binding) {
     binding = true;
     if (inner) pthread_once(&once, load_wrappers);

@@ -1,13 +1,13 @@
 /* Records the program's clock readings, and repeats them in replay. */
-#include "preload.h"
+#include "../rank.h"
+#include "readings.h"
+#include "system.h"
+#include "values.h"
 
 #include <sys/resource.h>
 #include <sys/time.h>
 
 enum {
-  CLOCK_BITS = 5, /* of a choice's b; the repeats before the reading stand above them */
-  NO_CLOCK = (1 << CLOCK_BITS) - 1,
-  MOST_REPEATS = (1 << 26) - 1,
   BURST = 4096,
   READINGS_PER_CALL = 8,
   SPIN_GAP = 2000,
@@ -15,33 +15,6 @@ enum {
   MOST_UNFUNDED = 1 << 24,
   COARSEST = 10000000,
 };
-
-/* Whether a value that the system gave to caller is one to record. If so, self.depth is raised. */
-static bool begin_value(void *caller) {
-  static enum { UNTRIED, CANDIDATE, BYSTANDER } process;
-  if (self.depth || self.foreign || (process != UNTRIED && !rank.recording)) return false;
-  int saved = errno;
-  self.depth++;
-  enum origin origin = unhang_origin(caller);
-  bool programs = origin == FROM_PROGRAM || origin == FROM_BINDING;
-  if (programs && process == UNTRIED) process = may_become_rank() && unhang_attach() ? CANDIDATE : BYSTANDER;
-  bool wanted = programs && rank.recording && (self.slot || unhang_take_slot());
-  self.depth -= !wanted;
-  errno = saved;
-  return wanted;
-}
-
-/* A repeated reading moves by a nanosecond where the clock can show that, so that no interval is zero. */
-static int64_t repeat_reading(int clock) {
-  self.clocks.repeats++;
-  return self.clocks.last[clock] += clock < CLOCK_OF_GETTIMEOFDAY || clock == CLOCK_OF_WTIME;
-}
-
-static int64_t fresh_reading(int clock, int64_t value) {
-  record_choice(LANE_CLOCKS, (struct choice){value, self.calls, self.clocks.repeats << CLOCK_BITS | clock});
-  self.clocks.repeats = 0;
-  return clock == NO_CLOCK ? 0 : (self.clocks.last[clock] = value);
-}
 
 /* A program that spins on a clock would fill the disk. Once it has used up its
  * exact readings, the clock advances in steps of 1/64 of the spin so far. */
@@ -57,14 +30,19 @@ static bool spins(int clock) {
     clocks->dry_since = 0;
     return false;
   }
-  int64_t now = unhang_now(), gap = now - clocks->read_at;
+  int64_t now = unhang_now();
+  int64_t gap = now - clocks->read_at;
   if (!clocks->read_at) clocks->budget = BURST;
   if (!clocks->dry_since) clocks->dry_since = now;
   clocks->read_at = now;
   int64_t step = (now - clocks->dry_since) / 64;
-  if (gap < (clocks->unfunded < MOST_UNFUNDED ? SPIN_GAP : LONG_SPIN_GAP) && now - clocks->last_at[clock] < (step < COARSEST ? step : COARSEST) && clocks->repeats < MOST_REPEATS) return true;
+  if (step > COARSEST) step = COARSEST;
+  bool is_spinning = gap < (clocks->unfunded < MOST_UNFUNDED ? SPIN_GAP : LONG_SPIN_GAP);
+  bool within_step = now - clocks->last_at[clock] < step;
+  if (is_spinning && within_step && clocks->repeats < MOST_REPEATS) return true;
   clocks->last_at[clock] = now;
-  if (++clocks->unfunded == MOST_UNFUNDED)
+  clocks->unfunded++;
+  if (clocks->unfunded == MOST_UNFUNDED)
     unhang_warn("the program reads clocks so often that intervals under a millisecond are coarsened from here on, to keep the record small");
   return false;
 }
@@ -76,7 +54,8 @@ static int64_t live_reading(int clock, int64_t real) {
 /* Readings are tied to the MPI calls around them, so one that was added for
  * printing, or that a runtime left out, disturbs nothing after the next call. */
 static int64_t replayed_reading(int clock, int64_t real) {
-  const struct choice *due = unhang_peek_at(LANE_CLOCKS, self.calls), *next = due ? due : unhang_peek(LANE_CLOCKS);
+  const struct choice *due = unhang_peek_at(LANE_CLOCKS, self.calls);
+  const struct choice *next = due ? due : unhang_peek(LANE_CLOCKS);
   int64_t value;
   if (next && self.clocks.repeats < (uint32_t)next->b >> CLOCK_BITS && self.clocks.last[clock]) {
     value = repeat_reading(clock);
@@ -98,14 +77,6 @@ int64_t unhang_reading(int clock, int64_t real, void *caller) {
   errno = saved;
   self.depth--;
   return value;
-}
-
-/* Failed polls and repeated readings are otherwise recorded with the choice that ends them. */
-static void flush_counts(void) {
-  if (!rank.recording || !self.slot) return;
-  if (self.clocks.repeats) fresh_reading(NO_CLOCK, 0);
-  if (self.failures) record_choice(LANE_POLLS, (struct choice){self.failures, POLL_NO_COMPLETION, 0});
-  self.failures = 0;
 }
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {

@@ -1,8 +1,14 @@
 /* Keeps a dying rank for the moment that it takes to sample the job's stacks. */
-#include "preload.h"
+#include "../rank.h"
+#include "heartbeat.h"
+#include "modules.h"
+#include "readings.h"
+#include "system.h"
+
+#include <signal.h>
 
 /* The agent may have to read a huge program's debug information. Slurm kills 30 seconds after its SIGTERM. */
-enum { SAMPLE_PATIENCE_SECONDS = 25 };
+enum { SAMPLE_TIMEOUT_SECONDS = 25 };
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
 static struct sigaction earlier_actions[NSIG];
@@ -13,9 +19,9 @@ void unhang_await_sample(uint32_t cause) {
     if (!self.depth) flush_counts();
     store(rank.shared->dying, cause);
   }
-  struct patience patience = {0};
-  int64_t deadline = unhang_now() + (int64_t)SAMPLE_PATIENCE_SECONDS * NS;
-  while (!load(rank.shared->sampled) && unhang_now() < deadline && agent_lives(&patience)) unhang_sleep(1000);
+  struct agent_wait waiting = {0};
+  int64_t deadline = unhang_now() + (int64_t)SAMPLE_TIMEOUT_SECONDS * NS;
+  while (!load(rank.shared->sampled) && unhang_now() < deadline && agent_lives(&waiting)) unhang_sleep(1000);
 }
 
 /* On a fatal error Open MPI ends the job through this, with no signal and no exit. Versions before 2 have the third argument. */

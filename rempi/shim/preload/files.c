@@ -1,10 +1,18 @@
 /* Tells the agent which files the job reads and writes, so that a replay can
  * warn before it overwrites one. This holds for the job's scripts too. */
-#include "preload.h"
-
 #include "../creation_mode.h"
+#include "../rank.h"
+#include "agent.h"
+#include "modules.h"
+#include "system.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/stat.h>
 
 static const char *const system_directories[] = {"/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/var/cache/", "/var/lib/", NULL};
+static const char *const kernel_directories[] = {"/dev/", "/proc/", NULL};
 static const char *const launchers[] = {"mpirun", "mpiexec", "orte", "prte", "hydra_", "srun", NULL};
 
 static struct map noted_files;
@@ -45,8 +53,9 @@ bool unhang_note_file(int directory, const char *path, int flags) {
   char access = (flags & O_ACCMODE) == O_RDONLY ? 'r' : (flags & O_ACCMODE) == O_RDWR && !(flags & O_TRUNC) ? 'u' : 'w';
   if (!strcmp(absolute, "/dev/urandom") || !strcmp(absolute, "/dev/random"))
     unhang_warn("the program opened /dev/urandom or /dev/random; replay does not repeat what it read there");
-  if (access == 'r' ? starts_with_any(absolute, system_directories) : !strncmp(absolute, "/dev/", 5) || !strncmp(absolute, "/proc/", 6)) return true;
-  if (strstr(absolute, "/site-packages/") || strstr(absolute, "/__pycache__/") || strstr(absolute, "/lib/python")) return true;
+  bool is_systems = starts_with_any(absolute, access == 'r' ? system_directories : kernel_directories);
+  bool is_pythons = strstr(absolute, "/site-packages/") || strstr(absolute, "/__pycache__/") || strstr(absolute, "/lib/python");
+  if (is_systems || is_pythons) return true;
   bool guarded = access != 'r' && getenv("UNHANG_GUARD");
   if (!guarded && !first_time(absolute, access)) return true;
   struct stat status;

@@ -1,40 +1,13 @@
 /* The slow paths of the two queues: events to the agent, choices from it. */
-#include "preload.h"
-
-enum { AGENT_PATIENCE_SECONDS = 5, PAUSE_MICROSECONDS = 100, FIRST_PROBE = NS / 20 };
-
-static bool has_waited_enough(struct patience *patience) {
-  if (agent_was_lost() || patience->waited >= (int64_t)AGENT_PATIENCE_SECONDS * NS) return true;
-  if (patience->waited < FIRST_PROBE + 2 * patience->probed) return false;
-  patience->probed = patience->waited;
-  return agent_is_dead();
-}
-
-/* Waits a moment. Once the agent is dead or has stood still for too long, the rank runs on without it. */
-static bool agent_lives(struct patience *patience) {
-  int saved = errno;
-  unhang_sleep(PAUSE_MICROSECONDS);
-  int64_t now = unhang_now(), step = now - patience->last;
-  errno = saved;
-  uint64_t heartbeat = load(rank.shared->heartbeat);
-  /* A long step means that this rank was suspended, and perhaps the agent with it. */
-  if (heartbeat != patience->heartbeat) patience->waited = patience->probed = 0;
-  else if (step < NS) patience->waited += step;
-  patience->heartbeat = heartbeat;
-  patience->last = now;
-  if (!patience->waited || !has_waited_enough(patience)) return true;
-  note_lost_agent();
-  store(rank.shared->gave_up, 1);
-  stop_recording();
-  return false;
-}
+#include "../rank.h"
+#include "heartbeat.h"
 
 bool unhang_wait_for_room(void) {
-  struct patience patience = {0};
+  struct agent_wait waiting = {0};
   while (rank.recording) {
     rank.room = load(rank.shared->tail) + RING_EVENTS;
     if (rank.head != rank.room) return true;
-    agent_lives(&patience);
+    agent_lives(&waiting);
   }
   return false;
 }
@@ -61,7 +34,7 @@ void unhang_warn(const char *text) {
 
 /* The thread's next recorded choice, or NULL when the record has no more. */
 const struct choice *unhang_peek(enum lane_kind kind) {
-  struct patience patience = {0};
+  struct agent_wait waiting = {0};
   while (rank.replaying) {
     struct lane *lane = own_lane(kind);
     if (load(self.slot->served) == self.slot->generation) {
@@ -69,7 +42,7 @@ const struct choice *unhang_peek(enum lane_kind kind) {
       if (lane->tail < load(lane->head)) return &lane->choices[lane->tail % LANE_CHOICES];
       if (closed) break;
     }
-    agent_lives(&patience);
+    agent_lives(&waiting);
   }
   return NULL;
 }

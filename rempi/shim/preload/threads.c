@@ -1,8 +1,12 @@
 /* Gives each of the program's threads an identity that is the same in every
  * run: its parent's, and how many children that parent had started before. */
-#include "preload.h"
+#include "../rank.h"
+#include "readings.h"
+#include "system.h"
 
-struct birth {
+#include <pthread.h>
+
+struct new_thread {
   void *(*start)(void *);
   void *argument;
   uint32_t identity;
@@ -45,42 +49,49 @@ static void create_key(void) {
 }
 
 static void *start_thread(void *boxed) {
-  struct birth birth = *(struct birth *)boxed;
-  self.foreign = birth.foreign;
-  self.identity = birth.identity;
+  struct new_thread child = *(struct new_thread *)boxed;
+  self.foreign = child.foreign;
+  self.identity = child.identity;
   self.named = true;
   free(boxed);
-  if (!birth.foreign) pthread_setspecific(at_thread_end, &self);
-  else if (rank.shared) pthread_setspecific(at_foreign_end, &self), count_foreign_threads(1);
-  return birth.start(birth.argument);
+  if (!child.foreign) {
+    pthread_setspecific(at_thread_end, &self);
+  } else if (rank.shared) {
+    pthread_setspecific(at_foreign_end, &self);
+    count_foreign_threads(1);
+  }
+  return child.start(child.argument);
 }
 
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_key);
-  struct birth *birth = malloc(sizeof *birth);
-  if (!birth) return EAGAIN;
-  bool foreign = self.depth++ || self.foreign || unhang_origin(CALLER) == FROM_MPI;
-  *birth = (struct birth){start, argument, .foreign = foreign};
+  struct new_thread *child = malloc(sizeof *child);
+  if (!child) return EAGAIN;
+  bool inside_mpi = self.depth;
+  self.depth++;
+  bool foreign = inside_mpi || self.foreign || unhang_origin(CALLER) == FROM_MPI;
+  *child = (struct new_thread){start, argument, .foreign = foreign};
   if (!foreign) {
     /* Until now this was the only thread, and it holds no lock, so locking can begin here. */
     rank.threaded = true;
-    birth->identity = (uint32_t)mix(mix(1, self.identity), ++self.children) | 1;
+    self.children++;
+    child->identity = (uint32_t)mix(mix(1, self.identity), self.children) | 1;
     count_threads(1);
   }
-  int error = NEXT(pthread_create)(thread, attributes, start_thread, birth);
-  if (error) free(birth);
+  int error = NEXT(pthread_create)(thread, attributes, start_thread, child);
+  if (error) free(child);
   if (error && !foreign) count_threads(-1);
   self.depth--;
   return error;
 }
 
 bool unhang_take_slot(void) {
-  static uint32_t strangers;
+  static uint32_t unnamed_threads;
   if (!self.named && raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0) != getpid()) {
     /* Not started through pthread_create, so only the order of arrival can name it. */
     rank.threaded = true;
-    self.identity = 2 * __atomic_add_fetch(&strangers, 1, __ATOMIC_RELAXED);
+    self.identity = 2 * __atomic_add_fetch(&unnamed_threads, 1, __ATOMIC_RELAXED);
     count_threads(1);
   }
   self.named = true;

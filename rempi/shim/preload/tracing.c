@@ -1,11 +1,18 @@
 /* What both tracers of file accesses need, that of POSIX and that of MPI-IO: where an access comes from, and which file it is to. */
-#include "preload.h"
+#include "../access.h"
+#include "../rank.h"
+#include "../tables.h"
+#include "call_paths.h"
+#include "modules.h"
+#include "python.h"
+#include "sites.h"
+#include "system.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unwind.h>
-
-#include "../access.h"
-#include "paths.h"
 
 enum frame_role { FRAME_SKIPPED = 1, FRAME_MPI, FRAME_INTERPRETER, FRAME_LIBRARY, FRAME_OWN };
 
@@ -14,7 +21,8 @@ static enum frame_role find_role(void *address) {
   static const char *const interpreters[] = {"python", "libpython", NULL};
   struct module module = {"", 0};
   find_module(address, &module);
-  const char *path = module.path[0] ? module.path : program_path(), *name = base_name(path);
+  const char *path = module.path[0] ? module.path : program_path();
+  const char *name = base_name(path);
   enum origin origin = unhang_origin(address);
   if (origin == FROM_RUNTIME || origin == FROM_BINDING || starts_with_any(name, skipped)) return FRAME_SKIPPED;
   if (origin == FROM_MPI) return FRAME_MPI;
@@ -22,23 +30,9 @@ static enum frame_role find_role(void *address) {
   return strstr(path, "/lib/python") || strstr(name, "libhdf5") ? FRAME_LIBRARY : FRAME_OWN;
 }
 
-static uint64_t recall(struct map *map, uint64_t key) {
-  lock();
-  uint64_t value = map_get(map, key);
-  unlock();
-  return value;
-}
-
-static uint64_t memorize(struct map *map, uint64_t key, uint64_t value) {
-  lock();
-  map_put(map, key, value);
-  unlock();
-  return value;
-}
-
 static enum frame_role role_of(void *address) {
   static struct map roles;
-  return recall(&roles, (uintptr_t)address) ?: memorize(&roles, (uintptr_t)address, find_role(address));
+  return lookup(&roles, (uintptr_t)address) ?: cache(&roles, (uintptr_t)address, find_role(address));
 }
 
 struct access_stack {
@@ -51,29 +45,26 @@ struct access_stack {
 static _Unwind_Reason_Code add_access_frame(struct _Unwind_Context *frame, void *data) {
   struct access_stack *stack = data;
   void *address = (void *)_Unwind_GetIP(frame);
-  if (!address || ++stack->visited == MOST_VISITS || stack->native.length == PATH_FRAMES) return _URC_END_OF_STACK;
+  stack->visited++;
+  if (!address || stack->visited == MOST_VISITS || stack->native.length == PATH_FRAMES) return _URC_END_OF_STACK;
   stack->last = role_of(address);
   if (stack->last == FRAME_MPI || stack->last == FRAME_INTERPRETER) return _URC_END_OF_STACK;
   if (stack->last != FRAME_SKIPPED) extend_path(&stack->native, native_site(address));
   return _URC_NO_REASON;
 }
 
-static uint32_t site_of_path(struct call_path *path) {
-  uint32_t site = path->length ? path->frames[--path->length] : 0;
-  while (path->length) site = site_within(site, path->frames[--path->length]);
-  return site;
-}
-
 static uint32_t number_origin(const char *function, uint16_t mpi_call, uint32_t native, uint32_t script) {
   static struct map origins;
   static uint32_t numbered;
   uint64_t key = mix(mix(0, (uintptr_t)function), (uint64_t)native << 32 | script);
-  uint32_t origin = recall(&origins, key);
+  uint32_t origin = lookup(&origins, key);
   if (origin) return origin;
   struct event event = access_event(NOTE_ORIGIN, __atomic_add_fetch(&numbered, 1, __ATOMIC_RELAXED), 0, 0);
-  event.comm = native, event.poster = script, event.tag = mpi_call;
+  event.comm = native;
+  event.poster = script;
+  event.tag = mpi_call;
   unhang_emit_with_data(event, function, strlen(function));
-  return memorize(&origins, key, event.site);
+  return cache(&origins, key, event.site);
 }
 
 uint32_t unhang_access_origin(const char *function, uint16_t mpi_call, void *caller) {
@@ -99,13 +90,13 @@ static uint64_t hash_of_handle(int descriptor) {
   return hash;
 }
 
-static uint64_t birth_of(int descriptor) {
+static uint64_t birth_of(UNUSED int descriptor) {
 #if __GLIBC_PREREQ(2, 28)
   struct statx status;
   if (!statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) && (status.stx_mask & STATX_BTIME))
     return (uint64_t)status.stx_btime.tv_sec * NS + status.stx_btime.tv_nsec;
 #endif
-  return (void)descriptor, 0;
+  return 0;
 }
 
 bool unhang_identify_file(int descriptor, bool read_only, struct event owner) {
@@ -119,7 +110,9 @@ bool unhang_identify_file(int descriptor, bool read_only, struct event owner) {
   struct statfs filesystem;
   char link[32];
   snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || fstatfs(descriptor, &filesystem) || readlink(link, file.path, PATH_MAX - 1) < 0) return false;
+  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode)) return false;
+  if (fstatfs(descriptor, &filesystem)) return false;
+  if (readlink(link, file.path, PATH_MAX - 1) < 0) return false;
   if (starts_with_any(file.path, no_files) || strstr(file.path, "/__pycache__/")) return false;
   if (read_only && (starts_with_any(file.path, installed) || strstr(file.path, "/lib/python"))) return false;
   file.identity = (struct file_identity){(uint32_t)filesystem.f_type, status.st_dev, status.st_ino, hash_of_handle(descriptor), birth_of(descriptor)};

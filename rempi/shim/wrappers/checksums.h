@@ -1,4 +1,4 @@
-/* Checksums of messages, for --checksums. */
+/* Checksums of messages, for --checksum. */
 #pragma once
 #include "../rank.h"
 #include "datatypes.h"

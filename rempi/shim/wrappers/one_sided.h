@@ -56,7 +56,7 @@ static struct turnstile *turnstile_of(const struct window *window, int target) {
 
 /* While recording, the job must never hang because a rank died or stalled with the turn. */
 static void await_ticket(struct turnstile *turnstile, uint64_t ticket, MPI_Win handle, int target) {
-  enum { PATIENCE_SECONDS = 10 };
+  enum { TIMEOUT_SECONDS = 10 };
   int64_t deadline = 0;
   for (unsigned spins = 1; load(turnstile->serving) < ticket && rank.recording; spins++) {
     if (rank.replaying) {
@@ -66,7 +66,7 @@ static void await_ticket(struct turnstile *turnstile, uint64_t ticket, MPI_Win h
     real.Win_flush(target, handle);
     poll_library();
     sched_yield();
-    if (spins == 1024) deadline = unhang_now() + PATIENCE_SECONDS * 1000000000L;
+    if (spins == 1024) deadline = unhang_now() + TIMEOUT_SECONDS * 1000000000L;
     if (!deadline || unhang_now() < deadline) continue;
     unhang_warn("a one-sided operation stalled, so the order of locks and atomics is not recorded from there on");
     turnstiles = NULL;

@@ -1,9 +1,13 @@
-/* The shim's own way to the system, past its wrappers, and the wrapper of syscall. */
-#include "preload.h"
-
-#include <linux/futex.h>
-
+/* The shim's own way to the system, past its wrappers. */
+#pragma once
 #include "../kernel.h"
+#include "../rank.h"
+
+enum { NS = 1000000000 }; /* in a second */
+
+HOT int64_t nanoseconds(const struct timespec *time) { return (int64_t)time->tv_sec * NS + time->tv_nsec; }
+
+HOT struct timespec to_timespec(int64_t time) { return (struct timespec){time / NS, time % NS}; }
 
 void *unhang_next_definition(const char *name) {
   int saved = errno;
@@ -36,20 +40,4 @@ int64_t unhang_now(void) {
   struct timespec now;
   NEXT(clock_gettime)(CLOCK_MONOTONIC, &now);
   return nanoseconds(&now);
-}
-
-/* Some builds of Python draw random bytes through it, and C++ futures wait through it. */
-EXPORT __attribute__((no_sanitize_address)) long syscall(long number, ...) {
-  long word[6];
-  va_list arguments;
-  va_start(arguments, number);
-  for (int i = 0; i < 6; i++) word[i] = va_arg(arguments, long);
-  va_end(arguments);
-  struct timespec scratch;
-  if (number == SYS_futex && (word[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) {
-    int clock = word[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    word[3] = (long)real_deadline(clock, (struct timespec *)word[3], &scratch);
-  }
-  long result = raw_syscall(number, word[0], word[1], word[2], word[3], word[4], word[5]);
-  return number == SYS_getrandom ? random_bytes((void *)word[0], result, CALLER) : result;
 }

@@ -1,12 +1,19 @@
 /* With an auditor, the loader lays out static thread-local storage before it has seen the program's libraries,
  * and they must share a reserve. A program whose libraries may need more is started again with a larger one.
  * None of its code has run by then. */
+#pragma once
+#include "../contact.h"
+#include "../kernel.h"
+#include "../staged.h"
 #include "audit.h"
+
+#include <link.h>
 
 #define TUNABLE "glibc.rtld.optional_static_tls="
 
 enum { LOADERS_OWN = 512, HEADROOM = 4096 };
 
+static char **first_arguments, **first_environment;
 static bool starting = true;
 
 EXPORT void la_activity(uintptr_t *cookie, unsigned flag) {

@@ -1,8 +1,12 @@
 /* Finds the Python line behind a call from mpi4py. It uses only functions that
  * every CPython since 3.9 exports, so it needs no header. */
-#include "preload.h"
+#pragma once
+#include "../rank.h"
+#include "../tables.h"
+#include "call_paths.h"
+#include "sites.h"
 
-#include "paths.h"
+#include <limits.h>
 
 #define PYTHON_FUNCTIONS(X)                             \
   X(int, Py_IsInitialized, void)                        \
@@ -49,9 +53,7 @@ static uint32_t site_of_frame(void *frame) {
   void *code = python.PyFrame_GetCode(frame);
   int line = python.PyFrame_GetLineNumber(frame);
   uint64_t key = mix((uintptr_t)code, (uint64_t)line << 48);
-  lock();
-  uint32_t site = map_get(&sites, key);
-  unlock();
+  uint32_t site = lookup(&sites, key);
   if (site) {
     python.Py_DecRef(code);
     return site;
@@ -64,10 +66,7 @@ static uint32_t site_of_frame(void *frame) {
   if (realpath(file, absolute)) file = absolute;
   site = strstr(file, "/mpi4py/") ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, line);
   python.PyErr_Restore(type, value, traceback);
-  lock();
-  map_put(&sites, key, site);
-  unlock();
-  return site;
+  return cache(&sites, key, site);
 }
 
 /* Adds nothing when no Python code of the program's is running. */
@@ -76,7 +75,10 @@ static void python_path(struct call_path *path) {
   int state = python.PyGILState_Ensure();
   void *frame = python.PyEval_GetFrame();
   python.Py_IncRef(frame);
-  for (uint32_t site; frame && ((site = site_of_frame(frame)) == INSIDE_MPI4PY || extend_path(path, site));) {
+  while (frame) {
+    uint32_t site = site_of_frame(frame);
+    bool wants_more = site == INSIDE_MPI4PY || extend_path(path, site);
+    if (!wants_more) break;
     void *caller = python.PyFrame_GetBack(frame);
     python.Py_DecRef(frame);
     frame = caller;

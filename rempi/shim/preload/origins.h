@@ -1,11 +1,12 @@
 /* Tells the program's code from MPI's, a language binding's and a runtime's. */
-#include "preload.h"
-
-#include <sys/auxv.h>
+#pragma once
+#include "../rank.h"
+#include "modules.h"
 
 #include "libraries.h" /* generated: MPI_LIBRARIES and MPI_BINDINGS, as internal/mpi lists them */
 
 static const char *const binding_libraries[] = {MPI_BINDINGS, "libboost_mpi*", NULL};
+
 static const char *const mpi_libraries[] = {MPI_LIBRARIES, NULL};
 
 /* MPI uses these, and their threads and clock readings are none of the program's. */
@@ -21,17 +22,6 @@ static const char *const runtime_libraries[] = {
 
 static uintptr_t tool_bias; /* a profiling library between the program and MPI */
 static uintptr_t mpi_bias;  /* the library that defines MPI's calls, under a name that the list may lack */
-
-static const char *base_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
-static bool starts_with_any(const char *text, const char *const *prefixes) {
-  for (; *prefixes; prefixes++)
-    if (!strncmp(text, *prefixes, strlen(*prefixes))) return true;
-  return false;
-}
 
 /* The length of a library's name without ".so" and versions, by the rule of internal/mpi. */
 static size_t stem_length(const char *file) {
@@ -50,33 +40,6 @@ static bool is_one_of(const char *file, const char *const *patterns) {
     if ((open || stem == fixed) && !strncmp(file, *patterns, fixed)) return true;
   }
   return false;
-}
-
-static const char *program_path(void) {
-  static char path[PATH_MAX];
-  if (!path[0] && readlink("/proc/self/exe", path, sizeof path - 1) < 0) return (const char *)getauxval(AT_EXECFN);
-  return path;
-}
-
-struct search {
-  uintptr_t address;
-  struct module *module;
-};
-
-static int holds_address(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size;
-  struct search *search = data;
-  for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
-    if (segment->p_type != PT_LOAD || search->address - info->dlpi_addr - segment->p_vaddr >= segment->p_memsz) continue;
-    *search->module = (struct module){info->dlpi_name, info->dlpi_addr};
-    return 1;
-  }
-  return 0;
-}
-
-/* The program itself has the empty path. */
-static bool find_module(void *address, struct module *module) {
-  return dl_iterate_phdr(holds_address, &(struct search){(uintptr_t)address, module});
 }
 
 static void treat_as_binding(void *address) {
@@ -108,12 +71,3 @@ enum origin unhang_origin(void *caller) {
   unlock();
   return origin;
 }
-
-static int is_mpi_or_python(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size, (void)data;
-  static const char *const names[] = {"libmpi", "libpython", "python", NULL};
-  return starts_with_any(base_name(info->dlpi_name[0] ? info->dlpi_name : program_path()), names);
-}
-
-/* Shells and launchers are preloaded too, and have no business with the record. */
-static bool may_become_rank(void) { return dl_iterate_phdr(is_mpi_or_python, NULL); }

@@ -1,6 +1,11 @@
 /* Answers the calls that Python's import system makes, and no others: the program's own always reach the
  * file system. Python keeps the paths that it asked for, so __file__ is the original's. */
-#include "imports.h"
+#pragma once
+#include "../interpose.h"
+#include "../staged.h"
+
+#include <dirent.h>
+#include <link.h>
 
 static struct {
   int (*Py_IsInitialized)(void);
@@ -69,6 +74,7 @@ __attribute__((noinline)) static enum verdict open_copy(const char *path, int fl
   return end_import(verdict);
 }
 
+/* Returns UNKNOWN, or MISSING with errno set, or FOUND with a descriptor of the copy. */
 static enum verdict open_module(const char *path, int flags, int *descriptor) {
   bool is_module = python.end && path && (flags & ~O_CLOEXEC) == O_RDONLY && (ends_in(path, ".py") || ends_in(path, ".pyc"));
   return is_module ? open_copy(path, flags, descriptor) : UNKNOWN;

@@ -1,6 +1,24 @@
 /* Makes a copy pass for its original. Two of the fields for that are private to the loader; they are found
  * by their known contents, not by an offset. */
+#pragma once
+#include "../kernel.h"
+#include "../staged.h"
 #include "audit.h"
+
+#include <link.h>
+
+/* What a file is on any host. */
+struct identity {
+  uint64_t inode, size, modified;
+};
+
+/* The copy that the loader was last sent to. */
+static struct {
+  bool waits;
+  char original[PATH_MAX], absolute[PATH_MAX], path[PATH_MAX];
+  struct identity identity;
+  uint64_t device, inode; /* the copy's own */
+} offered;
 
 enum { MOST_LOADED = 8192, PRIVATE_WORDS = 160, FIRST_PRIVATE = sizeof(struct link_map) / sizeof(void *) };
 
@@ -11,9 +29,6 @@ static struct loaded {
 } loaded[MOST_LOADED];
 static int loaded_count, copies;
 static size_t origin_word; /* where a link_map points to its $ORIGIN */
-
-/* The kernel reads the mask before it refuses the operation. */
-static bool is_readable(const void *address) { return (uintptr_t)address >= 4096 && KERNEL(rt_sigprocmask, -1, address, NULL, 8) == -EINVAL; }
 
 static bool is_directory_of(const char *text, const char *path) {
   size_t length = last_name(path) - 1 - path;

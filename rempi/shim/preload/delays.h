@@ -1,5 +1,6 @@
 /* Chooses the calls that a hunt holds up. */
-#include "preload.h"
+#pragma once
+#include "../rank.h"
 
 /* By site at which delays are aimed: one more than the calls made there. */
 static struct map aimed_sites;
@@ -27,6 +28,9 @@ uint32_t unhang_delay(uint32_t site) {
   uint64_t call = map_get(&aimed_sites, site);
   if (call) map_put(&aimed_sites, site, call + 1);
   unlock();
-  if (!call || (hash = mix(hash, call)) % (call + 1) >= 2) return 0;
+  if (!call) return 0;
+  hash = mix(hash, call);
+  bool is_delayed = hash % (call + 1) < 2;
+  if (!is_delayed) return 0;
   return delays->longest >> mix(hash, 1) % 4;
 }

@@ -1,5 +1,8 @@
 /* Records the random bytes that the program asks the kernel for. */
-#include "preload.h"
+#pragma once
+#include "../rank.h"
+#include "system.h"
+#include "values.h"
 
 enum { LONGEST_RECORDED = 1 << 16 };
 

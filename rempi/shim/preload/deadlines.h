@@ -1,7 +1,12 @@
 /* In replay the program computes deadlines from recorded time, and the kernel waits in real time. */
-#include "preload.h"
+#pragma once
+#include "../rank.h"
+#include "system.h"
 
+#include <pthread.h>
 #include <semaphore.h>
+
+enum { CLOCK_UNSTATED = -100 };
 
 /* Of the replayed clocks that the deadline can stem from, the one whose last reading is nearest. */
 static int64_t shift_behind(int clock, int64_t deadline) {
@@ -16,7 +21,8 @@ static int64_t shift_behind(int clock, int64_t deadline) {
   int64_t shift = 0, nearest = INT64_MAX;
   for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
     int64_t last = self.clocks.last[sources[i].clock] * sources[i].unit;
-    if (!last || (clock != CLOCK_UNSTATED && clock != sources[i].base) || llabs(deadline - last) >= nearest) continue;
+    bool fits = clock == CLOCK_UNSTATED || clock == sources[i].base;
+    if (!last || !fits || llabs(deadline - last) >= nearest) continue;
     nearest = llabs(deadline - last);
     shift = self.clocks.shift[sources[i].clock] * sources[i].unit;
   }
@@ -25,7 +31,9 @@ static int64_t shift_behind(int clock, int64_t deadline) {
 
 static const struct timespec *real_deadline(int clock, const struct timespec *deadline, struct timespec *scratch) {
   if (!rank.shared || !rank.shared->replaying || self.depth || !deadline) return deadline;
-  if (deadline->tv_sec < 0 || deadline->tv_sec > INT64_MAX / NS / 2 || deadline->tv_nsec < 0 || deadline->tv_nsec >= NS) return deadline;
+  bool is_valid = deadline->tv_sec >= 0 && deadline->tv_nsec >= 0 && deadline->tv_nsec < NS;
+  bool is_forever = deadline->tv_sec > INT64_MAX / NS / 2;
+  if (!is_valid || is_forever) return deadline;
   int64_t real = nanoseconds(deadline) - shift_behind(clock, nanoseconds(deadline));
   *scratch = to_timespec(real > 0 ? real : 0);
   return scratch;

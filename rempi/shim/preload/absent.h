@@ -1,7 +1,11 @@
 /* This library exports calls that the rank's MPI may lack. Programs built for
  * several versions of MPI, mpi4py among them, look for such calls by weak
  * reference or by dlsym, and must not find ours. */
-#include "preload.h"
+#pragma once
+#include "../rank.h"
+#include "modules.h"
+
+#include <link.h>
 
 static struct map absent; /* the addresses of our entry points that lead nowhere */
 
@@ -10,8 +14,7 @@ struct patch {
   int protection;
 };
 
-static int find_protection(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size;
+static int find_protection(struct dl_phdr_info *info, UNUSED size_t size, void *data) {
   struct patch *patch = data;
   uintptr_t place = (uintptr_t)patch->place, page_mask = ~(uintptr_t)(getpagesize() - 1);
   for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
@@ -40,8 +43,7 @@ static void withdraw(void *entry_point) {
   clear_word((uintptr_t *)&symbol->st_value);
 }
 
-static int clear_weak_references(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size, (void)data;
+static int clear_weak_references(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *data) {
   const ElfW(Dyn) *entry = NULL;
   for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
     if (segment->p_type == PT_DYNAMIC) entry = (const ElfW(Dyn) *)(info->dlpi_addr + segment->p_vaddr);
@@ -58,8 +60,9 @@ static int clear_weak_references(struct dl_phdr_info *info, size_t size, void *d
   for (size_t i = without_symbol; relocations && symbols && i < count; i++) {
     const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
     uintptr_t *place = (uintptr_t *)(info->dlpi_addr + relocations[i].r_offset);
-    if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF && (uintptr_t)place % sizeof *place == 0 && map_get(&absent, *place))
-      clear_word(place);
+    bool is_weak_reference = ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF;
+    bool is_aligned = (uintptr_t)place % sizeof *place == 0;
+    if (is_weak_reference && is_aligned && map_get(&absent, *place)) clear_word(place);
   }
   return 0;
 }

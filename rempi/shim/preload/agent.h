@@ -1,0 +1,66 @@
+/* Requests to the node's agent. Each is one packet on a connection of its own,
+ * so the program never meets a descriptor of ours. */
+#pragma once
+#include "../contact.h"
+#include "../kernel.h"
+#include "../rank.h"
+
+#include <stdarg.h>
+
+/* Ranks that wait for each other would each wait for a lost agent in turn, so the first tells the others. */
+HOT bool agent_was_lost(void) { return rank.job && load(rank.job->agent_lost); }
+
+HOT void note_lost_agent(void) {
+  if (rank.job) store(rank.job->agent_lost, 1);
+}
+
+static int connect_to_agent(int seconds) {
+  int connection = reach_agent(getenv("UNHANG_AGENT"), seconds, rank.shared ? NULL : environ);
+  if (connection < 0) errno = -connection;
+  return connection;
+}
+
+/* The kernel drops the name of a socket with its last holder. */
+static bool agent_is_dead(void) {
+  int connection = reach_agent(getenv("UNHANG_AGENT"), 1, NULL);
+  if (connection >= 0) KERNEL(close, connection);
+  return connection == -ECONNREFUSED;
+}
+
+static bool read_reply(int connection, char *reply, size_t size, int *descriptor) {
+  union {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(sizeof(int))];
+  } control;
+  struct iovec text = {reply, size - 1};
+  struct msghdr message = {.msg_iov = &text, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = descriptor ? sizeof control : 0};
+  ssize_t length = TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC));
+  if (length <= 0) return false;
+  reply[length] = 0;
+  if (!descriptor) return true;
+  if (!CMSG_FIRSTHDR(&message)) return false;
+  memcpy(descriptor, CMSG_DATA(&control.header), sizeof *descriptor);
+  return true;
+}
+
+/* Without a reply buffer it does not wait. If the agent is there and too slow, errno is EAGAIN. */
+static bool ask_agent(char *reply, size_t size, int *descriptor, int seconds, const char *format, ...) {
+  static bool unresponsive; /* a frozen agent costs the job one wait, not one per request */
+  if (agent_was_lost()) unresponsive = true;
+  char request[PATH_MAX + 128];
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(request, sizeof request, format, arguments);
+  va_end(arguments);
+  errno = unresponsive ? EAGAIN : 0;
+  if (unresponsive || length >= (int)sizeof request) return false;
+  int connection = connect_to_agent(seconds);
+  bool sent = connection >= 0 && TEMP_FAILURE_RETRY(send(connection, request, length, MSG_NOSIGNAL)) == length;
+  bool answered = sent && (!reply || read_reply(connection, reply, size, descriptor));
+  if (!answered && errno == EAGAIN) {
+    unresponsive = true;
+    note_lost_agent();
+  }
+  if (connection >= 0) close(connection);
+  return answered;
+}

@@ -1,0 +1,55 @@
+/* Numbers the places in the program's code, and tells the agent of each. */
+#pragma once
+#include "../rank.h"
+#include "../tables.h"
+#include "delays.h"
+#include "modules.h"
+
+#include <limits.h>
+
+static uint32_t next_site(void) {
+  static uint32_t sites;
+  return __atomic_add_fetch(&sites, 1, __ATOMIC_RELAXED);
+}
+
+static uint32_t new_site(const char *file, const char *function, uintptr_t address, int line) {
+  char data[PATH_MAX + 256];
+  int length = snprintf(data, sizeof data, "%s%c%s", file, 0, function);
+  struct event event = {.kind = EVENT_SITE, .site = next_site(), .bytes = address, .tag = line};
+  unhang_emit_with_data(event, data, length < (int)sizeof data ? length : (int)sizeof data - 1);
+  aim_at(event.site, address ? address : (uint64_t)line);
+  return event.site;
+}
+
+static uint32_t native_site(void *caller) {
+  /* With call paths an address alone is no call's site, so the wrappers must not find a number for it. */
+  static struct map frames;
+  struct map *numbers = rank.shared->call_paths ? &frames : &rank.callers;
+  uint32_t site = lookup(numbers, (uintptr_t)caller) >> ORIGIN_BITS;
+  if (site) return site;
+  struct module module = {"[generated code]", 0};
+  find_module(caller, &module);
+  char absolute[PATH_MAX];
+  const char *path = module.path;
+  if (!path[0]) path = program_path();
+  else if (realpath(path, absolute)) path = absolute;
+  site = new_site(path, "", (uintptr_t)caller - module.bias, 0);
+  cache(numbers, (uintptr_t)caller, (uint64_t)site << ORIGIN_BITS | unhang_origin(caller));
+  return site;
+}
+
+/* The site of a frame when it is reached through another. */
+static uint32_t site_within(uint32_t outer, uint32_t frame) {
+  static struct map sites;
+  uint64_t key = (uint64_t)outer << 32 | frame;
+  lock();
+  uint32_t site = map_get(&sites, key);
+  if (!site) {
+    site = next_site();
+    map_put(&sites, key, site);
+    aim_as_at(site, frame);
+    emit_locked((struct event){.kind = EVENT_SITE, .site = site, .comm = frame, .back = outer});
+  }
+  unlock();
+  return site;
+}
