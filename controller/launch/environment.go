@@ -31,7 +31,7 @@ func (spec Spec) environment() []string {
 	extend("LD_PRELOAD", ":", spec.Shim.Preload)
 	if spec.Staged {
 		extend("LD_AUDIT", ":", spec.Shim.Audit)
-		// An auditor costs start-up libraries their own static TLS, and they take it from this reserve; see shim/audit/tls.c.
+		// An auditor costs start-up libraries their own static TLS, and they take it from this reserve; see shim/audit/tls.h.
 		if !strings.Contains(lookUp(env, "GLIBC_TUNABLES"), "optional_static_tls") {
 			extend("GLIBC_TUNABLES", ":", "glibc.rtld.optional_static_tls=4608")
 		}
