@@ -20,7 +20,13 @@ func (r *Run) end(end ending) {
 	r.state.ending = &end
 }
 
-func (r *Run) endOnRequest() { r.end(r.state.endingAt(r.stage(), r.record.manifest.Cause)) }
+func (r *Run) endOnRequest() {
+	end := r.state.endingAt(r.stage(), r.record.manifest.Cause)
+	if onlyLauncherIsLeft := r.ranks.Any(protocol.Crashed) && r.survey.Lingering() > 0; onlyLauncherIsLeft {
+		end.needsSample = false // the crash has been sampled
+	}
+	r.end(end)
+}
 
 // fail ends a run in which unhang cannot do what was asked.
 func (r *Run) fail(err error) { r.end(r.failure(err)) }

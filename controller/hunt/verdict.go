@@ -20,7 +20,7 @@ const allWaiting = 10 * time.Second
 // watch follows a run to its end. It ends one that communicates for ever, a first one in which all ranks
 // only wait, and one whose launcher outlives a crash, as Open MPI's sometimes does.
 func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *protocol.Snapshot) {
-	const slowdown, slack, lingering, reminder = 20, time.Minute, 3 * time.Second, 30 * time.Second
+	const slowdown, slack, reminder = 20, time.Minute, 30 * time.Second
 	notices, remindAt, done := 0, reminder, h.ctx.Done()
 	for {
 		select {
@@ -49,7 +49,7 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *proto
 			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
 		case h.first == nil && h.Job.Timeout == 0 && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
 			t.failure = "hangs"
-		case last.Verdict.Silence > lingering && hasCrashed(last.Ranks):
+		case hasCrashed(last.Ranks) && launcherStays(last):
 			t.failure = "crashes"
 		default:
 			continue
@@ -58,6 +58,12 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *proto
 		t.cutShort = true
 		run.Do(protocol.End{})
 	}
+}
+
+// launcherStays is false for a script that goes on after a crash. Of a launcher that unhang does not know, only silence tells.
+func launcherStays(last *protocol.Snapshot) bool {
+	const lingering, silent = 3 * time.Second, 20 * time.Second
+	return last.Lingering > lingering || last.Verdict.Silence > silent
 }
 
 func onlyWait(ranks []protocol.Rank) bool {

@@ -11,7 +11,8 @@ import (
 type Survey struct {
 	job *Job
 	// spent has the launchers whose ranks have ended. One that stays hangs itself.
-	spent []process.Process
+	spent   []process.Process
+	spentAt time.Time
 
 	watched     []process.Process
 	listAgainAt time.Time
@@ -29,6 +30,16 @@ func (s *Survey) family() []process.Process {
 // RanksEnded notes that the launchers which are there now have done their work.
 func (s *Survey) RanksEnded() {
 	s.spent = slices.DeleteFunc(s.family(), func(p process.Process) bool { return !IsLauncher(p) })
+	s.spentAt = time.Now()
+}
+
+// Lingering returns for how long a launcher has outlived its ranks, or 0 if none does.
+func (s *Survey) Lingering() time.Duration {
+	s.spent = slices.DeleteFunc(s.spent, func(p process.Process) bool { return !p.Alive() })
+	if len(s.spent) == 0 {
+		return 0
+	}
+	return time.Since(s.spentAt)
 }
 
 // LaunchesElsewhere reports whether a launcher is at work and has no rank on this host.

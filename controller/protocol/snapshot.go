@@ -45,6 +45,8 @@ type Snapshot struct {
 	Job     int // the number of the current job in Session, or 0
 	Ranks   []Rank
 	Verdict watchdog.Verdict
+	// Lingering is how long a launcher has outlived all its ranks, or 0.
+	Lingering time.Duration
 
 	// Output has the last lines, and OutputLines counts all so far.
 	Output      []session.Line

@@ -65,6 +65,17 @@ func TestHuntSeesACrashThatTheScriptSurvives(t *testing.T) {
 	checkHunted(u, Sites(t, "races.c", "here: too_large")[0])
 }
 
+func TestHuntEndsALauncherThatStaysAfterACrashButNoScript(t *testing.T) {
+	t.Parallel()
+	u, program := NewUser(t), OpenMPI.Build(t, "hangs.c")
+	crash := strings.Join(OpenMPI.Launch(4, program, "crash"), " ")
+	next := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 1), " ")
+	u.Unhang("hunt", "--runs", 1, "--", "sh", "-c", crash+"; sleep 4; "+next).Exits(124).Says("Job 1 of 2 crashed")
+
+	u.Exec("cp", "/bin/sh", "mpiexec").Exits(0)
+	u.Unhang("hunt", "--runs", 1, "--", "./mpiexec", "-c", crash+"; sleep 1000; true").Exits(124).Says("The job crashed (4 ranks)")
+}
+
 func TestHuntBlamesAnEarlierJobForAWrongResult(t *testing.T) {
 	Thorough(t)
 	t.Parallel()
