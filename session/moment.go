@@ -135,7 +135,7 @@ func (j *Job) foldJournal(share share, definitions Definitions) (State, error) {
 	if len(start.Ranks) == 0 && share.ranks.Len() == j.Ranks {
 		start.Ranks = make([]RankState, j.Ranks)
 	}
-	tracker := journal.NewTracker(start, definitions.comm)
+	tracker := journal.NewTracker(start, definitions.Comm)
 	for rank := range share.ranks.All() {
 		tracker.Join(rank)
 	}

@@ -79,5 +79,5 @@ func mergeStates(ranks int, parts []State, definitions Definitions) State {
 	if len(parts) == 1 && parts[0].Numbers == nil && len(parts[0].Ranks) == ranks {
 		return parts[0]
 	}
-	return journal.Merge(ranks, parts, definitions.comm)
+	return journal.Merge(ranks, parts, definitions.Comm)
 }

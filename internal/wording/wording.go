@@ -1,4 +1,5 @@
-package session
+// Package wording puts operations, peers, sizes and signals into the words that every report uses.
+package wording
 
 import (
 	"cmp"
@@ -11,8 +12,8 @@ import (
 	"unhang/internal/mpi"
 )
 
-// Describe puts an operation into words, such as "MPI_Recv from any rank, tag 7". It leaves out the site.
-func (d Definitions) Describe(operation Shape) string {
+// Operation puts an operation into words, such as "MPI_Recv from any rank, tag 7". It leaves out the site.
+func Operation(operation journal.Shape, commName func(journal.CommID) string) string {
 	text := operation.Call.String()
 	sized := false
 	switch operation.Call.Kind() {
@@ -21,7 +22,8 @@ func (d Definitions) Describe(operation Shape) string {
 		sized = true
 	case mpi.Receive, mpi.Probe, mpi.MatchedProbe, mpi.MatchedReceive:
 		text += " from " + peerOf(operation) + ", " + tagName(operation.Tag)
-		sized = operation.Kind != journal.Enter && operation.Kind != journal.Post || operation.Has(journal.Takes)
+		onlyPosted := operation.Kind == journal.Enter || operation.Kind == journal.Post
+		sized = !onlyPosted || operation.Has(journal.Takes)
 	case mpi.Collective:
 		if operation.Peer >= 0 {
 			text += fmt.Sprintf(" with root %d", operation.Peer)
@@ -29,28 +31,51 @@ func (d Definitions) Describe(operation Shape) string {
 		sized = operation.Bytes > 0
 	case mpi.OneSided, mpi.Lock, mpi.Unlock, mpi.Synchronize:
 		if operation.Peer >= 0 {
-			text += " at " + PeerName(operation.Peer)
+			text += " at " + Peer(operation.Peer)
 		}
 	}
 	if sized {
 		text += ", " + Size(operation.Bytes)
 	}
 	if operation.Comm != 0 && operation.Comm != journal.World {
-		text += " on " + d.CommName(operation.Comm)
+		text += " on " + commName(operation.Comm)
 	}
 	return text
 }
 
+// Comm names a communicator, window or file in a sentence. Its definition is nil if it is not known.
+func Comm(id journal.CommID, comm *journal.Comm, siteName func(journal.SiteID) string) string {
+	switch {
+	case id == journal.World:
+		return "MPI_COMM_WORLD"
+	case comm == nil:
+		return "an unknown communicator"
+	case comm.File != "":
+		return "the file " + comm.File
+	case comm.Parent == 0 && len(comm.Members) == 1 && len(comm.Remote) == 0:
+		return "MPI_COMM_SELF"
+	}
+	noun := "communicator"
+	if strings.HasPrefix(comm.MadeBy.String(), "MPI_Win_") {
+		noun = "window"
+	}
+	name := fmt.Sprintf("the %s from %s", noun, comm.MadeBy)
+	if site := siteName(comm.Site); site != "" {
+		name += " at " + site
+	}
+	return name
+}
+
 // peerOf puts the peer of a send, receive or probe into words.
-func peerOf(operation Shape) string {
+func peerOf(operation journal.Shape) string {
 	if operation.Peer == journal.PeerNone && operation.Has(journal.NoSuchRank) {
 		return "a rank that does not exist"
 	}
-	return PeerName(operation.Peer)
+	return Peer(operation.Peer)
 }
 
-// PeerName puts a peer into words.
-func PeerName(peer int32) string {
+// Peer puts a peer into words.
+func Peer(peer int32) string {
 	switch peer {
 	case journal.PeerAny:
 		return "any rank"
@@ -77,23 +102,25 @@ func Size(bytes int64) string {
 	if bytes < 10000 {
 		return fmt.Sprint(bytes, " bytes")
 	}
-	value, units := float64(bytes)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
-	for ; value >= 1024 && len(units) > 1; units = units[1:] {
+	value := float64(bytes) / 1024
+	units := []string{"KiB", "MiB", "GiB", "TiB"}
+	for value >= 1024 && len(units) > 1 {
 		value /= 1024
+		units = units[1:]
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
 }
 
-// SignalName puts a signal into words, such as "SIGSEGV".
-func SignalName(signal int) string {
+// Signal puts a signal into words, such as "SIGSEGV".
+func Signal(signal int) string {
 	return cmp.Or(unix.SignalName(unix.Signal(signal)), fmt.Sprint("signal ", signal))
 }
 
 // Summed says what a checksum is of, such as "input to MPI_Allreduce".
-func Summed(sum *Shape) string {
+func Summed(sum *journal.Shape) string {
 	switch {
 	case !sum.SumsCollective():
-		return fmt.Sprintf("message to %s with tag %d", PeerName(sum.Peer), sum.Tag)
+		return fmt.Sprintf("message to %s with tag %d", Peer(sum.Peer), sum.Tag)
 	case sum.Tag == journal.SumOfInput:
 		return "input to " + sum.Call.String()
 	}

@@ -1,4 +1,4 @@
-package session_test
+package history_test
 
 import (
 	"math/rand/v2"
@@ -7,13 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"unhang/internal/history"
 	"unhang/internal/mpi"
 	"unhang/internal/sessiontest"
-	"unhang/session"
 )
 
 // chatter makes up a job in which random ranks send, receive from anyone, and now and then all pass a collective.
-func chatter(t testing.TB, seed uint64, ranks, steps, barrierEvery int) *session.History {
+func chatter(t testing.TB, seed uint64, ranks, steps, barrierEvery int) *history.History {
 	b, random := sessiontest.New(t, ranks), rand.New(rand.NewPCG(seed, 0))
 	waiting := make([][]int, ranks)
 	for range steps {
@@ -72,7 +72,7 @@ func TestCircularCausesStillGiveAnOrder(t *testing.T) {
 	}
 	b.Barrier(3)
 	p := b.History().Precedence()
-	if early, late := (session.Place{Rank: 1, Mark: 3}), (session.Place{Rank: 0, Mark: 5}); !p.Before(early, late) || p.Before(late, early) {
+	if early, late := (history.Place{Rank: 1, Mark: 3}), (history.Place{Rank: 0, Mark: 5}); !p.Before(early, late) || p.Before(late, early) {
 		t.Error("the barrier no longer orders")
 	}
 }
@@ -82,15 +82,15 @@ func TestAlternativesAreTheFirstUntakenMessagesThatDoNotDependOnTheReceive(t *te
 		h := chatter(t, rapid.Uint64().Draw(r, "seed"), rapid.IntRange(2, 5).Draw(r, "ranks"), 80, 25)
 		for n := uint64(1); n <= h.Ranks[0].Receives(); n++ {
 			receive := h.Receive(0, n)
-			var want []session.Ref
+			var want []history.Ref
 			for sender := range int32(len(h.Ranks)) {
 				operations := h.Ranks[sender].Operations
-				first := slices.IndexFunc(operations, func(o session.Operation) bool {
-					return o.Sends() && o.Posted.Peer == 0 && (o.Partner == session.None || o.Partner.Index > receive.Operation.Index)
+				first := slices.IndexFunc(operations, func(o history.Operation) bool {
+					return o.Sends() && o.Posted.Peer == 0 && (o.Partner == history.None || o.Partner.Index > receive.Operation.Index)
 				})
 				if past := h.NewPast(); first >= 0 && sender != receive.Source {
 					if past.Include(sender, operations[first].Begin+1); past.Length[0] <= h.At(receive.Operation).End {
-						want = append(want, session.Ref{Rank: sender, Index: int32(first)})
+						want = append(want, history.Ref{Rank: sender, Index: int32(first)})
 					}
 				}
 			}
@@ -107,9 +107,9 @@ func BenchmarkPrecedence(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		h, random := chatter(b, 1, ranks, 940_000, 1000), rand.New(rand.NewPCG(2, 0))
-		place := func() session.Place {
+		place := func() history.Place {
 			rank := random.Int32N(ranks)
-			return session.Place{Rank: rank, Mark: random.Int32N(int32(len(h.Ranks[rank].Timeline)))}
+			return history.Place{Rank: rank, Mark: random.Int32N(int32(len(h.Ranks[rank].Timeline)))}
 		}
 		b.StartTimer()
 		for range 1_000_000 {

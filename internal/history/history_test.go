@@ -1,4 +1,4 @@
-package session
+package history_test
 
 import (
 	"os"
@@ -10,12 +10,13 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/session"
 )
 
 // message is what a simulated run knows for certain.
 type message struct {
 	from, to, tag int32
-	site          SiteID // unique, so that it identifies the send
+	site          journal.SiteID // unique, so that it identifies the send
 	clock         uint64
 	// sentAfter and receivedAfter are vector clocks that count receives.
 	sentAfter, receivedAfter []uint64
@@ -23,7 +24,7 @@ type message struct {
 
 // simulation makes up a run of sends and wildcard receives, and writes its journal through the real writer.
 type simulation struct {
-	writer   *JobWriter
+	writer   *session.JobWriter
 	tracker  *journal.Tracker
 	inFlight []message
 	received [][]message
@@ -32,10 +33,10 @@ type simulation struct {
 	steps    int64
 }
 
-func (s *simulation) call(t *rapid.T, rank int32, enter, done Shape) {
+func (s *simulation) call(t *rapid.T, rank int32, enter, done journal.Shape) {
 	s.steps++
 	enter.Comm, done.Comm, done.Call, done.Kind, done.Back, done.Flags = journal.World, journal.World, enter.Call, journal.Done, 1, done.Flags|journal.Returns
-	block := &journal.Block{Operations: s.tracker.Counts(int(rank)).Operations, Shapes: []Shape{enter, done}, Sequence: []uint16{0, 1}, Times: []int64{s.steps, s.steps}}
+	block := &journal.Block{Operations: s.tracker.Counts(int(rank)).Operations, Shapes: []journal.Shape{enter, done}, Sequence: []uint16{0, 1}, Times: []int64{s.steps, s.steps}}
 	s.tracker.Fold(int(rank), block, 0)
 	if err := s.writer.AppendBlock(int(rank), block); err != nil {
 		t.Fatal(err)
@@ -45,11 +46,11 @@ func (s *simulation) call(t *rapid.T, rank int32, enter, done Shape) {
 func (s *simulation) step(t *rapid.T) {
 	rank := rapid.Int32Range(0, int32(len(s.clocks))-1)
 	if len(s.inFlight) == 0 || rapid.Bool().Draw(t, "sends") {
-		m := message{from: rank.Draw(t, "from"), to: rank.Draw(t, "to"), tag: rapid.Int32Range(0, 1).Draw(t, "tag"), site: SiteID(s.steps + 1)}
+		m := message{from: rank.Draw(t, "from"), to: rank.Draw(t, "to"), tag: rapid.Int32Range(0, 1).Draw(t, "tag"), site: journal.SiteID(s.steps + 1)}
 		s.clocks[m.from]++
 		m.clock, m.sentAfter = s.clocks[m.from], slices.Clone(s.vectors[m.from])
 		s.inFlight = append(s.inFlight, m)
-		s.call(t, m.from, Shape{Call: mpi.Named("Send"), Site: m.site, Peer: m.to, Tag: m.tag}, Shape{Peer: m.to, Tag: m.tag})
+		s.call(t, m.from, journal.Shape{Call: mpi.Named("Send"), Site: m.site, Peer: m.to, Tag: m.tag}, journal.Shape{Peer: m.to, Tag: m.tag})
 		return
 	}
 	m := rapid.SampledFrom(s.inFlight).Draw(t, "channel")
@@ -62,23 +63,23 @@ func (s *simulation) step(t *rapid.T) {
 	m.receivedAfter = slices.Clone(s.vectors[m.to])
 	s.vectors[m.to][m.to]++
 	s.received[m.to] = append(s.received[m.to], m)
-	s.call(t, m.to, Shape{Call: mpi.Named("Recv"), Flags: journal.AnySource, Peer: journal.PeerAny, Tag: m.tag},
-		Shape{Flags: journal.AnySource | journal.Takes, Peer: m.from, Tag: m.tag})
+	s.call(t, m.to, journal.Shape{Call: mpi.Named("Recv"), Flags: journal.AnySource, Peer: journal.PeerAny, Tag: m.tag},
+		journal.Shape{Flags: journal.AnySource | journal.Takes, Peer: m.from, Tag: m.tag})
 }
 
-func simulate(t *rapid.T, parent string, limit int64) (*simulation, *Session) {
+func simulate(t *rapid.T, parent string, limit int64) (*simulation, *session.Session) {
 	ranks := rapid.IntRange(1, 4).Draw(t, "ranks")
 	path, _ := os.MkdirTemp(parent, "")
-	dir, err := Create(path, Manifest{Outcome: Finished})
+	dir, err := session.Create(path, session.Manifest{Outcome: session.Finished})
 	if err != nil {
 		t.Fatal(err)
 	}
 	s := &simulation{received: make([][]message, ranks), clocks: make([]uint64, ranks)}
-	s.tracker = journal.NewTracker(State{Ranks: make([]RankState, ranks)}, func(CommID) *Comm { return nil })
+	s.tracker = journal.NewTracker(journal.State{Ranks: make([]journal.RankState, ranks)}, func(journal.CommID) *journal.Comm { return nil })
 	for range ranks {
 		s.vectors = append(s.vectors, make([]uint64, ranks))
 	}
-	if s.writer, err = dir.CreateJob(JobInfo{Ranks: ranks, Recorded: true}); err != nil {
+	if s.writer, err = dir.CreateJob(session.JobInfo{Ranks: ranks, Recorded: true}); err != nil {
 		t.Fatal(err)
 	}
 	for range rapid.IntRange(1, 80).Draw(t, "steps") {
@@ -89,7 +90,7 @@ func simulate(t *rapid.T, parent string, limit int64) (*simulation, *Session) {
 		}
 		s.step(t)
 	}
-	opened, err := Open(path)
+	opened, err := session.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +131,7 @@ func TestTailOfACappedJournalMatchesAsTheWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		kept := map[SiteID]bool{}
+		kept := map[journal.SiteID]bool{}
 		for _, r := range h.Ranks {
 			for _, operation := range r.Operations {
 				kept[operation.Posted.Site] = true
@@ -154,8 +155,8 @@ func TestTailOfACappedJournalMatchesAsTheWhole(t *testing.T) {
 }
 
 // readAll returns the senders of rank 0, after reading all else that a command might.
-func readAll(path string) (senders []SiteID, err error) {
-	s, err := Open(path)
+func readAll(path string) (senders []journal.SiteID, err error) {
+	s, err := session.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +190,7 @@ func TestDamagedFileReadsRightOrNotAtAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		_, s := simulate(t, parent, 0)
 		file := filepath.Join(s.Path, "saved")
-		if err := s.Save(file, SaveOptions{Codec: Senders}); err != nil {
+		if err := s.Save(file, session.SaveOptions{Codec: session.Senders}); err != nil {
 			t.Fatal(err)
 		}
 		want, err := readAll(file)

@@ -1,4 +1,4 @@
-package session
+package record
 
 import "time"
 
@@ -51,10 +51,4 @@ type Message struct {
 	Bytes  int64  `json:"bytes"`
 	Call   string `json:"call"`
 	Site   Site   `json:"site"`
-}
-
-// Message describes a send.
-func (h *History) Message(send Ref) Message {
-	posted := h.At(send).Posted
-	return Message{Sender: send.Rank, Tag: posted.Tag, Bytes: posted.Bytes, Call: posted.Call.String(), Site: h.Sites[posted.Site]}
 }

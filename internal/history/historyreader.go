@@ -1,4 +1,4 @@
-package session
+package history
 
 import (
 	"cmp"
@@ -15,28 +15,33 @@ import (
 // A timeline's marks are 32 bits wide.
 const mostOperations = 1 << 29
 
-// readHistory takes the number of each rank's operations, if known. Lists that grow need half as much again, and leave gaps.
-func (j *Job) readHistory(operations map[int]int64) (_ *History, err error) {
-	if err := j.HasJournal(); err != nil {
-		return nil, err
-	}
-	h := &History{Ranks: make([]RankHistory, j.Ranks)}
-	if h.Definitions, err = j.Definitions(); err != nil {
-		return nil, err
-	}
-	if h.start, err = j.Start(); err != nil {
-		return nil, err
-	}
-	readers := make([]rankReader, j.Ranks)
+// Source is what a History is read from.
+type Source struct {
+	Definitions Definitions
+	// Start is the state at the journal's first event. It has every rank of the job.
+	Start State
+	// Operations has the number of each rank's, if known. Lists that grow need half as much again, and leave gaps.
+	Operations map[int]int64
+	// EachBlock visits the journal, each rank's blocks in order, until visit returns false.
+	EachBlock func(visit func(rank int, block *journal.Block) bool) error
+	// Unsettled returns the wildcard receives whose match a rank had not reported when the job was cut short.
+	Unsettled func(rank int) []Event
+}
+
+// Read takes in a whole journal and matches its messages.
+func Read(source Source) (*History, error) {
+	ranks := len(source.Start.Ranks)
+	h := &History{Definitions: source.Definitions, Ranks: make([]RankHistory, ranks), start: source.Start}
+	readers := make([]rankReader, ranks)
 	for rank := range readers {
-		room := min(operations[rank], mostOperations) + int64(len(h.start.Ranks[rank].Pending))
+		room := min(source.Operations[rank], mostOperations) + int64(len(h.start.Ranks[rank].Pending))
 		h.Ranks[rank].Operations = make([]Operation, 0, room)
 		h.Ranks[rank].Timeline = make([]Mark, 0, 2*room)
 		readers[rank] = newRankReader(&h.Ranks[rank], h.start.Ranks[rank])
 	}
 	var readErr error
-	err = j.eachBlock(-1, func(rank int, block *journal.Block) bool {
-		readErr = readers[rank].add(block, j.Ranks)
+	err := source.EachBlock(func(rank int, block *journal.Block) bool {
+		readErr = readers[rank].add(block, ranks)
 		return readErr == nil
 	})
 	if err = cmp.Or(err, readErr); err != nil {
@@ -44,7 +49,7 @@ func (j *Job) readHistory(operations map[int]int64) (_ *History, err error) {
 	}
 	for rank := range readers {
 		readers[rank].finish()
-		readers[rank].addInferredMatches(j, rank)
+		readers[rank].addInferredMatches(source.Unsettled(rank), ranks)
 	}
 	h.match()
 	h.numberCollectives()
@@ -171,17 +176,10 @@ func (r *rankReader) markReturned() {
 }
 
 // addInferredMatches takes from the job's last moment what wildcards matched while their rank could not look.
-func (r *rankReader) addInferredMatches(j *Job, rank int) {
-	if !j.wasCutShort() {
-		return
-	}
-	moment, err := j.Moment()
-	if err != nil {
-		return // they stay unknown
-	}
+func (r *rankReader) addInferredMatches(unsettled []Event, ranks int) {
 	last := r.base + uint64(len(r.Operations)-len(r.carried))
-	for _, receive := range moment.Unsettled(rank) {
-		if !receive.Inferred || receive.Operation == 0 || receive.Operation > last || int(receive.Peer) >= j.Ranks {
+	for _, receive := range unsettled {
+		if !receive.Inferred || receive.Operation == 0 || receive.Operation > last || int(receive.Peer) >= ranks {
 			continue
 		}
 		if index := r.find(last - receive.Operation + 1); index >= 0 && r.Operations[index].Result == nil {
