@@ -1,126 +1,142 @@
 package session
 
 import (
-	"fmt"
-	"os"
-	"time"
-
-	"unhang/internal/process"
+	"unhang/internal/rankset"
+	"unhang/internal/record"
 )
 
-// Outcome says how a session or a job ended.
-type Outcome string
+// Manifest describes a session. [Session] embeds it.
+//
+//	Launch []string           the launch line
+//	Directory string          where that ran
+//	Environment []string      the variables that steer MPI, threads and the search for libraries
+//	Started time.Time
+//	Duration time.Duration
+//	Outcome Outcome
+//	ExitStatus int
+//	Cause string              why unhang ended the session, if it did
+//	Warnings []string
+//	RecordEnd RecordEnd
+//	ReplayOf string           the session that this one replays
+//	Divergence *Divergence    nil unless a replay left its record
+//	Provocation *Provocation  nil unless unhang brought this run's order about
+//	Allocation *Allocation    nil outside Slurm
+//	Owner Owner
+type Manifest = record.Manifest
+
+// Outcome says how a session or a job ended. It is a string, such as "hung".
+type Outcome = record.Outcome
 
 // The outcomes.
 const (
-	Running     Outcome = "running"
-	Finished    Outcome = "finished"
-	Hung        Outcome = "hung"
-	Crashed     Outcome = "crashed"
-	Stopped     Outcome = "stopped"     // a replay, where it was asked to or where it diverged
-	Interrupted Outcome = "interrupted" // by the user or a signal
+	Running     Outcome = record.Running
+	Finished    Outcome = record.Finished
+	Hung        Outcome = record.Hung
+	Crashed     Outcome = record.Crashed
+	Stopped     Outcome = record.Stopped     // a replay, where it was asked to or where it diverged
+	Interrupted Outcome = record.Interrupted // by the user or a signal
 )
 
 // RecordEnd says whether the record lasts as long as the job, and if not, why.
-type RecordEnd string
+type RecordEnd = record.RecordEnd
 
 // The ends of a record.
 const (
-	WithJob       RecordEnd = "with_job" // nothing is known to have cut it short
-	AgentLost     RecordEnd = "agent_lost"
-	StorageFailed RecordEnd = "storage_failed"
+	WithJob       RecordEnd = record.WithJob // nothing is known to have cut it short
+	AgentLost     RecordEnd = record.AgentLost
+	StorageFailed RecordEnd = record.StorageFailed
 )
 
-// Manifest describes a session.
-type Manifest struct {
-	Format int      `json:"format"`
-	Launch []string `json:"launch"`
-	// ReplayLaunch, if set, takes the place of Launch in a replay.
-	ReplayLaunch []string `json:"replay_launch,omitempty"`
-	Directory    string   `json:"directory"`
-	// Environment has the few variables that steer MPI, threads and the search for libraries.
-	Environment []string      `json:"environment,omitempty"`
-	Timeout     time.Duration `json:"timeout,omitempty"`
-	Checksums   bool          `json:"checksums,omitempty"`
-	CallPaths   bool          `json:"call_paths,omitempty"`
-	TraceIO     bool          `json:"trace_io,omitempty"`
-	// Provocation says what unhang did to bring this run's order about, if anything.
-	Provocation *Provocation  `json:"provocation,omitempty"`
-	MPICC       string        `json:"mpicc,omitempty"`
-	Started     time.Time     `json:"started"`
-	Duration    time.Duration `json:"duration,omitempty"`
-	Outcome     Outcome       `json:"outcome"`
-	ExitStatus  int           `json:"exit_status"`
-	// Cause says in a sentence why the session was ended, where unhang ended it.
-	Cause    string   `json:"cause,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-	// RecordEnd is never empty in a session that has been opened.
-	RecordEnd RecordEnd `json:"record_end,omitempty"`
-	// SavedLosses are those of a saved file's Warnings that Session.Losses gave when it was saved.
-	SavedLosses []string `json:"saved_losses,omitempty"`
-	// ReplayOf is the path of the session that this one replays.
-	ReplayOf   string      `json:"replay_of,omitempty"`
-	Divergence *Divergence `json:"divergence,omitempty"`
-	// Allocation is the scheduler's job that unhang ran in, if any.
-	Allocation *Allocation `json:"allocation,omitempty"`
-	OrderOnly  bool        `json:"order_only,omitempty"`
-	Owner      Owner       `json:"owner"`
-	// InputChecksum covers as much of the job's standard input as was stored by then.
-	InputChecksum Checksum `json:"input_checksum,omitzero"`
-}
+// Owner is the process that wrote a session: its Host, User and PID. Alive() reports whether it still runs.
+type Owner = record.Owner
 
-// Allocation is a job of Slurm's.
-type Allocation struct {
-	ID string `json:"id"`
-	// Options are those with which sbatch would grant the same again, as in "--nodes=4".
-	Options []string `json:"options,omitempty"`
-}
+// Allocation is a job of Slurm's: its ID, and the Options with which sbatch would grant the same again.
+type Allocation = record.Allocation
 
-// LaunchForReplay returns the launch line that a replay uses unless it is given another.
-func (m *Manifest) LaunchForReplay() []string {
-	if len(m.ReplayLaunch) > 0 {
-		return m.ReplayLaunch
-	}
-	return m.Launch
-}
+// Checksum is the CRC32 of the first Size bytes of a file.
+type Checksum = record.Checksum
 
-// Divergence is where a replay left its record.
-type Divergence struct {
-	Rank     int    `json:"rank"`    // -1 if it concerns the job as a whole
-	Receive  uint64 `json:"receive"` // the rank's next receive, from 1
-	Site     string `json:"site,omitempty"`
-	Expected string `json:"expected"`
-	Happened string `json:"happened"`
-}
+// Divergence is where a replay left its record. String() makes a sentence of its Rank, Receive, Site, Expected and Happened.
+type Divergence = record.Divergence
 
-func (d *Divergence) String() string {
-	where := ""
-	if d.Rank >= 0 {
-		where = fmt.Sprintf(" on rank %d at receive %d", d.Rank, d.Receive)
-	}
-	if d.Site != "" {
-		where += " (" + d.Site + ")"
-	}
-	return fmt.Sprintf("The replay diverged%s: expected %s, but %s.", where, d.Expected, d.Happened)
-}
+// Provocation says what unhang did to bring an order about (a Flip, or a Delay with its Seed),
+// and what a hunt found: the Failure and its [Culprit].
+type Provocation = record.Provocation
 
-// Owner is the process that writes a session, and whose it is.
-type Owner struct {
-	Host    string `json:"host"`
-	User    int    `json:"user"`
-	PID     int    `json:"pid"`
-	Started uint64 `json:"started"`
-}
+// Culprit is the match behind a failure.
+//
+//	Job, Rank int
+//	N uint64          the receive's number on its rank
+//	Call string
+//	Site Site
+//	Took Message
+//	Instead *Message  what it takes in good runs, or nil
+//	Evidence Evidence
+type Culprit = record.Culprit
 
-// ThisProcess returns the owner for a session that this process writes.
-func ThisProcess() Owner {
-	host, _ := os.Hostname()
-	self := process.Self()
-	return Owner{host, os.Getuid(), self.PID, self.Started}
-}
+// Message describes a send apart from its session: its Sender, Tag, Bytes, Call and Site.
+type Message = record.Message
 
-// Alive reports whether the process still runs. It assumes so for one on another host.
-func (o Owner) Alive() bool {
-	host, _ := os.Hostname()
-	return host != o.Host || process.Process{PID: o.PID, Started: o.Started}.Alive()
-}
+// Evidence says how a Culprit is known to be one.
+type Evidence = record.Evidence
+
+// The kinds of evidence.
+const (
+	Suspected Evidence = record.Suspected // from one session alone
+	Recurring Evidence = record.Recurring // without the match the job gets further, and then loses the same race
+	Confirmed Evidence = record.Confirmed // with the match the job fails, and without it passes
+)
+
+// JobInfo describes one launch of MPI. [Job] embeds it.
+//
+//	Ranks int
+//	Library string   the MPI that the ranks loaded
+//	Programs []string
+//	Builds []Build
+//	Recorded bool    false for a job of which there are only stacks
+//	Hosts []Placement
+//	Missing RankSet  ranks that never reported
+//	Warnings []string
+type JobInfo = record.JobInfo
+
+// Build is a program or library as it was when the job ran: its Path, and as ID its build id or SHA-256.
+type Build = record.Build
+
+// Placement is the Ranks, a [RankSet], that ran on one Host.
+type Placement = record.Placement
+
+// RankSet is an immutable set of ranks. The zero value is empty.
+//
+//	All() iter.Seq[int]  in ascending order
+//	Contains(rank int) bool
+//	Len() int
+//	String() string      "0-3,7"
+//	Union, Intersect, Minus
+type RankSet = rankset.Set
+
+// FileUse is one of the user's files that the job opened.
+//
+//	Path string
+//	Input bool      the job read it first
+//	Output bool
+//	Size int64      when the job first touched it; -1 if it did not exist
+//	Changed() bool  an input is no longer as the job found it
+type FileUse = record.FileUse
+
+// Sources holds the lines around each site and frame, by file and line number: a map[string]map[int]string.
+type Sources = record.Sources
+
+// Line is a line of the job's output: its [Stream], and its Text without the newline.
+type Line = record.Line
+
+// Stream is the job's standard output or standard error.
+type Stream = record.Stream
+
+// The streams, by their descriptors.
+const (
+	Stdout Stream = record.Stdout
+	Stderr Stream = record.Stderr
+)
+
+// LongestLine is the length at which a Line is broken.
+const LongestLine = record.LongestLine

@@ -1,174 +1,141 @@
 package session
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"path"
-	"slices"
-	"time"
-
 	"unhang/internal/journal"
-	"unhang/internal/mpi"
-	"unhang/internal/rankset"
+	"unhang/internal/record"
 	"unhang/stat"
 )
 
 // Moment is all that is known about a job at one time.
-type Moment struct {
-	Time time.Duration `json:"time"` // since the session began
-	// Outcome is Running for a look at a job that went on.
-	Outcome   Outcome   `json:"outcome"`
-	State     State     `json:"state"`
-	Processes []Process `json:"processes"` // by rank
-	// Samples holds rounds of stacks, taken a moment apart. A job that finished has none.
-	Samples [][]stat.Sample `json:"samples,omitempty"`
-	// Guessed has the ranks whose pending wildcards have matches that are only likely.
-	Guessed rankset.Set `json:"guessed,omitzero"`
-}
+//
+//	Time time.Duration
+//	Outcome Outcome
+//	State State          what MPI was doing
+//	Processes []Process  by rank
+//	Samples [][]Sample   rounds of stacks, taken a moment apart; none if the job finished
+type Moment = record.Moment
 
 // Process is a rank as the operating system sees it.
-type Process struct {
-	PID     int    `json:"pid,omitempty"` // 0 for a rank that never reported
-	Program string `json:"program,omitempty"`
-	// Recorded is false if the rank's part of the State is missing or out of date.
-	Recorded bool `json:"recorded"`
-	Threads  int  `json:"threads,omitempty"` // the program's own that are alive
-	// ManyThreads is true under MPI_THREAD_MULTIPLE, where any of them may yet call MPI.
-	ManyThreads bool `json:"many_threads,omitempty"`
-	// Exited is true once the program has called exit or returned from main. MPI may still be finalizing.
-	Exited     bool `json:"exited,omitempty"`
-	ExitStatus int  `json:"exit_status,omitempty"`
-	Signal     int  `json:"signal,omitempty"`  // the fatal one that the rank caught
-	Aborted    bool `json:"aborted,omitempty"` // it called MPI_Abort; the call's Tag is the code
-	// Terminated is true if, under a scheduler, it was told to end by SIGTERM.
-	Terminated bool `json:"terminated,omitempty"`
-	// Gone is true if the process has ended. With none of the above, it was killed.
-	Gone   bool          `json:"gone,omitempty"`
-	GoneAt time.Duration `json:"gone_at,omitempty"`
-	// Doubt says why a rank that is in a call by its record may not be waiting there. It keeps the rank out of any proof.
-	Doubt Doubt `json:"doubt,omitempty"`
-}
+//
+//	PID int        0 for a rank that never reported
+//	Program string
+//	Recorded bool  false if its RankState is missing or out of date
+//	Exited bool    it called exit or returned from main
+//	ExitStatus int
+//	Signal int     the fatal one that it caught
+//	Aborted bool   it called MPI_Abort
+//	Gone bool      the process has ended
+//	Doubt Doubt
+type Process = record.Process
 
-// Doubt is empty for a rank that was seen, more than once, able to run and waiting in MPI itself.
-type Doubt string
+// Doubt says why a rank that is in a call by its record may not be waiting there. It is empty if there is none.
+type Doubt = record.Doubt
 
 // The doubts.
 const (
-	NotWatched   Doubt = "not-watched"    // nobody has looked since its last call began
-	NoStack      Doubt = "no-stack"       // its stack cannot be read as far as the call
-	NotRunning   Doubt = "not-running"    // it is stopped or frozen, or gets no processor
-	InHandler    Doubt = "in-handler"     // it runs a signal handler
-	InCallback   Doubt = "in-callback"    // MPI runs code of the program's
-	InSystemCall Doubt = "in-system-call" // it waits for a file system, a timer or the launcher
-	InNetwork    Doubt = "in-network"     // data that it has sent have not arrived
+	NotWatched   Doubt = record.NotWatched   // nobody has looked since its last call began
+	NoStack      Doubt = record.NoStack      // its stack cannot be read as far as the call
+	NotRunning   Doubt = record.NotRunning   // it is stopped or frozen, or gets no processor
+	InHandler    Doubt = record.InHandler    // it runs a signal handler
+	InCallback   Doubt = record.InCallback   // MPI runs code of the program's
+	InSystemCall Doubt = record.InSystemCall // it waits for a file system, a timer or the launcher
+	InNetwork    Doubt = record.InNetwork    // data that it has sent have not arrived
 )
 
-func (j *Job) readMoment() (*Moment, error) {
-	definitions, err := j.Definitions()
-	if err != nil {
-		return nil, err
-	}
-	stored, newest := map[int]Part{}, uint64(0)
-	for i, share := range j.shares {
-		part, err := j.readPart(share)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		stored[i], newest = part, max(newest, part.Look)
-	}
-	if len(stored) == 0 {
-		return j.momentFromJournal(definitions)
-	}
-	parts := make([]Part, len(j.shares))
-	for i, share := range j.shares {
-		part, found := stored[i]
-		if !found || !part.Final && part.Look < newest {
-			// Its agent was killed or cut off.
-			part = Part{Outcome: Running, Final: true}
-			if part.State, err = j.foldJournal(share, definitions); err != nil {
-				return nil, err
-			}
-		}
-		parts[i] = part
-	}
-	return MergeParts(j.Ranks, parts, definitions), nil
-}
-
-func (j *Job) readPart(share share) (part Part, err error) {
-	name := path.Join(share.dir, momentFile)
-	if err := j.session.storage.readJSONOfRanks(name, &part, j.Ranks); err != nil {
-		return part, err
-	}
-	if err = cmp.Or(validateState(part.State, j.Ranks), part.Samples.Check(j.Ranks)); err == nil && len(part.Processes) != len(part.State.Ranks) {
-		err = errors.New("it has not one process for each rank")
-	}
-	if err != nil {
-		return part, damaged(name, err)
-	}
-	return part, nil
-}
-
-// momentFromJournal is for a job that is still running, or whose agents were all killed.
-func (j *Job) momentFromJournal(definitions Definitions) (_ *Moment, err error) {
-	moment, states := &Moment{Outcome: Running, Processes: make([]Process, j.Ranks)}, make([]State, len(j.shares))
-	for i, share := range j.shares {
-		if states[i], err = j.foldJournal(share, definitions); err != nil {
-			return nil, err
-		}
-		for rank := range share.ranks.All() {
-			moment.Processes[rank].Recorded = j.Recorded
-		}
-	}
-	moment.State = mergeStates(j.Ranks, states, definitions)
-	return moment, nil
-}
-
-func (j *Job) foldJournal(share share, definitions Definitions) (State, error) {
-	start, err := j.startOf(share)
-	if err != nil {
-		return State{}, err
-	}
-	if len(start.Ranks) == 0 && share.ranks.Len() == j.Ranks {
-		start.Ranks = make([]RankState, j.Ranks)
-	}
-	tracker := journal.NewTracker(start, definitions.Comm)
-	for rank := range share.ranks.All() {
-		tracker.Join(rank)
-	}
-	_, err = j.eachBlockOf(share, -1, func(rank int, block *journal.Block) bool {
-		tracker.Fold(rank, block, 0)
-		return true
-	})
-	return tracker.State(), err
-}
-
-// Unsettled returns a rank's pending wildcard receives whose match it has not reported, oldest first. Those that are Inferred show their message.
+// Sample has the stacks of one process.
 //
-// A blocking one is among them only if the job has crashed and a message that fits is too large for it: MPI ends a rank inside such a call.
-func (m *Moment) Unsettled(rank int) (receives []Event) {
-	for _, receive := range m.State.Ranks[rank].Pending {
-		if receive.Unmatched() {
-			receives = append(receives, receive)
-			continue
-		}
-		if m.Outcome != Crashed || receive.Call.Kind() != mpi.Receive || !receive.Has(journal.Wildcard) || receive.Has(journal.Takes|journal.Cancelled) {
-			continue
-		}
-		tooLarge := slices.IndexFunc(m.State.Channels, func(b journal.Backlog) bool {
-			return int(b.To) == rank && b.Count > 0 && b.Last.Bytes > receive.Bytes && receive.Accepts(b.Comm, b.From, b.Tag)
-		})
-		if tooLarge >= 0 {
-			b := &m.State.Channels[tooLarge]
-			receive.Flags, receive.Inferred, receive.Peer, receive.Tag, receive.Bytes = receive.Flags|journal.Takes, true, b.From, b.Tag, b.Last.Bytes
-			receives = append(receives, receive)
-		}
-	}
-	return receives
-}
+//	Rank, PID int
+//	Threads []Stack        the main thread first
+//	Problem string         why the process could not be stopped
+//	Where() (Frame, bool)  its place in the program's own code
+type Sample = stat.Sample
 
-// HasMoment reports whether Moment has one stored to return. Otherwise it must read the whole journal.
-func (j *Job) HasMoment() bool { return len(j.files(momentFile)) > 0 }
+// Stack is one thread.
+//
+//	Thread int
+//	Main bool
+//	State string    "running", "sleeping", ...
+//	Frames []Frame  outermost first
+type Stack = stat.Stack
+
+// Frame is one call on a stack.
+//
+//	Function, File string
+//	Line int
+//	Module string  the path of the binary; empty for Python
+//	Kind FrameKind
+//	Site() string  "app.c:42"
+type Frame = stat.Frame
+
+// FrameKind says whose code a frame runs.
+type FrameKind = stat.Kind
+
+// The kinds of frame.
+const (
+	FrameProgram FrameKind = stat.Program // the user's code and the libraries that it calls
+	FrameSystem  FrameKind = stat.System  // the C library, the loader, language runtimes and the Python interpreter
+	FrameMPI     FrameKind = stat.MPI     // the MPI library with its bindings and transports
+	FrameShim    FrameKind = stat.Shim    // the library that unhang preloads
+)
+
+// State is all that a job's journal implies at one time.
+//
+//	Ranks []RankState
+//	Channels []Backlog    messages that were sent and not received
+//	Collectives []Series  one for each communicator
+type State = journal.State
+
+// RankState is one rank's part of a State. Its events are those that began the operations.
+//
+//	Counts                  embedded
+//	Threads []Activity      those that are in MPI
+//	Pending []Event         operations that have not completed, oldest first
+//	Recent []Event          the last calls, oldest first
+//	Locks []Event           held on windows
+//	Finalized bool
+//	Waits(Activity) []Wait  what one of its threads waits for
+type RankState = journal.RankState
+
+// Counts are a rank's totals: Calls, Operations, Receives, Messages that it sent, and BytesSent.
+type Counts = journal.Counts
+
+// Activity is what a thread is doing in MPI.
+//
+//	Thread uint32
+//	Inside []Event  the call that has not returned; several if MPI called back into the program
+//	Reports []WaitReport
+type Activity = journal.Activity
+
+// WaitReport embeds the [Event] of a call that waits, and has in Awaits the numbers of the operations that it lacks.
+type WaitReport = journal.Report
+
+// Wait is a call that a thread is in or keeps repeating, and what would end it.
+//
+//	Event         embedded
+//	Polling bool  the call keeps failing
+//	For []Event   any one of them for CallWaitsForAny, else all
+type Wait = journal.Wait
+
+// Channel is what MPI keeps messages in order within: a Comm, the ranks From and To, and a Tag.
+type Channel = journal.Channel
+
+// Backlog embeds a [Channel], and has the Count of its messages that no receive has taken, and the Last send.
+type Backlog = journal.Backlog
+
+// Series is the sequence of collectives on one communicator, window or file.
+//
+//	Comm CommID
+//	Entered map[int32]uint64  how many each rank has entered
+//	Closed uint64             how many all members have entered
+//	Open []Round              the first few that some member has not entered
+//	Disagreements []Disagreement
+type Series = journal.Series
+
+// Round is one collective of a [Series]: its Number, from 1, and its Entries, each a [RoundEntry].
+type Round = journal.Round
+
+// RoundEntry embeds a [Shape], and has the Ranks that entered a round with that call, root, size and site.
+type RoundEntry = journal.Entry
+
+// Disagreement has a [Round] whose entries differ, and as Agreed the last before it whose entries did not.
+type Disagreement = journal.Disagreement

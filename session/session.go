@@ -1,96 +1,43 @@
 package session
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path"
-	"path/filepath"
+	"io"
 	"slices"
-	"sync"
+
+	"unhang/internal/store"
 )
+
+// Format is the newest version of the layout on disk that this release reads, and the one that it writes.
+const Format = store.Format
 
 // Session is an opened session. Of one that is still being written, it shows what was there at the time.
 type Session struct {
-	Path string
+	Path string // absolute
 	Manifest
 	Jobs []*Job
 
-	storage *storage
-	sources func() Sources
+	sessionHandle
 }
+
+type sessionHandle = store.SessionHandle
 
 // Open opens a session directory or a saved file. It reads only the manifest and the list of jobs.
 func Open(path string) (*Session, error) {
-	s, err := open(path)
+	stored, err := store.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
-	}
-	return s, nil
-}
-
-func open(path string) (_ *Session, err error) {
-	s := &Session{}
-	if s.Path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	if s.storage, err = openStorage(path); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			s.Close()
-		}
-	}()
-	var version struct{ Format int }
-	if err := s.storage.readJSON(manifestFile, &version); errors.Is(err, fs.ErrNotExist) || err == nil && version.Format < 1 {
-		return nil, errForeign
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot be opened: %w", err)
-	} else if version.Format > Format {
-		return nil, fmt.Errorf("has format %d, and this unhang reads up to %d; use a newer unhang", version.Format, Format)
-	}
-	if err := cmp.Or(s.storage.readJSON(manifestFile, &s.Manifest), s.validate(), s.storage.checkBoard()); err != nil {
-		return nil, fmt.Errorf("cannot be opened: %w", err)
-	}
-	s.upgrade()
-	if s.Outcome == Running && s.storage.archive != nil {
-		s.Outcome, s.Cause = Interrupted, "the session was saved while the job was running"
-	} else if s.Outcome == Running && !s.Owner.Alive() {
-		s.Outcome, s.Cause = Interrupted, "the session was never closed, because unhang was killed; if the job was not killed too, it ran on unwatched"
-	}
-	s.storage.live = s.Outcome == Running
-	s.sources = sync.OnceValue(s.readSources)
-	if err := cmp.Or(s.openJobs(), s.checkRanks()); err != nil {
-		return nil, fmt.Errorf("cannot be opened: %w", err)
+	s := &Session{Path: stored.Path, Manifest: *stored.Manifest, sessionHandle: stored.Handle()}
+	stored.Manifest = &s.Manifest // so that Save keeps what the caller changes
+	for _, job := range stored.Jobs {
+		s.Jobs = append(s.Jobs, newJob(job))
 	}
 	return s, nil
-}
-
-func (s *Session) openJobs() error {
-	listed := s.storage.list(jobsDir, "")
-	for number := 1; ; number++ {
-		job, err := openJob(s, number)
-		if errors.Is(err, fs.ErrNotExist) {
-			if s.Outcome != Running && (slices.Contains(listed, jobDir(number)) || slices.Contains(listed, jobDir(number+1))) {
-				return damaged(path.Join(jobDir(number), jobFile), errors.New("it is missing"))
-			}
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		s.Jobs = append(s.Jobs, job)
-	}
 }
 
 // Close releases the session's files.
-func (s *Session) Close() { s.storage.close() }
-
-// BytesRead says how much of the record has been read so far, counting each pass over it. It is safe for concurrent use.
-func (s *Session) BytesRead() int64 { return s.storage.bytesRead.Load() }
+func (s *Session) Close() { store.SessionOf(s).Close() }
 
 // Job returns the job with this number, from 1. With 0 it returns the one that failed, else the last.
 func (s *Session) Job(number int) (*Job, error) {
@@ -112,8 +59,54 @@ func (s *Session) Job(number int) (*Job, error) {
 	return s.Jobs[len(s.Jobs)-1], nil
 }
 
-// View returns the user's place, as the TUI stored it, or nil.
-func (s *Session) View() (view json.RawMessage) {
-	_ = s.storage.readOptional(viewFile, &view) // a place that is lost only means starting at the top
-	return view
+// Losses returns a warning for each file that was cut short or lost, which would pass for that of a shorter run,
+// and for each that has changed and can still be read. Other damage is left to the error of whatever reads the part.
+func (s *Session) Losses() []string { return store.SessionOf(s).Losses() }
+
+// Input returns what the job was given on its standard input.
+func (s *Session) Input() (*io.SectionReader, error) { return store.SessionOf(s).Input() }
+
+// Output returns the lines in about the last limit bytes of the job's output.
+func (s *Session) Output(limit int64) (lines []Line, err error) {
+	return store.SessionOf(s).Output(limit)
 }
+
+// OutputTail visits the pieces of output that make up about the last limit bytes, in order.
+func (s *Session) OutputTail(limit int64, visit func(Stream, []byte) error) error {
+	return store.SessionOf(s).OutputTail(limit, visit)
+}
+
+// Files lists the user's files that the jobs and their scripts opened.
+func (s *Session) Files() (files []FileUse, err error) { return store.SessionOf(s).Files() }
+
+// Sources returns the source lines that were copied while the job ran.
+func (s *Session) Sources() Sources { return store.SessionOf(s).Sources() }
+
+// Save packs the session into one file. The file appears whole or not at all.
+// If it exists and Overwrite is not set, the error is fs.ErrExist.
+// Only the user can read it, since it has the job's standard input and random bytes.
+func (s *Session) Save(target string, options SaveOptions) error {
+	chosen := *store.SessionOf(s)
+	chosen.Jobs = nil // the caller may have shortened s.Jobs
+	for _, job := range s.Jobs {
+		chosen.Jobs = append(chosen.Jobs, store.JobOf(job))
+	}
+	return chosen.Save(target, options)
+}
+
+// SaveOptions say what goes into a saved file. The zero value keeps all that a reader needs.
+//
+//	OrderOnly bool   keep what replay needs, and leave out journal, source lines and output
+//	Overwrite bool
+//	Codec     Codec
+type SaveOptions = store.SaveOptions
+
+// Codec says how a saved file holds the senders of wildcard receives. A reader sees no difference.
+type Codec = store.Codec
+
+// The codecs.
+const (
+	Auto       Codec = store.Auto       // for each rank the smaller of the two; in a large job Senders
+	Senders    Codec = store.Senders    // a column of their own
+	ClockDelta Codec = store.ClockDelta // moves against Lamport order, which is rebuilt from the journal's sends
+)
