@@ -134,6 +134,7 @@ type Checksum struct {
 
 // Write adds to the bytes that it stands for.
 func (c *Checksum) Write(data []byte) (int, error) {
-	c.Size, c.CRC32 = c.Size+int64(len(data)), crc32.Update(c.CRC32, crc32.IEEETable, data)
+	c.Size += int64(len(data))
+	c.CRC32 = crc32.Update(c.CRC32, crc32.IEEETable, data)
 	return len(data), nil
 }

@@ -69,15 +69,20 @@ func (m *Moment) Unsettled(rank int) (receives []journal.Event) {
 			receives = append(receives, receive)
 			continue
 		}
-		if m.Outcome != Crashed || receive.Call.Kind() != mpi.Receive || !receive.Has(journal.Wildcard) || receive.Has(journal.Takes|journal.Cancelled) {
+		wildcard := receive.Call.Kind() == mpi.Receive && receive.Has(journal.Wildcard)
+		settled := receive.Has(journal.Takes | journal.Cancelled)
+		if m.Outcome != Crashed || !wildcard || settled {
 			continue
 		}
 		tooLarge := slices.IndexFunc(m.State.Channels, func(b journal.Backlog) bool {
-			return int(b.To) == rank && b.Count > 0 && b.Last.Bytes > receive.Bytes && receive.Accepts(b.Comm, b.From, b.Tag)
+			waiting := int(b.To) == rank && b.Count > 0
+			return waiting && b.Last.Bytes > receive.Bytes && receive.Accepts(b.Comm, b.From, b.Tag)
 		})
 		if tooLarge >= 0 {
 			b := &m.State.Channels[tooLarge]
-			receive.Flags, receive.Inferred, receive.Peer, receive.Tag, receive.Bytes = receive.Flags|journal.Takes, true, b.From, b.Tag, b.Last.Bytes
+			receive.Flags |= journal.Takes
+			receive.Inferred = true
+			receive.Peer, receive.Tag, receive.Bytes = b.From, b.Tag, b.Last.Bytes
 			receives = append(receives, receive)
 		}
 	}

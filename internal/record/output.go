@@ -32,7 +32,8 @@ func (s *Splitter) Add(stream Stream, data []byte, emit func(Line)) {
 	for len(data) > 0 {
 		piece := data[:min(len(data), LongestLine-len(*partial))]
 		piece, _, ended := bytes.Cut(piece, []byte("\n"))
-		*partial, data = append(*partial, piece...), data[len(piece):]
+		*partial = append(*partial, piece...)
+		data = data[len(piece):]
 		if ended {
 			data = data[1:]
 		}

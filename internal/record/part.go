@@ -40,8 +40,12 @@ func Graver(a, b Outcome) Outcome {
 func Summarize(parts []Part) Part {
 	all := Part{Final: true}
 	for _, part := range parts {
-		all.Outcome, all.State.Forgetful = Graver(all.Outcome, part.Outcome), all.State.Forgetful || part.State.Forgetful
-		if all.Final && (!part.Final || part.Time > all.Time) || !part.Final && part.Time < all.Time {
+		all.Outcome = Graver(all.Outcome, part.Outcome)
+		all.State.Forgetful = all.State.Forgetful || part.State.Forgetful
+		firstLive := all.Final && !part.Final
+		endedLater := all.Final && part.Time > all.Time
+		lookedEarlier := !part.Final && part.Time < all.Time
+		if firstLive || endedLater || lookedEarlier {
 			all.Time, all.Final = part.Time, part.Final
 		}
 	}
@@ -55,7 +59,8 @@ func MergeParts(ranks int, parts []Part, definitions Definitions) *Moment {
 	var states []journal.State
 	var samples []stat.Packed
 	for _, part := range parts {
-		states, samples = append(states, part.State), append(samples, part.Samples)
+		states = append(states, part.State)
+		samples = append(samples, part.Samples)
 		for i, process := range part.Processes {
 			moment.Processes[part.State.Number(i)] = process
 		}

@@ -48,7 +48,8 @@ func (s *Session) Input() (*io.SectionReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	want, found := s.InputChecksum, record.Checksum{}
+	want := s.InputChecksum
+	found := record.Checksum{}
 	if entry := s.storage.stored[inputFile]; entry != nil {
 		want = record.Checksum{Size: input.Size(), CRC32: entry.CRC32}
 	}

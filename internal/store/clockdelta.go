@@ -48,7 +48,8 @@ func (j *Job) planDeltas(limit int) (deltaPlan, error) {
 			continue
 		}
 		if why := plan.add(t, rank, blocks[rank]); why != "" {
-			plan.unfit[why], blocks[rank] = append(plan.unfit[why], rank), nil
+			plan.unfit[why] = append(plan.unfit[why], rank)
+			blocks[rank] = nil
 		}
 	}
 	return plan, verifyBlocks(t.timelines, blocks)

@@ -107,13 +107,15 @@ func (j *Job) OrderSizes() (OrderSizes, error) {
 	}
 	sizes := OrderSizes{Auto: int64(senders), Senders: int64(senders)}
 	plan, whyNot := j.planDeltas(mostTraffic)
-	if sizes.NoClockDelta = whyNot; whyNot != nil {
+	sizes.NoClockDelta = whyNot
+	if whyNot != nil {
 		return sizes, nil
 	}
 	growth, err := plan.growth(reader)
 	sizes.ClockDelta = sizes.Senders
 	for _, bytes := range growth {
-		if sizes.ClockDelta += bytes; bytes < 0 && plan.traffic <= autoTraffic {
+		sizes.ClockDelta += bytes
+		if bytes < 0 && plan.traffic <= autoTraffic {
 			sizes.Auto += bytes
 		}
 	}

@@ -19,7 +19,8 @@ func (j *Job) readDefinitions() (record.Definitions, error) {
 	if err != nil {
 		return definitions, err
 	}
-	left, groups := allowanceFor(j.Ranks), map[string]journal.Group{}
+	left := allowanceFor(j.Ranks)
+	groups := map[string]journal.Group{}
 	// Each host has its own copy, and a program may make the same group in every step.
 	shared := func(group journal.Group) journal.Group {
 		runs, _ := group.MarshalBinary()
@@ -42,7 +43,8 @@ func (j *Job) readDefinitions() (record.Definitions, error) {
 			if err := validateComm(comm, j.Ranks); err != nil {
 				return definitions, err
 			}
-			comm.Members, comm.Remote = shared(comm.Members), shared(comm.Remote)
+			comm.Members = shared(comm.Members)
+			comm.Remote = shared(comm.Remote)
 			if parent := definitions.Comms[comm.Parent]; comm.Members == nil && parent != nil {
 				comm.Members, comm.Remote = parent.Members, parent.Remote
 			}

@@ -52,7 +52,8 @@ func readDocument(file fs.File) ([]byte, error) {
 	var text bytes.Buffer
 	for err == nil {
 		before := text.Len()
-		if _, err = io.CopyN(&text, file, 1<<20); bytes.IndexByte(text.Bytes()[before:], 0) >= 0 || text.Len() > maxDocument {
+		_, err = io.CopyN(&text, file, 1<<20)
+		if bytes.IndexByte(text.Bytes()[before:], 0) >= 0 || text.Len() > maxDocument {
 			return nil, errors.New("it is not JSON")
 		}
 	}

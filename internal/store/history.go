@@ -22,7 +22,7 @@ func (j *Job) readHistory(operations map[int]int64) (*history.History, error) {
 		Definitions: definitions,
 		Start:       start,
 		Operations:  operations,
-		EachBlock:   func(visit func(int, *journal.Block) bool) error { return j.eachBlock(-1, visit) },
+		EachBlock:   func(visit func(int, *journal.Block) bool) error { return j.eachBlock(allRanks, visit) },
 		Unsettled:   j.unsettled,
 	})
 }

@@ -66,7 +66,8 @@ type share struct {
 }
 
 func (j *Job) findShares() error {
-	storage, all := j.session.storage, rankset.Range(0, j.Ranks-1)
+	storage := j.session.storage
+	all := rankset.Range(0, j.Ranks-1)
 	add := func(dir string, ranks rankset.Set) {
 		j.shares = append(j.shares, share{dir, ranks, sync.OnceValues(func() ([]*chunk.File, error) { return j.openSegments(dir) })})
 	}
@@ -177,8 +178,10 @@ func placedRanks(info *record.JobInfo) (ranks rankset.Set) {
 
 // addHost takes in what one host knows.
 func addHost(info *record.JobInfo, host record.JobInfo) {
-	info.Library, info.Hosts = cmp.Or(info.Library, host.Library), append(info.Hosts, host.Hosts...)
-	info.Programs, info.Warnings = appendNew(info.Programs, host.Programs), appendNew(info.Warnings, host.Warnings)
+	info.Library = cmp.Or(info.Library, host.Library)
+	info.Hosts = append(info.Hosts, host.Hosts...)
+	info.Programs = appendNew(info.Programs, host.Programs)
+	info.Warnings = appendNew(info.Warnings, host.Warnings)
 	info.Builds = appendNew(info.Builds, host.Builds)
 }
 

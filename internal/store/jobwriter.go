@@ -26,12 +26,15 @@ type JobPlace struct {
 func (d Dir) FindJob(fits func(number int, info record.JobInfo) bool) (place JobPlace, found bool, err error) {
 	for place = (JobPlace{1, 1}); ; place.Number++ {
 		var info record.JobInfo
-		if err := d.readJSON(path.Join(jobDir(place.Number), jobFile), &info); errors.Is(err, fs.ErrNotExist) {
+		err := d.readJSON(path.Join(jobDir(place.Number), jobFile), &info)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			return place, false, nil
-		} else if err != nil || fits(place.Number, info) {
-			return place, err == nil, err
-		}
-		if info.Recorded {
+		case err != nil:
+			return place, false, err
+		case fits(place.Number, info):
+			return place, true, nil
+		case info.Recorded:
 			place.Recorded++
 		}
 	}
@@ -163,7 +166,8 @@ func (w *JobWriter) NextSegment(state journal.State, limit int64) error {
 	if err != nil {
 		return err
 	}
-	w.segments, w.stateSize = append(w.segments, 0), int64(len(framed))
+	w.segments = append(w.segments, 0)
+	w.stateSize = int64(len(framed))
 	err = w.appendToSegment(framed)
 	total := limit / segmentsPerLimit
 	for _, size := range w.segments {
@@ -171,7 +175,8 @@ func (w *JobWriter) NextSegment(state journal.State, limit int64) error {
 	}
 	for ; err == nil && total > limit && len(w.segments) > 2; w.firstSegment++ {
 		err = w.store.Remove(w.path(segmentName(w.firstSegment)))
-		total, w.segments = total-w.segments[0], w.segments[1:]
+		total = total - w.segments[0]
+		w.segments = w.segments[1:]
 	}
 	return err
 }

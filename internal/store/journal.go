@@ -52,7 +52,7 @@ func (j *Job) start() (_ journal.State, capped bool, err error) {
 // startOf has no ranks if the share's journal is whole.
 func (j *Job) startOf(share share) (state journal.State, err error) {
 	segments, err := share.segments()
-	if err != nil || len(segments) == 0 || len(segments[0].Entries) == 0 || segments[0].Entries[0].Kind != stateChunk {
+	if err != nil || len(segments) == 0 || !startsWithState(segments[0]) {
 		return state, err
 	}
 	if err := readJSONChunk(segments[0], segments[0].Entries[0], &state, allowanceFor(j.Ranks)); err != nil {
@@ -64,7 +64,19 @@ func (j *Job) startOf(share share) (state journal.State, err error) {
 	return state, nil
 }
 
-// eachBlock visits one rank's blocks in order, or with -1 those of all. The block is reused.
+func startsWithState(segment *chunk.File) bool {
+	return len(segment.Entries) > 0 && segment.Entries[0].Kind == stateChunk
+}
+
+// hasBlock reports whether a chunk of the share's journal is a block of one of its own ranks.
+func (s share) hasBlock(entry chunk.Entry) bool {
+	return entry.Kind == blockChunk && s.ranks.Contains(int(entry.Rank))
+}
+
+// allRanks, in place of a rank, asks for the blocks of all.
+const allRanks = -1
+
+// eachBlock visits one rank's blocks in order, or those of allRanks. The block is reused.
 func (j *Job) eachBlock(rank int, visit func(rank int, block *journal.Block) bool) error {
 	for _, share := range j.shares {
 		if rank >= 0 && !share.ranks.Contains(rank) {
@@ -82,7 +94,8 @@ func (j *Job) eachBlockOf(share share, rank int, visit func(rank int, block *jou
 	var block journal.Block
 	for _, segment := range segments {
 		for _, entry := range segment.Entries {
-			if entry.Kind != blockChunk || !share.ranks.Contains(int(entry.Rank)) || rank >= 0 && int(entry.Rank) != rank {
+			wanted := rank < 0 || int(entry.Rank) == rank
+			if !wanted || !share.hasBlock(entry) {
 				continue
 			}
 			if err := j.readBlock(segment, entry, &block); err != nil {
@@ -133,7 +146,7 @@ func (j *Job) journalEnds() (map[int]uint64, error) {
 		}
 		for _, segment := range slices.Backward(segments) {
 			for _, entry := range slices.Backward(segment.Entries) {
-				if _, seen := ends[int(entry.Rank)]; seen || entry.Kind != blockChunk || !share.ranks.Contains(int(entry.Rank)) {
+				if _, seen := ends[int(entry.Rank)]; seen || !share.hasBlock(entry) {
 					continue
 				}
 				if err := j.readBlock(segment, entry, &block); err != nil {

@@ -37,7 +37,8 @@ func allowanceFor(ranks int) *allowance {
 }
 
 func (a *allowance) spend(text []byte) error {
-	a.text, a.weight = a.text-int64(len(text)), a.weight+weightPerByte*int64(len(text))-weigh(text)
+	a.text -= int64(len(text))
+	a.weight = a.weight + weightPerByte*int64(len(text)) - weigh(text)
 	if a.weight < 0 {
 		return errInflates
 	}
@@ -69,17 +70,22 @@ func weigh(text []byte) (weight int64) {
 		case c >= '0' && c <= '9' && at.isRun && at.commas == 2:
 			at.length = min(10*at.length+int64(c-'0'), journal.MostRanks)
 		case c == ',':
-			weight, at.commas = weight+at.each, at.commas+1
+			weight += at.each
+			at.commas += 1
 		case c == '{':
-			outer, at = append(outer, at), level{}
+			outer = append(outer, at)
+			at = level{}
 		case c == '[':
-			outer, at = append(outer, at), level{each: ofStruct, isRun: at.each != 0}
+			outer = append(outer, at)
+			at = level{each: ofStruct, isRun: at.each != 0}
 			if at.isRun || string(key) == "numbers" || string(key) == "awaits" {
 				at.each = ofNumber
 			}
 			weight += at.each
 		case (c == ']' || c == '}') && len(outer) > 0:
-			weight, at, outer = weight+ofRank*at.length, outer[len(outer)-1], outer[:len(outer)-1]
+			weight = weight + ofRank*at.length
+			at = outer[len(outer)-1]
+			outer = outer[:len(outer)-1]
 		}
 	}
 	return weight
@@ -93,7 +99,8 @@ func (s *Session) checkRanks() error {
 		for _, share := range job.shares {
 			placed += share.ranks.Len()
 		}
-		if claimed += int64(max(placed, job.Ranks)); job.Ranks < 0 || job.Ranks > journal.MostRanks {
+		claimed += int64(max(placed, job.Ranks))
+		if job.Ranks < 0 || job.Ranks > journal.MostRanks {
 			return fmt.Errorf("%w: job %d claims %d ranks", chunk.ErrDamaged, job.Number, job.Ranks)
 		}
 	}

@@ -74,22 +74,29 @@ func (j *Job) losses() (found []string) {
 		return rankset.Of(ranks...)
 	}
 	if reader, err := j.Order(); err == nil {
-		if ranks := short(func(rank int, counts journal.Counts) bool {
+		ranks := short(func(rank int, counts journal.Counts) bool {
 			calls, err := reader.Calls(rank)
 			return err == nil && calls < counts.Calls
-		}); !ranks.Empty() {
+		})
+		if !ranks.Empty() {
 			found = append(found, fmt.Sprintf("the order of %s is cut short, so a replay repeats only its beginning and then runs free", ranks.Phrase()))
 		}
 	}
 	ends, endsErr := j.journalEnds()
 	if start, _, err := j.start(); err == nil && endsErr == nil {
-		if ranks := short(func(rank int, counts journal.Counts) bool {
+		ranks := short(func(rank int, counts journal.Counts) bool {
 			return max(ends[rank], start.Ranks[rank].Operations) < counts.Operations
-		}); !ranks.Empty() {
+		})
+		if !ranks.Empty() {
 			found = append(found, fmt.Sprintf("the journal of %s is cut short, so the last calls are missing", ranks.Phrase()))
 		}
 	}
-	if file, err := j.chunks(definitionsFile); err == nil && (file.Rest > 0 || len(file.Entries) == 0 && len(ends) > 0) {
+	definitions, err := j.chunks(definitionsFile)
+	if err != nil {
+		return found
+	}
+	emptied := len(definitions.Entries) == 0 && len(ends) > 0
+	if definitions.Rest > 0 || emptied {
 		found = append(found, "the definitions are cut short, so some call sites and communicators are unknown")
 	}
 	return found

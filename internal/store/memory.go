@@ -113,13 +113,14 @@ func (j *Job) measureExtent() (extent, error) {
 // sampleBlocks measures all blocks of a short journal, and some of a long one, the same each time.
 func (j *Job) sampleBlocks() (size memory.Size, err error) {
 	const wanted = 256
-	blocks, random := j.countBlocks(), rand.New(rand.NewPCG(0, 0))
+	blocks := j.countBlocks()
+	random := rand.New(rand.NewPCG(0, 0))
 	var block journal.Block
 	for _, share := range j.shares {
 		segments, _ := share.segments() // journalEnds has reported it
 		for _, segment := range segments {
 			for _, entry := range segment.Entries {
-				if entry.Kind != blockChunk || !share.ranks.Contains(int(entry.Rank)) || random.Int64N(blocks) >= wanted {
+				if !share.hasBlock(entry) || random.Int64N(blocks) >= wanted {
 					continue
 				}
 				if err := j.readBlock(segment, entry, &block); err != nil {

@@ -64,7 +64,8 @@ func decodeMisses(misses []record.Miss, data []byte) ([]record.Miss, error) {
 			if length <= 0 {
 				return nil, cdc.ErrCorrupt
 			}
-			f[i], data = value, data[length:]
+			f[i] = value
+			data = data[length:]
 		}
 		operations += f[0]
 		misses = append(misses, record.Miss{Operations: operations, Failures: f[1], Shape: journal.Shape{

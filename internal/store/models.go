@@ -45,8 +45,9 @@ func (j *Job) learnModels(models []*smm.Model) error {
 	if err != nil {
 		return err
 	}
-	learners, end := map[int]*smm.Learner{}, moment.Time.Microseconds()
-	err = j.eachBlock(-1, func(rank int, block *journal.Block) bool {
+	learners := map[int]*smm.Learner{}
+	end := moment.Time.Microseconds()
+	err = j.eachBlock(allRanks, func(rank int, block *journal.Block) bool {
 		if models[rank] == nil && len(block.Times) > 0 {
 			if learners[rank] == nil {
 				learners[rank] = smm.NewLearner(rank)
@@ -65,7 +66,8 @@ func (j *Job) learnModels(models []*smm.Model) error {
 // joinCopies makes one site of the copies of a call. Ranks that differ in one condition may run different copies of a whole loop.
 func (j *Job) joinCopies(models []*smm.Model) error {
 	definitions, err := j.Definitions()
-	first, renamed := map[string]smm.Place{}, map[smm.Place]smm.Place{}
+	first := map[string]smm.Place{}
+	renamed := map[smm.Place]smm.Place{}
 	rename := func(place smm.Place) smm.Place {
 		name, known := renamed[place]
 		if !known {
@@ -76,7 +78,8 @@ func (j *Job) joinCopies(models []*smm.Model) error {
 			if _, seen := first[line]; !seen {
 				first[line] = place
 			}
-			name, renamed[place] = first[line], first[line]
+			name = first[line]
+			renamed[place] = first[line]
 		}
 		return name
 	}

@@ -15,7 +15,8 @@ func (j *Job) readMoment() (*record.Moment, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, newest := map[int]record.Part{}, uint64(0)
+	stored := map[int]record.Part{}
+	newest := uint64(0)
 	for i, share := range j.shares {
 		part, err := j.readPart(share)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -24,7 +25,8 @@ func (j *Job) readMoment() (*record.Moment, error) {
 		if err != nil {
 			return nil, err
 		}
-		stored[i], newest = part, max(newest, part.Look)
+		stored[i] = part
+		newest = max(newest, part.Look)
 	}
 	if len(stored) == 0 {
 		return j.momentFromJournal(definitions)
@@ -32,10 +34,12 @@ func (j *Job) readMoment() (*record.Moment, error) {
 	parts := make([]record.Part, len(j.shares))
 	for i, share := range j.shares {
 		part, found := stored[i]
-		if !found || !part.Final && part.Look < newest {
+		outOfDate := !part.Final && part.Look < newest
+		if !found || outOfDate {
 			// Its agent was killed or cut off.
 			part = record.Part{Outcome: record.Running, Final: true}
-			if part.State, err = j.foldJournal(share, definitions); err != nil {
+			part.State, err = j.foldJournal(share, definitions)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -49,7 +53,8 @@ func (j *Job) readPart(share share) (part record.Part, err error) {
 	if err := j.session.storage.readJSONOfRanks(name, &part, j.Ranks); err != nil {
 		return part, err
 	}
-	if err = cmp.Or(validateState(part.State, j.Ranks), part.Samples.Check(j.Ranks)); err == nil && len(part.Processes) != len(part.State.Ranks) {
+	err = cmp.Or(validateState(part.State, j.Ranks), part.Samples.Check(j.Ranks))
+	if err == nil && len(part.Processes) != len(part.State.Ranks) {
 		err = errors.New("it has not one process for each rank")
 	}
 	if err != nil {
@@ -60,7 +65,8 @@ func (j *Job) readPart(share share) (part record.Part, err error) {
 
 // momentFromJournal is for a job that is still running, or whose agents were all killed.
 func (j *Job) momentFromJournal(definitions record.Definitions) (_ *record.Moment, err error) {
-	moment, states := &record.Moment{Outcome: record.Running, Processes: make([]record.Process, j.Ranks)}, make([]journal.State, len(j.shares))
+	moment := &record.Moment{Outcome: record.Running, Processes: make([]record.Process, j.Ranks)}
+	states := make([]journal.State, len(j.shares))
 	for i, share := range j.shares {
 		if states[i], err = j.foldJournal(share, definitions); err != nil {
 			return nil, err
@@ -85,7 +91,7 @@ func (j *Job) foldJournal(share share, definitions record.Definitions) (journal.
 	for rank := range share.ranks.All() {
 		tracker.Join(rank)
 	}
-	_, err = j.eachBlockOf(share, -1, func(rank int, block *journal.Block) bool {
+	_, err = j.eachBlockOf(share, allRanks, func(rank int, block *journal.Block) bool {
 		tracker.Fold(rank, block, 0)
 		return true
 	})

@@ -35,7 +35,8 @@ func (w *OutputWriter) Append(stream record.Stream, data []byte) (err error) {
 		if err = os.Rename(w.dir.path(outputFile), w.dir.path(earlierOutputFile)); err != nil {
 			return err
 		}
-		if w.file, err = w.dir.openLog(outputFile); err != nil {
+		w.file, err = w.dir.openLog(outputFile)
+		if err != nil {
 			return err
 		}
 		w.size = 0
@@ -66,7 +67,8 @@ func (s *Session) OutputTail(limit int64, visit func(record.Stream, []byte) erro
 		}
 		for _, entry := range slices.Backward(file.Entries) {
 			if limit > 0 && (entry.Kind == uint32(record.Stdout) || entry.Kind == uint32(record.Stderr)) {
-				pieces, limit = append(pieces, piece{file, entry}), limit-int64(entry.Size)
+				pieces = append(pieces, piece{file, entry})
+				limit -= int64(entry.Size)
 			}
 		}
 	}

@@ -158,7 +158,8 @@ func (p packer) document(name string, value any) error {
 		packed.Reset()
 		w, _ := flate.NewWriter(&packed, level)
 		_, _ = w.Write(text) // a buffer takes all
-		if w.Close(); len(text) <= mostInflation*packed.Len() {
+		w.Close()
+		if len(text) <= mostInflation*packed.Len() {
 			break
 		}
 	}

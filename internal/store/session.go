@@ -40,10 +40,12 @@ func Open(path string) (*Session, error) {
 
 func open(path string) (_ *Session, err error) {
 	s := &Session{Manifest: &record.Manifest{}}
-	if s.Path, err = filepath.Abs(path); err != nil {
+	s.Path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
-	if s.storage, err = openStorage(path); err != nil {
+	s.storage, err = openStorage(path)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {

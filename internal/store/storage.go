@@ -97,7 +97,8 @@ func openStorage(path string) (*storage, error) {
 	if err != nil {
 		defer file.Close()
 		start := make([]byte, 64)
-		if _, _ = file.ReadAt(start, 0); strings.HasPrefix(string(start), "PK") && strings.Contains(string(start), manifestFile) {
+		_, _ = file.ReadAt(start, 0)
+		if strings.HasPrefix(string(start), "PK") && strings.Contains(string(start), manifestFile) {
 			return nil, errBroken
 		}
 		return nil, errForeign
@@ -112,14 +113,21 @@ func openStorage(path string) (*storage, error) {
 
 func (s *storage) index(archive *zip.Reader) error {
 	var names []string
-	inflated, limit := uint64(0), uint64(inflationLimit(s.archiveSize))
+	inflated := uint64(0)
+	limit := uint64(inflationLimit(s.archiveSize))
 	for _, entry := range archive.File {
-		s.stored[entry.Name], names, inflated = entry, append(names, entry.Name), inflated+min(entry.UncompressedSize64, limit+1)
+		s.stored[entry.Name] = entry
+		names = append(names, entry.Name)
+		inflated = inflated + min(entry.UncompressedSize64, limit+1)
 	}
+	hasOurFiles := s.stored[manifestFile] != nil && s.stored[filesFile] != nil
+	hasSeal := strings.HasPrefix(archive.Comment, sealPrefix)
+	repeatsName := len(names) != len(s.stored)
+	leadsOutside := slices.ContainsFunc(names, func(name string) bool { return !fs.ValidPath(name) })
 	switch {
-	case (s.stored[manifestFile] == nil || s.stored[filesFile] == nil) && !strings.HasPrefix(archive.Comment, sealPrefix):
+	case !hasOurFiles && !hasSeal:
 		return errForeign
-	case archive.Comment != seal(names) || len(names) != len(s.stored) || slices.ContainsFunc(names, func(name string) bool { return !fs.ValidPath(name) }):
+	case archive.Comment != seal(names) || repeatsName || leadsOutside:
 		return errBroken
 	case inflated > limit: // the reader of an entry holds it to the size that it states
 		return fmt.Errorf("cannot be opened: %w: %w", chunk.ErrDamaged, errInflates)
@@ -147,7 +155,8 @@ func (s *storage) close() {
 func (s *storage) section(name string) (*io.SectionReader, error) {
 	if entry := s.stored[name]; entry != nil {
 		offset, err := entry.DataOffset()
-		if err != nil || offset < 0 || entry.Method != zip.Store || entry.CompressedSize64 != entry.UncompressedSize64 {
+		uncompressed := entry.Method == zip.Store && entry.CompressedSize64 == entry.UncompressedSize64
+		if err != nil || offset < 0 || !uncompressed {
 			return nil, fmt.Errorf("%w: %s was repacked or altered; copy or save the session again", chunk.ErrDamaged, name)
 		}
 		return io.NewSectionReader(countedReader{s.archive, &s.bytesRead}, offset, int64(entry.CompressedSize64)), nil

@@ -48,7 +48,7 @@ func (j *Job) readTraffic(hidden func(rank int) bool, limit int) (*traffic, erro
 	for rank := range t.ranks {
 		t.ranks[rank] = rankTraffic{hidden: hidden(rank), open: map[uint64]span{}}
 	}
-	err = j.eachBlock(-1, func(rank int, block *journal.Block) bool {
+	err = j.eachBlock(allRanks, func(rank int, block *journal.Block) bool {
 		t.size += t.ranks[rank].add(&t.timelines[rank], block)
 		return t.size <= limit
 	})
@@ -70,7 +70,8 @@ func (r *rankTraffic) add(timeline *cdc.Timeline, block *journal.Block) (count i
 			count++
 		case event.Has(journal.Takes):
 			r.take(event.About())
-			if timeline.Steps = append(timeline.Steps, cdc.Receive); !r.hidden {
+			timeline.Steps = append(timeline.Steps, cdc.Receive)
+			if !r.hidden {
 				timeline.Senders = append(timeline.Senders, event.Peer)
 			}
 		}
@@ -86,7 +87,8 @@ func (r *rankTraffic) post(event *journal.Event) {
 	}
 	r.postings++
 	if event.Call.Kind() != mpi.Probe && r.claimed < len(r.wildcards) {
-		r.open[event.Operation], r.claimed = span{r.claimed, len(r.wildcards)}, len(r.wildcards)
+		r.open[event.Operation] = span{r.claimed, len(r.wildcards)}
+		r.claimed = len(r.wildcards)
 	}
 }
 

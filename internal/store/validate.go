@@ -32,8 +32,14 @@ func validateJob(info *record.JobInfo, ranks int) error {
 func validBlock(block *journal.Block, ranks int) bool {
 	const longestRun = 1 << 50 // microseconds; 35 years
 	times := block.Times
-	return (len(times) == 0 || times[0] >= 0 && times[len(times)-1] < longestRun && slices.IsSorted(times)) &&
-		!slices.ContainsFunc(block.Shapes, func(s journal.Shape) bool { return int(s.Peer) >= ranks || s.Kind > journal.Sum })
+	if len(times) > 0 {
+		inRange := times[0] >= 0 && times[len(times)-1] < longestRun
+		if !inRange || !slices.IsSorted(times) {
+			return false
+		}
+	}
+	impossible := func(s journal.Shape) bool { return int(s.Peer) >= ranks || s.Kind > journal.Sum }
+	return !slices.ContainsFunc(block.Shapes, impossible)
 }
 
 func validateComm(comm *journal.Comm, ranks int) error {
@@ -46,35 +52,65 @@ func validateComm(comm *journal.Comm, ranks int) error {
 
 // validateState says why a state cannot be that of a job with so many ranks, or a part of it.
 func validateState(state journal.State, ranks int) error {
-	outside := func(rank int32) bool { return rank < 0 || int(rank) >= ranks }
-	strange := func(event journal.Event) bool { return int(event.Peer) >= ranks }
-	strangeRound := func(round journal.Round) bool {
-		return slices.ContainsFunc(round.Entries, func(entry journal.Entry) bool {
-			return int(entry.Peer) >= ranks || len(entry.Ranks) == 0 || len(entry.Ranks) > ranks || slices.ContainsFunc(entry.Ranks, outside)
-		})
-	}
-	if state.Numbers == nil && len(state.Ranks) != ranks || state.Numbers != nil && len(state.Numbers) != len(state.Ranks) ||
-		slices.ContainsFunc(state.Numbers, func(rank int) bool { return rank < 0 || rank >= ranks }) {
+	size := jobSize(ranks)
+	switch {
+	case !size.fits(state):
 		return fmt.Errorf("it is not that of %d ranks", ranks)
-	}
-	for _, rank := range state.Ranks {
-		if slices.ContainsFunc(rank.Pending, strange) || slices.ContainsFunc(rank.Recent, strange) || slices.ContainsFunc(rank.Locks, strange) ||
-			slices.ContainsFunc(rank.Threads, func(thread journal.Activity) bool {
-				return slices.ContainsFunc(thread.Inside, strange) || slices.ContainsFunc(thread.Reports, func(r journal.Report) bool { return strange(r.Event) })
-			}) {
-			return errors.New("a call names a rank outside the job")
-		}
-	}
-	if slices.ContainsFunc(state.Channels, func(b journal.Backlog) bool { return outside(b.From) || outside(b.To) || strange(b.Last) }) {
+	case slices.ContainsFunc(state.Ranks, size.badRankState):
+		return errors.New("a call names a rank outside the job")
+	case slices.ContainsFunc(state.Channels, size.badBacklog):
 		return errors.New("a message names a rank outside the job")
-	}
-	for _, series := range state.Collectives {
-		if slices.ContainsFunc(slices.Collect(maps.Keys(series.Entered)), outside) || strangeRound(series.Agreed) || slices.ContainsFunc(series.Open, strangeRound) ||
-			slices.ContainsFunc(series.Disagreements, func(d journal.Disagreement) bool {
-				return len(d.Round.Entries) == 0 || strangeRound(d.Round) || strangeRound(d.Agreed)
-			}) {
-			return errors.New("a collective names a rank outside the job, or none")
-		}
+	case slices.ContainsFunc(state.Collectives, size.badSeries):
+		return errors.New("a collective names a rank outside the job, or none")
 	}
 	return nil
+}
+
+// jobSize is a number of ranks. Its methods find the parts of a state that such a job cannot have.
+type jobSize int
+
+func (n jobSize) fits(state journal.State) bool {
+	if state.Numbers == nil {
+		return len(state.Ranks) == int(n)
+	}
+	outside := func(rank int) bool { return rank < 0 || rank >= int(n) }
+	return len(state.Numbers) == len(state.Ranks) && !slices.ContainsFunc(state.Numbers, outside)
+}
+
+func (n jobSize) badRank(rank int32) bool { return rank < 0 || int(rank) >= int(n) }
+
+func (n jobSize) badEvent(event journal.Event) bool { return int(event.Peer) >= int(n) }
+
+func (n jobSize) badRankState(rank journal.RankState) bool {
+	return slices.ContainsFunc(rank.Pending, n.badEvent) ||
+		slices.ContainsFunc(rank.Recent, n.badEvent) ||
+		slices.ContainsFunc(rank.Locks, n.badEvent) ||
+		slices.ContainsFunc(rank.Threads, n.badThread)
+}
+
+func (n jobSize) badThread(thread journal.Activity) bool {
+	badReport := func(report journal.Report) bool { return n.badEvent(report.Event) }
+	return slices.ContainsFunc(thread.Inside, n.badEvent) || slices.ContainsFunc(thread.Reports, badReport)
+}
+
+func (n jobSize) badBacklog(backlog journal.Backlog) bool {
+	return n.badRank(backlog.From) || n.badRank(backlog.To) || n.badEvent(backlog.Last)
+}
+
+func (n jobSize) badSeries(series journal.Series) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(series.Entered)), n.badRank) ||
+		n.badRound(series.Agreed) ||
+		slices.ContainsFunc(series.Open, n.badRound) ||
+		slices.ContainsFunc(series.Disagreements, n.badDisagreement)
+}
+
+func (n jobSize) badDisagreement(d journal.Disagreement) bool {
+	return len(d.Round.Entries) == 0 || n.badRound(d.Round) || n.badRound(d.Agreed)
+}
+
+func (n jobSize) badRound(round journal.Round) bool {
+	return slices.ContainsFunc(round.Entries, func(entry journal.Entry) bool {
+		badCount := len(entry.Ranks) == 0 || len(entry.Ranks) > int(n)
+		return badCount || int(entry.Peer) >= int(n) || slices.ContainsFunc(entry.Ranks, n.badRank)
+	})
 }
