@@ -19,7 +19,28 @@ linters:
           deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/rempi, pkg: unhang/watchdog, pkg: unhang/demo]
         leaves:
           files: ["**/rempi/**", "**/stat/**", "**/watchdog/**", "**/demo/**", "**/cdc/**", "!$test"]
-          deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/session]
+          deny:
+            - pkg: unhang/ui
+            - pkg: unhang/controller
+            - pkg: unhang/analysis
+            - pkg: unhang/session
+            - pkg: unhang/internal/catalog
+            - pkg: unhang/internal/store
+            - pkg: unhang/internal/history
+            - pkg: unhang/internal/record
         internal:
           files: ["**/internal/**", "!**/internal/*test/**", "!$test"]
           deny: [pkg: unhang/ui, pkg: unhang/controller, pkg: unhang/analysis, pkg: unhang/session, pkg: unhang/rempi]
+        # Below session, each may import those after it: catalog, store, history, record, wording.
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          deny: [pkg: unhang/internal/catalog]
+        history:
+          files: ["**/internal/history/**", "!$test"]
+          deny: [pkg: unhang/internal/catalog, pkg: unhang/internal/store]
+        record:
+          files: ["**/internal/record/**", "!$test"]
+          deny: [pkg: unhang/internal/catalog, pkg: unhang/internal/store, pkg: unhang/internal/history]
+        wording:
+          files: ["**/internal/wording/**", "!$test"]
+          deny: [pkg: unhang/internal/catalog, pkg: unhang/internal/store, pkg: unhang/internal/history, pkg: unhang/internal/record]

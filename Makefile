@@ -1,6 +1,7 @@
 # Everything here installs what it lacks, through .ci/need.
 export CGO_ENABLED = 0
 LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+APIDIFF = golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 CONDA ?= $(CURDIR)/build/conda
 PREFIX ?= /usr/local
 FUZZTIME ?= 20s
@@ -60,6 +61,7 @@ lint:
 	go vet -tags $(TAGS) ./...
 	GOARCH=arm64 go vet ./...
 	go run $(LINTER) run --build-tags $(TAGS)
+	.ci/check-api $(APIDIFF)
 	go test -count=1 -run TestShimCompilesWithoutWarnings ./rempi
 
 # Run it while nothing else does.
