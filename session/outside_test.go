@@ -35,7 +35,7 @@ func TestAnotherModuleReadsASessionAsTheDocsSay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	build := exec.Command("sh", "-ec", codeBlock(t, "sh"))
+	build := exec.Command("sh", "-ec", codeBlock(t, "shell"))
 	build.Dir = module
 	// What this test was built from is in the module cache, and must be enough.
 	build.Env = append(build.Environ(), "GOPROXY=off", "GOSUMDB=off", "GOWORK=off", "GOFLAGS=-buildvcs=false", "CGO_ENABLED=0")
