@@ -3,7 +3,6 @@ package rempi
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"unhang/internal/mpi"
 )
@@ -73,7 +72,7 @@ func (w wrapper) fileTracing() (before []string, after string) {
 		return nil, "trace_seek(operation.comm, file, distance, whence);"
 	}
 	switch {
-	case w.has("file") && strings.HasSuffix(w.Name, "_end"):
+	case w.is(mpi.EndsSplit):
 		return nil, "trace_state(NOTE_FINISH, 0, operation.comm, 0, 0);"
 	case w.has("file") && w.has("count"):
 		return w.transferTracing()
@@ -83,18 +82,18 @@ func (w wrapper) fileTracing() (before []string, after string) {
 
 func (w wrapper) transferTracing() (before []string, after string) {
 	note, flags, offset := "NOTE_READ", "0", "offset"
-	if strings.Contains(w.Name, "write") {
+	if w.is(mpi.Writes) {
 		note = "NOTE_WRITE"
 	}
 	if w.is(mpi.Nonblocking) {
 		flags = "ACCESS_NONBLOCKING"
-	} else if strings.HasSuffix(w.Name, "_begin") {
+	} else if w.EndedBy != "" {
 		flags = "ACCESS_SPLIT"
 	}
 	switch {
-	case strings.Contains(w.Name, "_shared"):
+	case w.is(mpi.SharedPointer):
 		flags, offset = flags+" | ACCESS_SHARED", "0"
-	case strings.Contains(w.Name, "_ordered"):
+	case w.is(mpi.Ordered):
 		flags, offset = flags+" | ACCESS_ORDERED", "0"
 	case !w.has("offset"):
 		before = []string{"MPI_Offset offset = is_tracing(&operation) ? file_position(file) : 0;"}

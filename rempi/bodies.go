@@ -122,7 +122,12 @@ func (w wrapper) completion() []string {
 	case w.has("indices"):
 		shape = "SOME"
 	}
-	manner := map[byte]string{'W': "WAITS", 'T': "TESTS", 'R': "PEEKS"}[w.Name[0]]
+	manner := "WAITS"
+	if w.is(mpi.Peeks) {
+		manner = "PEEKS"
+	} else if w.is(mpi.Polls) {
+		manner = "TESTS"
+	}
 	return []string{fmt.Sprintf("return complete(call, %s, %s, %s, %s, %s, %s, %s, status);",
 		shape, manner, w.either("n", "1"), handles, w.either("flag", "NULL"), w.either("finished", "NULL"), w.either("index", "indices", "NULL"))}
 }
@@ -201,7 +206,7 @@ func (w wrapper) journaled() []string {
 		lines = append(lines, "enter_blocking(call, &operation);")
 	}
 	lines = append(lines, w.tracingAccess(w.checksumming(w.making()))...)
-	if w.has("file") && strings.Contains(w.Name, "write") {
+	if w.is(mpi.Writes) {
 		lines = append(lines, "count_file_write();")
 	}
 	flags := "FLAG_RETURNS"
@@ -227,7 +232,7 @@ func (w wrapper) before() []string {
 		return []string{"struct collective collective = " + w.collective() + ";"}
 	case w.has("outside"):
 		return []string{`unhang_warn("the program spawns or connects to another job; replay does not control the order of that job's messages");`}
-	case w.Kind == mpi.FileAccess && strings.HasSuffix(w.Name, "_shared"):
+	case w.is(mpi.SharedPointer):
 		return []string{`unhang_warn("the program uses a shared file pointer; replay cannot control which rank moves it first");`}
 	case w.has("name"):
 		return []string{"if (!may_touch_file(name, " + w.either("mode", "MPI_MODE_WRONLY") + ")) return MPI_ERR_ACCESS;"}
@@ -239,7 +244,7 @@ func (w wrapper) before() []string {
 func (w wrapper) making() []string {
 	const call = "int error = REAL;"
 	switch {
-	case strings.Contains(strings.ToLower(w.Name), "accumulate") || w.has("result"):
+	case w.is(mpi.Atomic):
 		return []string{
 			fmt.Sprintf("struct turnstile *turnstile = begin_atomic(call, window, peer, %t, operation.bytes);", w.has("result")),
 			"int error = end_atomic(turnstile, REAL, window, peer);",

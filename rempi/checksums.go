@@ -11,13 +11,7 @@ import (
 func (w wrapper) movesBlocks() bool { return w.is(mpi.SameSize | mpi.OwnSize) }
 
 // pattern is the name that all forms of a collective share, such as ALLTOALL for MPI_Ialltoallw.
-func (w wrapper) pattern() string {
-	name := strings.TrimSuffix(strings.TrimSuffix(w.Name, "_init"), "_block")
-	if w.is(mpi.Nonblocking) {
-		name = name[len("I"):]
-	}
-	return "PATTERN_" + strings.ToUpper(strings.TrimRight(name, "vw"))
-}
+func (w wrapper) pattern() string { return "PATTERN_" + strings.ToUpper(string(w.Pattern)) }
 
 // collective is the initializer of a struct collective.
 func (w wrapper) collective() string {

@@ -171,7 +171,7 @@ func (w wrapper) unfit() string {
 	if w.has("source") {
 		conditions = append(conditions, "!is_source(source, comm)")
 	}
-	if strings.HasSuffix(w.Name, "_replace") || w.Name == "Isendrecv" {
+	if w.is(mpi.Replaces) || w.Name == "Isendrecv" {
 		conditions = append(conditions, "!can_copy(PAYLOAD(buffer, count, type))")
 	}
 	return strings.Join(conditions, " || ")

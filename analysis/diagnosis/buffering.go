@@ -111,8 +111,7 @@ func (s *rerun) hasBegun(ref session.Ref) bool {
 func (s *rerun) obstacleTo(ref session.Ref) session.Ref {
 	r, operation := &s.ranks[ref.Rank], s.At(ref)
 	posted := operation.Posted
-	if comm := s.Comms[posted.Comm]; posted.Call.Definition().Flow == mpi.Everyone && comm != nil && len(comm.Remote) == 0 &&
-		(posted.Bytes > 0 || !posted.Call.Is(mpi.SameSize)) {
+	if comm := s.Comms[posted.Comm]; posted.Call.CertainlyNeeds(posted.Bytes) == mpi.Everyone && comm != nil && len(comm.Remote) == 0 {
 		return s.firstMissing(roundID{posted.Comm, operation.Clock}, comm.Members)
 	}
 	if !r.examined {

@@ -2,7 +2,6 @@ package diagnosis
 
 import (
 	"slices"
-	"strings"
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
@@ -85,7 +84,7 @@ func (j *job) explainOneSided(n *need) {
 		if n.likely = j.receiversOfBuffered(n.wait.rank); n.likely != nil {
 			n.reason = noReceive
 		}
-	case window != nil && window.anyMember != nil && call.Call.Kind() == mpi.Synchronize && !strings.Contains(call.Call.String(), "flush"):
+	case window != nil && window.anyMember != nil && call.Call.Kind() == mpi.Synchronize && !call.Call.Is(mpi.Flushes):
 		n.reason, n.likely = noPartner, window.anyMember
 	}
 }

@@ -115,8 +115,6 @@ func (j *job) explainReceive(n *need) {
 }
 
 func (j *job) explainSend(n *need) {
-	// Libraries buffer a message of this size, so its send may only be waiting for a connection or for room.
-	const alwaysBuffered, neverBuffered = 2048, 512 << 10
 	send, receiver := n.operation, j.rank(int(n.operation.Peer))
 	if receiver == nil {
 		return
@@ -127,11 +125,11 @@ func (j *job) explainSend(n *need) {
 		return
 	}
 	n.reason, n.likely = noReceive, receiver.alone
-	switch {
+	switch buffering := send.Call.Buffering(send.Bytes); {
 	case !surely:
-	case send.Call.Is(mpi.Synchronous), send.Bytes > neverBuffered, receiver.number == n.wait.rank:
+	case buffering == mpi.NeverBuffered, receiver.number == n.wait.rank:
 		n.certain = receiver.alone
-	case send.Bytes > alwaysBuffered:
+	case buffering == mpi.MaybeBuffered:
 		n.certain = j.holdersOfRoom(n.wait.rank)
 	}
 }

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"regexp"
 	"slices"
 	"sync"
 
@@ -179,7 +178,7 @@ func (j *job) explainCollective(n *need) {
 	case call.Call == callIntercommCreate && r.strangers() != nil:
 		n.reason, n.likely = noPartner, r.strangers()
 		return
-	case r.members.anyMember != nil && !joinsJobs.MatchString(call.Call.String()):
+	case r.members.anyMember != nil && !call.Call.Is(mpi.JoinsJobs):
 		n.reason = underWay
 		return
 	default:
@@ -195,7 +194,7 @@ func (j *job) explainCollective(n *need) {
 		return
 	}
 	// MPI promises nothing here. But once every member stands still, a call that has little to do is not merely slow.
-	if isQuick(call, r.members.inter) || r.differs >= inRoot && !r.shifted && !usesFile.MatchString(call.Call.String()) {
+	if isQuick(call, r.members.inter) || r.differs >= inRoot && !r.shifted && !call.Call.Is(mpi.OnFile) {
 		n.certain = r.members.anyMember
 	}
 }
@@ -203,10 +202,10 @@ func (j *job) explainCollective(n *need) {
 // guaranteedNeed returns the missing members without which the collective cannot have its result, or nil.
 func (j *job) guaranteedNeed(n *need) *group {
 	call, r := n.operation, n.round
-	if r.missing == nil || r.shifted || r.members.inter || call.Call.Is(mpi.SameSize) && call.Bytes == 0 {
+	if r.missing == nil || r.shifted || r.members.inter {
 		return nil
 	}
-	switch flow := call.Call.Definition().Flow; {
+	switch flow := call.Call.CertainlyNeeds(call.Bytes); {
 	case flow == mpi.Everyone, flow == mpi.ToRoot && int(call.Peer) == n.wait.rank:
 		return r.missing
 	case flow == mpi.FromRoot && r.missing.ranks.Contains(int(call.Peer)):
@@ -215,13 +214,7 @@ func (j *job) guaranteedNeed(n *need) *group {
 	return nil
 }
 
-var (
-	callIntercommCreate = mpi.Named("Intercomm_create")
-
-	joinsJobs = regexp.MustCompile(`^MPI_Comm_(spawn|accept|connect|join)`)
-	usesFile  = regexp.MustCompile(`^MPI_File_`)
-	movesNone = regexp.MustCompile(`^MPI_(I?[Bb]arrier|Comm_(i?dup|split|create)|Intercomm_merge|Cart_|Graph_|Dist_graph_|Win_|File_open)`)
-)
+var callIntercommCreate = mpi.Named("Intercomm_create")
 
 // isQuick reports whether a collective is known to move too little data to take seconds.
 func isQuick(call session.Event, inter bool) bool {
@@ -229,5 +222,5 @@ func isQuick(call session.Event, inter bool) bool {
 	if call.Call.Is(mpi.SameSize) {
 		return !inter && call.Bytes <= little
 	}
-	return movesNone.MatchString(call.Call.String())
+	return call.Call.Is(mpi.MovesNoData)
 }

@@ -18,7 +18,7 @@ func (j *job) stalls() []Finding {
 	d := j.newDraft(KindStalled, waitersOf(needs))
 	all := func(holds func(*need) bool) bool { return !slices.ContainsFunc(needs, not(holds)) }
 	switch {
-	case all(func(n *need) bool { return usesFile.MatchString(n.operation.Call.String()) }):
+	case all(func(n *need) bool { return n.operation.Call.Is(mpi.OnFile) }):
 		d.say("%s, and no rank is missing. Suspect the file system.", j.clauses(needs, 2))
 	case all(func(n *need) bool { return n.reason == underWay }):
 		d.say("Everything matches, yet nothing moves: %s. Suspect the MPI library or the network.", j.clauses(needs, 2))
@@ -41,7 +41,7 @@ func (j *job) stalls() []Finding {
 
 func (j *job) reachesOtherJob(n *need) bool {
 	c := j.comm(n.operation.Comm)
-	return n.operation.Peer == journal.PeerOutside || c != nil && c.anyMember == nil || joinsJobs.MatchString(n.operation.Call.String())
+	return n.operation.Peer == journal.PeerOutside || c != nil && c.anyMember == nil || n.operation.Call.Is(mpi.JoinsJobs)
 }
 
 // whoWaits says what ranks wait for, and blames none.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"unhang/internal/access"
+	"unhang/internal/mpi"
 	"unhang/session"
 )
 
@@ -95,15 +96,15 @@ func (m Model) fenceVerb(inSession string) string {
 func (s *sweep) fix(x, y *fileAccess) string {
 	var steps []string
 	fenced := x.rank != y.rank && !s.model.orderSuffices(&x.manner, &y.manner)
-	switch function := s.sources.all[x.source].Function; {
+	switch call := mpi.Named(s.sources.all[x.source].Function).Definition(); {
 	case x.flags&access.Buffered != 0 && x.kind == access.Read && s.reaches(x, x.begin, y):
 		return fmt.Sprintf("On rank %d, open the stream again after %s and before reading these bytes, or read without a buffer.", x.rank, y)
 	case x.flags&access.Buffered != 0 && x.kind == access.Write && (!fenced || s.model != Session):
 		steps = append(steps, fmt.Sprintf("flush or close the stream on rank %d", x.rank))
 	case x.flags&access.Nonblocking != 0:
 		steps = append(steps, fmt.Sprintf("wait for the request on rank %d", x.rank))
-	case strings.HasSuffix(function, "_begin"):
-		steps = append(steps, "call "+strings.TrimSuffix(function, "_begin")+"_end")
+	case call.EndedBy != "":
+		steps = append(steps, "call MPI_"+call.EndedBy)
 	}
 	if fenced {
 		steps = append(steps, s.fence(x, "close"))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -79,9 +78,6 @@ func limitsOfJob(s *session.Session, job *session.Job) (limits []string) {
 	return limits
 }
 
-// uncounted has calls that may well order ranks, though the journal does not tell which.
-var uncounted = regexp.MustCompile(`(?i)^I?(scatterv|alltoall[vw]|reduce_scatter|neighbor_.*|win_(fence|lock|lock_all|start))$`)
-
 func limitsOfOrder(history *session.History) []string {
 	var called [1 << 16]bool
 	for rank := range history.Ranks {
@@ -91,7 +87,7 @@ func limitsOfOrder(history *session.History) []string {
 	}
 	var names []string
 	for call := range mpi.Calls() {
-		if called[call] && uncounted.MatchString(call.Definition().Name) {
+		if called[call] && call.MayOrderUnseen() {
 			names = append(names, call.String())
 		}
 	}

@@ -18,9 +18,6 @@ type cut struct {
 	forced session.Ref
 }
 
-// alwaysBuffered is a size up to which no library makes a send wait for its receive.
-const alwaysBuffered = 2 << 10
-
 func (j *Job) wholeRun() *cut {
 	c := &cut{Job: j, loose: map[session.Ref]bool{}, forced: session.None}
 	for rank := range j.Ranks {
@@ -168,7 +165,7 @@ func (c *cut) mayWait(operation *session.Operation, incomplete map[session.CommI
 		first, found := incomplete[posted.Comm]
 		return found && operation.Clock >= first
 	}
-	if !operation.Sends() || posted.Bytes <= alwaysBuffered || posted.Call.Is(mpi.Buffered) {
+	if !operation.Sends() || posted.Bytes <= mpi.LowestEagerLimit || posted.Call.Is(mpi.Buffered) {
 		return false
 	}
 	if receive == session.None {

@@ -3,7 +3,6 @@ package variance
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
@@ -204,7 +203,7 @@ func (s source) datum() Datum {
 		slices.Sort(d.Runs[:])
 	}
 	for _, comm := range g.Comms {
-		d.Unseen = d.Unseen || d.Cause != Reduction && (comm.File != "" || strings.HasPrefix(comm.MadeBy.String(), "MPI_Win_"))
+		d.Unseen = d.Unseen || d.Cause != Reduction && (comm.File != "" || comm.MadeBy.Is(mpi.OnWindow))
 	}
 	return d
 }

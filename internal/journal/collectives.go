@@ -16,8 +16,6 @@ const (
 	keptPassedRounds = 32
 )
 
-var lastCalls = []mpi.Call{mpi.Named("File_close"), mpi.Named("Win_free"), mpi.Named("Comm_disconnect")}
-
 // enterCollective returns the number of the round.
 func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 	comm := t.comm(shape.Comm)
@@ -44,7 +42,7 @@ func (t *Tracker) enterCollective(rank int32, shape Shape) (number uint64) {
 	switch entered := round.add(rank, shape); {
 	case number == series.Closed+1 && series.allEntered(comm, number, entered):
 		series.closeFirst(comm)
-		if slices.Contains(lastCalls, shape.Call) && series.settled() {
+		if shape.Call.Is(mpi.Frees) && series.settled() {
 			delete(t.series, shape.Comm)
 		}
 	case t.isPart && number == series.Closed+keptPassedRounds+1 && entered == len(series.Entered):

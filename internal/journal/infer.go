@@ -71,11 +71,10 @@ func (r *RankState) inferMatches(rank int32, incoming []*Backlog, spoken map[Cha
 
 // needsReceive grows with how unlikely it is that a send completed without a receive.
 func needsReceive(send Event) int64 {
-	const alwaysBuffered = 2 << 10
 	switch {
 	case send.Call.Is(mpi.Synchronous):
 		return 1 << 62
-	case send.Call.Is(mpi.Buffered) || send.Bytes <= alwaysBuffered:
+	case send.Call.Buffering(send.Bytes) == mpi.AlwaysBuffered:
 		return 0
 	}
 	return send.Bytes

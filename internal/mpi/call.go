@@ -1,11 +1,13 @@
-// Package mpi is the one table of the MPI calls that unhang knows. The shim's
-// wrappers are generated from it, and journals name calls by their place in it.
+// Package mpi is the one table of the MPI calls that unhang knows, and the home of MPI's rules.
+// The shim's wrappers are generated from it, and journals name calls by their place in it.
+//
+// What a call does is a Kind, a Trait or a column of its row, in table.go and files.go. What follows from that, such as
+// who a collective waits for or which sends are buffered, is a method of Call in rules.go. Ask those, never a call's name.
 package mpi
 
 import (
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 )
 
@@ -48,19 +50,62 @@ const (
 	Prefix               // each rank needs those before it
 )
 
+// Pattern says how a collective moves its data. All its forms share one, such as MPI_Alltoall and MPI_Ialltoallw.
+type Pattern string
+
+// The patterns. The shim has a constant for each.
+const (
+	NoPattern         Pattern = ""
+	Bcast             Pattern = "bcast"
+	Gather            Pattern = "gather"
+	Scatter           Pattern = "scatter"
+	Allgather         Pattern = "allgather"
+	Alltoall          Pattern = "alltoall"
+	Reduce            Pattern = "reduce"
+	Allreduce         Pattern = "allreduce"
+	ReduceScatter     Pattern = "reduce_scatter"
+	Scan              Pattern = "scan"
+	Exscan            Pattern = "exscan"
+	NeighborAllgather Pattern = "neighbor_allgather"
+	NeighborAlltoall  Pattern = "neighbor_alltoall"
+)
+
 // Trait is a set of properties of a call.
-type Trait uint8
+type Trait uint32
 
 // The traits.
 const (
 	Nonblocking Trait = 1 << iota // it returns a request
 	Polls                         // it may fail, and is journaled only when it succeeds
-	Synchronous                   // a send that cannot complete before its receive is posted
-	Buffered                      // a send that completes without one
-	SameSize                      // a collective for which all ranks must name the same number of bytes
 	Persistent                    // it makes a persistent request
-	OwnSize                       // a collective whose journaled size is all that this rank puts in; a block for everyone counts once
-	Reduces                       // a collective that computes its result
+	TakesSize                     // it has a size in bytes, which MPI 4 widens as it does a count
+
+	Synchronous // a send that cannot complete before its receive is posted
+	Buffered    // a send that completes without one
+	Replaces    // it receives into the buffer that it sends
+
+	CompletesMany // it may complete several requests at once
+	Peeks         // it tells whether requests are done, and leaves them as they are
+
+	SameSize    // a collective for which all ranks must name the same number of bytes
+	OwnSize     // a collective whose journaled size is all that this rank puts in; a block for everyone counts once
+	Reduces     // a collective that computes its result
+	MovesNoData // a collective that only synchronizes or sets something up
+
+	MakesComm // it makes a communicator within the job
+	JoinsJobs // it waits for processes of another job
+	Frees     // it is the last call on its communicator, window or file
+
+	OnWindow   // it makes or uses a window
+	Atomic     // it updates its target atomically
+	OpensEpoch // it begins access to other ranks' windows, and may wait for them to allow it
+	Flushes    // it waits for the rank's own transfers, and for no call of another rank
+
+	OnFile        // it is part of MPI-IO
+	Writes        // it writes data to its file
+	SharedPointer // it reads or writes at the shared file pointer, as ranks come
+	Ordered       // it reads or writes at the shared file pointer, in the order of ranks
+	EndsSplit     // it is the second half of a split collective
 )
 
 // Definition is one row of the table.
@@ -68,23 +113,24 @@ type Definition struct {
 	Name   string // without "MPI_"
 	Kind   Kind
 	Traits Trait
-	Flow   Flow
+	// Flow holds when every rank has data for every rank that it serves. See CertainlyNeeds and its neighbors for the rest.
+	Flow    Flow
+	Pattern Pattern
 	// Parameters names the C arguments in order; "_" is one that the wrapper only passes on.
 	Parameters string
 	// Twin is the nonblocking call that does the same, for sends and for persistent calls.
 	Twin string
+	// Blocking is the blocking call that does the same, for nonblocking collectives that have a Pattern, and for MPI_Ibarrier.
+	Blocking string
+	// EndedBy is the second half of a split collective, for the first.
+	EndedBy string
 }
 
 // HasLargeCountForm reports whether MPI 4 also has the call with 64-bit counts, as Name_c.
 func (d *Definition) HasLargeCountForm() bool {
-	name := strings.ToLower(d.Name)
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
-	}
-	if strings.Contains(d.Parameters, "partitions") || d.Name == "Win_create_dynamic" {
-		return false
-	}
-	return strings.Contains(d.Parameters, "count") || has("win_create", "win_allocate", "detach")
+	hasCount := strings.Contains(d.Parameters, "count")
+	isPartitioned := strings.Contains(d.Parameters, "partitions") // its count has had 64 bits from the start
+	return d.Traits&TakesSize != 0 || hasCount && !isPartitioned
 }
 
 var byName = func() map[string]Call {

@@ -43,24 +43,17 @@ const (
 	noRequest = "request = MPI_REQUEST_NULL"
 )
 
+// substitutes has the calls for which the program makes another.
+var substitutes = map[string]string{
+	"Alltoallw": "Alltoallv", // all its data are bytes
+	// Nothing in it makes sure that the receive is posted, which a ready send needs.
+	"Rsend": "Send", "Irsend": "Isend",
+}
+
 // blockingName names the collective that is generated for a call, as if that were blocking.
 func blockingName(call mpi.Call) string {
-	name := call.Definition().Name
-	if rest, found := strings.CutPrefix(name, "I"); found && call.Is(mpi.Nonblocking) {
-		name = strings.ToUpper(rest[:1]) + rest[1:]
-	}
-	return strings.Replace(name, "Alltoallw", "Alltoallv", 1)
-}
-
-// hasBlocks reports whether a buffer of the call holds a block for each rank.
-func hasBlocks(call mpi.Call) bool {
-	name := strings.ToLower(call.Definition().Name)
-	return strings.Contains(name, "gather") || strings.Contains(name, "scatter") || strings.Contains(name, "alltoall")
-}
-
-// isDivided reports whether the size of a collective is that of a rank's blocks for all others together.
-func isDivided(call mpi.Call) bool {
-	return call.Is(mpi.OwnSize) && !strings.Contains(strings.ToLower(call.Definition().Name), "gather")
+	name := cmp.Or(call.Definition().Blocking, call.Definition().Name)
+	return cmp.Or(substitutes[name], name)
 }
 
 // isLaidOut reports whether the program makes the call with a count and a displacement for each rank.
@@ -125,8 +118,7 @@ func (g *generator) statement(node *trace.Node, within scope) string {
 	case node.Exchanges():
 		return "MPI_Sendrecv(" + outgoing + incoming + last
 	case kind == mpi.Send:
-		// Nothing here makes sure that the receive is posted, which a ready send needs.
-		name = strings.NewReplacer("Rsend", "Send", "Irsend", "Isend").Replace(name)
+		name = cmp.Or(substitutes[name], name)
 		return "MPI_" + name + "(" + outgoing + "{comm}" + onlyIf(node.Opens(), ", &request") + ")"
 	case kind == mpi.Receive:
 		return "MPI_" + name + "(" + incoming + last
@@ -168,7 +160,7 @@ func (g *generator) standIn(instead string, node *trace.Node) {
 // completion waits for exactly the requests that the call completed, or for those that it lacked at the end.
 func completion(node *trace.Node) string {
 	const take = "take({requests}, {which})"
-	name, forAny := node.Call.Definition().Name, node.Call.Kind() == mpi.WaitsForAny
+	forAny := node.Call.Kind() == mpi.WaitsForAny
 	switch {
 	case node.Has(trace.Polling) && forAny:
 		return "for (int n = (found = 0, " + take + "); !found;) MPI_Testany(n, taken, &chosen, &found, MPI_STATUS_IGNORE)"
@@ -176,9 +168,9 @@ func completion(node *trace.Node) string {
 		return "for (int n = (found = 0, " + take + "); !found;) MPI_Testall(n, taken, &found, statuses)"
 	case node.Has(trace.Stuck) && forAny:
 		return "MPI_Waitany(" + take + ", taken, &chosen, MPI_STATUS_IGNORE)"
-	case strings.HasPrefix(name, "Request_get_status"):
+	case node.Call.Is(mpi.Peeks):
 		return ""
-	case strings.HasSuffix(name, "all") || strings.HasSuffix(name, "some"):
+	case node.Call.Is(mpi.CompletesMany):
 		return "MPI_Waitall(" + take + ", taken, statuses)"
 	}
 	return take + ", MPI_Wait(taken, MPI_STATUS_IGNORE)"
@@ -187,22 +179,23 @@ func completion(node *trace.Node) string {
 func (g *generator) collective(node *trace.Node) string {
 	name, before, after := blockingName(node.Call), "", ""
 	arguments, known := collectives[name]
+	isSplit := name == "Comm_split" || name == "Comm_split_type"
 	switch {
 	case g.comms.makes[node] != 0:
 		return g.creation(g.comms.makes[node], "{comm}")
-	case strings.HasPrefix(name, "Comm_split") && !g.comms.isInter(node.Comm):
+	case isSplit && !g.comms.isInter(node.Comm):
 		return "MPI_Comm_split({comm}, 0, rank, &made), MPI_Comm_free(&made)"
-	case makesComm(node.Call) && !node.Opens():
+	case node.Call.Is(mpi.MakesComm) && !node.Opens():
 		return "MPI_Comm_dup({comm}, &made), MPI_Comm_free(&made)"
 	case name == "Barrier":
 	case !known || g.comms.isInter(node.Comm):
 		g.standIn(barrier, node)
 		name, arguments, after = "Barrier", "", fmt.Sprintf(" /* for %s */", node.Call)
-		if node.Has(trace.Stuck) || strings.HasPrefix(node.Call.String(), "MPI_File_") {
+		if node.Has(trace.Stuck) || node.Call.Is(mpi.OnFile) {
 			after = ", " + spendInside(node)
 		}
 	case node.Call.Is(mpi.OwnSize):
-		how := map[bool]string{false: "WHOLE", true: "DIVIDED"}[isDivided(node.Call)]
+		how := map[bool]string{false: "WHOLE", true: "DIVIDED"}[node.Call.SizeIsTotal()]
 		before = fmt.Sprintf("lay_out(%s, %s, {comm}), ", g.shares(node.Comm), how)
 	}
 	if node.Opens() {

@@ -2,7 +2,6 @@ package benchgen
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"unhang/analysis/scaling/trace"
@@ -19,15 +18,11 @@ type comms struct {
 	shares  map[int32]string
 }
 
-var commResult = regexp.MustCompile(`\b(made|duplicate|joined)\b`)
-
-func makesComm(call mpi.Call) bool { return commResult.MatchString(call.Definition().Parameters) }
-
 func planComms(t *trace.Trace) comms {
 	c := comms{t, map[*trace.Node]int32{}, map[int32]bool{}, map[int32]bool{}, map[int32]string{}}
 	makers, families := map[trace.Signature][]*trace.Node{}, map[trace.Signature][]int32{}
 	for node := range trace.Walk(t.Nodes) {
-		if origin := (trace.Signature{Call: node.Call, Site: node.Site}); makesComm(node.Call) {
+		if origin := (trace.Signature{Call: node.Call, Site: node.Site}); node.Call.Is(mpi.MakesComm) {
 			makers[origin] = append(makers[origin], node)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/mpi"
 )
 
 // A trace lacks the offsets of files and windows, so their collectives are barriers in the program. But
@@ -38,7 +39,7 @@ func (g *generator) stuckOnObject(node *trace.Node) string {
 		return ""
 	}
 	kind, object, making := "MPI_File", fmt.Sprint("file", node.Comm), openFile
-	if strings.HasPrefix(name, "Win") {
+	if node.Call.Is(mpi.OnWindow) {
 		kind, object, making = "MPI_Win", fmt.Sprint("window", node.Comm), makeWindow
 	}
 	comm := g.comms.name(node.Comm)

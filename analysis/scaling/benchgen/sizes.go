@@ -41,14 +41,14 @@ func measure(t *trace.Trace) (sizes, error) {
 				buffered = max(buffered, all, min(bytes+overhead, math.MaxInt32))
 			}
 			peers := int64(len(t.Comms[step.Comm].PeersOf(rank)))
-			if bytes > math.MaxInt32 || isDivided(step.Call) && bufferFor(step.Call, bytes, peers) > math.MaxInt32 {
+			if bytes > math.MaxInt32 || step.Call.SizeIsTotal() && bufferFor(step.Call, bytes, peers) > math.MaxInt32 {
 				return s, errBeyondInt(step.Name(), bytes)
 			}
 			if step.Call.Is(mpi.OwnSize) && step.Runs > trace.MostListed/max(1, peers) {
 				return s, fmt.Errorf("%s is called too often to list the sizes of all its blocks; record a shorter run", step.Name())
 			}
 			s.largest = max(s.largest, bufferFor(step.Call, bytes, peers))
-			if isLaidOut(&step.Signature) && !isDivided(step.Call) && bytes*peers > math.MaxInt32 {
+			if isLaidOut(&step.Signature) && !step.Call.SizeIsTotal() && bytes*peers > math.MaxInt32 {
 				mayOverflow[step.Comm] = true
 			}
 		}
@@ -81,7 +81,7 @@ func checkGathers(t *trace.Trace, place int32) error {
 		for _, rank := range group.Members {
 			number := 0
 			for call := range t.Calls(max(0, int(rank))) {
-				if call.Comm != place || !isLaidOut(&call.Signature) || isDivided(call.Call) {
+				if call.Comm != place || !isLaidOut(&call.Signature) || call.Call.SizeIsTotal() {
 					continue
 				}
 				totals[number] += call.Is[trace.Bytes]
@@ -102,11 +102,11 @@ func checkGathers(t *trace.Trace, place int32) error {
 // bufferFor returns the bytes that a buffer needs for a call of that size among so many peers.
 func bufferFor(call mpi.Call, bytes, peers int64) int64 {
 	switch {
-	case isDivided(call):
+	case call.SizeIsTotal():
 		return bytes + peers // each peer's share is rounded up
 	case call.Is(mpi.OwnSize):
 		return min(bytes*peers, math.MaxInt32) // checkGathers refuses more
-	case hasBlocks(call):
+	case call.HasBlocks():
 		return bytes * peers
 	}
 	return bytes

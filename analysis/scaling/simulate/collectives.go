@@ -20,11 +20,6 @@ type round struct {
 	forAll, fromRoot []*operation
 }
 
-// These promise no order where a block is empty, but otherwise flow as their even forms do.
-var unevenFlows = map[mpi.Call]mpi.Flow{
-	mpi.Named("Gatherv"): mpi.ToRoot, mpi.Named("Igatherv"): mpi.ToRoot, mpi.Named("Scatterv"): mpi.FromRoot, mpi.Named("Iscatterv"): mpi.FromRoot,
-}
-
 func (s *simulation) collective(r *rank, call *trace.Call) *operation {
 	group, _ := s.trace.Comms[call.Comm].GroupOf(r.number)
 	if group == nil {
@@ -38,9 +33,12 @@ func (s *simulation) collective(r *rank, call *trace.Call) *operation {
 		s.rounds[key] = c
 	}
 	own, isRoot := &operation{}, call.Is[trace.Peer] == int64(r.number)
-	flow := max(call.Call.Definition().Flow, unevenFlows[call.Call])
+	flow := call.Call.UsuallyWaitsFor()
+	if s.Unbuffered || len(group.Remote) > 0 {
+		flow = mpi.Everyone
+	}
 	switch {
-	case s.Unbuffered || len(group.Remote) > 0 || flow != mpi.FromRoot && (flow != mpi.ToRoot || isRoot):
+	case flow == mpi.Everyone, flow == mpi.ToRoot && isRoot:
 		c.forAll = append(c.forAll, own)
 	case flow == mpi.ToRoot:
 		own.done = true

@@ -36,10 +36,7 @@ type rankJournal struct {
 	finalizes            bool
 }
 
-var (
-	releases = []mpi.Call{mpi.Named("Comm_free"), mpi.Named("Comm_disconnect"), mpi.Named("Win_free"), mpi.Named("File_close")}
-	wait     = mpi.Named("Wait")
-)
+var wait = mpi.Named("Wait")
 
 func (r *rankJournal) follow(event *session.Event) {
 	var current *entry
@@ -93,7 +90,7 @@ func (r *rankJournal) enter(event *session.Event) *entry {
 	if !e.Waits() && e.Call != cancel && e.Call != free {
 		e.Comm = r.comms.of(event.Comm, r.rank)
 	}
-	if slices.Contains(releases, e.Call) {
+	if e.Call.Is(mpi.Frees) {
 		r.comms.freed[e.Comm] = true
 	}
 	// Of the calls that complete requests, only MPI_Wait is sure to complete the one that it names.
