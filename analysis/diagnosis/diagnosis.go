@@ -66,7 +66,7 @@ const (
 	KindDivergence         = "divergence"
 )
 
-// Diagnose returns what is wrong, the likeliest cause first.
+// Diagnose returns what a moment shows to be wrong, the likeliest cause first. For all findings of a job, call findings.Of.
 func Diagnose(in Input) []Finding {
 	j := newJob(in)
 	j.judgeRanks()

@@ -32,7 +32,7 @@ func (s Standing) String() string { return subject(s.Ranks, "is ", "are ") + s.W
 // Standings orders the ranks of a hung job: those that hold it up, then the others, and in both the least progressed first.
 // It is empty if all have come equally far, as they have once all have called MPI_Finalize.
 func Standings(s *session.Session, stored *session.Job, models []*smm.Model) ([]Standing, error) {
-	in, err := inputOf(s, stored)
+	in, err := InputOf(s, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -18,54 +18,26 @@ const (
 	mostOperations = 20_000_000
 )
 
-// Quick diagnoses a stored job without reading its journal.
-func Quick(s *session.Session, job *session.Job) ([]Finding, error) {
-	in, err := inputOf(s, job)
-	if err != nil {
-		return nil, err
-	}
-	if finishedUnrecorded(job) {
-		return nil, nil
-	}
-	if s.Divergence != nil {
-		return append([]Finding{newJob(in).divergence(s.Divergence)}, Diagnose(in)...), nil
-	}
-	return Diagnose(in), nil
-}
-
-// OfJob is Quick, and for a job that finished also finds the sends that passed only through buffering.
-func OfJob(s *session.Session, job *session.Job) ([]Finding, error) {
-	findings, err := Quick(s, job)
-	if err != nil || job.Outcome() != session.Finished || finishedUnrecorded(job) {
-		return findings, err
-	}
-	in, err := inputOf(s, job)
-	if err != nil {
-		return nil, err
-	}
+// BufferedSends finds the sends that a finished job got past only because MPI buffered them. It reads the whole journal.
+func BufferedSends(in Input, stored *session.Job) ([]Finding, error) {
 	j := newJob(in)
 	if !slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.Messages > 0 }) {
-		return findings, nil
+		return nil, nil
 	}
-	if why := j.whyNoHistory(job); why != "" {
+	if why := j.whyNoHistory(stored); why != "" {
 		d := j.newDraft(KindUnchecked, rankset.Set{})
 		d.say("Sends were not checked for relying on buffering: %s.", why)
-		return append(findings, d.Finding), nil
+		return []Finding{d.Finding}, nil
 	}
-	history, err := job.History()
+	h, err := stored.History()
 	if err != nil {
 		return nil, err
 	}
-	return append(findings, j.bufferedSends(history)...), nil
+	return j.bufferedSends(h), nil
 }
 
-// finishedUnrecorded is true if the record ends before the job did. What is pending there is no fault.
-func finishedUnrecorded(job *session.Job) bool {
-	stored, err := job.Moment()
-	return err == nil && stored.Outcome == session.Running && job.Outcome() == session.Finished
-}
-
-func inputOf(s *session.Session, job *session.Job) (in Input, err error) {
+// InputOf reads the last moment of a stored job, and not its journal.
+func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
 	stored, err := job.Moment()
 	if err != nil {
 		return in, err
@@ -100,7 +72,9 @@ func (j *job) whyNoHistory(stored *session.Job) string {
 	return ""
 }
 
-func (j *job) divergence(divergence *session.Divergence) Finding {
+// OfDivergence says where a replay left its record.
+func OfDivergence(in Input, divergence *session.Divergence) Finding {
+	j := newJob(in)
 	d := j.newDraft(KindDivergence, j.setOf(int32(divergence.Rank)))
 	d.Proven = true
 	d.say("%s", divergence)

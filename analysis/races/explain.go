@@ -17,33 +17,44 @@ const (
 	kindFailed = "failed" // by its exit status or a hunt's check, and no match of this job is known to be why
 )
 
-// Findings is diagnosis.OfJob with the race behind a failure: first if a hunt has tested it, and second if it is only suspected.
-func Findings(s *session.Session, job *session.Job) ([]diagnosis.Finding, *session.Culprit, error) {
-	findings, err := diagnosis.OfJob(s, job)
-	if err != nil {
-		return findings, nil, err
+// Hunted returns what a hunt has found out about the failure of a job, with the race if one is to blame. Either may be nil.
+func Hunted(s *session.Session, job *session.Job) (*diagnosis.Finding, *session.Culprit) {
+	if !failedInHunt(s) {
+		return nil, nil
 	}
-	if hunted := s.Provocation; hunted != nil && hunted.Failure != "" {
-		if c := hunted.Culprit; c != nil && c.Job == job.Number && isWithin(c, job.Ranks) {
-			return slices.Insert(findings, 0, explain(s, c, hunted.Failure)), c, nil
-		}
-		failed := diagnosis.Finding{Kind: kindFailed, Summary: "The job " + hunted.Failure + ". No single match was found to be the cause.", Sites: []string{}}
-		if c := hunted.Culprit; c != nil && c.Job != job.Number {
-			failed.Summary = fmt.Sprintf("The run %s because of a race in job %d, which `unhang report --job %[2]d` shows.", hunted.Failure, c.Job)
-		} else if job.Outcome() == session.Hung || job.Outcome() == session.Crashed {
-			return findings, nil, nil
-		}
-		return slices.Insert(findings, 0, failed), nil, nil
+	failure, c := s.Provocation.Failure, s.Provocation.Culprit
+	failed := &diagnosis.Finding{Kind: kindFailed, Sites: []string{}}
+	switch {
+	case c != nil && c.Job != job.Number:
+		failed.Summary = fmt.Sprintf("The run %s because of a race in job %d, which `unhang report --job %[2]d` shows.", failure, c.Job)
+	case c != nil && isWithin(c, job.Ranks):
+		return new(explain(s, c, failure)), c
+	case failures[job.Outcome()] != "":
+		return nil, nil // the diagnosis says more than that it failed
+	default:
+		failed.Summary = "The job " + failure + ". No single match was found to be the cause."
 	}
-	failure, failed := map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}[job.Outcome()]
-	if !failed || !mayComeFromRace(job, findings) {
-		return findings, nil, nil
+	return failed, nil
+}
+
+// Suspected returns the match that stands out in a job that failed with these findings and was not hunted, or nil.
+// It does not search if that means weighing more than so many messages.
+func Suspected(s *session.Session, job *session.Job, findings []diagnosis.Finding, mostMessages int64) (*diagnosis.Finding, *session.Culprit) {
+	failure := failures[job.Outcome()]
+	if failure == "" || failedInHunt(s) || !mayComeFromRace(job, findings) {
+		return nil, nil
 	}
-	c := suspected(job)
-	if c != nil {
-		findings = slices.Insert(findings, 1, explain(s, c, failure))
+	c := standingOut(job, mostMessages)
+	if c == nil {
+		return nil, nil
 	}
-	return findings, c, nil
+	return new(explain(s, c, failure)), c
+}
+
+var failures = map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}
+
+func failedInHunt(s *session.Session) bool {
+	return s.Provocation != nil && s.Provocation.Failure != ""
 }
 
 // isWithin checks what a stored session claims.
@@ -52,14 +63,14 @@ func isWithin(c *session.Culprit, ranks int) bool {
 	return within(c.Rank) && within(int(c.Took.Sender)) && (c.Instead == nil || within(int(c.Instead.Sender)))
 }
 
-// suspected returns the match that stands out in a failed run, or nil.
-func suspected(stored *session.Job) *session.Culprit {
+// standingOut returns the match that stands out in a failed run, or nil.
+func standingOut(stored *session.Job, mostMessages int64) *session.Culprit {
 	const mostOperations, mostEffort, recent = session.AffordableOperations / 4, 300_000_000, 16
 	if kept, _, err := stored.Operations(); err != nil || kept > mostOperations {
 		return nil
 	}
 	j, err := Read(stored)
-	if err != nil || j.searchEffort() > mostEffort {
+	if err != nil || j.searchEffort() > min(mostMessages, mostEffort) {
 		return nil // the other findings need no journal
 	}
 	for _, s := range j.Suspects(nil) {

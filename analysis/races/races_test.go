@@ -147,55 +147,6 @@ func TestRaceOfTwoKindsComesBeforeAFarm(t *testing.T) {
 	}
 }
 
-func TestOnlyAMatchThatStandsOutIsSuspectedOfAHang(t *testing.T) {
-	for _, stolen := range []bool{false, true} {
-		b := sessiontest.New(t, 4)
-		farm(b, 4, 100)
-		if stolen {
-			b.Send(1, 0, 1, 10)
-			b.Send(2, 0, 1, 30)
-			b.Receive(0, 2, 1, 11, true)
-		}
-		b.Await(0, 2, 1, 31)
-		s := b.Open(nil)
-		findings, culprit, err := Findings(s, s.Jobs[0])
-		if err != nil || stolen != (culprit != nil) {
-			t.Fatalf("stolen is %t, and the culprit %+v (%v)", stolen, culprit, err)
-		}
-		if stolen && (findings[1].Kind != kindRace || findings[1].Proven || !slices.Equal(findings[1].Sites, []string{"app.c:11", "app.c:30", "app.c:10"})) {
-			t.Errorf("the finding is %+v", findings[1])
-		}
-	}
-}
-
-func TestAGatherFromVeryManyRanksIsDiagnosedWithoutASuspect(t *testing.T) {
-	for ranks, searched := range map[int]bool{100: true, 20_000: false} {
-		b := sessiontest.New(t, ranks)
-		for sender := 1; sender < ranks; sender++ {
-			b.Send(sender, 0, 1, 10)
-			b.Receive(0, sender, 1, 11, true)
-		}
-		b.Send(1, 0, 1, 10)
-		b.Send(2, 0, 1, 30)
-		b.Receive(0, 2, 1, 11, true)
-		b.Await(0, 2, 1, 31)
-		s := b.Open(nil)
-		if findings, culprit, err := Findings(s, s.Jobs[0]); err != nil || len(findings) == 0 || searched != (culprit != nil) {
-			t.Errorf("%d ranks have %d findings and the culprit %+v (%v)", ranks, len(findings), culprit, err)
-		}
-	}
-}
-
-func TestACulpritOutsideTheJobIsNotShown(t *testing.T) {
-	for sender, want := range map[int32]bool{1: true, 1 << 30: false, -5: false} {
-		s := sessiontest.New(t, 2).Open(nil)
-		s.Provocation = &session.Provocation{Failure: "hangs", Culprit: &session.Culprit{Job: 1, Took: session.Message{Sender: sender}}}
-		if _, culprit, err := Findings(s, s.Jobs[0]); err != nil || want != (culprit != nil) {
-			t.Errorf("with the sender %d the culprit is %+v (%v)", sender, culprit, err)
-		}
-	}
-}
-
 func TestAWildcardIsStarvedOnlyIfAMessageFits(t *testing.T) {
 	for tag, want := range []bool{true, false} {
 		b := sessiontest.New(t, 2)

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"unhang/analysis/diagnosis"
-	"unhang/analysis/races"
+	"unhang/analysis/findings"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
 	"unhang/internal/words"
@@ -62,8 +62,8 @@ func Of(s *session.Session, number int, options Options) (Report, error) {
 	if in.Definitions, err = job.Definitions(); err != nil {
 		return report, err
 	}
-	findings, culprit, err := races.Findings(s, job)
-	report.Race = culprit
+	found, err := findings.Of(findings.Stored{Session: s, Job: job}, findings.Unlimited)
+	report.Race = found.Race
 	report.Job, report.Outcome, report.Warnings = job.Number, job.Outcome(), append(report.Warnings, job.Warnings...)
 	if s.Divergence != nil {
 		report.Outcome = s.Outcome
@@ -73,7 +73,7 @@ func Of(s *session.Session, number int, options Options) (Report, error) {
 			report.Warnings = append(report.Warnings, "the ranks finished, but "+s.Cause)
 		}
 	}
-	report.describe(in, findings, options)
+	report.describe(in, found.Findings, options)
 	return report, err
 }
 

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"unhang/analysis/diagnosis"
-	"unhang/analysis/races"
+	"unhang/analysis/findings"
 	"unhang/controller"
 	"unhang/session"
 	"unhang/ui/tui/panes"
@@ -155,8 +154,8 @@ func readStored(record *panes.Record) (panes.Status, *controller.Sight, error) {
 	if momentErr != nil || definitionsErr != nil {
 		return panes.StatusOf(&controller.Snapshot{Output: output}), nil, cmp.Or(definitionsErr, momentErr)
 	}
-	findings, err := diagnosis.Quick(record.Session, record.Job)
-	sight := &controller.Sight{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
+	found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.AtOnce)
+	sight := &controller.Sight{Moment: moment, Definitions: definitions, Findings: found.Findings, Cause: record.Session.Cause}
 	return panes.StoredStatus(moment, definitions, output), sight, errors.Join(outputErr, err)
 }
 
@@ -166,10 +165,10 @@ func (m *model) completeFindings(record *panes.Record, sight *controller.Sight) 
 		return
 	}
 	m.background(func() change {
-		findings, _, err := races.Findings(record.Session, record.Job)
+		found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.Unlimited)
 		return func() {
 			if complete := *sight; err == nil && m.scene.Sight == sight {
-				complete.Findings = findings
+				complete.Findings = found.Findings
 				m.scene.Sight = &complete
 			}
 		}
