@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/session"
@@ -11,22 +12,19 @@ import (
 // rerun plays a history again as if no standard send could complete before its receive is posted.
 type rerun struct {
 	*session.History
-	ranks   []rerunRank
-	ready   []int32
-	waiters map[session.Ref][]int32 // by the operation that must begin
-	arrived map[roundID]int         // how many members, in their order, are known to have entered
+	walker *history.Walker
+	ranks  []rerunRank
+	rounds map[roundID]*history.Meeting // of collectives that need everyone; nil once all have entered
 }
 
 type rerunRank struct {
-	place     int32          // in the timeline
 	call      *session.Shape // the last that began
 	threaded  bool
 	wildcards map[int32]bool // posted and not completed
-	awaited   int            // how many of its operations have waiters
 
-	examined bool          // whether causes is that of the mark at place
-	causes   []session.Ref // what must still begin before that mark can pass
-	obstacle session.Ref
+	waitsFor *history.Meeting // at its current mark; nil until that is worked out
+	own      history.Meeting  // for what it waits for alone
+	causes   []session.Place  // only to reuse its memory
 }
 
 // bufferedCycle is sends that would have waited for each other's ranks.
@@ -37,22 +35,18 @@ type bufferedCycle struct {
 
 // cyclesWithoutBuffering calls visit each time the history would deadlock, and then lets it go on.
 func cyclesWithoutBuffering(h *session.History, visit func(bufferedCycle)) {
-	s := &rerun{History: h, ranks: make([]rerunRank, len(h.Ranks)), waiters: map[session.Ref][]int32{}, arrived: map[roundID]int{}}
+	s := &rerun{History: h, ranks: make([]rerunRank, len(h.Ranks)), rounds: map[roundID]*history.Meeting{}}
 	for rank := range s.ranks {
-		s.ranks[rank].wildcards, s.ready = map[int32]bool{}, append(s.ready, int32(rank))
+		s.ranks[rank].wildcards = map[int32]bool{}
 		s.ranks[rank].threaded = slices.ContainsFunc(h.Ranks[rank].Operations, func(o session.Operation) bool { return o.Posted.Thread != 0 })
 	}
-	for unfinished := 0; unfinished < len(s.ranks); {
-		for len(s.ready) > 0 {
-			rank := s.ready[0]
-			s.ready = s.ready[1:]
-			s.advance(rank)
+	s.walker = history.NewWalker(h.Lengths(), s.step)
+	for {
+		stuck, deadlocked := s.walker.Walk()
+		if !deadlocked {
+			return
 		}
-		if int(s.ranks[unfinished].place) == len(h.Ranks[unfinished].Timeline) {
-			unfinished++
-			continue
-		}
-		cycle := s.cycleFrom(int32(unfinished))
+		cycle := s.cycleFrom(stuck)
 		if len(cycle.sends) == 0 {
 			return // the journal contradicts itself
 		}
@@ -60,29 +54,24 @@ func cyclesWithoutBuffering(h *session.History, visit func(bufferedCycle)) {
 			visit(cycle)
 		}
 		for _, send := range cycle.sends {
-			s.buffer(send.Rank)
+			s.complete(send) // from a buffer, as in the real run
+			s.walker.Skip(send.Rank)
 		}
 	}
 }
 
-func (s *rerun) advance(rank int32) {
-	r, timeline := &s.ranks[rank], s.Ranks[rank].Timeline
-	for ; int(r.place) < len(timeline); r.place++ {
-		ref := session.Ref{Rank: rank, Index: timeline[r.place].Index()}
-		if !timeline[r.place].Completes() {
-			s.begin(ref)
-			continue
-		}
-		if r.obstacle = s.obstacleTo(ref); r.obstacle != session.None {
-			if len(s.waiters[r.obstacle]) == 0 {
-				s.ranks[r.obstacle.Rank].awaited++
-			}
-			s.waiters[r.obstacle] = append(s.waiters[r.obstacle], rank)
-			return
-		}
-		r.examined = false
-		delete(r.wildcards, ref.Index)
+func (s *rerun) step(at session.Place) bool {
+	mark := s.Ranks[at.Rank].Timeline[at.Mark]
+	ref := session.Ref{Rank: at.Rank, Index: mark.Index()}
+	if !mark.Completes() {
+		s.begin(ref)
+		return true
 	}
+	if !s.waitForCauses(ref) {
+		return false
+	}
+	s.complete(ref)
+	return true
 }
 
 func (s *rerun) begin(ref session.Ref) {
@@ -93,50 +82,71 @@ func (s *rerun) begin(ref session.Ref) {
 	if posted.Has(journal.Wildcard) {
 		r.wildcards[ref.Index] = true
 	}
-	if r.awaited == 0 {
-		return
-	}
-	if waiters, found := s.waiters[ref]; found {
-		s.ready = append(s.ready, waiters...)
-		delete(s.waiters, ref)
-		r.awaited--
-	}
 }
 
-func (s *rerun) hasBegun(ref session.Ref) bool {
-	return ref == session.None || s.ranks[ref.Rank].place > s.At(ref).Begin
+func (s *rerun) complete(ref session.Ref) {
+	r := &s.ranks[ref.Rank]
+	r.waitsFor = nil
+	delete(r.wildcards, ref.Index)
 }
 
-// obstacleTo returns an operation that must begin before this one can complete, or None.
-func (s *rerun) obstacleTo(ref session.Ref) session.Ref {
-	r, operation := &s.ranks[ref.Rank], s.At(ref)
-	posted := operation.Posted
-	if comm := s.Comms[posted.Comm]; posted.Call.CertainlyNeeds(posted.Bytes) == mpi.Everyone && comm != nil && len(comm.Remote) == 0 {
-		return s.firstMissing(roundID{posted.Comm, operation.Clock}, comm.Members)
+func (s *rerun) hasBegun(ref session.Ref) bool { return s.walker.HasPassed(s.BeginningOf(ref)) }
+
+func (s *rerun) waitForCauses(ref session.Ref) bool {
+	if members := s.allNeededBy(s.At(ref).Posted); members != nil {
+		return s.waitForMembers(ref, members)
 	}
-	if !r.examined {
-		r.examined, r.causes = true, r.causes[:0]
-		s.Causes(ref, func(cause session.Ref) { r.causes = append(r.causes, cause) })
-		if s.awaitsStandardSend(ref) {
-			r.causes = append(r.causes, operation.Partner)
-		}
+	r := &s.ranks[ref.Rank]
+	if r.waitsFor == nil {
+		r.waitsFor = s.causesOf(ref)
 	}
-	for ; len(r.causes) > 0; r.causes = r.causes[:len(r.causes)-1] {
-		if cause := r.causes[len(r.causes)-1]; !s.hasBegun(cause) {
-			return cause
-		}
-	}
-	return session.None
+	return s.walker.WaitForAll(ref.Rank, r.waitsFor)
 }
 
-// firstMissing shares its progress among the members, so that a collective does not cost the square of their number.
-func (s *rerun) firstMissing(id roundID, members []int32) session.Ref {
-	for ; s.arrived[id] < len(members); s.arrived[id]++ {
-		if part := s.Collective(members[s.arrived[id]], id.comm, id.number); !s.hasBegun(part) {
-			return part
-		}
+// allNeededBy returns the members of a collective in which each needs all others, or nil.
+func (s *rerun) allNeededBy(posted *session.Shape) []int32 {
+	if posted.Call.CertainlyNeeds(posted.Bytes) != mpi.Everyone {
+		return nil
 	}
-	return session.None
+	if comm := s.Comms[posted.Comm]; comm != nil && len(comm.Remote) == 0 {
+		return comm.Members
+	}
+	return nil
+}
+
+func (s *rerun) waitForMembers(ref session.Ref, members []int32) bool {
+	id := roundID{s.At(ref).Posted.Comm, s.At(ref).Clock}
+	meeting, found := s.rounds[id]
+	if found && meeting == nil {
+		return true
+	}
+	if !found {
+		meeting = &history.Meeting{Missing: make([]session.Place, 0, len(members))}
+		for _, member := range members {
+			if part := s.Collective(member, id.comm, id.number); part != session.None {
+				meeting.Missing = append(meeting.Missing, s.BeginningOf(part))
+			}
+		}
+		s.rounds[id] = meeting
+	}
+	s.ranks[ref.Rank].waitsFor = meeting
+	if !s.walker.WaitForAll(ref.Rank, meeting) {
+		return false
+	}
+	s.rounds[id] = nil
+	return true
+}
+
+// causesOf returns what must begin before an operation can complete without buffering.
+func (s *rerun) causesOf(ref session.Ref) *history.Meeting {
+	r := &s.ranks[ref.Rank]
+	r.causes = s.AppendCauses(r.causes[:0], ref)
+	if receive := s.At(ref).Partner; receive != session.None && s.awaitsStandardSend(ref) {
+		r.causes = append(r.causes, s.BeginningOf(receive))
+	}
+	slices.Reverse(r.causes) // a cycle is followed through the last that is missing
+	r.own = history.Meeting{Missing: r.causes}
+	return &r.own
 }
 
 // awaitsStandardSend reports whether the rank, at its place, blocks until this send completes.
@@ -153,17 +163,21 @@ func (s *rerun) blocks(rank int32) bool {
 }
 
 func (s *rerun) current(rank int32) session.Ref {
-	return session.Ref{Rank: rank, Index: s.Ranks[rank].Timeline[s.ranks[rank].place].Index()}
+	return session.Ref{Rank: rank, Index: s.Ranks[rank].Timeline[s.walker.At(rank).Mark].Index()}
 }
+
+// awaitedBy returns the rank that a stuck one waits for.
+func (s *rerun) awaitedBy(rank int32) int32 { return s.ranks[rank].waitsFor.Missing[0].Rank }
 
 func (s *rerun) cycleFrom(rank int32) (cycle bufferedCycle) {
 	seen := map[int32]bool{}
-	for ; !seen[rank]; rank = s.ranks[rank].obstacle.Rank {
+	for ; !seen[rank]; rank = s.awaitedBy(rank) {
 		seen[rank] = true
 	}
-	for start := rank; len(cycle.waits) == 0 || rank != start; rank = s.ranks[rank].obstacle.Rank {
+	for start := rank; len(cycle.waits) == 0 || rank != start; rank = s.awaitedBy(rank) {
 		ref := s.current(rank)
-		if cycle.waits = append(cycle.waits, ref); s.awaitsStandardSend(ref) {
+		cycle.waits = append(cycle.waits, ref)
+		if s.awaitsStandardSend(ref) {
 			cycle.sends = append(cycle.sends, ref)
 		}
 	}
@@ -186,14 +200,4 @@ func (s *rerun) couldGoOtherwise(ref session.Ref) bool {
 		}
 	}
 	return false
-}
-
-// buffer lets the send that a rank waits in complete, as it did in the real run.
-func (s *rerun) buffer(rank int32) {
-	r := &s.ranks[rank]
-	if s.waiters[r.obstacle] = slices.DeleteFunc(s.waiters[r.obstacle], func(waiter int32) bool { return waiter == rank }); len(s.waiters[r.obstacle]) == 0 {
-		delete(s.waiters, r.obstacle)
-		s.ranks[r.obstacle.Rank].awaited--
-	}
-	r.causes, s.ready = r.causes[:0], append(s.ready, rank)
 }

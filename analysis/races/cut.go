@@ -19,11 +19,7 @@ type cut struct {
 }
 
 func (j *Job) wholeRun() *cut {
-	c := &cut{Job: j, loose: map[session.Ref]bool{}, forced: session.None}
-	for rank := range j.Ranks {
-		c.lengths = append(c.lengths, int32(len(j.Ranks[rank].Timeline)))
-	}
-	return c
+	return &cut{Job: j, lengths: j.Lengths(), loose: map[session.Ref]bool{}, forced: session.None}
 }
 
 func (c *cut) has(ref session.Ref) bool { return c.At(ref).Begin < c.lengths[ref.Rank] }

@@ -3,102 +3,100 @@ package variance
 import (
 	"cmp"
 	"slices"
+
+	"unhang/internal/history"
+	"unhang/session"
 )
 
 // clockwork gives vertices their Lamport clocks. Unlike a message's clock in the history, these count collectives,
 // each as if it were a barrier: that keeps the ranks' phases side by side.
 type clockwork struct {
 	*graph
-	next    []int32 // by rank
-	awaited []int32 // by rank: a send
-	ready   []int32
-	meeting []meeting // by round
+	walker      *history.Walker // a rank's marks are its vertices
+	collectives []collective    // by round
 }
 
-type meeting struct {
-	missing int32
-	clock   uint32
-	waiters []int32
+type collective struct {
+	entries history.Meeting
+	clock   uint32 // the largest of those that have been passed
 }
 
 func (g *graph) setClocks() {
-	w := clockwork{graph: g, next: slices.Clone(g.starts), awaited: slices.Repeat([]int32{none}, g.ranks()), meeting: make([]meeting, g.rounds)}
+	w := &clockwork{graph: g, collectives: make([]collective, g.rounds)}
+	lengths := make([]int32, g.ranks())
+	for rank := range lengths {
+		lengths[rank] = g.starts[rank+1] - g.starts[rank]
+	}
 	for v := range int32(len(g.vertices)) {
 		if g.kindOf(v).role == enters {
-			w.meeting[g.vertices[v].round].missing++
+			entries := &w.collectives[g.vertices[v].round].entries
+			entries.Missing = append(entries.Missing, g.placeOf(v))
 		}
 	}
-	for rank := range int32(g.ranks()) {
-		w.ready = append(w.ready, rank)
-	}
+	w.walker = history.NewWalker(lengths, w.step)
 	for {
-		if last := len(w.ready) - 1; last >= 0 {
-			rank := w.ready[last]
-			w.ready = w.ready[:last]
-			w.advance(rank)
-			continue
-		}
-		rank := w.mostHeldUp()
-		if rank == none {
+		if _, deadlocked := w.walker.Walk(); !deadlocked {
 			return
 		}
-		w.tick(rank, 0)
-		w.advance(rank)
+		rank := w.mostHeldUp()
+		w.tick(w.walker.At(rank), 0)
+		w.walker.Skip(rank)
 	}
+}
+
+func (g *graph) vertexAt(at session.Place) int32 { return g.starts[at.Rank] + at.Mark }
+
+func (g *graph) placeOf(v int32) session.Place {
+	rank := g.kindOf(v).rank
+	return session.Place{Rank: rank, Mark: v - g.starts[rank]}
 }
 
 // mostHeldUp breaks a cycle, which arises where a rank left a collective before all had entered it.
 func (w *clockwork) mostHeldUp() (chosen int32) {
-	chosen = none
 	for rank := range int32(w.ranks()) {
-		if v := w.next[rank]; v < w.starts[rank+1] {
-			if w.kindOf(v).role == leaves {
-				return rank
-			}
-			chosen = rank
+		if w.walker.HasEnded(rank) {
+			continue
 		}
+		if w.kindOf(w.vertexAt(w.walker.At(rank))).role == leaves {
+			return rank
+		}
+		chosen = rank
 	}
 	return chosen
 }
 
-func (w *clockwork) advance(rank int32) {
-	for w.next[rank] < w.starts[rank+1] {
-		vertex, after := &w.vertices[w.next[rank]], uint32(0)
-		switch role := w.kinds[vertex.kind].role; {
-		case role == receives && vertex.link != none:
-			if after = w.vertices[vertex.link].clock; after == 0 {
-				w.awaited[rank] = vertex.link
-				return
-			}
-		case role == leaves:
-			m := &w.meeting[vertex.round]
-			if after = m.clock; m.missing > 0 {
-				m.waiters = append(m.waiters, rank)
-				return
-			}
+func (w *clockwork) step(at session.Place) bool {
+	vertex := &w.vertices[w.vertexAt(at)]
+	var after uint32
+	switch role := w.kinds[vertex.kind].role; {
+	case role == receives && vertex.link != none:
+		if !w.walker.WaitFor(at.Rank, w.placeOf(vertex.link)) {
+			return false
 		}
-		w.tick(rank, after)
+		after = w.vertices[vertex.link].clock
+	case role == leaves:
+		c := &w.collectives[vertex.round]
+		if !w.walker.WaitForAll(at.Rank, &c.entries) {
+			return false
+		}
+		after = c.clock
 	}
+	w.tick(at, after)
+	return true
 }
 
-func (w *clockwork) tick(rank int32, after uint32) {
-	v := w.next[rank]
-	if v > w.starts[rank] {
+// tick gives a vertex a clock beyond after, and beyond that of its rank's previous vertex.
+func (w *clockwork) tick(at session.Place, after uint32) {
+	v := w.vertexAt(at)
+	if at.Mark > 0 {
 		after = max(after, w.vertices[v-1].clock)
 	}
 	vertex := &w.vertices[v]
-	vertex.clock, w.duration = after+1, max(w.duration, after+1)
-	w.next[rank]++
-	switch role := w.kindOf(v).role; {
-	case role == sends && vertex.link != none:
-		if receiver := w.kindOf(vertex.link).rank; w.awaited[receiver] == v {
-			w.ready = append(w.ready, receiver)
-		}
-	case role == enters:
-		m := &w.meeting[vertex.round]
-		if m.missing, m.clock = m.missing-1, max(m.clock, vertex.clock); m.missing == 0 {
-			w.ready, m.waiters = append(w.ready, m.waiters...), nil
-		}
+	vertex.clock = after + 1
+	w.duration = max(w.duration, vertex.clock)
+	if w.kindOf(v).role == enters {
+		c := &w.collectives[vertex.round]
+		c.clock = max(c.clock, vertex.clock)
 	}
 }
 

@@ -25,26 +25,22 @@ func (h *History) Causes(ref Ref, visit func(Ref)) {
 	}
 }
 
-// unevenFlows has the collectives that wait only for the members that put something in.
-var unevenFlows = map[mpi.Call]mpi.Flow{
-	mpi.Named("Allgatherv"): mpi.Everyone, mpi.Named("Iallgatherv"): mpi.Everyone, mpi.Named("Gatherv"): mpi.ToRoot, mpi.Named("Igatherv"): mpi.ToRoot,
+// AppendCauses appends the marks at which an operation's Causes begin.
+func (h *History) AppendCauses(places []Place, ref Ref) []Place {
+	h.Causes(ref, func(cause Ref) { places = append(places, h.BeginningOf(cause)) })
+	return places
 }
 
-func flowOf(call mpi.Call) mpi.Flow {
-	if call.Is(mpi.OwnSize) {
-		return unevenFlows[call]
-	}
-	return call.Definition().Flow
-}
+func flowOf(collective *Shape) mpi.Flow { return collective.Call.NeedsContributors(collective.Bytes) }
 
-func contributes(part *Shape) bool { return !part.Call.Is(mpi.OwnSize) || part.Bytes > 0 }
+func contributes(part *Shape) bool { return part.Call.Contributes(part.Bytes) }
 
 func (h *History) neededBy(rank int32, collective *Shape) []int32 {
 	comm := h.Comms[collective.Comm]
-	if comm == nil || collective.Call.Is(mpi.SameSize) && collective.Bytes == 0 {
+	if comm == nil {
 		return nil
 	}
-	switch flowOf(collective.Call) {
+	switch flowOf(collective) {
 	case mpi.Everyone:
 		return comm.PeersOf(rank)
 	case mpi.FromRoot:
@@ -103,7 +99,7 @@ func (p *Past) Include(rank, length int32) {
 
 // joinsAll reports whether a call is a collective that no member leaves before all that contribute have entered.
 func (h *History) joinsAll(posted *Shape) bool {
-	if flowOf(posted.Call) != mpi.Everyone || posted.Call.Is(mpi.SameSize) && posted.Bytes == 0 {
+	if flowOf(posted) != mpi.Everyone {
 		return false
 	}
 	comm := h.Comms[posted.Comm]

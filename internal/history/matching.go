@@ -1,8 +1,6 @@
 package history
 
 import (
-	"slices"
-
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 )
@@ -145,36 +143,27 @@ func (h *History) Collective(rank int32, comm CommID, n uint64) Ref {
 // deriveClocks gives messages their Lamport clocks, from point-to-point messages
 // alone. A send ticks and then stamps; a completed receive ticks past its message.
 func (h *History) deriveClocks() {
-	places, clocks := make([]int, len(h.Ranks)), make([]uint64, len(h.Ranks))
-	ready := make([]int32, len(h.Ranks))
-	for rank := range ready {
-		ready[rank] = int32(rank)
-	}
-	awaited := slices.Repeat([]Ref{None}, len(h.Ranks))
-	for len(ready) > 0 {
-		rank := ready[len(ready)-1]
-		ready, awaited[rank] = ready[:len(ready)-1], None
-		r := &h.Ranks[rank]
-		for ; places[rank] < len(r.Timeline); places[rank]++ {
-			mark := r.Timeline[places[rank]]
-			operation := &r.Operations[mark.Index()]
-			if !mark.Completes() && operation.Sends() {
-				clocks[rank]++
-				operation.Clock = clocks[rank]
-				if to := operation.Posted.Peer; awaited[to] == (Ref{rank, mark.Index()}) {
-					ready = append(ready, to)
+	clocks := make([]uint64, len(h.Ranks))
+	var walker *Walker
+	walker = NewWalker(h.Lengths(), func(at Place) bool {
+		r, clock := &h.Ranks[at.Rank], &clocks[at.Rank]
+		mark := r.Timeline[at.Mark]
+		switch operation := &r.Operations[mark.Index()]; {
+		case !mark.Completes() && operation.Sends():
+			*clock++
+			operation.Clock = *clock
+		case mark.Completes() && operation.Result.Receives():
+			if send := operation.Partner; send != None {
+				if !walker.WaitFor(at.Rank, h.BeginningOf(send)) {
+					return false
 				}
-			} else if mark.Completes() && operation.Result.Receives() {
-				if operation.Partner != None {
-					if operation.Clock = h.At(operation.Partner).Clock; operation.Clock == 0 {
-						awaited[rank] = operation.Partner
-						break
-					}
-				}
-				clocks[rank] = max(clocks[rank], operation.Clock) + 1
+				operation.Clock = h.At(send).Clock
 			}
+			*clock = max(*clock, operation.Clock) + 1
 		}
-	}
+		return true
+	})
+	walker.Walk() // where threads make messages circular, the rest go without clocks
 }
 
 // Fits reports whether a receive or probe, as it was posted, accepts a send's message.

@@ -100,25 +100,16 @@ func (p *Precedence) spread(rank int32, counts func(length int32) bool) []int32 
 	return values
 }
 
-// precedenceBuilder walks all timelines, each as far as the causes of its next completion have been passed.
+// precedenceBuilder adds a join for each completion, once the walk has passed its causes.
 type precedenceBuilder struct {
 	*Precedence
 	history *History
-	passed  []int32
-	waiters [][]int32 // by the rank that they wait for
-	awaited []int32   // by waiter: the length that it waits for
-	ready   []int32
-	rounds  map[collectiveRound]int32
-	causes  []joinInput
-	// gathering has the rounds that wait for members.
-	gathering map[collectiveRound]*gatheringRound
-}
+	walker  *Walker
+	causes  []Place // of the completion at hand
 
-// gatheringRound spares each member from looking at all others: the first waits for those that are missing, and the rest for it.
-type gatheringRound struct {
-	first   int32
-	missing []joinInput
-	parked  []int32
+	// A collective that joins all its members is first in meetings, and once they have entered it has a join in rounds.
+	meetings map[collectiveRound]*Meeting
+	rounds   map[collectiveRound]int32
 }
 
 type collectiveRound struct {
@@ -128,122 +119,104 @@ type collectiveRound struct {
 
 func (h *History) buildPrecedence() *Precedence {
 	ranks := len(h.Ranks)
-	b := precedenceBuilder{
+	b := &precedenceBuilder{
 		Precedence: &Precedence{ranks: make([]rankJoins, ranks), ends: []int{0}, components: make([]atomic.Pointer[[]int32], ranks)},
-		history:    h, passed: make([]int32, ranks), waiters: make([][]int32, ranks), awaited: make([]int32, ranks), rounds: map[collectiveRound]int32{},
-		gathering: map[collectiveRound]*gatheringRound{},
+		history:    h,
+		meetings:   map[collectiveRound]*Meeting{},
+		rounds:     map[collectiveRound]int32{},
 	}
-	for rank := range int32(ranks) {
-		b.ready = append(b.ready, rank)
-	}
-	for rank := int32(0); int(rank) < ranks; {
-		switch last := len(b.ready) - 1; {
-		case last >= 0:
-			next := b.ready[last]
-			b.ready = b.ready[:last]
-			b.advance(next)
-		case int(b.passed[rank]) < len(h.Ranks[rank].Timeline):
-			// Threads and mismatched collectives can make the causes circular. One completion then goes without its own.
-			b.passed[rank]++
-			b.advance(rank)
-		default:
-			rank++
+	b.walker = NewWalker(h.Lengths(), b.step)
+	for {
+		stuck, deadlocked := b.walker.Walk()
+		if !deadlocked {
+			return b.Precedence
 		}
+		// Threads and mismatched collectives can make the causes circular. One completion then goes without its own.
+		b.walker.Skip(stuck)
 	}
-	return b.Precedence
 }
 
-func (b *precedenceBuilder) advance(rank int32) {
-	timeline := b.history.Ranks[rank].Timeline
-	for ; int(b.passed[rank]) < len(timeline); b.passed[rank]++ {
-		if mark := timeline[b.passed[rank]]; mark.Completes() && !b.complete(Ref{rank, mark.Index()}) {
-			break
-		}
-	}
-	b.waiters[rank] = slices.DeleteFunc(b.waiters[rank], func(waiter int32) bool {
-		if b.awaited[waiter] > b.passed[rank] {
-			return false
-		}
-		b.ready = append(b.ready, waiter)
+func (b *precedenceBuilder) step(at Place) bool {
+	mark := b.history.Ranks[at.Rank].Timeline[at.Mark]
+	if !mark.Completes() {
 		return true
-	})
+	}
+	ref := Ref{at.Rank, mark.Index()}
+	if b.history.joinsAll(b.history.At(ref).Posted) {
+		return b.completeRound(ref)
+	}
+	if !b.waitForCauses(ref) {
+		return false
+	}
+	if len(b.causes) > 0 {
+		b.addCausesAsInputs()
+		b.reach(at.Rank, b.endJoin(b.knownAt(at)))
+	}
+	return true
 }
 
-// complete adds the join of a completion. It returns false if the rank must wait for another first.
-func (b *precedenceBuilder) complete(ref Ref) bool {
-	h, operation := b.history, b.history.At(ref)
-	round, joinsAll := collectiveRound{operation.Posted.Comm, operation.Clock}, h.joinsAll(operation.Posted)
-	own := joinInput{join: b.joinAt(ref.Rank, operation.End), rank: -1}
-	shared, found := int32(0), false
-	if joinsAll {
-		shared, found = b.rounds[round]
-	}
+// completeRound is for a collective that joins all its members. The first to leave makes the join that they share.
+func (b *precedenceBuilder) completeRound(ref Ref) bool {
+	operation := b.history.At(ref)
+	round := collectiveRound{operation.Posted.Comm, operation.Clock}
+	shared, found := b.rounds[round]
 	if !found {
-		if joinsAll && !b.hasGathered(round, ref) {
+		if !b.waitForMembers(round, ref) || !b.waitForCauses(ref) {
 			return false
 		}
-		b.causes = b.causes[:0]
-		h.Causes(ref, func(cause Ref) {
-			b.causes = append(b.causes, joinInput{rank: cause.Rank, length: h.At(cause).Begin + 1})
-		})
 		if len(b.causes) == 0 {
 			return true
 		}
-		for _, cause := range b.causes {
-			if cause.length > b.passed[cause.rank] {
-				b.waiters[cause.rank], b.awaited[ref.Rank] = append(b.waiters[cause.rank], ref.Rank), cause.length
-				return false
-			}
-		}
-		for _, cause := range b.causes {
-			b.inputs = append(b.inputs, b.input(cause.rank, cause.length))
-		}
-		if !joinsAll {
-			b.reach(ref.Rank, b.endJoin(own))
-			return true
-		}
 		if contributes(operation.Posted) {
-			b.inputs = append(b.inputs, b.input(ref.Rank, operation.Begin+1))
+			b.causes = append(b.causes, b.history.BeginningOf(ref))
 		}
+		b.addCausesAsInputs()
 		shared = b.endJoin()
 		b.rounds[round] = shared
 	}
-	if !contributes(operation.Posted) || own.join != b.joinAt(ref.Rank, operation.Begin+1) { // it knows more than it put in
+	own := b.knownAt(Place{ref.Rank, operation.End})
+	knowsMoreThanItPutIn := !contributes(operation.Posted) || own.join != b.joinAt(ref.Rank, operation.Begin+1)
+	if knowsMoreThanItPutIn {
 		shared = b.endJoin(own, joinInput{join: shared, rank: -1})
 	}
 	b.reach(ref.Rank, shared)
 	return true
 }
 
-// hasGathered reports whether all members have entered a round. If not, the rank is made ready once they have.
-func (b *precedenceBuilder) hasGathered(round collectiveRound, ref Ref) bool {
-	g := b.gathering[round]
-	if g == nil {
-		g = &gatheringRound{first: ref.Rank}
-		b.gathering[round] = g
-		b.history.Causes(ref, func(cause Ref) {
-			g.missing = append(g.missing, joinInput{rank: cause.Rank, length: b.history.At(cause).Begin + 1})
-		})
+func (b *precedenceBuilder) waitForMembers(round collectiveRound, ref Ref) bool {
+	meeting := b.meetings[round]
+	if meeting == nil {
+		meeting = &Meeting{Missing: b.history.AppendCauses(nil, ref)}
+		b.meetings[round] = meeting
 	}
-	for len(g.missing) > 0 && g.missing[0].length <= b.passed[g.missing[0].rank] {
-		g.missing = g.missing[1:]
+	if !b.walker.WaitForAll(ref.Rank, meeting) {
+		return false
 	}
-	switch {
-	case len(g.missing) == 0:
-		b.ready = append(b.ready, g.parked...)
-		delete(b.gathering, round)
-		return true
-	case ref.Rank == g.first:
-		late := g.missing[0]
-		b.waiters[late.rank], b.awaited[ref.Rank] = append(b.waiters[late.rank], ref.Rank), late.length
-	default:
-		g.parked = append(g.parked, ref.Rank)
-	}
-	return false
+	delete(b.meetings, round)
+	return true
 }
 
-func (b *precedenceBuilder) input(rank, length int32) joinInput {
-	return joinInput{b.joinAt(rank, length), rank, length}
+// waitForCauses leaves them in b.causes.
+func (b *precedenceBuilder) waitForCauses(ref Ref) bool {
+	b.causes = b.history.AppendCauses(b.causes[:0], ref)
+	for _, cause := range b.causes {
+		if !b.walker.WaitFor(ref.Rank, cause) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *precedenceBuilder) addCausesAsInputs() {
+	for _, cause := range b.causes {
+		length := cause.Mark + 1
+		b.inputs = append(b.inputs, joinInput{b.joinAt(cause.Rank, length), cause.Rank, length})
+	}
+}
+
+// knownAt returns the input that brings what a rank knows of the others before a mark.
+func (b *precedenceBuilder) knownAt(at Place) joinInput {
+	return joinInput{join: b.joinAt(at.Rank, at.Mark), rank: -1}
 }
 
 // endJoin makes a join of the inputs that were added since the last, and of these.
@@ -255,7 +228,8 @@ func (b *precedenceBuilder) endJoin(inputs ...joinInput) int32 {
 
 func (b *precedenceBuilder) reach(rank, join int32) {
 	r := &b.ranks[rank]
-	r.marks, r.joins = append(r.marks, b.passed[rank]), append(r.joins, join)
+	r.marks = append(r.marks, b.walker.At(rank).Mark)
+	r.joins = append(r.joins, join)
 }
 
 // Horizon names what a rank knows of the others at some place. If one place happens before another, its number is no greater.
