@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"unhang/analysis/diagnosis"
-	"unhang/analysis/races"
+	"unhang/analysis/findings"
 	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/ui/tui/panes"
@@ -155,8 +154,8 @@ func readStored(record *panes.Record) (panes.Status, *protocol.Diagnosis, error)
 	if momentErr != nil || definitionsErr != nil {
 		return panes.StatusOf(&protocol.Snapshot{Output: output}), nil, cmp.Or(definitionsErr, momentErr)
 	}
-	findings, err := diagnosis.Quick(record.Session, record.Job)
-	diagnosed := &protocol.Diagnosis{Moment: moment, Definitions: definitions, Findings: findings, Cause: record.Session.Cause}
+	found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.AtOnce)
+	diagnosed := &protocol.Diagnosis{Moment: moment, Definitions: definitions, Findings: found.Findings, Cause: record.Session.Cause}
 	return panes.StoredStatus(moment, definitions, output), diagnosed, errors.Join(outputErr, err)
 }
 
@@ -166,10 +165,10 @@ func (m *model) completeFindings(record *panes.Record, diagnosed *protocol.Diagn
 		return
 	}
 	m.background(func() change {
-		findings, _, err := races.Findings(record.Session, record.Job)
+		found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.Unlimited)
 		return func() {
 			if complete := *diagnosed; err == nil && m.scene.Diagnosis == diagnosed {
-				complete.Findings = findings
+				complete.Findings = found.Findings
 				m.scene.Diagnosis = &complete
 			}
 		}
