@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"unhang/analysis/diagnosis"
+	"unhang/analysis/findings"
 	"unhang/controller/launch"
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
@@ -195,6 +195,7 @@ func (r *Run) reviewLastMoment(cause string, show bool) {
 		cause = "the job crashed"
 	}
 	if show && (crashed || len(moment.Samples) > 0 && r.state.divergence == nil) {
-		r.view.Diagnosis = r.sampler.diagnose(diagnosis.Input{Moment: moment, Definitions: definitions}, job.Number, cause)
+		last := findings.Live{Moment: moment, Definitions: definitions, Divergence: r.state.divergence, Number: job.Number}
+		r.view.Diagnosis = r.sampler.diagnose(last, cause)
 	}
 }

@@ -97,7 +97,7 @@ func (r *Run) hang(cause string) {
 func (r *Run) sampleRequest(outcome session.Outcome, cause string) sampleRequest {
 	facts := r.facts()
 	return sampleRequest{
-		status: r.ranks.Status, outcome: outcome, cause: cause,
+		status: r.ranks.Status, outcome: outcome, cause: cause, divergence: r.state.divergence,
 		gatherEvidence: r.judge.SuspectsDeadlock(facts),
 		agentsAreLate:  facts.AgentsAreLate(),
 		ranksElsewhere: r.ranks.Job != 0 && !r.agents.homeLost && r.ranksUnseen(),

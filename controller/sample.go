@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unhang/analysis/diagnosis"
+	"unhang/analysis/findings"
 	"unhang/controller/attach"
 	"unhang/controller/judge"
 	"unhang/controller/launch"
@@ -15,7 +16,6 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/process"
 	"unhang/internal/rankset"
-	"unhang/internal/smm"
 	"unhang/session"
 )
 
@@ -35,6 +35,8 @@ type sampleRequest struct {
 	status  protocol.Status
 	outcome session.Outcome
 	cause   string
+	// divergence is nil unless a replay has left its record.
+	divergence *session.Divergence
 	// gatherEvidence lets the finding of a deadlock be proven.
 	gatherEvidence bool
 	agentsAreLate  bool
@@ -91,14 +93,16 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 	if in.Moment == nil && (request.ranksElsewhere || ctx.Err() != nil) {
 		return sampled{notice: request.cause}
 	}
+	job := findings.Live{Moment: in.Moment, Definitions: in.Definitions, Divergence: request.divergence, Number: request.status.Job}
 	if in.Moment == nil {
 		var err error
-		in.Moment, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), request.outcome, time.Since(s.started))
+		job.Number = 0
+		job.Moment, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), request.outcome, time.Since(s.started))
 		if err != nil {
 			taken.notice = fmt.Sprintf("the stacks could not be stored: %v", err)
 		}
 	}
-	taken.diagnosis = s.diagnose(in, request.status.Job, request.cause)
+	taken.diagnosis = s.diagnose(job, request.cause)
 	return taken
 }
 
@@ -127,24 +131,12 @@ func (s *sampler) fromAgents(ctx context.Context, request sampleRequest) diagnos
 	return in
 }
 
-func (s *sampler) diagnose(in diagnosis.Input, job int, cause string) *protocol.Diagnosis {
-	in.Output, _ = s.output.Tail()
-	in.Models = s.modelsAt(in.Moment, job)
-	return &protocol.Diagnosis{Moment: in.Moment, Definitions: in.Definitions, Findings: diagnosis.Diagnose(in), Cause: cause}
-}
-
-// modelsAt reads back the models that the agent stored with the sample of a hang. The diagnosis does without them.
-func (s *sampler) modelsAt(moment *session.Moment, number int) (models []*smm.Model) {
-	if moment.Outcome != session.Hung || len(moment.Processes) > manyRanks {
-		return nil
+// diagnose adds what the session shows beyond the moment, unless its job number is 0.
+func (s *sampler) diagnose(job findings.Live, cause string) *protocol.Diagnosis {
+	job.Output, _ = s.output.Tail()
+	if job.Number != 0 && len(job.Moment.Processes) <= manyRanks {
+		job.Directory = string(s.dir)
 	}
-	stored, err := session.Open(string(s.dir))
-	if err != nil {
-		return nil
-	}
-	defer stored.Close()
-	if job, err := stored.Job(number); err == nil {
-		models, _ = job.StoredModels()
-	}
-	return models
+	found, _ := findings.Of(job, findings.BesideJob) // a live job gives no error
+	return &protocol.Diagnosis{Moment: job.Moment, Definitions: job.Definitions, Findings: found.Findings, Cause: cause}
 }
