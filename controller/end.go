@@ -11,6 +11,7 @@ import (
 	"unhang/controller/launch"
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -39,7 +40,7 @@ func (r *Run) failure(err error) ending {
 // closing is the record being closed and the job being killed. Its fields can be read once done is closed.
 type closing struct {
 	done     chan struct{}
-	notes    []session.HostNotes
+	notes    []record.HostNotes
 	answered bool
 }
 
@@ -119,7 +120,7 @@ func (r *Run) finish() {
 }
 
 // stopEverything ends the job and the agents. It returns their notes, and the launcher's exit status.
-func (r *Run) stopEverything(outcome session.Outcome) (notes []session.HostNotes, status int) {
+func (r *Run) stopEverything(outcome session.Outcome) (notes []record.HostNotes, status int) {
 	closed := r.closeRecordAndKill(outcome)
 	<-closed.done
 	if !closed.answered {

@@ -11,13 +11,14 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
 	"unhang/controller/transport"
+	"unhang/internal/catalog"
 	"unhang/session"
 )
 
 // clearLeftovers tidies up after the runs on this host that were killed.
 func clearLeftovers() {
 	const latest, longestBuild = 50, time.Hour
-	for _, parent := range []string{session.Home(), temporaryHome()} {
+	for _, parent := range []string{catalog.Home(), temporaryHome()} {
 		entries, _ := os.ReadDir(parent)
 		for _, entry := range entries[max(0, len(entries)-latest):] {
 			if path := filepath.Join(parent, entry.Name()); parent == temporaryHome() && isAbandoned(path) {

@@ -16,13 +16,17 @@ import (
 	"unhang/controller/launch"
 	"unhang/controller/protocol"
 	"unhang/controller/slurm"
+	"unhang/internal/catalog"
 	"unhang/internal/diskfault"
+	"unhang/internal/record"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
 // record is the session that a run writes, with all that unhang has said about the run.
-type record struct {
-	dir       session.Dir // empty until create
+type recording struct {
+	dir       store.Dir // empty until create
 	temporary bool
 	manifest  session.Manifest
 
@@ -35,13 +39,13 @@ type record struct {
 	inputChecksum atomic.Pointer[session.Checksum]
 }
 
-func newRecord() *record {
+func newRecord() *recording {
 	file := newLogFile()
-	return &record{heard: map[string]bool{}, logFile: file, log: newLog(file)}
+	return &recording{heard: map[string]bool{}, logFile: file, log: newLog(file)}
 }
 
 // notify tells the user.
-func (c *record) notify(text string) {
+func (c *recording) notify(text string) {
 	var elapsed time.Duration
 	if !c.manifest.Started.IsZero() {
 		elapsed = time.Since(c.manifest.Started)
@@ -51,29 +55,29 @@ func (c *record) notify(text string) {
 }
 
 // keepWarning is for whoever opens the session later.
-func (c *record) keepWarning(text string) {
+func (c *recording) keepWarning(text string) {
 	if !slices.Contains(c.manifest.Warnings, text) {
 		c.manifest.Warnings = append(c.manifest.Warnings, text)
 	}
 }
 
-func (c *record) warn(text string) {
+func (c *recording) warn(text string) {
 	c.keepWarning(text)
 	c.notify(text)
 }
 
-func (c *record) warnOnce(text string) {
+func (c *recording) warnOnce(text string) {
 	c.keepWarning(text)
 	c.passOn([]string{text})
 }
 
-func (c *record) warnOfJob(job *session.Job, text string) {
+func (c *recording) warnOfJob(job *session.Job, text string) {
 	c.notify(text)
 	_ = c.dir.AddJobWarning(job.Number, text) // the manifest's write reports a failure
 }
 
 // passOn says once what any number of agents have said.
-func (c *record) passOn(notices []string) {
+func (c *recording) passOn(notices []string) {
 	for _, notice := range notices {
 		if !c.heard[notice] {
 			c.heard[notice] = true
@@ -82,13 +86,13 @@ func (c *record) passOn(notices []string) {
 	}
 }
 
-func (c *record) create(o *Options) error {
+func (c *recording) create(o *Options) error {
 	c.manifest = session.Manifest{
 		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory,
 		Environment: launch.SteeringVariables(slices.Concat(os.Environ(), o.Env)),
 		Timeout:     o.Timeout, CallPaths: o.CallPaths, TraceIO: o.TraceIO, Checksums: o.Checksums, MPICC: o.MPICC,
 		Provocation: o.provocation(), Warnings: c.manifest.Warnings,
-		Started: time.Now(), Outcome: session.Running, Owner: session.ThisProcess(), Allocation: slurm.Current(),
+		Started: time.Now(), Outcome: session.Running, Owner: record.ThisProcess(), Allocation: slurm.Current(),
 	}
 	if o.Replay != nil {
 		c.manifest.ReplayOf = o.Replay.Session.Path
@@ -103,21 +107,21 @@ func (c *record) create(o *Options) error {
 	return nil
 }
 
-func (c *record) findPlace(o *Options) error {
-	name := session.NewName(launch.Program(o.Launch, o.Directory))
+func (c *recording) findPlace(o *Options) error {
+	name := catalog.NewName(launch.Program(o.Launch, o.Directory))
 	switch {
 	case o.Unlisted:
-		return c.claim(session.Create(o.Output, c.manifest))
+		return c.claim(store.Create(o.Output, c.manifest))
 	case c.temporary:
 		return c.createScratch(name, temporaryHome())
 	}
-	err := c.claim(session.CreateListed(o.Output, name, c.manifest))
+	err := c.claim(catalog.Create(o.Output, name, c.manifest))
 	full := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 	if err == nil || o.Output != "" && !full {
 		return err
 	}
 	// The job matters more than the place of its record.
-	wanted := cmp.Or(o.Output, session.Home())
+	wanted := cmp.Or(o.Output, catalog.Home())
 	if err := c.createScratch(name); err != nil {
 		return err
 	}
@@ -130,16 +134,16 @@ func (c *record) findPlace(o *Options) error {
 }
 
 // temporaryHome is for sessions that are not kept. Other hosts must see it.
-func temporaryHome() string { return filepath.Join(session.Home(), ".temporary") }
+func temporaryHome() string { return filepath.Join(catalog.Home(), ".temporary") }
 
-func (c *record) createScratch(name string, preferred ...string) (err error) {
+func (c *recording) createScratch(name string, preferred ...string) (err error) {
 	for _, parent := range append(preferred, os.TempDir(), "/tmp", "/dev/shm") {
 		_ = os.MkdirAll(parent, 0o700)
 		var path string
 		if path, err = os.MkdirTemp(parent, "unhang-"+name+"-"); err != nil {
 			continue
 		}
-		if err = c.claim(session.Create(path, c.manifest)); err == nil {
+		if err = c.claim(store.Create(path, c.manifest)); err == nil {
 			return nil
 		}
 		_ = os.RemoveAll(path)
@@ -151,7 +155,7 @@ func (c *record) createScratch(name string, preferred ...string) (err error) {
 const reserveFile, reserveSize = "reserve", 32 << 10
 
 // claim takes a new session, if it has room for a start.
-func (c *record) claim(dir session.Dir, err error) error {
+func (c *recording) claim(dir store.Dir, err error) error {
 	c.dir = dir
 	reserve := filepath.Join(string(dir), reserveFile)
 	if err == nil {
@@ -167,12 +171,12 @@ func (c *record) claim(dir session.Dir, err error) error {
 }
 
 // noteOutcome keeps the manifest true for whoever opens or saves the session while the job lives.
-func (c *record) noteOutcome(outcome session.Outcome, cause string) {
+func (c *recording) noteOutcome(outcome session.Outcome, cause string) {
 	c.manifest.Outcome, c.manifest.Cause = outcome, cause
 	_ = c.writeManifest() // the last write reports a failure
 }
 
-func (c *record) close(end ending, divergence *session.Divergence) error {
+func (c *recording) close(end ending, divergence *session.Divergence) error {
 	c.log.Info("end", "outcome", end.outcome, "status", end.status, "cause", end.cause, "record", c.manifest.RecordEnd)
 	c.manifest.Outcome, c.manifest.ExitStatus, c.manifest.Cause = end.outcome, end.status, end.cause
 	c.manifest.Divergence = divergence
@@ -180,9 +184,9 @@ func (c *record) close(end ending, divergence *session.Divergence) error {
 	return diskfault.InSession(c.writeManifest())
 }
 
-func (c *record) closeLog() { c.logFile.close() }
+func (c *recording) closeLog() { c.logFile.close() }
 
-func (c *record) writeManifest() error {
+func (c *recording) writeManifest() error {
 	c.manifest.Duration = time.Since(c.manifest.Started)
 	if checksum := c.inputChecksum.Load(); checksum != nil {
 		c.manifest.InputChecksum = *checksum
@@ -191,19 +195,19 @@ func (c *record) writeManifest() error {
 }
 
 // discard removes what create made. The directory was new or empty.
-func (c *record) discard() {
+func (c *recording) discard() {
 	c.closeLog()
 	_ = os.RemoveAll(string(c.dir))
 }
 
 // inputWriter stores the start of the job's input. warn is called once, from the goroutine that writes.
-func (c *record) inputWriter(warn func(string)) io.Writer {
+func (c *recording) inputWriter(warn func(string)) io.Writer {
 	return &inputCopy{dir: c.dir, room: launch.KeptInput, published: &c.inputChecksum, warn: warn}
 }
 
 // inputCopy never fails, so that the job gets its input whatever happens.
 type inputCopy struct {
-	dir       session.Dir
+	dir       store.Dir
 	room      int
 	checksum  session.Checksum
 	published *atomic.Pointer[session.Checksum]
@@ -223,7 +227,7 @@ func (w *inputCopy) Write(data []byte) (int, error) {
 		w.published.Store(new(w.checksum))
 	}
 	if w.room == 0 {
-		w.warn(fmt.Sprintf("the job's standard input is not all recorded (the limit is %s); give it to the replay again", session.Size(launch.KeptInput)))
+		w.warn(fmt.Sprintf("the job's standard input is not all recorded (the limit is %s); give it to the replay again", wording.Size(launch.KeptInput)))
 	}
 	return len(data), nil
 }

@@ -44,7 +44,7 @@ type Run struct {
 	interrupts atomic.Int32
 
 	// The rest belongs to the loop.
-	record  *record
+	record  *recording
 	ranks   ranks.Table
 	agents  agentHealth
 	survey  *launch.Survey

@@ -16,13 +16,14 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/process"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
 // sampler turns a running job into findings. Its methods wait for the agents, so they run beside the loop.
 type sampler struct {
 	network *network.Network
-	dir     session.Dir
+	dir     store.Dir
 	started time.Time
 	job     *launch.Job
 	output  *launch.Output

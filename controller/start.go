@@ -63,7 +63,7 @@ func Start(options Options) (_ *Run, err error) {
 }
 
 // buildShim fails only for a replay, or for a compiler that the user named. A job can be watched without a shim.
-func buildShim(o *Options, record *record) (launch.Shim, error) {
+func buildShim(o *Options, record *recording) (launch.Shim, error) {
 	const withoutRecord = "there is no record, only the watchdog on output and stacks: "
 	shim, err := launch.NewShim(o.MPICC)
 	if err != nil {
@@ -85,7 +85,7 @@ func buildShim(o *Options, record *record) (launch.Shim, error) {
 }
 
 // prepareStaging fails only for prefixes that are wrong. Whatever else is amiss, the job runs without staging.
-func prepareStaging(o *Options, shim *launch.Shim, record *record) (none staging.Config, _ error) {
+func prepareStaging(o *Options, shim *launch.Shim, record *recording) (none staging.Config, _ error) {
 	if !o.Staging.On {
 		return none, nil
 	}

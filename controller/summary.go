@@ -5,24 +5,26 @@ import (
 	"slices"
 
 	"unhang/internal/rankset"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
 // summary is what all agents know at the end.
 type summary struct {
-	session.HostNotes
+	record.HostNotes
 	jobs    int
 	outcome session.Outcome // the gravest
 	missing rankset.Set     // the ranks that never reported, of the last job that has some
 }
 
 // summarize also reads the notes of the agents that have gone, or could never be reached. It passes their warnings on.
-func (c *record) summarize(notes []session.HostNotes, agents agentHealth) summary {
+func (c *recording) summarize(notes []record.HostNotes, agents agentHealth) summary {
 	all := summary{outcome: session.Finished}
 	var jobs []*session.Job
 	if s, err := session.Open(string(c.dir)); err == nil {
 		defer s.Close()
-		stored, _ := s.HostNotes()
+		stored, _ := store.SessionOf(s).HostNotes()
 		notes = append(notes, stored...)
 		jobs = s.Jobs
 	}
@@ -47,7 +49,7 @@ func (c *record) summarize(notes []session.HostNotes, agents agentHealth) summar
 	return all
 }
 
-func (s *summary) add(host session.HostNotes) {
+func (s *summary) add(host record.HostNotes) {
 	s.jobs = max(s.jobs, len(host.Outcomes))
 	s.Unrecorded = s.Unrecorded || host.Unrecorded
 	s.Refused = cmp.Or(s.Refused, host.Refused)
@@ -55,13 +57,13 @@ func (s *summary) add(host session.HostNotes) {
 		s.Divergence, s.DivergedAt = host.Divergence, host.DivergedAt
 	}
 	for _, outcome := range host.Outcomes {
-		s.outcome = session.Graver(s.outcome, outcome)
+		s.outcome = record.Graver(s.outcome, outcome)
 	}
 }
 
-func recordEnd(notes []session.HostNotes, agents agentHealth) session.RecordEnd {
+func recordEnd(notes []record.HostNotes, agents agentHealth) session.RecordEnd {
 	switch {
-	case slices.ContainsFunc(notes, func(host session.HostNotes) bool { return host.StorageFailed }):
+	case slices.ContainsFunc(notes, func(host record.HostNotes) bool { return host.StorageFailed }):
 		return session.StorageFailed
 	case agents.homeLost, agents.cutShort:
 		return session.AgentLost

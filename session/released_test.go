@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"unhang/internal/order"
+	"unhang/internal/store"
 )
 
 // Each is the demo's hang, as a release of that format stored it: as a directory, and saved.
@@ -37,7 +38,7 @@ func TestEveryReleasedFormatOpens(t *testing.T) {
 		if moment, err := job.Moment(); err != nil || len(moment.Samples[0]) != 4 {
 			t.Errorf("%s: no stacks of four ranks (%v)", file, err)
 		}
-		reader, err := job.Order()
+		reader, err := store.JobOf(job).Order()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/wording"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -103,7 +104,7 @@ func (j *job) deathOf(r *rank) death {
 		call := r.lastCall()
 		return death{KindAbort, fmt.Sprint("called MPI_Abort with code ", call.Tag), cmp.Or(j.site(call.Site), frame)}
 	case j.crashed(r):
-		return death{KindCrash, "died of " + session.SignalName(p.Signal) + inside, frame}
+		return death{KindCrash, "died of " + wording.Signal(p.Signal) + inside, frame}
 	case j.endedByLibrary(r):
 		return death{KindMPIError, "failed with an MPI error" + inside, frame}
 	case p.Exited && inside != "":
@@ -138,7 +139,7 @@ func (j *job) explainDeath(alike []*rank) Finding {
 	d.say("%s %s%s.", ranks.Phrase(), end.how, place)
 	d.place(end.frame, ranks)
 	if message := j.truncation(r); message != nil {
-		d.say("The message that rank %d sent with %s has %s, more than the receive has room for.", message.From, j.callAt(message.Last.Shape), session.Size(message.Last.Bytes))
+		d.say("The message that rank %d sent with %s has %s, more than the receive has room for.", message.From, j.callAt(message.Last.Shape), wording.Size(message.Last.Bytes))
 		d.place(j.site(message.Last.Site), j.setOf(message.From))
 	} else if message := j.libraryErrors()[r.number]; message != "" {
 		d.say("The library says: %s", message)

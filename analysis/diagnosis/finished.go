@@ -7,6 +7,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
+	"unhang/internal/wording"
 	"unhang/internal/words"
 	"unhang/session"
 )
@@ -37,7 +38,7 @@ func (j *job) unreceivedMessages() (findings []Finding) {
 func (j *job) describeQueue(q *queue) string {
 	text := fmt.Sprintf("%s from rank %d to rank %d, tag %d", words.Count(q.left, "message"), q.From, q.To, q.Tag)
 	if q.left == 1 {
-		text += ", " + session.Size(q.Last.Bytes)
+		text += ", " + wording.Size(q.Last.Bytes)
 	}
 	if q.Comm != journal.World {
 		text += " on " + j.Definitions.CommName(q.Comm)
@@ -95,7 +96,7 @@ func (j *job) bufferedSends(h *session.History) (findings []Finding) {
 	for _, l := range first(lines, mostFindings) {
 		d := j.newDraft(KindBuffering, rankset.Of(slices.Collect(maps.Keys(l.ranks))...))
 		d.say("%s got past %s only because MPI buffered the message (%s, at most %s).",
-			d.Suspects.Phrase(), j.callAt(*h.At(l.example.sends[0]).Posted), words.Count(l.times, "time"), session.Size(l.largest))
+			d.Suspects.Phrase(), j.callAt(*h.At(l.example.sends[0]).Posted), words.Count(l.times, "time"), wording.Size(l.largest))
 		d.say("With larger messages or another network, the job deadlocks there.")
 		for _, wait := range first(slices.Concat(l.example.sends, l.example.waits), mostPlaces) {
 			d.place(j.site(h.At(wait).Posted.Site), j.setOf(wait.Rank))

@@ -8,7 +8,7 @@ import (
 
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
-	"unhang/session"
+	"unhang/internal/wording"
 )
 
 // explainKnot names the fault in ranks that wait only for each other.
@@ -58,7 +58,7 @@ func (j *job) cycle(needs []*need) *draft {
 		}
 	}
 	if sends := where(needs, (*need).tooLargeToBuffer); len(sends) == len(needs) {
-		d.say("Each sends before it receives, which works only while MPI can buffer the message; %s is too much.", session.Size(sends[0].operation.Bytes))
+		d.say("Each sends before it receives, which works only while MPI can buffer the message; %s is too much.", wording.Size(sends[0].operation.Bytes))
 	}
 	return d
 }

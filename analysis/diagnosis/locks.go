@@ -6,6 +6,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -117,7 +118,7 @@ func (j *job) lockName(lock heldLock) string {
 		mode = "the exclusive"
 	}
 	if lock.Peer >= 0 {
-		target = session.PeerName(lock.Peer)
+		target = wording.Peer(lock.Peer)
 	}
 	return mode + " lock on " + target + "'s window, taken" + at(j.site(lock.Site))
 }

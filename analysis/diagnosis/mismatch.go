@@ -7,6 +7,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -89,7 +90,7 @@ func (j *job) mismatch(r *round) Finding {
 		case inRoot:
 			text += fmt.Sprint(" with root ", entry.Peer)
 		case inSize:
-			text += " with " + session.Size(entry.Bytes)
+			text += " with " + wording.Size(entry.Bytes)
 		}
 		all, clauses = append(all, s.ranks), append(clauses, text)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"unhang/internal/memory"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -49,7 +50,7 @@ func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
 	}
 	in.Output, _ = s.Output(outputTail) // it only adds evidence, so a damaged copy must not cost the diagnosis
 	if moment.Outcome == session.Hung {
-		in.Models, _ = job.StoredModels() // likewise
+		in.Models, _ = store.JobOf(job).StoredModels() // likewise
 	}
 	return in, nil
 }
@@ -66,7 +67,7 @@ func (j *job) whyNoHistory(stored *session.Job) string {
 	if operations > mostOperations {
 		return fmt.Sprintf("the job made more than %d million MPI calls, so check a shorter run", mostOperations/1_000_000)
 	}
-	if err := stored.CheckMemory(memory.Buffering); err != nil {
+	if err := store.JobOf(stored).CheckMemory(memory.Buffering); err != nil {
 		return err.Error()
 	}
 	return ""

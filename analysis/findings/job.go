@@ -5,6 +5,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/internal/smm"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -54,7 +55,7 @@ type Live struct {
 func (l Live) lastMoment(deadline time.Time) (diagnosis.Input, error) {
 	in := diagnosis.Input{Moment: l.Moment, Definitions: l.Definitions, Output: l.Output}
 	if l.Moment.Outcome == session.Hung {
-		in.Models = readSession(l, deadline, nil, func(stored Stored) ([]*smm.Model, error) { return stored.Job.StoredModels() })
+		in.Models = readSession(l, deadline, nil, func(stored Stored) ([]*smm.Model, error) { return store.JobOf(stored.Job).StoredModels() })
 	}
 	return in, nil
 }

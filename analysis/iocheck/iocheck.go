@@ -9,6 +9,7 @@ import (
 	"unhang/internal/access"
 	"unhang/internal/memory"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -117,7 +118,7 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if job.Recorded && !s.TraceIO {
 		return nil, errNotTraced
 	}
-	if err := job.CheckMemory(memory.IOCheck); err != nil {
+	if err := store.JobOf(job).CheckMemory(memory.IOCheck); err != nil {
 		return nil, err
 	}
 	history, err := job.History()

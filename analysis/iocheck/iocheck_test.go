@@ -11,6 +11,8 @@ import (
 	"unhang/internal/access"
 	"unhang/internal/chunk"
 	"unhang/internal/memory"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -70,7 +72,7 @@ func storedJobs(t *testing.T, jobs, reads int) *session.Session {
 			t.Fatal(err)
 		}
 	}
-	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Owner: session.ThisProcess()})
+	dir, err := store.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Owner: record.ThisProcess()})
 	check(err)
 	piece := access.Piece{Definitions: access.Definitions{Files: []access.File{{Path: "/a"}}}, Records: slices.Repeat([]access.Record{{File: 1, Length: 1}}, reads)}
 	for range jobs {

@@ -3,6 +3,7 @@ package iocheck
 import (
 	"unhang/internal/access"
 	"unhang/internal/memory"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -27,7 +28,7 @@ func readLogs(job *session.Job, check func(doing string, need int64) error) ([]a
 	var piece access.Piece
 	var weight int64
 	records := make([]int, job.Ranks)
-	err := job.Annex(access.Annex, func(rank int, stored []byte) error {
+	err := store.JobOf(job).Annex(access.Annex, func(rank int, stored []byte) error {
 		err := piece.Decode(stored)
 		weight += weightOf(&piece)
 		records[rank] += len(piece.Records)
@@ -43,7 +44,7 @@ func readLogs(job *session.Job, check func(doing string, need int64) error) ([]a
 	for rank := range logs {
 		logs[rank].Records = make([]access.Record, 0, records[rank])
 	}
-	return logs, job.Annex(access.Annex, func(rank int, stored []byte) error {
+	return logs, store.JobOf(job).Annex(access.Annex, func(rank int, stored []byte) error {
 		if err := piece.Decode(stored); err != nil {
 			return err
 		}

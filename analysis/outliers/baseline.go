@@ -10,12 +10,13 @@ import (
 
 	"unhang/internal/mpi"
 	"unhang/internal/smm"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
 // baselineFor returns a good run's models with the job's sites.
 func baselineFor(in Input, baseline *session.Job) ([]*smm.Model, error) {
-	models, err := baseline.Models()
+	models, err := store.JobOf(baseline).Models()
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/internal/journal"
 	"unhang/internal/smm"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -103,7 +104,7 @@ func Of(s *session.Session, job, baseline *session.Job) (Result, error) {
 
 // inputOf has no moment for a running job whose agents keep the models: that would read the whole journal.
 func inputOf(job *session.Job, running bool) (in Input, moment *session.Moment, err error) {
-	if in.Models, err = job.Models(); err != nil {
+	if in.Models, err = store.JobOf(job).Models(); err != nil {
 		return in, nil, err
 	}
 	if in.Definitions, err = job.Definitions(); err != nil {

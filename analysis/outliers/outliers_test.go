@@ -13,6 +13,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/smm"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -346,7 +347,7 @@ func BenchmarkLkNorm(b *testing.B) {
 // BenchmarkGeneratedModels times all that `unhang outliers` does with a session of 100,000 ranks.
 func BenchmarkGeneratedModels(b *testing.B) {
 	stored, definitions := crowd(100_000, 777, 1234)
-	dir, err := session.Create(b.TempDir(), session.Manifest{Outcome: session.Finished})
+	dir, err := store.Create(b.TempDir(), session.Manifest{Outcome: session.Finished})
 	check := func(err error) {
 		if err != nil {
 			b.Fatal(err)

@@ -10,6 +10,8 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/memory"
 	"unhang/internal/mpi"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -18,13 +20,13 @@ type Job struct {
 	*session.History
 	Stored *session.Job
 	start  session.State
-	misses [][]session.Miss
+	misses [][]record.Miss
 	lines  map[session.SiteID]line
 }
 
 // Read loads a stored job.
 func Read(stored *session.Job) (_ *Job, err error) {
-	if err := stored.CheckMemory(memory.Races); err != nil {
+	if err := store.JobOf(stored).CheckMemory(memory.Races); err != nil {
 		return nil, err
 	}
 	j := &Job{Stored: stored}
@@ -35,7 +37,7 @@ func Read(stored *session.Job) (_ *Job, err error) {
 		return nil, err
 	}
 	j.lines = linesOf(j.Sites)
-	j.misses, err = stored.Misses()
+	j.misses, err = store.JobOf(stored).Misses()
 	return j, err
 }
 

@@ -8,6 +8,8 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -65,7 +67,7 @@ func isWithin(c *session.Culprit, ranks int) bool {
 
 // standingOut returns the match that stands out in a failed run, or nil.
 func standingOut(stored *session.Job, mostMessages int64) *session.Culprit {
-	const mostOperations, mostEffort, recent = session.AffordableOperations / 4, 300_000_000, 16
+	const mostOperations, mostEffort, recent = store.AffordableOperations / 4, 300_000_000, 16
 	if kept, _, err := stored.Operations(); err != nil || kept > mostOperations {
 		return nil
 	}
@@ -94,7 +96,7 @@ func Path(site session.Site) string {
 
 // DescribeMessage puts a message into words.
 func DescribeMessage(m session.Message) string {
-	return fmt.Sprintf("%s from rank %d, tag %d, %s, at %s", m.Call, m.Sender, m.Tag, session.Size(m.Bytes), Path(m.Site))
+	return fmt.Sprintf("%s from rank %d, tag %d, %s, at %s", m.Call, m.Sender, m.Tag, wording.Size(m.Bytes), Path(m.Site))
 }
 
 func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.Finding {

@@ -8,6 +8,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/order"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -128,7 +129,7 @@ func (j *Job) Free(choices []Choice) (*Plan, error) {
 
 // plan puts the cut into the terms of the order, where a choice that is not None gets a send.
 func (c *cut) plan(choice Choice, send session.Ref) (*Plan, error) {
-	recorded, err := c.Stored.Order()
+	recorded, err := store.JobOf(c.Stored).Order()
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"unhang/cdc"
 	"unhang/internal/memory"
 	"unhang/internal/order"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -85,7 +86,7 @@ func Of(job *session.Job) (Stats, error) {
 		s.Calls, s.Receives = s.Calls+rank.Calls, s.Receives+rank.Receives
 		s.Messages, s.BytesSent = s.Messages+rank.Messages, s.BytesSent+rank.BytesSent
 	}
-	reader, err := job.Order()
+	reader, err := store.JobOf(job).Order()
 	if err != nil {
 		return s, err
 	}
@@ -120,12 +121,12 @@ func (s *Stats) countFailedPolls(reader *order.Reader) error {
 }
 
 func (s *Stats) measureOrder(job *session.Job) error {
-	sizes, err := job.OrderSizes()
+	sizes, err := store.JobOf(job).OrderSizes()
 	if err != nil {
 		return err
 	}
 	whole := totals{s.Receives, s.Calls}
-	stored, _ := job.Sizes()
+	stored, _ := store.JobOf(job).Sizes()
 	s.Order = Order{Stored: whole.size(stored), Senders: whole.size(sizes.Senders), Auto: whole.size(sizes.Auto)}
 	if sizes.NoClockDelta == nil {
 		s.Order.ClockDelta = new(whole.size(sizes.ClockDelta))
@@ -152,16 +153,16 @@ func (s *Stats) measureJournal(job *session.Job, reader *order.Reader) error {
 	for _, rank := range start.Ranks {
 		tail = totals{tail.receives - min(tail.receives, rank.Receives), tail.calls - min(tail.calls, rank.Calls)}
 	}
-	_, stored := job.Sizes()
+	_, stored := store.JobOf(job).Sizes()
 	s.Journal = new(tail.size(stored))
 	if dropped > 0 {
 		s.miss("The journal and the stages cover only the last %d of %d calls.", tail.calls, s.Calls)
 	}
-	if kept > session.AffordableOperations {
-		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", session.AffordableOperations/1_000_000)
+	if kept > store.AffordableOperations {
+		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", store.AffordableOperations/1_000_000)
 		return nil
 	}
-	if err := job.CheckMemory(memory.Statistics); err != nil {
+	if err := store.JobOf(job).CheckMemory(memory.Statistics); err != nil {
 		s.miss("The stages are not measured: %v.", err)
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/memory"
 	"unhang/internal/mpi"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -33,7 +34,7 @@ type roundName struct {
 }
 
 func buildGraph(job *session.Job, withSums bool, classes map[uint64]int32) (*graph, error) {
-	if err := job.CheckMemory(memory.Diff); err != nil {
+	if err := store.JobOf(job).CheckMemory(memory.Diff); err != nil {
 		return nil, err
 	}
 	h, err := job.History()

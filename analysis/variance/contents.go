@@ -6,6 +6,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -193,7 +194,7 @@ func (s source) datum() Datum {
 		sum.Tag, counted = journal.SumOfResult, g.vertices[s.vertex].link
 	}
 	d := Datum{
-		Rank: int(k.rank), Location: locationOf(g.Sites[k.posted.Site]), What: session.Summed(&sum), Number: int(g.vertices[counted].ordinal) + 1,
+		Rank: int(k.rank), Location: locationOf(g.Sites[k.posted.Site]), What: wording.Summed(&sum), Number: int(g.vertices[counted].ordinal) + 1,
 		InBoth: s.dataTwin(s.vertex) != none, Runs: [2]int{g.number, s.other.number}, Cause: s.cause, Order: s.order.fork(), Stale: s.stale,
 	}
 	if sum.Comm != journal.World {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -145,7 +146,7 @@ func (g *graph) side(v int32) Side {
 	}
 	switch k := g.kindOf(v); k.role {
 	case receives:
-		side.Event = fmt.Sprintf("received %s from %s with tag %d", session.Size(k.result.Bytes), session.PeerName(k.result.Peer), k.result.Tag)
+		side.Event = fmt.Sprintf("received %s from %s with tag %d", wording.Size(k.result.Bytes), wording.Peer(k.result.Peer), k.result.Tag)
 		if send := g.vertices[v].link; send != none {
 			side.Send = g.site(send)
 		}

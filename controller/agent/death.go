@@ -6,6 +6,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/internal/mpi"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -115,7 +116,7 @@ func (j *job) releaseDying() {
 }
 
 // lastPart is what there is to say once the ranks have ended, or are about to. With Running, the outcome follows from how they did.
-func (j *job) lastPart(outcome session.Outcome) session.Part {
+func (j *job) lastPart(outcome session.Outcome) record.Part {
 	part := j.part(outcome)
 	part.Final, part.Look, part.Samples = true, part.Look+1, j.kept.Samples
 	if outcome != session.Running {
@@ -136,7 +137,7 @@ func (j *job) lastPart(outcome session.Outcome) session.Part {
 }
 
 // anyDied looks for a rank that ended without finalizing. Unless atEnd, those that live on or were told to end do not count.
-func anyDied(part session.Part, atEnd bool) bool {
+func anyDied(part record.Part, atEnd bool) bool {
 	for i, p := range part.Processes {
 		state := &part.State.Ranks[i]
 		// When one rank returns an error, the launcher kills those that are still finalizing.

@@ -11,6 +11,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/record"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -22,10 +23,10 @@ type Digest struct {
 	Sites map[session.SiteID]session.Site
 	Comms map[session.CommID]packedComm
 	// Parts has each host's, in a small job.
-	Parts []session.Part
+	Parts []record.Part
 
 	// Common has all but the ranks' own states, which are in Classes.
-	Common  session.Part
+	Common  record.Part
 	Classes []class
 }
 
@@ -57,11 +58,11 @@ const (
 	roundsInDigest  = 4 // that all of a host's ranks have entered
 )
 
-func (j *job) digest(part session.Part) Digest {
+func (j *job) digest(part record.Part) Digest {
 	j.storeDefinitions()
 	digest := Digest{Size: j.info.Ranks, Sites: maps.Clone(j.sites), Comms: maps.Clone(j.packedComms)}
 	if j.inDetail() {
-		digest.Parts = []session.Part{part}
+		digest.Parts = []record.Part{part}
 		return digest
 	}
 	digest.Common, digest.Classes = part, classify(part, j.info.Ranks)
@@ -75,7 +76,7 @@ func (j *job) digest(part session.Part) Digest {
 	return digest
 }
 
-func classify(part session.Part, size int) []class {
+func classify(part record.Part, size int) []class {
 	state, places := part.State, map[int32]int{}
 	classes := make([]class, len(state.Ranks))
 	for i, number := range state.Numbers {
@@ -224,7 +225,7 @@ func mergeClasses(all []class) (merged []class) {
 
 func mergeDigests(all []Digest) Digest {
 	merged := Digest{Sites: map[session.SiteID]session.Site{}, Comms: map[session.CommID]packedComm{}}
-	var common []session.Part
+	var common []record.Part
 	var samples []stat.Packed
 	var series [][]journal.Series
 	for _, digest := range all {
@@ -235,7 +236,7 @@ func mergeDigests(all []Digest) Digest {
 			common, samples, series = append(common, digest.Common), append(samples, digest.Common.Samples), append(series, digest.Common.State.Collectives)
 		}
 	}
-	merged.Classes, merged.Common = mergeClasses(merged.Classes), session.Summarize(common)
+	merged.Classes, merged.Common = mergeClasses(merged.Classes), record.Summarize(common)
 	merged.Common.Samples, merged.Common.State.Collectives = stat.Join(samples...), journal.JoinSeries(series...)
 	return merged
 }
@@ -259,12 +260,12 @@ func (d Digest) Unpack() (*session.Moment, session.Definitions) {
 		definitions.Comms[id] = &packed.Comm
 	}
 	if len(d.Classes) > 0 {
-		d.Parts = []session.Part{d.unpackClasses()}
+		d.Parts = []record.Part{d.unpackClasses()}
 	}
-	return session.MergeParts(d.Size, d.Parts, definitions), definitions
+	return record.MergeParts(d.Size, d.Parts, definitions), definitions
 }
 
-func (d Digest) unpackClasses() session.Part {
+func (d Digest) unpackClasses() record.Part {
 	part := d.Common
 	state, series := &part.State, map[session.CommID]map[int32]uint64{}
 	state.Numbers, state.Ranks, part.Processes = make([]int, 0, d.Size), make([]session.RankState, 0, d.Size), make([]session.Process, 0, d.Size)

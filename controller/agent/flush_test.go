@@ -10,6 +10,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/controller/transport"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -26,7 +27,7 @@ type BrokenChild struct{ *Tree }
 func (BrokenChild) Flush(struct{}, *protocol.Flushed) error { return errors.New("broken") }
 
 func TestFlushBringsFailuresUpTheTree(t *testing.T) {
-	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
+	dir, err := store.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
 	if err != nil {
 		t.Fatal(err)
 	}

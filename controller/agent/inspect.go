@@ -7,6 +7,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/internal/process"
+	"unhang/internal/record"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -35,7 +36,7 @@ func (a *agent) inspect(request protocol.Inspection) (digest Digest) {
 	return digest
 }
 
-func (j *job) inspect(request protocol.Inspection) (part session.Part) {
+func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 	a := j.agent
 	var targets []stat.Target
 	a.do(func() {
@@ -73,7 +74,7 @@ func SampleInRounds(sample func(context.Context, []stat.Target) []stat.Sample, t
 	return samples
 }
 
-func (j *job) part(outcome session.Outcome) session.Part {
+func (j *job) part(outcome session.Outcome) record.Part {
 	for _, r := range j.living() {
 		r.describeProcess()
 		// The C library starts threads of its own, for timers, that the shim does not see until they call MPI.
@@ -84,7 +85,7 @@ func (j *job) part(outcome session.Outcome) session.Part {
 			r.seen.Threads = max(r.seen.Threads, now.Threads-int(r.shared.ForeignThreads.Load()))
 		}
 	}
-	part := session.Part{Time: j.agent.clock.now(), Outcome: outcome, Look: j.agent.inspections, State: j.tracker.State()}
+	part := record.Part{Time: j.agent.clock.now(), Outcome: outcome, Look: j.agent.inspections, State: j.tracker.State()}
 	for i, number := range part.State.Numbers {
 		r := j.ranks[number]
 		r.seen.Doubt = r.doubt(&part.State.Ranks[i])
@@ -94,7 +95,7 @@ func (j *job) part(outcome session.Outcome) session.Part {
 }
 
 // keep gives a part its stacks, and stores it.
-func (j *job) keep(part *session.Part, samples [][]stat.Sample) {
+func (j *job) keep(part *record.Part, samples [][]stat.Sample) {
 	// The stack of a rank that has died since is still the one of interest.
 	for _, earlier := range j.lastStacks {
 		for i := range samples {
@@ -112,7 +113,7 @@ func (j *job) keep(part *session.Part, samples [][]stat.Sample) {
 }
 
 // storePart leaves the encoding to the next sync, since the controller waits for the same part.
-func (j *job) storePart(part session.Part) {
+func (j *job) storePart(part record.Part) {
 	j.storeModels(true)
 	j.unstoredPart = &part
 }

@@ -8,6 +8,8 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
@@ -17,14 +19,14 @@ import (
 type job struct {
 	agent     *agent
 	number    int
-	place     session.JobPlace
+	place     store.JobPlace
 	info      session.JobInfo
 	infoDirty bool
-	writer    *session.JobWriter
+	writer    *store.JobWriter
 	ranks     map[int]*rank // those of this host, also once they have ended
 	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
-	record    *record     // what it replays, or nil
+	record    *recording  // what it replays, or nil
 	writers   rankset.Set // whose writes count for the I/O timeout; empty is all
 
 	turnstileMemory *rempi.Memory
@@ -38,9 +40,9 @@ type job struct {
 	unstoredSites map[session.SiteID]bool
 	binaries      []stat.Binary // whose builds are noted
 
-	kept           session.Part // the latest with stacks, or the last
+	kept           record.Part // the latest with stacks, or the last
 	keptAtProgress uint64
-	unstoredPart   *session.Part
+	unstoredPart   *record.Part
 
 	dying        []*rank
 	samplesDeath bool
@@ -134,7 +136,7 @@ func (a *agent) newJob(key, library string, size int) (_ *job, err error) {
 		return nil, err
 	}
 	// Without storage the job is still watched, under the number that it would most likely have had.
-	j.place = session.JobPlace{Number: len(a.jobs) + 1, Recorded: len(a.jobs) + 1}
+	j.place = store.JobPlace{Number: len(a.jobs) + 1, Recorded: len(a.jobs) + 1}
 	a.store(func() error {
 		place, err := a.Session.ClaimJob(j.info, a.isLaunch(key, size))
 		if err == nil {

@@ -2,17 +2,17 @@ package agent
 
 import (
 	"unhang/internal/journal"
+	"unhang/internal/record"
 	"unhang/rempi"
-	"unhang/session"
 )
 
 // missLog collects a rank's wildcard probes that found nothing.
-type missLog []session.Miss
+type missLog []record.Miss
 
 func (l *missLog) take(r *rank, event *rempi.Event) {
 	shape := r.translate(&event.Shape)
 	shape.Kind, shape.Bytes = journal.Enter, 0
-	*l = append(*l, session.Miss{Shape: shape, Operations: r.operations, Failures: uint64(event.Bytes)})
+	*l = append(*l, record.Miss{Shape: shape, Operations: r.operations, Failures: uint64(event.Bytes)})
 }
 
 func (l *missLog) flush(r *rank) {

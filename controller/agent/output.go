@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync"
 
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -12,7 +13,7 @@ type stream struct{ from, to *os.File }
 
 // takeOverOutput does what a controller that was killed did, so that the job does not die of SIGPIPE. It returns when the job has ended.
 func (a *agent) takeOverOutput() {
-	stored, storeErr := a.Session.CreateOutput(session.KeptOutput)
+	stored, storeErr := a.Session.CreateOutput(store.KeptOutput)
 	var storing sync.Mutex
 	var readers sync.WaitGroup
 	for i, s := range a.streams {

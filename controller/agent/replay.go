@@ -9,20 +9,23 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/internal/order"
+	"unhang/internal/record"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
 // replay is the recorded session that this run repeats.
 type replay struct {
 	protocol.Replay
-	records []*record
+	records []*recording
 	left    *departure // the first place where the run left the record
 	leftAt  time.Duration
 	clock   *clock
 }
 
 // record is one recorded job.
-type record struct {
+type recording struct {
 	job   *session.Job
 	order *order.Reader
 }
@@ -46,12 +49,12 @@ func openReplay(config protocol.Replay, clock *clock) (*replay, error) {
 		if err != nil {
 			return nil, err
 		}
-		reader, err := job.Order()
+		reader, err := store.JobOf(job).Order()
 		if err != nil {
 			return nil, err
 		}
 		restrict(config.Flip, number, reader)
-		p.records = append(p.records, &record{job, reader})
+		p.records = append(p.records, &recording{job, reader})
 	}
 	return p, nil
 }
@@ -85,8 +88,8 @@ func (a *agent) divergence() (_ *session.Divergence, at time.Duration) {
 
 // guess returns the record that a process will probably turn out to replay, or nil.
 // Its clocks must be fed before MPI can say which rank it is.
-func (p *replay) guess(a *agent, l launch) *record {
-	var place session.JobPlace
+func (p *replay) guess(a *agent, l launch) *recording {
+	var place store.JobPlace
 	if j := a.runningJob(); j == nil || j.info.Launch != l.key {
 		place, _, _ = a.Session.FindJob(a.isLaunch(l.key, 0))
 	} else if place = j.place; j.ranks[l.rank] != nil {
@@ -104,7 +107,7 @@ func (p *replay) guess(a *agent, l launch) *record {
 }
 
 // recordFor pairs a job that has just begun with its record.
-func (p *replay) recordFor(a *agent, j *job) *record {
+func (p *replay) recordFor(a *agent, j *job) *recording {
 	if j.place.Recorded > len(p.records) {
 		a.notify("job %d is not in the record, and runs free", j.number)
 		return nil
@@ -154,14 +157,14 @@ func (p *replay) begin(r *rank) {
 }
 
 // checkRecordWasFinished finds a replay that ended too early. When a rank dies the launcher kills the others wherever they are.
-func (j *job) checkRecordWasFinished(last session.Part) {
+func (j *job) checkRecordWasFinished(last record.Part) {
 	if j.record == nil {
 		return
 	}
 	ending := func(p session.Process) string {
 		switch {
 		case p.Signal != 0:
-			return "the rank died of " + session.SignalName(p.Signal)
+			return "the rank died of " + wording.Signal(p.Signal)
 		case p.Aborted:
 			return "the rank called MPI_Abort"
 		case p.Exited:

@@ -18,6 +18,7 @@ import (
 	"unhang/controller/transport"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/store"
 	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
@@ -142,8 +143,8 @@ func simulateHosts(board transport.Board, agents, each int) {
 }
 
 // simulate returns the root of a tree in which every rank is accounted for.
-func simulate(t testing.TB, agents, each int) (*Tree, session.Dir) {
-	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
+func simulate(t testing.TB, agents, each int) (*Tree, store.Dir) {
+	dir, err := store.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
 	if err != nil {
 		t.Fatal(err)
 	}

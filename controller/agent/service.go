@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unhang/controller/protocol"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -108,14 +109,14 @@ func (t *Tree) WhyUnrecorded(nothing struct{}, why *string) error {
 
 // End closes every job. Whatever the ranks do afterwards, such as failing while they are killed, is not recorded.
 // It returns each agent's notes, without the files.
-func (t *Tree) End(closing protocol.Closing, notes *[]session.HostNotes) error {
-	*notes = slices.Concat(gather(t, "End", closing, func(a *agent, closing protocol.Closing) []session.HostNotes {
-		return []session.HostNotes{a.end(closing)}
+func (t *Tree) End(closing protocol.Closing, notes *[]record.HostNotes) error {
+	*notes = slices.Concat(gather(t, "End", closing, func(a *agent, closing protocol.Closing) []record.HostNotes {
+		return []record.HostNotes{a.end(closing)}
 	})...)
 	return nil
 }
 
-func (a *agent) end(closing protocol.Closing) (notes session.HostNotes) {
+func (a *agent) end(closing protocol.Closing) (notes record.HostNotes) {
 	if closing.Outcome == session.Running {
 		a.awaitRanks()
 	}

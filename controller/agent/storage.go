@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"unhang/internal/diskfault"
+	"unhang/internal/record"
 	"unhang/internal/spool"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -16,7 +18,7 @@ import (
 // storage is an agent's way into the session.
 type storage struct {
 	spool            *spool.Spool // nil if the host has no place for one
-	host             *session.HostWriter
+	host             *store.HostWriter
 	storageFailed    bool
 	storageProblem   string // why, and what to do
 	notesChanged     bool
@@ -73,7 +75,7 @@ func (a *agent) sync() {
 	a.syncing.Lock()
 	defer a.syncing.Unlock()
 	frames := a.sites.frames()
-	parts := map[*session.JobWriter]*session.Part{}
+	parts := map[*store.JobWriter]*record.Part{}
 	failed := false
 	a.do(func() {
 		for _, j := range a.jobs {
@@ -115,8 +117,8 @@ func (a *agent) storeNotes(atEnd bool) {
 	a.store(func() error { return a.host.WriteNotes(notes) })
 }
 
-func (a *agent) notes() session.HostNotes {
-	notes := session.HostNotes{
+func (a *agent) notes() record.HostNotes {
+	notes := record.HostNotes{
 		Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, StorageFailed: a.storageFailed,
 		Refused: a.refused, Outcomes: map[int]session.Outcome{},
 	}

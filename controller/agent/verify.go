@@ -10,6 +10,8 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/order"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -36,7 +38,7 @@ func fingerprint(shape *journal.Shape) uint64 {
 // verifier compares a rank's replay with its record: event by event where there is a journal, else by the order's checks.
 type verifier struct {
 	replay        *replay
-	record        *record
+	record        *recording
 	rank          *rank
 	recordedCalls uint64
 	callsBefore   uint64 // the journal's start
@@ -66,7 +68,7 @@ type expectation struct {
 	time  time.Duration
 }
 
-func newVerifier(p *replay, rec *record, r *rank) *verifier {
+func newVerifier(p *replay, rec *recording, r *rank) *verifier {
 	v := &verifier{replay: p, record: rec, rank: r, threads: map[uint32]*verifiedThread{}}
 	callers := 0
 	for _, identity := range rec.order.Threads(r.number) {
@@ -89,7 +91,7 @@ func newVerifier(p *replay, rec *record, r *rank) *verifier {
 	v.callsBefore = start.Ranks[r.number].Calls
 	// Threads number their operations differently in each run, so the start of a tail cannot be found again.
 	if v.skipTo = start.Ranks[r.number].Operations + 1; v.skipTo == 1 || callers == 1 {
-		v.nextBlock, _ = iter.Pull2(rec.job.Blocks(r.number))
+		v.nextBlock, _ = iter.Pull2(store.JobOf(rec.job).Blocks(r.number))
 	}
 	return v
 }
@@ -217,7 +219,7 @@ func (v *verifier) compareEvent(thread *verifiedThread, shape *journal.Shape, pr
 
 func (v *verifier) leaveForContents(thread *verifiedThread, receives uint64, sum *journal.Shape, recorded expectation) {
 	d := departure{Divergence: session.Divergence{Rank: v.rank.number, Receive: receives + 1}, site: thread.lastSite, contentsAt: recorded.time + 1}
-	d.Expected = "the recorded contents in its " + session.Summed(sum)
+	d.Expected = "the recorded contents in its " + wording.Summed(sum)
 	d.Happened = fmt.Sprintf("the contents differ (checksum %08x, recorded %08x)", sum.Bytes, recorded.shape.Bytes)
 	if sum.SumsCollective() && sum.Tag == journal.SumOfResult {
 		d.contentsAt++ // within one microsecond, an input comes first
@@ -240,13 +242,13 @@ func (v *verifier) compareCheck(thread *verifiedThread, print uint32, receives u
 }
 
 func describeMessage(shape *journal.Shape) string {
-	return fmt.Sprintf("a message of %s from %s with tag %d", session.Size(shape.Bytes), session.PeerName(shape.Peer), shape.Tag)
+	return fmt.Sprintf("a message of %s from %s with tag %d", wording.Size(shape.Bytes), wording.Peer(shape.Peer), shape.Tag)
 }
 
 // describe puts a recorded event into words.
 func (v *verifier) describe(shape *journal.Shape) string {
 	if shape.Kind == journal.Sum {
-		return "the checksum of its " + session.Summed(shape)
+		return "the checksum of its " + wording.Summed(shape)
 	}
 	if shape.Kind == journal.Done {
 		return describeMessage(shape)

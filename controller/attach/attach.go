@@ -18,10 +18,13 @@ import (
 	"unhang/controller/launch"
 	"unhang/controller/slurm"
 	"unhang/controller/transport"
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
 	"unhang/internal/process"
 	"unhang/internal/rankset"
+	"unhang/internal/record"
 	"unhang/internal/spool"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -69,9 +72,9 @@ func ToJob(id, output string) (string, error) {
 }
 
 func attach(manifest session.Manifest, output string, local map[int]process.Process, clue process.Clue, onEachHost func() (*exec.Cmd, error)) (_ string, err error) {
-	manifest.Started, manifest.Outcome, manifest.Owner = time.Now(), session.Stopped, session.ThisProcess()
+	manifest.Started, manifest.Outcome, manifest.Owner = time.Now(), session.Stopped, record.ThisProcess()
 	manifest.Cause = "sampled by `unhang attach`; the job was left running"
-	dir, err := session.CreateListed(output, session.NewName(launch.Program(manifest.Launch, manifest.Directory)), manifest)
+	dir, err := catalog.Create(output, catalog.NewName(launch.Program(manifest.Launch, manifest.Directory)), manifest)
 	if err != nil {
 		return "", err
 	}
@@ -92,7 +95,7 @@ func attach(manifest session.Manifest, output string, local map[int]process.Proc
 	return string(dir), err
 }
 
-func sampleOtherHosts(dir session.Dir, clue process.Clue, onEachHost func() (*exec.Cmd, error)) error {
+func sampleOtherHosts(dir store.Dir, clue process.Clue, onEachHost func() (*exec.Cmd, error)) error {
 	const limit = 3 * time.Minute
 	start, err := onEachHost()
 	if err != nil {
@@ -124,11 +127,11 @@ func SampleHost(arguments []string) error {
 		port, _ := strconv.Atoi(word)
 		clue.Ports = append(clue.Ports, port)
 	}
-	return sampleHost(session.Dir(arguments[0]), clue.Ranks(process.Self()))
+	return sampleHost(store.Dir(arguments[0]), clue.Ranks(process.Self()))
 }
 
 // sampleHost adds this host's ranks to the session, unless another process on it does.
-func sampleHost(dir session.Dir, ranks map[int]process.Process) error {
+func sampleHost(dir store.Dir, ranks map[int]process.Process) error {
 	name, _ := os.Hostname()
 	if len(ranks) == 0 || os.Mkdir(filepath.Join(string(transport.BoardOf(string(dir))), name), 0o700) != nil {
 		return nil

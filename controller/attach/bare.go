@@ -10,6 +10,8 @@ import (
 	"unhang/controller/agent"
 	"unhang/controller/protocol"
 	"unhang/internal/process"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -18,12 +20,12 @@ import (
 type Sampler struct {
 	mutex   sync.Mutex
 	sampler *stat.Sampler
-	writer  *session.JobWriter
+	writer  *store.JobWriter
 	size    int
 }
 
 // Sample returns a moment even if it cannot be stored.
-func (b *Sampler) Sample(dir session.Dir, ranks map[int]process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
+func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.sampler == nil {
@@ -31,7 +33,7 @@ func (b *Sampler) Sample(dir session.Dir, ranks map[int]process.Process, outcome
 	}
 	part, size := sampleBare(b.sampler, ranks), sizeOf(ranks)
 	part.Time, part.Outcome = now, outcome
-	moment := session.MergeParts(size, []session.Part{part}, session.Definitions{})
+	moment := record.MergeParts(size, []record.Part{part}, session.Definitions{})
 	if b.writer == nil || size != b.size {
 		if b.writer, err = dir.CreateJob(session.JobInfo{Ranks: size}); err != nil {
 			return moment, err
@@ -41,8 +43,8 @@ func (b *Sampler) Sample(dir session.Dir, ranks map[int]process.Process, outcome
 	return moment, errors.Join(b.writer.WritePart(part), dir.AddSources(slices.Concat(part.Samples.Stacks...)))
 }
 
-func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) session.Part {
-	part := session.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
+func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) record.Part {
+	part := record.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
 	var targets []stat.Target
 	for _, rank := range part.State.Numbers {
 		targets = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID})

@@ -13,8 +13,8 @@ import (
 
 	"unhang/controller/launch"
 	"unhang/demo"
+	"unhang/internal/catalog"
 	"unhang/rempi"
-	"unhang/session"
 )
 
 // Options say which MPI to try, and where.
@@ -103,16 +103,16 @@ func (e *examination) checkDirectories() bool {
 		e.note(directories, Failed, err.Error(), remedy)
 		return false
 	}
-	if err = os.MkdirAll(session.Home(), 0o700); err == nil {
-		e.scratch, err = os.MkdirTemp(session.Home(), ".doctor-")
+	if err = os.MkdirAll(catalog.Home(), 0o700); err == nil {
+		e.scratch, err = os.MkdirTemp(catalog.Home(), ".doctor-")
 	}
 	if err == nil {
-		e.note(directories, OK, fmt.Sprintf("sessions go to %s, and what is compiled to %s", session.Home(), e.cache), "")
+		e.note(directories, OK, fmt.Sprintf("sessions go to %s, and what is compiled to %s", catalog.Home(), e.cache), "")
 		return true
 	}
-	e.note(directories, Warning, fmt.Sprintf("%s cannot be written, so sessions go under %s", session.Home(), os.TempDir()), remedy)
+	e.note(directories, Warning, fmt.Sprintf("%s cannot be written, so sessions go under %s", catalog.Home(), os.TempDir()), remedy)
 	if e.scratch, err = os.MkdirTemp("", "unhang-doctor-"); err != nil {
-		e.note(directories, Failed, fmt.Sprintf("neither %s nor %s can be written", session.Home(), os.TempDir()), remedy)
+		e.note(directories, Failed, fmt.Sprintf("neither %s nor %s can be written", catalog.Home(), os.TempDir()), remedy)
 	}
 	return err == nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"unhang/demo"
 	"unhang/internal/plain"
-	"unhang/session"
+	"unhang/internal/wording"
 )
 
 // probeLine is what a rank of the probe says: of /dev/shm an error number and the free bytes, or its rank and the job's size.
@@ -122,8 +122,8 @@ func (e *examination) judgeSharedMemory(hosts []probeLine) {
 	case least.second < 0:
 		e.note(sharedMemory, OK, "it has no limit", "")
 	case least.second < enough:
-		e.note(sharedMemory, Warning, fmt.Sprintf("only %s are free on %s, which many ranks would outgrow", session.Size(least.second), least.host), remedy)
+		e.note(sharedMemory, Warning, fmt.Sprintf("only %s are free on %s, which many ranks would outgrow", wording.Size(least.second), least.host), remedy)
 	default:
-		e.note(sharedMemory, OK, session.Size(least.second)+" are free", "")
+		e.note(sharedMemory, OK, wording.Size(least.second)+" are free", "")
 	}
 }

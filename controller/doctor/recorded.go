@@ -13,6 +13,7 @@ import (
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/internal/rankset"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -117,7 +118,7 @@ func (e *examination) judgeNodes(ready *protocol.Snapshot, ranks []probeLine, un
 			silent = append(silent, rank.host)
 		}
 	}
-	here := session.ThisProcess().Host
+	here := record.ThisProcess().Host
 	switch onlyHere := hostList(all) == here; {
 	case len(silent) > 0 && onlyHere:
 	case onlyHere:

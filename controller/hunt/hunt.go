@@ -12,6 +12,8 @@ import (
 	"unhang/analysis/races"
 	"unhang/controller"
 	"unhang/controller/rerun"
+	"unhang/internal/catalog"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -80,7 +82,7 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	if replay := options.Job.Replay; replay != nil {
 		h.Job.Timeout = cmp.Or(h.Job.Timeout, replay.Session.Timeout)
 	}
-	if err := session.CheckFree(options.Job.Output); err != nil {
+	if err := store.CheckFree(options.Job.Output); err != nil {
 		return h.result, err
 	}
 	if h.scratch, err = makeScratch(); err != nil {
@@ -202,8 +204,8 @@ func (h *hunter) learn(good *trial) {
 }
 
 func read(stored *session.Job) (*races.Job, error) {
-	if kept, _, err := stored.Operations(); err == nil && kept > session.AffordableOperations {
-		return nil, fmt.Errorf("the job made more than %d million MPI calls; hunt in a shorter run, or lower --journal-limit", session.AffordableOperations/1_000_000)
+	if kept, _, err := stored.Operations(); err == nil && kept > store.AffordableOperations {
+		return nil, fmt.Errorf("the job made more than %d million MPI calls; hunt in a shorter run, or lower --journal-limit", store.AffordableOperations/1_000_000)
 	}
 	return races.Read(stored)
 }
@@ -211,10 +213,10 @@ func read(stored *session.Job) (*races.Job, error) {
 func (h *hunter) keep(failing *trial, provocation session.Provocation) error {
 	manifest := failing.manifest
 	manifest.ReplayOf, manifest.Provocation = "", &provocation
-	dir, err := session.Adopt(failing.path, h.Job.Output, session.NewName("hunt"), manifest)
+	dir, err := catalog.Adopt(failing.path, h.Job.Output, catalog.NewName("hunt"), manifest)
 	if err != nil && h.Job.Output != "" {
 		h.Say(fmt.Sprintf("%v; the session goes among your others", err))
-		dir, err = session.Adopt(failing.path, "", session.NewName("hunt"), manifest)
+		dir, err = catalog.Adopt(failing.path, "", catalog.NewName("hunt"), manifest)
 	}
 	h.result.Failure, h.result.Session = failing.failure, string(dir)
 	return err

@@ -13,6 +13,7 @@ import (
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -20,7 +21,7 @@ import (
 // user's files as a hunt does. Each run has a numbered directory below Workdir and Job.Output, if those are set.
 // Follow gets each snapshot with the number of its run.
 func Repeat(ctx context.Context, options Options, follow func(number int, snapshot *protocol.Snapshot)) (paths []string, err error) {
-	if err := session.CheckFree(options.Job.Output); err != nil {
+	if err := store.CheckFree(options.Job.Output); err != nil {
 		return nil, err
 	}
 	scratch, err := makeScratch()

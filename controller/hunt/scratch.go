@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"unhang/controller/rerun"
+	"unhang/internal/catalog"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -14,8 +16,8 @@ const scratchPrefix, ownerFile = ".hunt-", "owner.json"
 
 // makeScratch makes the directory for runs that are not kept. It prefers the place of the user's sessions, which has room for them.
 func makeScratch() (string, error) {
-	_ = os.MkdirAll(session.Home(), 0o700) // without it the other place serves
-	dir, err := makeScratchIn(session.Home(), scratchPrefix)
+	_ = os.MkdirAll(catalog.Home(), 0o700) // without it the other place serves
+	dir, err := makeScratchIn(catalog.Home(), scratchPrefix)
 	if err != nil {
 		return makeScratchIn(os.TempDir(), "unhang-hunt-")
 	}
@@ -24,7 +26,7 @@ func makeScratch() (string, error) {
 
 // makeScratchIn also removes what killed hunts have left there.
 func makeScratchIn(parent, prefix string) (string, error) {
-	self := session.ThisProcess()
+	self := record.ThisProcess()
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if dir := filepath.Join(parent, entry.Name()); entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) && isAbandoned(dir, self.User) {

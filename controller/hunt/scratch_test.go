@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -22,7 +23,7 @@ func TestOnlyTheRunsOfAKilledHuntAreRemoved(t *testing.T) {
 		}
 		return dir
 	}
-	living := session.ThisProcess()
+	living := record.ThisProcess()
 	killed := living
 	killed.Started++
 	remote := killed

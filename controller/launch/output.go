@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -34,9 +36,9 @@ type Output struct {
 	hurried         atomic.Bool // by a signal
 
 	mutex    sync.Mutex
-	stored   *session.OutputWriter
+	stored   *store.OutputWriter
 	storeErr error
-	splitter session.Splitter
+	splitter record.Splitter
 	lines    []session.Line // only ever appended to or replaced, so snapshots can share it
 	count    uint64
 	shown    []session.Line
@@ -44,9 +46,9 @@ type Output struct {
 }
 
 // NewOutput makes the pipes. stdout and stderr are the user's, or nil.
-func NewOutput(dir session.Dir, stdout, stderr io.Writer) (_ *Output, err error) {
+func NewOutput(dir store.Dir, stdout, stderr io.Writer) (_ *Output, err error) {
 	o := &Output{users: [2]io.Writer{stdout, stderr}}
-	o.stored, o.storeErr = dir.CreateOutput(session.KeptOutput)
+	o.stored, o.storeErr = dir.CreateOutput(store.KeptOutput)
 	for i := range o.pipes {
 		// Only one pipe keeps the order of the two.
 		if i == 1 && areOneFile(stdout, stderr) {

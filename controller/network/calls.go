@@ -6,6 +6,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller/protocol"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -129,7 +130,7 @@ func (n *Network) LetGo(stream session.Stream) {
 func (n *Network) Terminated() { briefly(time.Second, n, "Terminated", n.tree.Terminated, nothing) }
 
 // CloseRecord ends the record of every job, and returns the agents' notes.
-func (n *Network) CloseRecord(ctx context.Context, outcome session.Outcome) (_ []session.HostNotes, answered bool) {
+func (n *Network) CloseRecord(ctx context.Context, outcome session.Outcome) (_ []record.HostNotes, answered bool) {
 	return call(ctx, n, "End", n.tree.End, protocol.Closing{Outcome: outcome, Serial: n.serial.Add(1)})
 }
 

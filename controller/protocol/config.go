@@ -6,12 +6,12 @@ import (
 	"unhang/controller/staging"
 	"unhang/internal/order"
 	"unhang/internal/rankset"
-	"unhang/session"
+	"unhang/internal/store"
 )
 
 // Config is the first thing that an agent is told.
 type Config struct {
-	Session      session.Dir
+	Session      store.Dir
 	Started      time.Time
 	Socket       string // the abstract name on which ranks reach their host's agent
 	Spool        string // empty is the host's temporary directory

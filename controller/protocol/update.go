@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"unhang/analysis/diagnosis"
+	"unhang/internal/record"
 	"unhang/session"
 )
 
@@ -24,7 +25,7 @@ type Update struct {
 
 // PackedDiagnosis is a Diagnosis with each distinct stack once.
 type PackedDiagnosis struct {
-	Part        session.Part
+	Part        record.Part
 	Definitions session.Definitions
 	Findings    []diagnosis.Finding
 	Cause       string
@@ -54,7 +55,7 @@ func (u Update) After(before *Snapshot) *Snapshot {
 	now := u.Snapshot
 	now.Diagnosis = before.Diagnosis
 	if packed := u.NewDiagnosis; packed != nil {
-		moment := session.MergeParts(len(packed.Part.Processes), []session.Part{packed.Part}, packed.Definitions)
+		moment := record.MergeParts(len(packed.Part.Processes), []record.Part{packed.Part}, packed.Definitions)
 		now.Diagnosis = &Diagnosis{moment, packed.Definitions, packed.Findings, packed.Cause}
 	}
 	if u.SameOutput {

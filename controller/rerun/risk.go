@@ -13,7 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"unhang/controller/launch"
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
+	"unhang/internal/record"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -65,7 +69,7 @@ func (r Risk) String() string {
 	if r.Foreign {
 		runs := []string{r.command, "in " + r.directory}
 		if r.input > 0 {
-			runs = append(runs, fmt.Sprintf("with %s of the session's as standard input", session.Size(r.input)))
+			runs = append(runs, fmt.Sprintf("with %s of the session's as standard input", wording.Size(r.input)))
 		}
 		list("This session comes from elsewhere. Replaying it runs:", runs)
 	}
@@ -77,10 +81,10 @@ func (r Risk) String() string {
 
 // IsForeign is Risk.Foreign.
 func IsForeign(s *session.Session) bool {
-	own := session.ThisProcess()
+	own := record.ThisProcess()
 	var file unix.Stat_t
 	inOthersFile := unix.Stat(s.Path, &file) == nil && int(file.Uid) != own.User
-	return s.Owner.User != own.User || (s.Owner.Host != own.Host || inOthersFile) && !s.Listed()
+	return s.Owner.User != own.User || (s.Owner.Host != own.Host || inOthersFile) && !catalog.Has(store.SessionOf(s))
 }
 
 // OutlivedItsRecord is true if the job may have run on, and written results, after recording had stopped.

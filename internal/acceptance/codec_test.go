@@ -15,6 +15,7 @@ import (
 	"unhang/internal/mpi"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 	"unhang/internal/order"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -33,7 +34,7 @@ func storedOrder(u *User, name string) (matches [][]order.Choice, moved []int) {
 	u.T.Helper()
 	s := succeeds(session.Open(u.Path(name)))(u.T)
 	defer s.Close()
-	reader := succeeds(s.Jobs[0].Order())(u.T)
+	reader := succeeds(store.JobOf(s.Jobs[0]).Order())(u.T)
 	for rank := range s.Jobs[0].Ranks {
 		matches = append(matches, succeeds(reader.All(rank, 0, order.Matches))(u.T))
 		if succeeds(reader.Moves(rank))(u.T) != nil {

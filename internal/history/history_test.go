@@ -10,6 +10,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -24,7 +25,7 @@ type message struct {
 
 // simulation makes up a run of sends and wildcard receives, and writes its journal through the real writer.
 type simulation struct {
-	writer   *session.JobWriter
+	writer   *store.JobWriter
 	tracker  *journal.Tracker
 	inFlight []message
 	received [][]message
@@ -70,7 +71,7 @@ func (s *simulation) step(t *rapid.T) {
 func simulate(t *rapid.T, parent string, limit int64) (*simulation, *session.Session) {
 	ranks := rapid.IntRange(1, 4).Draw(t, "ranks")
 	path, _ := os.MkdirTemp(parent, "")
-	dir, err := session.Create(path, session.Manifest{Outcome: session.Finished})
+	dir, err := store.Create(path, session.Manifest{Outcome: session.Finished})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,7 +163,7 @@ func readAll(path string) (senders []journal.SiteID, err error) {
 	}
 	defer s.Close()
 	s.Sources()
-	s.View()
+	store.SessionOf(s).View()
 	_, _ = s.Output(1 << 20)
 	_, _ = s.Files()
 	job, err := s.Job(0)
@@ -172,7 +173,7 @@ func readAll(path string) (senders []journal.SiteID, err error) {
 	if _, err := job.Moment(); err != nil {
 		return nil, err
 	}
-	if _, err := job.Order(); err != nil {
+	if _, err := store.JobOf(job).Order(); err != nil {
 		return nil, err
 	}
 	h, err := job.History()

@@ -8,18 +8,20 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
 
 // Builder writes one job's journal, a blocking call at a time. Each event takes a millisecond.
 type Builder struct {
-	Dir session.Dir
+	Dir store.Dir
 	// File is that of all call sites.
 	File string
 
 	t       testing.TB
-	writer  *session.JobWriter
+	writer  *store.JobWriter
 	blocks  []journal.Block
 	symbols []map[journal.Shape]int // of each block
 	begun   []uint64
@@ -32,9 +34,9 @@ func New(t testing.TB, ranks int) *Builder {
 	b := &Builder{File: "/src/app.c", t: t, blocks: make([]journal.Block, ranks), begun: make([]uint64, ranks), lines: map[int]bool{}}
 	b.symbols = make([]map[journal.Shape]int, ranks)
 	var err error
-	b.Dir, err = session.Create(t.TempDir(), session.Manifest{
+	b.Dir, err = store.Create(t.TempDir(), session.Manifest{
 		Launch: []string{"mpirun", "./app"}, Started: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Duration: time.Minute,
-		Outcome: session.Hung, Owner: session.ThisProcess(),
+		Outcome: session.Hung, Owner: record.ThisProcess(),
 	})
 	b.check(err)
 	b.writer, err = b.Dir.CreateJob(session.JobInfo{Ranks: ranks, Recorded: true})

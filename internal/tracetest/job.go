@@ -10,6 +10,8 @@ import (
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -30,7 +32,7 @@ type Rank struct {
 
 type job struct {
 	t      testing.TB
-	writer *session.JobWriter
+	writer *store.JobWriter
 	lines  map[int]bool
 	comms  []*session.Comm
 }
@@ -44,7 +46,7 @@ func (j *job) check(err error) {
 // Job runs a program on each rank in turn, and returns the finished job.
 func Job(t testing.TB, ranks int, program func(*Rank)) *session.Job {
 	j := &job{t: t, lines: map[int]bool{}}
-	dir, err := session.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Owner: session.ThisProcess()})
+	dir, err := store.Create(t.TempDir(), session.Manifest{Outcome: session.Finished, Owner: record.ThisProcess()})
 	j.check(err)
 	j.writer, err = dir.CreateJob(session.JobInfo{Ranks: ranks, Recorded: true})
 	j.check(err)

@@ -11,6 +11,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/controller"
 	"unhang/controller/protocol"
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
 	"unhang/internal/signals"
 	"unhang/session"
@@ -62,7 +63,7 @@ func runBatch(options controller.Options) error {
 
 // isLatest reports whether commands default to this session.
 func isLatest(path string) bool {
-	latest, _ := session.Find("")
+	latest, _ := catalog.Find("")
 	absolute, _ := filepath.Abs(latest)
 	return absolute == path
 }

@@ -15,6 +15,7 @@ import (
 
 	"unhang/controller/attach"
 	"unhang/controller/protocol"
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
 	"unhang/internal/version"
 	"unhang/session"
@@ -113,7 +114,7 @@ func firstOf(arguments []string) string {
 }
 
 func openSession(name string) (*session.Session, error) {
-	path, err := session.Find(name)
+	path, err := catalog.Find(name)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"unhang/session"
+	"unhang/internal/catalog"
+	"unhang/internal/store"
 	"unhang/ui/report"
 )
 
@@ -66,7 +67,7 @@ func sessionsToCompare(names []string, moreFollow bool) (paths []string, err err
 			return nil, err
 		}
 		defer latest.Close()
-		if paths = latest.OtherRuns(session.List()); len(paths) == 0 {
+		if paths = catalog.OtherRuns(store.SessionOf(latest), catalog.List()); len(paths) == 0 {
 			return nil, fmt.Errorf("there is no other run of the launch line of %s; %s", latest.Path, remedy)
 		}
 		return append([]string{latest.Path}, paths...), nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unhang/internal/catalog"
 	"unhang/internal/rankset"
 	"unhang/session"
 	"unhang/stat"
@@ -70,6 +71,6 @@ func orderCommand() *cobra.Command {
 func listCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List your sessions, the latest first", Example: "  unhang list", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
-	command.RunE = func(*cobra.Command, []string) error { return show(report.ListOf(session.List()), *asJSON) }
+	command.RunE = func(*cobra.Command, []string) error { return show(report.ListOf(catalog.List()), *asJSON) }
 	return command
 }

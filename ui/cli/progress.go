@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -14,7 +16,7 @@ func showProgress(s *session.Session, doing string) (done func()) {
 		return func() {}
 	}
 	return repeatUntilDone(2*time.Second, func(elapsed time.Duration) {
-		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), session.Size(s.BytesRead()))
+		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), wording.Size(store.SessionOf(s).BytesRead()))
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"unhang/controller/hunt"
 	"unhang/controller/protocol"
 	"unhang/internal/memory"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -43,7 +44,7 @@ func racesCommand() *cobra.Command {
 		if *asJSON || *all {
 			task = memory.AllRaces
 		}
-		if err := stored.CheckMemory(task); err != nil {
+		if err := store.JobOf(stored).CheckMemory(task); err != nil {
 			return err
 		}
 		job, err := races.Read(stored)

@@ -14,6 +14,8 @@ import (
 	"unhang/controller"
 	"unhang/controller/visit"
 	"unhang/internal/plain"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -26,7 +28,7 @@ func saveCommand() *cobra.Command {
 	options := session.SaveOptions{Notify: func(note string) { say("%s", note) }}
 	target := command.Flags().StringP("output", "o", "", "the `file` to write (default: the session's name with .unhang, here)")
 	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines and output")
-	command.Flags().Var(parsed[session.Codec]{&options.Codec, "codec", session.ParseCodec}, "codec", "senders, clock-delta, or auto for the smaller of the two per rank (default auto)")
+	command.Flags().Var(parsed[session.Codec]{&options.Codec, "codec", store.ParseCodec}, "codec", "senders, clock-delta, or auto for the smaller of the two per rank (default auto)")
 	command.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "replace the file if it exists")
 	return onSession(command, func(s *session.Session) error {
 		if *target == "" {
@@ -50,7 +52,7 @@ func saveCommand() *cobra.Command {
 		}
 		info, err := os.Stat(*target)
 		if err == nil {
-			say("saved %s (%s) with %s", plain.Command(*target), session.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
+			say("saved %s (%s) with %s", plain.Command(*target), wording.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
 			say("only you can read it; `chmod a+r` lets others on this machine")
 		}
 		return err

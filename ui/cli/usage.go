@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
-	"unhang/session"
 )
 
 func refuseUnknownCommand(root *cobra.Command, words []string) error {
@@ -48,7 +48,7 @@ func addCompletions(root *cobra.Command) {
 }
 
 func completeSession(_ *cobra.Command, _ []string, start string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, listed := range session.List() {
+	for _, listed := range catalog.List() {
 		if start != "" && strings.HasPrefix(listed.Name, start) && listed.Name == plain.Text(listed.Name) {
 			names = append(names, cobra.CompletionWithDesc(listed.Name, string(listed.Outcome)))
 		}

@@ -12,6 +12,7 @@ import (
 	"unhang/internal/memory"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/report"
@@ -108,8 +109,8 @@ func (p *page) addOrders(job *session.Job, links *linker) error {
 		return nil
 	case err != nil:
 		return err
-	case kept > session.AffordableOperations:
-		p.OrderNote = fmt.Sprintf("The receives are not listed beyond %d million MPI calls.", session.AffordableOperations/1_000_000)
+	case kept > store.AffordableOperations:
+		p.OrderNote = fmt.Sprintf("The receives are not listed beyond %d million MPI calls.", store.AffordableOperations/1_000_000)
 		return nil
 	}
 	history, err := job.History()

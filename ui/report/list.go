@@ -6,6 +6,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
 	"unhang/session"
 )
@@ -28,7 +29,7 @@ type Listed struct {
 }
 
 // ListOf converts summaries.
-func ListOf(summaries []session.Summary) List {
+func ListOf(summaries []catalog.Summary) List {
 	list := List{[]Listed{}}
 	for _, s := range summaries {
 		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Live, s.Ranks, s.Launch})

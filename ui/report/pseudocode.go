@@ -8,7 +8,7 @@ import (
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
-	"unhang/session"
+	"unhang/internal/wording"
 )
 
 // LineKind says what a line of pseudo-code is.
@@ -69,7 +69,7 @@ func PseudoCode(t *trace.Trace) []CodeLine {
 	}
 	p.nodes(t.Nodes, trace.ListOf(t.Comms[0].Groups[0].Members), 0)
 	for _, end := range t.Ends {
-		fate := map[trace.Fate]string{trace.Computing: "stay outside MPI", trace.Exited: fmt.Sprint("exit with status ", end.Code), trace.Killed: "die of " + session.SignalName(int(end.Code))}
+		fate := map[trace.Fate]string{trace.Computing: "stay outside MPI", trace.Exited: fmt.Sprint("exit with status ", end.Code), trace.Killed: "die of " + wording.Signal(int(end.Code))}
 		p.lines = append(p.lines, CodeLine{Kind: ControlLine, Head: "on " + end.Ranks.Phrase() + ":", Rest: " " + fate[end.Fate]})
 	}
 	return p.lines
@@ -82,7 +82,7 @@ func groupsText(family *trace.Family) string {
 		members, remote := layout.Group(int(layout.Firsts[0].Start))
 		text := members.Phrase()
 		if len(remote) > 0 && remote[0].Start == journal.PeerOutside {
-			text += " facing " + session.PeerName(journal.PeerOutside)
+			text += " facing " + wording.Peer(journal.PeerOutside)
 		} else if len(remote) > 0 {
 			text += " facing " + remote.Phrase()
 		}
@@ -176,7 +176,7 @@ func valueText(node *trace.Node, field trace.Field, series trace.Series, runs in
 	write := func(number int64) string {
 		switch {
 		case field.IsRank() && trace.IsNoRank(number):
-			return session.PeerName(int32(number - trace.NoRank))
+			return wording.Peer(int32(number - trace.NoRank))
 		case base != trace.Zero:
 			return strings.TrimSuffix(fmt.Sprintf("rank%+d", number), "+0")
 		case field == trace.SourceTag && number == journal.TagAny:

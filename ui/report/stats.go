@@ -6,8 +6,8 @@ import (
 
 	"unhang/analysis/stats"
 	"unhang/internal/plain"
+	"unhang/internal/wording"
 	"unhang/internal/words"
-	"unhang/session"
 )
 
 // Stats are a job's counts and sizes.
@@ -16,7 +16,7 @@ type Stats struct{ stats.Stats }
 // WriteText writes the counts, and a table of the sizes.
 func (s Stats) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "%s, %s and %s.\n", words.Count(s.Ranks, "rank"), words.Count(s.Calls, "MPI call"), words.Count(s.FailedPolls, "failed poll"))
-	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), session.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
+	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), wording.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
 	const layout = "%-42s %12v %12s %9s\n"
 	heading := func(title string) { fmt.Fprintf(w, "\n"+layout, title, "bytes", "per receive", "per call") }
 	row := func(name string, size *stats.Size) {

@@ -9,8 +9,8 @@ import (
 	"unhang/analysis/scaling/trace"
 	"unhang/analysis/stats"
 	"unhang/internal/plain"
+	"unhang/internal/wording"
 	"unhang/internal/words"
-	"unhang/session"
 )
 
 // Trace is a trace's counts and its pseudo-code.
@@ -39,8 +39,8 @@ type TraceStats struct{ stats.Trace }
 // WriteText writes the counts.
 func (s TraceStats) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "%s and %s in %s (%s).\n", words.Count(s.Ranks, "rank"), words.Count(s.Calls, "MPI call"), microseconds(s.Seconds*1e6), plain.Text(s.origin()))
-	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), session.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
-	fmt.Fprintf(w, "The trace has %s and takes %s.\n", words.Count(s.Statements, "statement"), session.Size(int64(s.FileBytes)))
+	fmt.Fprintf(w, "%s sent with %s; %s.\n", words.Count(s.Messages, "message"), wording.Size(int64(s.BytesSent)), words.Count(s.Receives, "receive"))
+	fmt.Fprintf(w, "The trace has %s and takes %s.\n", words.Count(s.Statements, "statement"), wording.Size(int64(s.FileBytes)))
 }
 
 func (s TraceStats) origin() string {
@@ -73,7 +73,7 @@ func WriteCalls(w io.Writer, t *trace.Trace) error {
 				case field == trace.Peer && call.Is[field] < 0 && !call.Sends():
 					return ""
 				case field.IsRank():
-					return session.PeerName(int32(call.Is[field]))
+					return wording.Peer(int32(call.Is[field]))
 				}
 				return fmt.Sprint(call.Is[field])
 			})

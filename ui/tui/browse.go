@@ -10,6 +10,8 @@ import (
 
 	"unhang/analysis/findings"
 	"unhang/controller/protocol"
+	"unhang/internal/catalog"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/ui/tui/panes"
 )
@@ -80,7 +82,7 @@ func (m *model) refreshRecord() {
 // browse shows a stored job, at the place that was saved with it.
 func (m *model) browse(s *session.Session, job int) error {
 	var place panes.Place
-	if json.Unmarshal(s.View(), &place) != nil || job != 0 && job != place.Job || place.Job > len(s.Jobs) || place.Job < 0 {
+	if json.Unmarshal(store.SessionOf(s).View(), &place) != nil || job != 0 && job != place.Job || place.Job > len(s.Jobs) || place.Job < 0 {
 		place = panes.Place{Job: job}
 	}
 	record, err := recordOf(s, place.Job)
@@ -177,7 +179,7 @@ func (m *model) completeFindings(record *panes.Record, diagnosed *protocol.Diagn
 
 // switchTo ends the job, if the user agrees, and browses another session.
 func (m *model) switchTo(name string, then func()) error {
-	path, err := session.Find(name)
+	path, err := catalog.Find(name)
 	if err != nil {
 		return err
 	}

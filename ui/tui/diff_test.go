@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"unhang/internal/catalog"
 	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -22,11 +24,11 @@ func TestDiffPaneComparesWithOtherRuns(t *testing.T) {
 	}
 	d, other := drive(t, run(0, 0, 1), 100, 50), run(0, 1, 0)
 	other.Started = other.Started.AddDate(0, 0, 1)
-	if err := session.Dir(other.Path).WriteManifest(other.Manifest); err != nil {
+	if err := store.Dir(other.Path).WriteManifest(other.Manifest); err != nil {
 		t.Fatal(err)
 	}
 	d.press(":pane diff\r", "no other run")
-	if err := os.Symlink(other.Path, filepath.Join(session.Home(), "other")); err != nil {
+	if err := os.Symlink(other.Path, filepath.Join(catalog.Home(), "other")); err != nil {
 		t.Fatal(err)
 	}
 	d.press("v", "○ 2026-01-03")

@@ -8,6 +8,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -76,7 +77,7 @@ func TestSavingKeepsThePlace(t *testing.T) {
 func TestAPlaceThatDoesNotFitIsIgnored(t *testing.T) {
 	s := generatedFarm(t, 4, 1, "")
 	view := `{"screen":"replay","rank":-7,"cursor":99,"filter":"2-2000000000","position":{"9":1,"2":99},"bookmarks":[{"rank":40,"receive":1}],"node":"x"}`
-	if err := session.Dir(s.Path).WriteView([]byte(view)); err != nil {
+	if err := store.Dir(s.Path).WriteView([]byte(view)); err != nil {
 		t.Fatal(err)
 	}
 	drive(t, s, 140, 40).press("", "Receive · 2:1", "only ranks 2-3")

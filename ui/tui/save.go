@@ -12,6 +12,7 @@ import (
 
 	"unhang/controller"
 	"unhang/controller/stepping"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -44,7 +45,7 @@ func (m *model) keepPlace() func() {
 	view := m.view()
 	return func() {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			_ = session.Dir(path).WriteView(view) // it may be someone else's
+			_ = store.Dir(path).WriteView(view) // it may be someone else's
 		}
 	}
 }

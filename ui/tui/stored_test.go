@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -97,7 +98,7 @@ func TestAForeignRecordNamesNoFileToRead(t *testing.T) {
 		if foreign {
 			manifest.Owner.User++
 		}
-		err := session.Dir(s.Path).WriteManifest(manifest)
+		err := store.Dir(s.Path).WriteManifest(manifest)
 		for file := range s.Sources() {
 			err = errors.Join(err, os.WriteFile(file, []byte("\ufeff"+generatedSource+"\n"+secret), 0o600))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"unhang/analysis/scaling/simulate"
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -151,7 +152,7 @@ func (g *generator) ends() {
 		statement := map[trace.Fate]string{
 			trace.Computing: "stay(); /* outside MPI to the end */",
 			trace.Exited:    fmt.Sprintf("exit(%d); /* without MPI_Finalize */", end.Code),
-			trace.Killed:    fmt.Sprintf("raise(%d); /* %s */", end.Code, session.SignalName(int(end.Code))),
+			trace.Killed:    fmt.Sprintf("raise(%d); /* %s */", end.Code, wording.Signal(int(end.Code))),
 		}[end.Fate]
 		if end.Fate != trace.Computing || g.trace.Outcome != session.Finished {
 			g.line("if (%s) %s", g.condition(end.Ranks, all), statement)

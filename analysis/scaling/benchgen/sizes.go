@@ -9,7 +9,7 @@ import (
 
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/mpi"
-	"unhang/session"
+	"unhang/internal/wording"
 )
 
 // sizes is what the program needs to know about all ranks together.
@@ -70,7 +70,7 @@ func measure(t *trace.Trace) (sizes, error) {
 }
 
 func errBeyondInt(call string, bytes int64) error {
-	return fmt.Errorf("%s moves %s at once, and the generated program counts bytes in an int; record a smaller problem", call, session.Size(bytes))
+	return fmt.Errorf("%s moves %s at once, and the generated program counts bytes in an int; record a smaller problem", call, wording.Size(bytes))
 }
 
 // checkGathers refuses an MPI_Gatherv or MPI_Allgatherv on these communicators whose blocks add up to more than its displacements can hold.

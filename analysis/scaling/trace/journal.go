@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"unhang/internal/memory"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -21,7 +22,7 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 	case job.Ranks < 1 || job.Ranks > MostRanks:
 		return nil, fmt.Errorf("the job has %d ranks, and a trace holds from 1 to %d", job.Ranks, MostRanks)
 	}
-	if err := job.CheckMemory(memory.Trace); err != nil {
+	if err := store.JobOf(job).CheckMemory(memory.Trace); err != nil {
 		return nil, err
 	}
 	moment, err := job.Moment()

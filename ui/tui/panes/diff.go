@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/internal/catalog"
+	"unhang/internal/store"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -19,7 +21,7 @@ type Diff struct {
 	others   []string // the sessions to compare with; nil until the list of sessions is read
 	choosing bool
 	visit    int
-	sessions []session.Summary
+	sessions []catalog.Summary
 
 	// The comparison as it was last wrapped.
 	wrapped diffLayout
@@ -61,12 +63,12 @@ func (p *Diff) Draw(s *Scene, area Area) View {
 	if record != p.record {
 		*p = Diff{record: record}
 	}
-	sessions, ready := Ask(s, diffSessions{record, p.visit}, session.List)
+	sessions, ready := Ask(s, diffSessions{record, p.visit}, catalog.List)
 	if !ready {
 		return message(area, "Looking for other runs…")
 	}
 	if p.sessions = sessions; p.others == nil {
-		p.others = append([]string{}, record.Session.OtherRuns(sessions)...)
+		p.others = append([]string{}, catalog.OtherRuns(store.SessionOf(record.Session), sessions)...)
 	}
 	switch {
 	case p.choosing && len(sessions) == 0:
@@ -101,7 +103,7 @@ func (p *Diff) compared(s *Scene) (key diffOf, result comparison, ready bool) {
 }
 
 func compareRuns(record *Record, paths []string) comparison {
-	if kept, _, _ := record.Job.Operations(); kept*uint64(len(paths)) > session.AffordableOperations {
+	if kept, _, _ := record.Job.Operations(); kept*uint64(len(paths)) > store.AffordableOperations {
 		return comparison{err: fmt.Errorf("%d runs of %d operations are too many for this pane; `unhang diff` compares them", len(paths), kept)}
 	}
 	diff, err := report.DiffOf(paths, record.Job.Number, func(int) {})

@@ -3,6 +3,7 @@ package panes
 import (
 	"strings"
 
+	"unhang/internal/wording"
 	"unhang/session"
 	"unhang/ui/payload"
 	"unhang/ui/tui/draw"
@@ -52,11 +53,11 @@ func (*Message) whole(s *Scene, area Area) View {
 		posted = draw.Join(posted.Add(draw.Faint, ", probed at"), site(receive.ProbeSite))
 	}
 	add("call", posted)
-	sent := draw.Text(draw.Ranks, session.PeerName(receive.Source))
+	sent := draw.Text(draw.Ranks, wording.Peer(receive.Source))
 	if receive.Send != session.None {
 		sent = draw.Join(sent.Add(draw.Plain, ", "+h.At(receive.Send).Posted.Call.String()), site(receive.SendSite))
 	}
-	add("sent by", sent.Addf(draw.Plain, ", tag %d, %s", receive.Tag, session.Size(receive.Bytes)))
+	add("sent by", sent.Addf(draw.Plain, ", tag %d, %s", receive.Tag, wording.Size(receive.Bytes)))
 	add("race", alternatives(s, h, rank, receive))
 	add("payload", payloadOf(s, rank, receive))
 	if at := s.Bookmark(rank, receive.N); at >= 0 && s.Bookmarks[at].Note != "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"unhang/analysis/races"
+	"unhang/internal/wording"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -107,7 +108,7 @@ func (f *foundRaces) line(index int) draw.Line {
 	}
 	took := "nothing"
 	if send := f.job.Took(race.Choice); send != session.None {
-		took = session.PeerName(send.Rank)
+		took = wording.Peer(send.Rank)
 	}
 	return draw.Textf(draw.Ranks, "  %-10s", f.job.Name(race.Choice)).Addf(draw.Plain, " took %s; could have matched %s", took, race.Senders.Phrase())
 }

@@ -3,6 +3,7 @@ package panes
 import (
 	"path/filepath"
 
+	"unhang/internal/catalog"
 	"unhang/internal/plain"
 	"unhang/internal/words"
 	"unhang/session"
@@ -14,7 +15,7 @@ type Sessions struct {
 	list
 	// Visit counts how often the list was opened; it is read anew each time.
 	Visit     int
-	summaries []session.Summary
+	summaries []catalog.Summary
 }
 
 type sessionsAt struct{ visit int }
@@ -35,7 +36,7 @@ func OutcomeStyle(outcome session.Outcome) draw.Style {
 
 // Draw implements Pane.
 func (p *Sessions) Draw(s *Scene, area Area) View {
-	summaries, ready := Ask(s, sessionsAt{p.Visit}, session.List)
+	summaries, ready := Ask(s, sessionsAt{p.Visit}, catalog.List)
 	if p.summaries = summaries; !ready {
 		return message(area, "Looking for sessions…")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unhang/analysis/scaling/trace"
+	"unhang/internal/wording"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -121,7 +122,7 @@ func (t *Trace) matrix(s *Scene, area Area) []draw.Line {
 	for _, row := range cells {
 		most = max(most, slices.Max(row))
 	}
-	full := session.Size(int64(most))
+	full := wording.Size(int64(most))
 	if t.messages {
 		full = words.Count(most, "message")
 	}
