@@ -12,7 +12,7 @@ import (
 
 // feeder keeps the lanes of one rank's threads filled from the record.
 type feeder struct {
-	record *recording // nil leaves the rank free
+	record *recordedJob // nil leaves the rank free
 	rank   int
 	slots  []fedSlot
 }
@@ -30,7 +30,7 @@ type fedLane struct {
 }
 
 // assign starts over if the process has turned out to be another than was guessed.
-func (f *feeder) assign(rec *recording, rank int) {
+func (f *feeder) assign(rec *recordedJob, rank int) {
 	if f.record != rec || f.rank != rank {
 		*f = feeder{record: rec, rank: rank}
 	}
@@ -120,7 +120,7 @@ func (l *fedLane) refill(r *rank) bool {
 }
 
 // inferredMatches lists a thread's wildcards that were still pending at the end, as the order does, in posting order.
-func (rec *recording) inferredMatches(rank int, thread uint32) (matches []order.Choice) {
+func (rec *recordedJob) inferredMatches(rank int, thread uint32) (matches []order.Choice) {
 	moment, momentErr := rec.job.Moment()
 	definitions, err := rec.job.Definitions()
 	if momentErr != nil || err != nil || moment.Outcome == session.Running {

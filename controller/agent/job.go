@@ -26,8 +26,8 @@ type job struct {
 	ranks     map[int]*rank // those of this host, also once they have ended
 	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
-	record    *recording  // what it replays, or nil
-	writers   rankset.Set // whose writes count for the I/O timeout; empty is all
+	record    *recordedJob // what it replays, or nil
+	writers   rankset.Set  // whose writes count for the I/O timeout; empty is all
 
 	turnstileMemory *rempi.Memory
 	turnstiles      []rempi.Turnstile

@@ -18,14 +18,14 @@ import (
 // replay is the recorded session that this run repeats.
 type replay struct {
 	protocol.Replay
-	records []*recording
+	records []*recordedJob
 	left    *departure // the first place where the run left the record
 	leftAt  time.Duration
 	clock   *clock
 }
 
-// record is one recorded job.
-type recording struct {
+// recordedJob is one job of the session that is replayed.
+type recordedJob struct {
 	job   *session.Job
 	order *order.Reader
 }
@@ -54,7 +54,7 @@ func openReplay(config protocol.Replay, clock *clock) (*replay, error) {
 			return nil, err
 		}
 		restrict(config.Flip, number, reader)
-		p.records = append(p.records, &recording{job, reader})
+		p.records = append(p.records, &recordedJob{job, reader})
 	}
 	return p, nil
 }
@@ -88,7 +88,7 @@ func (a *agent) divergence() (_ *session.Divergence, at time.Duration) {
 
 // guess returns the record that a process will probably turn out to replay, or nil.
 // Its clocks must be fed before MPI can say which rank it is.
-func (p *replay) guess(a *agent, l launch) *recording {
+func (p *replay) guess(a *agent, l launch) *recordedJob {
 	var place store.JobPlace
 	if j := a.runningJob(); j == nil || j.info.Launch != l.key {
 		place, _, _ = a.Session.FindJob(a.isLaunch(l.key, 0))
@@ -107,7 +107,7 @@ func (p *replay) guess(a *agent, l launch) *recording {
 }
 
 // recordFor pairs a job that has just begun with its record.
-func (p *replay) recordFor(a *agent, j *job) *recording {
+func (p *replay) recordFor(a *agent, j *job) *recordedJob {
 	if j.place.Recorded > len(p.records) {
 		a.notify("job %d is not in the record, and runs free", j.number)
 		return nil

@@ -38,7 +38,7 @@ func fingerprint(shape *journal.Shape) uint64 {
 // verifier compares a rank's replay with its record: event by event where there is a journal, else by the order's checks.
 type verifier struct {
 	replay        *replay
-	record        *recording
+	record        *recordedJob
 	rank          *rank
 	recordedCalls uint64
 	callsBefore   uint64 // the journal's start
@@ -68,7 +68,7 @@ type expectation struct {
 	time  time.Duration
 }
 
-func newVerifier(p *replay, rec *recording, r *rank) *verifier {
+func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
 	v := &verifier{replay: p, record: rec, rank: r, threads: map[uint32]*verifiedThread{}}
 	callers := 0
 	for _, identity := range rec.order.Threads(r.number) {

@@ -34,6 +34,8 @@ func Caught() []syscall.Signal {
 }
 
 // These belong to the handler, in handler_*.s.
+//
+//nolint:unused // the linter does not read assembly
 var (
 	handlerPipe       int64   // it writes an arrival to this descriptor
 	preemptionHandler uintptr // it passes a SIGURG that was aimed at one thread to this, the runtime's

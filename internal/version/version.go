@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"unhang/session"
+	"unhang/internal/store"
 )
 
 // Release names the archives and the Debian package too.
@@ -25,5 +25,5 @@ func String() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s (session format %d, %s %s/%s%s%s)", Release, session.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH, commit, changed)
+	return fmt.Sprintf("%s (session format %d, %s %s/%s%s%s)", Release, store.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH, commit, changed)
 }
