@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+
+	"unhang/internal/mpi"
 )
 
 // LaunchedAs returns the rank that a launcher gave the process or one of its ancestors.
@@ -83,12 +86,13 @@ func after(words []string, word string) string {
 	return ""
 }
 
-var mpiLibrary = regexp.MustCompile(`/libmpi(ch)?(_\w+)?\.so`)
-
 // HasMPI reports whether the process has loaded an MPI library.
 func (p Process) HasMPI() bool {
 	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
-	return mpiLibrary.Match(maps)
+	return slices.ContainsFunc(strings.Fields(string(maps)), func(path string) bool {
+		// The libraries that only carry messages are loaded by launchers too.
+		return strings.Contains(path, "/libmpi") && mpi.IsLibrary(path)
+	})
 }
 
 // numbered takes, of the processes that inherited one rank, the first that has loaded MPI, else the last.
