@@ -161,7 +161,7 @@ func (c *cut) mayWait(operation *session.Operation, incomplete map[session.CommI
 		first, found := incomplete[posted.Comm]
 		return found && operation.Clock >= first
 	}
-	if !operation.Sends() || posted.Bytes <= mpi.LowestEagerLimit || posted.Call.Is(mpi.Buffered) {
+	if !operation.Sends() || posted.Call.Buffering(posted.Bytes) == mpi.AlwaysBuffered {
 		return false
 	}
 	if receive == session.None {

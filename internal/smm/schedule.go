@@ -1,8 +1,6 @@
 package smm
 
 import (
-	"strings"
-
 	"unhang/internal/mpi"
 )
 
@@ -46,6 +44,6 @@ func Spins(call mpi.Call) bool {
 	case mpi.Send, mpi.Receive, mpi.Probe, mpi.MatchedProbe, mpi.MatchedReceive, mpi.Compound, mpi.WaitsForAll, mpi.WaitsForAny:
 		return true
 	}
-	name := call.Definition().Name
-	return call.Kind() == mpi.Collective && !strings.HasPrefix(name, "File_") && !strings.Contains(strings.ToLower(name), "comm_")
+	managesComm := call.Is(mpi.MakesComm) || call.Is(mpi.JoinsJobs) || call.Is(mpi.Frees) && !call.Is(mpi.OnWindow)
+	return call.Kind() == mpi.Collective && !call.Is(mpi.OnFile) && !managesComm
 }
