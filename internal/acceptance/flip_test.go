@@ -81,15 +81,39 @@ func TestFlipAmongThreads(t *testing.T) {
 	if got := orderOf(u, "flipped", 3)[race.N-1]; fmt.Sprintf("3:%d=%d", got.N, got.Source) != race.Flip {
 		t.Errorf("the flip %s has given %+v", race.Flip, got)
 	}
-	// If the other thread got the message first, the flipped receive would wait for ever, and that would pass for the program's hang.
-	u.Unhang("run", "-o", "compete", "--", OpenMPI.Launch(4, program, "threads_compete")).Exits(0)
-	if flipped := u.Unhang("replay", "compete", "-t", "1", "--flip", "2:1=0", "-o", "competed"); flipped.Status == 123 {
-		flipped.Says("one thread of rank 2", "no hang of the program's")
-	} else if flipped.Exits(124); !slices.ContainsFunc(orderOf(u, "competed", 2), func(r receive) bool { return r.Site == Sites(t, "races.c", "here: threads_compete")[0] }) {
-		t.Errorf("a hang is reported, though the flipped receive got nothing:\n%s", flipped.Stderr)
-	}
 	u.Unhang("run", "-o", "turns", "--", OpenMPI.Launch(4, program, "threads_in_turn")).Exits(0)
 	u.Unhang("replay", "turns", "--flip", racesOf(u, "turns")[0].Flip).Exits(0)
+}
+
+// recordCompetingThreads leaves the session "s", in which each of rank 2's threads got the message meant for it.
+// The flip 2:1=0 gives the listener the message that the main thread needs.
+func recordCompetingThreads(u *User) {
+	u.T.Helper()
+	run := startUntil(u, "listened", "run", "-o", "s", "--", OpenMPI.Launch(4, OpenMPI.Build(u.T, "races.c"), "threads_ordered"))
+	u.Write("go", "")
+	if run.wait() != 0 {
+		u.T.Fatal(run.said())
+	}
+}
+
+func TestFlipAmongThreadsShowsTheProgramsHang(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	recordCompetingThreads(u)
+	u.Unhang("replay", "s", "--flip", "2:1=0", "-o", "flipped").Exits(124).Says(Sites(t, "races.c", "here: threads_ordered main")...)
+	listener := Sites(t, "races.c", "here: threads_ordered listener")[0]
+	if got := orderOf(u, "flipped", 2); len(got) != 1 || got[0].Site != listener || got[0].Source != 0 {
+		t.Errorf("want only the listener's receive from rank 0, got %+v", got)
+	}
+}
+
+// The flipped receive waits for ever if the other thread gets its message first. That must not pass for the program's hang.
+func TestFlipAmongThreadsThatStarvesIsNoHang(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	recordCompetingThreads(u)
+	u.Write("main_first", "")
+	u.Unhang("replay", "s", "-t", "1", "--flip", "2:1=0").Exits(123).Says("one thread of rank 2", "no hang of the program's")
 }
 
 // scriptOf writes a job script that launches races.c once for each story.

@@ -219,6 +219,36 @@ static void talk(void) {
 /* Rank 1's second thread listens for rank 2, and may take the message of rank 3 that the first waits for. */
 static void threads_compete(void) { beside(listen_once, talk); }
 
+static _Atomic int listener_done, main_done;
+
+static int main_goes_first(void) { return !access("main_first", F_OK); }
+
+static void *listen_in_order(void *unused) {
+  int value;
+  while (main_goes_first() && !main_done) usleep(1000);
+  MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE); /* here: threads_ordered listener */
+  puts("listened");
+  fflush(stdout);
+  listener_done = 1;
+  return unused;
+}
+
+static void receive_in_order(void) {
+  int value;
+  while (!main_goes_first() && !listener_done) usleep(1000);
+  MPI_Recv(&value, 1, MPI_INT, 3, NEXT, comm, MPI_STATUS_IGNORE); /* here: threads_ordered main */
+  main_done = 1;
+}
+
+/* Like threads_compete, in an order that files decide and MPI does not see.
+ * Rank 3 sends once "go" exists. Rank 1's listener receives before its main thread, unless "main_first" exists. */
+static void threads_ordered(void) {
+  if (rank == 1) beside(listen_in_order, receive_in_order);
+  if (rank == 2) send(2, 1, DATA);
+  while (rank == 3 && access("go", F_OK)) usleep(1000);
+  if (rank == 3) send(3, 1, NEXT);
+}
+
 static void *take_one(void *unused) { return receive(MPI_ANY_SOURCE, DATA), unused; }
 
 static void nothing(void) {}
@@ -251,7 +281,7 @@ int main(int argc, char **argv) {
   } stories[] = {STORY(sparse),  STORY(sparse_mended), STORY(cancelled), STORY(any_tag),    STORY(needle),
                  STORY(waitall), STORY(result),        STORY(unpinned),  STORY(unbuffered), STORY(apart),
                  STORY(too_large), STORY(persistent), STORY(threads_apart), STORY(threads_compete),
-                 STORY(threads_in_turn)};
+                 STORY(threads_ordered), STORY(threads_in_turn)};
   int provided;
   MPI_Init_thread(&argc, &argv, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   number = argc > 2 ? atoi(argv[2]) : 0;
