@@ -13,6 +13,7 @@ import (
 
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
 	"unhang/internal/process"
+	"unhang/session"
 )
 
 func isAgent(p process.Process) bool { return slices.Contains(p.Arguments(), "__agent") }
@@ -172,30 +173,74 @@ func TestFatalErrorOfMPIHasStacksAndNamesTheMistake(t *testing.T) {
 	})
 }
 
+// A job whose agent has died starts a new one when it next opens a file, if it can.
+// The new agent lists that file, so the replay is refused before it begins. Otherwise it is stopped as it writes.
 func TestReplayKeepsResultsThatTheJobWroteAfterItsRecord(t *testing.T) {
 	t.Parallel()
-	for name, dies := range map[string]func(process.Process) bool{
-		"the agent":     isAgent,
-		"all of unhang": func(p process.Process) bool { return p.Program() == Binary(t) },
+	for name, c := range map[string]struct {
+		controllerDies, newAgent bool
+		refusal                  string
+	}{
+		"agent dies":         {refusal: "tried to write"},
+		"all of unhang dies": {controllerDies: true, refusal: "tried to write"},
+		"agent is replaced":  {newAgent: true, refusal: "would overwrite"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, launch := NewUser(t), strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 600), " ")
-			run := startUntil(u, "took 1 ", "run", "-o", "s", "--", "sh", "-c", launch+"; echo done >result")
+			u := NewUser(t)
+			unhang := u.Path("unhang") // a copy, which the test can make unusable
+			u.Exec("cp", Binary(t), unhang).Exits(0)
+			launch := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 600), " ")
+			script := launch + "; " + awaitFile("go") + "; echo done >result; " + awaitFile("end")
+			run := startCommandUntil(u, "took 1 ", Words(unhang, "run", "-o", "s", "--", "sh", "-c", script))
 			Eventually(t, "a record", func() bool { return strings.Contains(u.Unhang("order", "s").Stdout, "counts.c") })
-			kill(u, dies)
+
+			if !c.newAgent {
+				u.Exec("chmod", "a-x", unhang).Exits(0)
+			}
+			killAndAwait(u, func(p process.Process) bool { return isAgent(p) || c.controllerDies && p.Program() == unhang })
 			u.Write("go", "")
+			if c.newAgent {
+				Eventually(t, "the result among the session's files", func() bool { return listsFile(u, "s", "result") })
+			}
+			u.Write("end", "")
 			run.wait()
 			Eventually(t, "the end of the job", func() bool { return len(u.Processes()) == 0 })
+
 			u.Write("result", "precious")
-			// If the job has started a new agent, that has listed the file, and the replay is refused before it begins.
-			u.Unhang("replay", "s").Exits(125).Says(u.Path("result"), "--yes")
+			u.Unhang("replay", "s").Exits(125).Says(c.refusal, u.Path("result"), "--yes")
 			u.Exec("cat", "result").Says("precious")
 
 			u.Exec("sh", "-c", "rm result s/jobs/1/hosts/*/*").Exits(0) // as an agent leaves its share in its first second
 			u.Unhang("replay", "s").Exits(0).Says("nothing to repeat", "took 600 ")
 		})
 	}
+}
+
+// awaitFile returns a shell command.
+func awaitFile(name string) string { return "until [ -e " + name + " ]; do sleep 0.05; done" }
+
+// killAndAwait returns once the victims have gone, and with them their sockets.
+func killAndAwait(u *User, isVictim func(process.Process) bool) {
+	victims := slices.DeleteFunc(u.Processes(), not(isVictim))
+	signalAll(victims, syscall.SIGKILL)
+	Eventually(u.T, "the end of the killed processes", func() bool {
+		return !slices.ContainsFunc(victims, func(p process.Process) bool {
+			open, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/fd/*", p.PID))
+			return len(open) > 0
+		})
+	})
+}
+
+// listsFile reports whether a session knows that its job used a file.
+func listsFile(u *User, name, file string) bool {
+	s, err := session.Open(u.Path(name))
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	files, _ := s.Files()
+	return slices.ContainsFunc(files, func(use session.FileUse) bool { return use.Path == u.Path(file) })
 }
 
 func TestFinishedRecordWithoutItsFilesDoesNotReplay(t *testing.T) {
