@@ -78,11 +78,16 @@ func (j *job) digest(part session.Part) Digest {
 func classify(part session.Part, size int) []class {
 	state, places := part.State, map[int32]int{}
 	classes := make([]class, len(state.Ranks))
+	stopped := stoppedRanks(part.Samples)
 	for i, number := range state.Numbers {
 		places[int32(number)] = i
 		c := &classes[i]
 		c.Ranks, c.State, c.Process = rankset.Range(number, number), state.Ranks[i], part.Processes[i]
-		c.State.Recent, c.Process.PID = c.State.Recent[max(0, len(c.State.Recent)-recentInClass):], 0
+		c.keepLastCalls()
+		// A process id gives its rank a class of its own. Only the advice to resume a rank needs one.
+		if !stopped.Contains(number) {
+			c.Process.PID = 0
+		}
 		for _, series := range state.Collectives {
 			if rounds := series.Entered[int32(number)]; rounds > 0 {
 				c.Entered = append(c.Entered, entered{series.Comm, rounds})
@@ -105,6 +110,27 @@ func classify(part session.Part, size int) []class {
 		classes[i] = c
 	}
 	return mergeClasses(classes)
+}
+
+// stoppedRanks returns those that a signal or a debugger held when they were sampled.
+func stoppedRanks(samples stat.Packed) (ranks rankset.Set) {
+	isStopped := func(thread stat.PackedThread) bool { return thread.State == "stopped" || thread.State == "traced" }
+	for _, sample := range samples.Samples {
+		if slices.ContainsFunc(sample.Threads, isStopped) {
+			ranks = ranks.Union(sample.Ranks)
+		}
+	}
+	return ranks
+}
+
+// keepLastCalls drops the older calls, but not the fact that another thread made one.
+// That thread may call MPI again, which rules out the proof of a deadlock.
+func (c *class) keepLastCalls() {
+	older := max(0, len(c.State.Recent)-recentInClass)
+	if slices.ContainsFunc(c.State.Recent[:older], func(call session.Event) bool { return call.Thread != 0 }) {
+		c.Process.ManyThreads = true
+	}
+	c.State.Recent = c.State.Recent[older:]
 }
 
 // moved returns a copy with other peers, and with an amount added to the numbers of operations.
@@ -175,7 +201,7 @@ func (c *class) appendKey(key []byte) []byte {
 	for _, flag := range []bool{s.Finalized, p.Recorded, p.ManyThreads, p.Exited, p.Aborted, p.Terminated, p.Gone} {
 		add(uint64(asWord(flag)))
 	}
-	add(uint64(p.Threads), uint64(p.ExitStatus), uint64(p.Signal))
+	add(uint64(p.PID), uint64(p.Threads), uint64(p.ExitStatus), uint64(p.Signal))
 	add(uint64(len(s.Pending)), uint64(len(s.Recent)), uint64(len(s.Locks)), uint64(len(s.Threads)), uint64(len(c.Channels)), uint64(len(c.Entered)))
 	for _, thread := range s.Threads {
 		add(uint64(thread.Thread), uint64(len(thread.Inside)), uint64(len(thread.Reports)))
