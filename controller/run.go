@@ -32,14 +32,16 @@ type Handle interface {
 // Run is a job under unhang's control.
 type Run struct {
 	// These are set before the loop starts, and are safe to use beside it.
-	options  Options
-	job      *launch.Job
-	output   *launch.Output
-	signals  *launch.Signals
-	network  *network.Network
-	sampler  *sampler
-	visitors *visit.Server
-	loop     *loop
+	options Options
+	// detailLimit is the most ranks whose live state travels rank by rank.
+	detailLimit int
+	job         *launch.Job
+	output      *launch.Output
+	signals     *launch.Signals
+	network     *network.Network
+	sampler     *sampler
+	visitors    *visit.Server
+	loop        *loop
 	// interrupts counts how often the user has asked by a signal for the end.
 	interrupts atomic.Int32
 

@@ -28,6 +28,8 @@ type sampler struct {
 	output  *launch.Output
 	log     *slog.Logger
 	bare    attach.Sampler // for ranks that no agent knows
+
+	detailLimit int // of a job with more ranks, the agents send a summary
 }
 
 // sampleRequest has all that a sample needs from the loop.
@@ -90,6 +92,10 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 	in := s.fromAgents(ctx, request)
 	if in.Moment == nil && (request.ranksElsewhere || ctx.Err() != nil) {
 		return sampled{notice: request.cause}
+	}
+	if in.Moment != nil && len(in.Moment.Processes) > s.detailLimit {
+		taken.notice = fmt.Sprintf("this job has more ranks than UNHANG_DETAIL_LIMIT (%d), so its live state is a summary; "+
+			"`unhang report` reads the whole state from the session", s.detailLimit)
 	}
 	if in.Moment == nil {
 		var err error

@@ -23,6 +23,9 @@ import (
 func Start(options Options) (_ *Run, err error) {
 	r := &Run{options: options, loop: newLoop(), record: newRecord(), hold: hold{batch: options.Batch}}
 	o := &r.options
+	if r.detailLimit, err = detailLimitFromEnvironment(); err != nil {
+		return nil, err
+	}
 	clearLeftovers()
 	if o.Replay != nil {
 		if r.replay, err = prepareReplay(o, r.record.notify); err != nil {
@@ -60,6 +63,20 @@ func Start(options Options) (_ *Run, err error) {
 	go r.signals.Forward(r.job, launch.OnTerminate{First: r.terminate, Second: r.interrupt})
 	go r.run()
 	return r, nil
+}
+
+// detailLimitFromEnvironment returns the number of ranks above which agents send a summary of the live state.
+func detailLimitFromEnvironment() (int, error) {
+	text := os.Getenv("UNHANG_DETAIL_LIMIT")
+	if text == "" {
+		return protocol.DefaultDetailLimit, nil
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 {
+		return 0, fmt.Errorf("UNHANG_DETAIL_LIMIT is %q, which is not a positive number; "+
+			"set it to the most ranks that are to be reported one by one, or unset it for %d", text, protocol.DefaultDetailLimit)
+	}
+	return limit, nil
 }
 
 // buildShim fails only for a replay, or for a compiler that the user named. A job can be watched without a shim.
@@ -145,7 +162,7 @@ func (r *Run) launch(shim launch.Shim, staged staging.Config) (err error) {
 	}
 	r.agents = agentHealth{report: shim.Records, heardAt: time.Now()}
 	r.survey = launch.NewSurvey(r.job)
-	r.sampler = &sampler{network: r.network, dir: r.record.dir, started: r.record.manifest.Started, job: r.job, output: r.output, log: r.record.log}
+	r.sampler = &sampler{network: r.network, dir: r.record.dir, started: r.record.manifest.Started, job: r.job, output: r.output, log: r.record.log, detailLimit: r.detailLimit}
 	r.output.Relay(r.network.LetGo)
 	return nil
 }
@@ -177,14 +194,13 @@ func (r *Run) startJob(shim launch.Shim) error {
 
 func (r *Run) agentConfig(shim launch.Shim, staged staging.Config) protocol.Config {
 	o := &r.options
-	detailLimit, _ := strconv.Atoi(os.Getenv("UNHANG_DETAIL_LIMIT"))
 	config := protocol.Config{
 		Session: r.record.dir, Started: r.record.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
 		Cache: shim.Cache, MPICC: shim.MPICC, Flags: shim.Flags, Staging: staged,
 		Checksums: o.Checksums, CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
 		Writers: o.Watchdog.Ranks, AnyWriter: o.anyWriteCounts(),
 		JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
-		DetailLimit:  cmp.Or(detailLimit, protocol.DefaultDetailLimit),
+		DetailLimit:  r.detailLimit,
 	}
 	if r.replay != nil {
 		config.Replay = &r.replay.config
