@@ -33,19 +33,24 @@ func checkFinishedWell(u *User, run running) {
 	}
 }
 
+// lookalikesOfDeadlocks returns the launch lines of healthy jobs, by name.
+func lookalikesOfDeadlocks(t *testing.T, mpi Library) map[string][]string {
+	program := mpi.Build(t, "healthy.c")
+	launches := map[string][]string{
+		"callback": mpi.Launch(2, program, "callback"),
+		"retry":    mpi.Launch(2, program, "retry"),
+		"hidden":   mpi.Launch(3, program, "hidden"),
+	}
+	if mpi.Name == OpenMPI.Name {
+		launches["stall"] = mpi.Launch(2, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo", program, "stall")
+	}
+	return launches
+}
+
 func TestWhatOnlyLooksLikeADeadlockRunsOn(t *testing.T) {
 	t.Parallel()
 	for _, mpi := range Libraries() {
-		program := mpi.Build(t, "healthy.c")
-		launches := map[string][]string{
-			"callback": mpi.Launch(2, program, "callback"),
-			"retry":    mpi.Launch(2, program, "retry"),
-			"hidden":   mpi.Launch(3, program, "hidden"),
-		}
-		if mpi.Name == OpenMPI.Name {
-			launches["stall"] = mpi.Launch(2, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo", program, "stall")
-		}
-		for name, launch := range launches {
+		for name, launch := range lookalikesOfDeadlocks(t, mpi) {
 			t.Run(mpi.Name+"/"+name, func(t *testing.T) {
 				u := NewUser(t)
 				u.Unhang("run", "--", launch).Exits(0).Says("done")

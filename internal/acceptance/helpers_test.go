@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,13 @@ func reportOf(u *User, arguments ...any) (r report) {
 	u.T.Helper()
 	u.Unhang(append([]any{"report", "--json"}, arguments...)...).JSON(&r)
 	return r
+}
+
+func checkFirstFinding(u *User, session, suspects, site string) {
+	u.T.Helper()
+	if r := reportOf(u, session); len(r.Findings) == 0 || r.Findings[0].Suspects != suspects || !slices.Contains(r.Findings[0].Sites, site) || strings.Contains(r.Tree.places(), "unknown") {
+		u.T.Errorf("want ranks %s at %s from %+v\n%s", suspects, site, r.Findings, r.Tree.places())
+	}
 }
 
 type receive struct {

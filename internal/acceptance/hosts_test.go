@@ -28,13 +28,6 @@ func onCluster(t *testing.T, libraries []Library, test func(t *testing.T, c *Clu
 	}
 }
 
-func checkFirstFinding(u *User, session, suspects, site string) {
-	u.T.Helper()
-	if r := reportOf(u, session); len(r.Findings) == 0 || r.Findings[0].Suspects != suspects || !slices.Contains(r.Findings[0].Sites, site) || strings.Contains(r.Tree.places(), "unknown") {
-		u.T.Errorf("want ranks %s at %s from %+v\n%s", suspects, site, r.Findings, r.Tree.places())
-	}
-}
-
 func TestHostsRecordAndReplayOnAnyPlacement(t *testing.T) {
 	t.Parallel()
 	onCluster(t, Libraries(), func(t *testing.T, c *Cluster, u *User, mpi Library) {
@@ -86,6 +79,39 @@ func TestHostsAreDiagnosedAsOne(t *testing.T) {
 			if checkFirstFinding(u, name, suspects, site); name == "skipped_collective" {
 				u.Unhang("replay", name).Exits(124)
 			}
+		}
+	})
+}
+
+func TestHostsSummarizeWithTheFindingsOfTheWholeState(t *testing.T) {
+	t.Parallel()
+	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
+		u.Env = append(u.Env, summarizeAll)
+		// The first few have messages and collectives that cross hosts.
+		for _, hang := range commonHangs[:ThoroughOr(len(commonHangs), 5)] {
+			hang.check(u, c.Launch(mpi, c.Nodes, 2, hang.command(t, mpi)))
+		}
+	})
+}
+
+func TestHostsWaitForARankThatIsLateForACrash(t *testing.T) {
+	t.Parallel()
+	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
+		u.Unhang("run", "--", c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "late_rank.c", "-rdynamic"))).Says("late")
+		if r := reportOf(u); r.Outcome != "crashed" || strings.Count(r.Tree.places(), "main late_rank.c") != 2 {
+			t.Errorf("the job %s with the stacks\n%s", r.Outcome, r.Tree.places())
+		}
+	})
+}
+
+func TestHostsShowARankThatMissesACrashAsUnknown(t *testing.T) {
+	t.Parallel()
+	onCluster(t, []Library{OpenMPI}, func(t *testing.T, c *Cluster, u *User, mpi Library) {
+		u.Write("never", "")
+		u.Unhang("run", "--", c.Launch(mpi, c.Nodes, 1, mpi.Build(t, "late_rank.c", "-rdynamic"))).Says("rank 1 never reported")
+		u.Unhang("report").Exits(0).Says("The job crashed", "[0] main late_rank.c", "[1] unknown")
+		if r := reportOf(u); len(r.Findings) == 0 || r.Findings[0].Suspects != "0" {
+			t.Errorf("want rank 0 blamed in %+v", r.Findings)
 		}
 	})
 }

@@ -1,4 +1,5 @@
-/* Rank 0 crashes right after MPI_Init, while rank 1 is slow to tell its agent that it is through that call. */
+/* Rank 0 crashes right after MPI_Init, while rank 1 is slow to tell its agent that it is through that call.
+ * If the file "never" exists, rank 1 never does. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@ ssize_t send(int socket, const void *data, size_t length, int flags) {
     while (access("crashing", F_OK)) usleep(1000);
     puts("late"), fflush(stdout);
     usleep(200000);
+    while (!access("never", F_OK)) pause();
   }
   return sendto(socket, data, length, flags, NULL, 0);
 }
