@@ -86,7 +86,9 @@ func (r *Run) killForAction(outcome session.Outcome, held bool) bool {
 	var killed *closing
 	r.loop.post(func() {
 		// It may have moved on during the actions before this one, or be saving itself.
-		due := r.stage() != protocol.Running && r.state.termination == nil
+		stage := r.stage()
+		moves := stage == protocol.Starting || stage == protocol.Queued || stage == protocol.Running
+		due := !moves && r.state.termination == nil
 		if due && !held {
 			killed = r.closeRecordAndKill(outcome)
 		}

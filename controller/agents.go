@@ -33,9 +33,12 @@ func (r *Run) takeStatus(status protocol.Status) {
 	if r.state.closing != nil {
 		return
 	}
-	wasActive := r.ranks.Active
+	wasActive, lastJob := r.ranks.Active, r.ranks.Job
 	for _, notice := range r.ranks.Update(status, now) {
 		r.record.notify(notice)
+	}
+	if r.ranks.Active && (!wasActive || r.ranks.Job != lastJob) {
+		r.survey.RanksBegan()
 	}
 	if wasActive && !r.ranks.Active && r.ranks.Absent.Empty() {
 		r.survey.RanksEnded()

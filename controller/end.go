@@ -22,6 +22,7 @@ func (r *Run) end(end ending) {
 }
 
 func (r *Run) endOnRequest() {
+	r.state.divergence = cmp.Or(r.state.divergence, r.state.diverging)
 	end := r.state.endingAt(r.stage(), r.record.manifest.Cause)
 	if onlyLauncherIsLeft := r.ranks.Any(protocol.Crashed) && r.survey.Lingering() > 0; onlyLauncherIsLeft {
 		end.needsSample = false // the crash has been sampled
@@ -109,6 +110,7 @@ func (r *Run) finish() {
 	if summary.outcome != session.Finished && (byItself || !r.Temporary()) {
 		r.reviewLastMoment(end.cause, byItself || r.view.Diagnosis == nil)
 	}
+	r.signals.Close() // only now, since a signal must be able to end the wait for whoever reads the output
 	r.state.ended = true
 	r.view.Outcome, r.view.ExitStatus = end.outcome, end.status
 	r.view.ByItself = byItself && r.state.termination == nil
@@ -135,7 +137,6 @@ func (r *Run) stopEverything(outcome session.Outcome) (notes []record.HostNotes,
 		r.job.Kill(true) // its ranks would spin for ever
 		r.network.KillRanks()
 	}
-	r.signals.Close()
 	r.network.Close()
 	return closed.notes, status
 }

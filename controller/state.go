@@ -11,9 +11,10 @@ type state struct {
 	queued      bool // the launcher says so
 	hung        bool
 	divergence  *session.Divergence
-	termination *termination // nil until SIGTERM
-	closing     *closing     // nil until the record is being closed
-	ending      *ending      // once it is set, the loop is over
+	diverging   *session.Divergence // known, while the ranks are still being stopped and sampled
+	termination *termination        // nil until SIGTERM
+	closing     *closing            // nil until the record is being closed
+	ending      *ending             // once it is set, the loop is over
 	ended       bool
 }
 

@@ -151,6 +151,8 @@ func (r *Run) explainStall() {
 // diverge stops a replay that has left its record, and samples it if anyone can look at that.
 func (r *Run) diverge(divergence *session.Divergence) {
 	request := r.sampleRequest(session.Stopped, "the replay has diverged")
+	request.divergence = divergence
+	r.state.diverging = divergence
 	diverged := func() {
 		r.state.divergence = divergence
 		r.replay.stops.Abandon()

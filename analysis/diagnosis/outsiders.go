@@ -116,7 +116,7 @@ func (j *job) outsider(alike []*rank) *draft {
 	if len(r.samples) > 0 && r.samples[len(r.samples)-1].Problem != "" {
 		d.detail("Rank %d could not be sampled: %s.", r.number, r.samples[len(r.samples)-1].Problem)
 	}
-	if a.doing == stopped {
+	if a.doing == stopped && r.process.PID != 0 {
 		d.detail("`kill -CONT %d` lets rank %d go on.", r.process.PID, r.number)
 	}
 	return d

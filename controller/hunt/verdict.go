@@ -63,7 +63,7 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *proto
 // launcherStays is false for a script that goes on after a crash. Of a launcher that unhang does not know, only silence tells.
 func launcherStays(last *protocol.Snapshot) bool {
 	const lingering, silent = 3 * time.Second, 20 * time.Second
-	return last.Lingering > lingering || last.Verdict.Silence > silent
+	return min(last.Lingering, last.Verdict.Silence) > lingering || last.Verdict.Silence > silent
 }
 
 func onlyWait(ranks []protocol.Rank) bool {

@@ -10,7 +10,11 @@ import (
 // Survey looks at those of the job's processes that no agent reports on.
 type Survey struct {
 	job *Job
-	// spent has the launchers whose ranks have ended. One that stays hangs itself.
+	// working has the launchers that were there when ranks last began.
+	working []process.Process
+	// innermost leaves out those that enclose another, as salloc does, and rightly outlive its ranks.
+	innermost []process.Process
+	// spent has those whose ranks have ended. One that stays hangs itself.
 	spent   []process.Process
 	spentAt time.Time
 
@@ -27,16 +31,23 @@ func (s *Survey) family() []process.Process {
 	return append(process.Descendants(s.job.Process.PID), s.job.Process)
 }
 
-// RanksEnded notes that the launchers which are there now have done their work.
-func (s *Survey) RanksEnded() {
-	s.spent = slices.DeleteFunc(s.family(), func(p process.Process) bool { return !IsLauncher(p) })
-	s.spentAt = time.Now()
+// RanksBegan notes the launchers that are at work. By the time that their ranks have ended, a script may have started its next.
+func (s *Survey) RanksBegan() {
+	s.working = slices.DeleteFunc(s.family(), func(p process.Process) bool { return !IsLauncher(p) })
+	s.innermost = slices.DeleteFunc(slices.Clone(s.working), func(p process.Process) bool {
+		return len(s.working) > 1 && slices.ContainsFunc(process.Descendants(p.PID), IsLauncher)
+	})
 }
 
-// Lingering returns for how long a launcher has outlived its ranks, or 0 if none does.
+// RanksEnded notes that those launchers have done their work.
+func (s *Survey) RanksEnded() {
+	s.spent, s.spentAt = s.working, time.Now()
+}
+
+// Lingering comes after RanksEnded. It returns for how long a launcher has outlived its ranks, or 0 if none does.
 func (s *Survey) Lingering() time.Duration {
-	s.spent = slices.DeleteFunc(s.spent, func(p process.Process) bool { return !p.Alive() })
-	if len(s.spent) == 0 {
+	s.innermost = slices.DeleteFunc(s.innermost, func(p process.Process) bool { return !p.Alive() })
+	if len(s.innermost) == 0 {
 		return 0
 	}
 	return time.Since(s.spentAt)

@@ -69,11 +69,12 @@ func TestHuntEndsALauncherThatStaysAfterACrashButNoScript(t *testing.T) {
 	t.Parallel()
 	u, program := NewUser(t), OpenMPI.Build(t, "hangs.c")
 	crash := strings.Join(OpenMPI.Launch(4, program, "crash"), " ")
-	next := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 1), " ")
-	u.Unhang("hunt", "--runs", 1, "--", "sh", "-c", crash+"; sleep 4; "+next).Exits(124).Says("Job 1 of 2 crashed")
-
+	slowToStart := u.Write("slow.sh", "#!/bin/sh\nsleep 4\nexec "+OpenMPI.Build(t, "counts.c")+" 1\n")
+	next := strings.Join(OpenMPI.Launch(2, slowToStart), " ")
+	// A shell under a launcher's name stands for one that encloses others, and then for one that stays.
 	u.Exec("cp", "/bin/sh", "mpiexec").Exits(0)
-	u.Unhang("hunt", "--runs", 1, "--", "./mpiexec", "-c", crash+"; sleep 1000; true").Exits(124).Says("The job crashed (4 ranks)")
+	u.Unhang("hunt", "--runs", 1, "--", "./mpiexec", "-c", crash+"; "+next+"; true").Exits(124).Says("Job 1 of 2 crashed")
+	u.Unhang("hunt", "--runs", 1, "--", "./mpiexec", "-c", OpenMPI.Build(t, "crash_alone.c")+"; sleep 1000; true").Exits(124).Says("The job crashed")
 }
 
 func TestHuntBlamesAnEarlierJobForAWrongResult(t *testing.T) {

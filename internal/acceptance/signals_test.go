@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -206,4 +207,31 @@ func TestSuspendingUnhangSuspendsTheJob(t *testing.T) {
 	u.Write("go", "")
 	signalAll(slices.DeleteFunc(u.Processes(), func(p process.Process) bool { return p.Program() != program }), syscall.SIGUSR1)
 	run.ends(0, "saved", "script ends")
+}
+
+func TestSIGTERMEndsTheWaitForAReaderThatIsStuck(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	neverRead, output, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer neverRead.Close()
+	defer output.Close()
+	// More than one pipe holds, and less than two, so the job ends and unhang keeps the rest.
+	run := u.Command(Binary(t), "run", "--no-record", "--", "sh", "-c", "head -c 100000 /dev/zero; touch written")
+	run.Stdout = output
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- run.Wait() }()
+	Eventually(t, "the end of the job", func() bool {
+		_, err := os.Stat(u.Path("written"))
+		return err == nil && !slices.ContainsFunc(u.Processes(), func(p process.Process) bool { return p.Arguments()[0] == "sh" })
+	})
+	Eventually(t, "the end of unhang", func() bool {
+		_ = run.Process.Signal(syscall.SIGTERM)
+		return len(ended) > 0
+	})
 }

@@ -118,6 +118,15 @@ func TestJobThatMovesAgainDuringAnActionIsNotKilled(t *testing.T) {
 	u.Unhang("run", "-t", "1", "-o", "s", "--action", revive+",kill", "--", "sh", "-c", script).Exits(0).Says("moving again")
 }
 
+func TestScriptThatMovesAgainBeforeItsFirstRankIsNotKilled(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	revive := u.Write("revive", "#!/bin/sh\ncd "+u.Dir+"; touch go; until grep -q 'moving again' log; do sleep 0.05; done; touch revived\n")
+	script := "until [ -e go ]; do sleep 0.05; done; until [ -e revived ]; do echo; sleep 0.05; done; for i in $(seq 20); do echo; sleep 0.05; done"
+	u.Env = append(u.Env, "UNHANG_LOG="+u.Path("log"))
+	u.Unhang("run", "--no-record", "-t", "2", "--action", revive+",kill", "--", "sh", "-c", script).Exits(0).Says("moving again")
+}
+
 // A rank without the shim is one that no agent answers for.
 func TestTimeoutEndsNoJobWithRanksThatAreNotWatched(t *testing.T) {
 	t.Parallel()
