@@ -97,6 +97,9 @@ func (r *Run) finish() {
 	if outputErr != nil && !toldOfDisk {
 		r.record.warn(fmt.Sprintf("the session lacks some of the job's output: %v", outputErr))
 	}
+	if err := r.output.Lost(); err != nil {
+		r.record.warn(fmt.Sprintf("some of the job's output could not be passed on, and the job was not told: %v", err))
+	}
 	switch {
 	case byItself && r.state.termination != nil:
 		end = r.concludeTermination(status, summary)

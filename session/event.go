@@ -125,6 +125,28 @@ const (
 	TraitReduces     Trait = mpi.Reduces     // a collective that computes its result
 )
 
+// Flow says whose entry into a collective a rank needs before it can leave. The method CertainlyNeeds of a [Call] returns it.
+type Flow = mpi.Flow
+
+// The flows.
+const (
+	FlowNone     Flow = mpi.NoFlow   // MPI promises no order
+	FlowEveryone Flow = mpi.Everyone // each rank needs all others
+	FlowFromRoot Flow = mpi.FromRoot // each rank needs the root
+	FlowToRoot   Flow = mpi.ToRoot   // the root needs all others
+	FlowPrefix   Flow = mpi.Prefix   // each rank needs those before it
+)
+
+// Buffering says whether a send can complete before its receive is posted. The method Buffering of a [Call] returns it.
+type Buffering = mpi.Buffering
+
+// The answers, for all libraries together.
+const (
+	AlwaysBuffered Buffering = mpi.AlwaysBuffered
+	MaybeBuffered  Buffering = mpi.MaybeBuffered // it depends on the library's eager limit
+	NeverBuffered  Buffering = mpi.NeverBuffered
+)
+
 // Definitions give meaning to the numbers in a job's events.
 //
 //	Sites map[SiteID]Site

@@ -28,6 +28,8 @@ type job struct {
 	lines   map[session.SiteID]string
 
 	libraryErrors func() map[int]string
+	busyComms     func() [][]session.CommID
+	anyRank       func() *group
 
 	proven rankset.Set // the ranks that wait for ever; set by judgeRanks
 }
@@ -61,6 +63,8 @@ func newJob(in Input) *job {
 		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{}, lines: map[session.SiteID]string{},
 	}
 	j.libraryErrors = sync.OnceValue(j.findLibraryErrors)
+	j.busyComms = sync.OnceValue(j.findBusyComms)
+	j.anyRank = sync.OnceValue(func() *group { return &group{rankset.Range(0, len(j.ranks)-1), true} })
 	j.addRanks()
 	for i := range in.Moment.State.Collectives {
 		series := &in.Moment.State.Collectives[i]

@@ -134,16 +134,6 @@ func (j *job) explainSend(n *need) {
 	}
 }
 
-// holdersOfRoom returns the ranks that have not received all that a sender sent them.
-// Its library may have no room to buffer another message until any one of them does.
-func (j *job) holdersOfRoom(sender int) *group {
-	var receivers []int32
-	for _, q := range j.mail.from[sender] {
-		receivers = append(receivers, q.To)
-	}
-	return &group{ranks: j.setOf(receivers...), any: true}
-}
-
 // absentPartners returns the ranks that an operation under way is exchanged with and that are
 // not in MPI, or nil. Most libraries move data only while both sides are in some call.
 func (j *job) absentPartners(n *need) *group {

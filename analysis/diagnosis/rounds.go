@@ -16,6 +16,7 @@ type comm struct {
 	local                          rankset.Set
 	inter                          bool
 	anyMember, anyLocal, anyRemote *group
+	holdersOfRoom                  *group // once it has been asked for
 }
 
 // comm returns nil for one that is not known.
@@ -194,8 +195,11 @@ func (j *job) explainCollective(n *need) {
 		return
 	}
 	// MPI promises nothing here. But once every member stands still, a call that has little to do is not merely slow.
-	if isQuick(call, r.members.inter) || r.differs >= inRoot && !r.shifted && !call.Call.Is(mpi.OnFile) {
+	switch {
+	case r.differs >= inRoot && !r.shifted && !call.Call.Is(mpi.OnFile):
 		n.certain = r.members.anyMember
+	case isQuick(call, r.members.inter):
+		n.certain = j.holdersOfRoomIn(call.Comm)
 	}
 }
 

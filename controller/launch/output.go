@@ -38,6 +38,7 @@ type Output struct {
 	mutex    sync.Mutex
 	stored   *store.OutputWriter
 	storeErr error
+	passErr  atomic.Pointer[error] // the first that lost output which someone wanted
 	splitter record.Splitter
 	lines    []session.Line // only ever appended to or replaced, so snapshots can share it
 	count    uint64
@@ -178,6 +179,9 @@ func (o *Output) take(stream session.Stream, data []byte, to io.Writer) bool {
 	o.passing.Add(1)
 	defer o.passing.Add(-1)
 	_, err := to.Write(data)
+	if readerHasGone := errors.Is(err, unix.EPIPE) || o.hungUp.Load(); err != nil && !readerHasGone {
+		o.passErr.CompareAndSwap(nil, &err)
+	}
 	// A terminal that has gone, or a disk that is full, must not end the job.
 	return !errors.Is(err, unix.EPIPE) || o.hungUp.Load()
 }
@@ -191,6 +195,14 @@ func (o *Output) Tail() ([]session.Line, uint64) {
 		o.shown, o.shownAt = append(slices.Clip(o.lines[max(0, len(o.lines)-keptLines):]), unfinished...), pieces
 	}
 	return o.shown, o.count + uint64(len(unfinished))
+}
+
+// Lost says why some output did not reach the user's own streams, or is nil.
+func (o *Output) Lost() error {
+	if err := o.passErr.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Mute drops what a launcher says about being killed.

@@ -43,6 +43,8 @@ func lookalikesOfDeadlocks(t *testing.T, mpi Library) map[string][]string {
 	}
 	if mpi.Name == OpenMPI.Name {
 		launches["stall"] = mpi.Launch(2, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo", program, "stall")
+		launches["stall by collectives"] = mpi.Launch(3, mpi.Build(t, "no_room.c"), "collectives")
+		launches["stall by messages"] = mpi.Launch(3, mpi.Build(t, "no_room.c"), "messages")
 	}
 	return launches
 }
@@ -56,7 +58,7 @@ func TestWhatOnlyLooksLikeADeadlockRunsOn(t *testing.T) {
 				u.Unhang("run", "--", launch).Exits(0).Says("done")
 				for _, finding := range reportOf(u).Findings {
 					// Its send does rely on being buffered.
-					if name != "stall" || finding.Kind != "buffering" {
+					if !strings.HasPrefix(name, "stall") || finding.Kind != "buffering" {
 						t.Errorf("it draws the finding %+v", finding)
 					}
 				}

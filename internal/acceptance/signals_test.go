@@ -235,3 +235,14 @@ func TestSIGTERMEndsTheWaitForAReaderThatIsStuck(t *testing.T) {
 		return len(ended) > 0
 	})
 }
+
+func TestOutputThatCannotBeWrittenDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	NewUser(t).Exec("sh", "-c", `"$0" run --no-record -- echo result >/dev/full`, Binary(t)).Exits(0).Says("could not be passed on", "no space left")
+}
+
+func TestDescriptorBeyondTheLimitIsInherited(t *testing.T) {
+	t.Parallel()
+	script := `exec 200>passed; ulimit -n 128; "$0" run --no-record -- sh -c 'echo through >/proc/self/fd/200' && cat passed`
+	NewUser(t).Exec("bash", "-c", script, Binary(t)).Exits(0).Says("through")
+}
