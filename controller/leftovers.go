@@ -46,14 +46,20 @@ func isAbandoned(path string) bool {
 		return false
 	}
 	defer s.Close()
+	return !agentAnswers(path) && !s.Owner.Alive() && s.Owner.User == os.Getuid()
+}
+
+// agentAnswers is true while an agent on this host records into the session.
+func agentAnswers(path string) bool {
 	var config protocol.Config
-	if _, err := transport.BoardOf(path).Read(&config); err == nil {
-		if connection, err := net.Dial("unixpacket", "@"+config.Socket); err == nil {
-			connection.Close()
-			return false
-		}
+	if _, err := transport.BoardOf(path).Read(&config); err != nil {
+		return false
 	}
-	return !s.Owner.Alive() && s.Owner.User == os.Getuid()
+	connection, err := net.Dial("unixpacket", "@"+config.Socket)
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
 }
 
 func clearSession(path string) {

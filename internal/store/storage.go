@@ -25,6 +25,7 @@ const (
 	viewFile        = "view.json"
 	outputFile      = "output"
 	inputFile       = "input"
+	agentLogFile    = "agent.log"
 	jobFile         = "job.json"
 	momentFile      = "moment.json"
 	definitionsFile = "definitions"

@@ -65,4 +65,4 @@ func (d Dir) WriteView(view json.RawMessage) error { return writeJSON(d.store(),
 func (d Dir) AppendInput(data []byte) error { return d.store().Append(inputFile, data) }
 
 // CreateAgentLog opens the file that gets the agent's error output, which is empty unless the agent crashes.
-func (d Dir) CreateAgentLog() (*os.File, error) { return d.openLog("agent.log") }
+func (d Dir) CreateAgentLog() (*os.File, error) { return d.openLog(agentLogFile) }

@@ -94,6 +94,7 @@ func runCommand() *cobra.Command {
 			return fmt.Errorf("%s is taken for the launch line; write --stage-libs=%[1]s", launch[0])
 		}
 		f.options.Launch = launch
+		defer mentionSpace()
 		return f.start()
 	}
 	return command

@@ -8,6 +8,8 @@ import (
 
 	"unhang/internal/catalog"
 	"unhang/internal/plain"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/session"
 )
 
@@ -26,13 +28,14 @@ type Listed struct {
 	Live    bool            `json:"live"`
 	Ranks   int             `json:"ranks"`
 	Launch  []string        `json:"launch"`
+	Bytes   int64           `json:"bytes"`
 }
 
-// ListOf converts summaries.
+// ListOf converts summaries, and measures each session.
 func ListOf(summaries []catalog.Summary) List {
 	list := List{[]Listed{}}
 	for _, s := range summaries {
-		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Live, s.Ranks, s.Launch})
+		list.Sessions = append(list.Sessions, Listed{s.Name, s.Path, s.Started, s.Duration.Seconds(), s.Outcome, s.Live, s.Ranks, s.Launch, store.Size(s.Path)})
 	}
 	return list
 }
@@ -44,14 +47,14 @@ func (l List) WriteText(w io.Writer) {
 		return
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "STARTED\tOUTCOME\tRANKS\tSESSION\tLAUNCH")
+	fmt.Fprintln(table, "STARTED\tOUTCOME\tRANKS\tSIZE\tSESSION\tLAUNCH")
 	for _, s := range l.Sessions {
 		outcome := plain.Text(string(s.Outcome))
 		if s.Live && s.Outcome != session.Running {
 			outcome += " (live)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", s.Started.Local().Format(time.DateTime), outcome, s.Ranks,
-			plain.Text(s.Path), plain.Text(plain.Command(s.Launch...)))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", s.Started.Local().Format(time.DateTime), outcome, s.Ranks,
+			wording.Size(s.Bytes), plain.Text(s.Path), plain.Text(plain.Command(s.Launch...)))
 	}
 	table.Flush()
 }
