@@ -13,7 +13,11 @@ var ErrOtherFiles = errors.New("the directory stays, since it has files that are
 // Remove deletes the session's own files, and the directory if that empties it. A job may have put its results there.
 func (d Dir) Remove() error {
 	// The manifest goes last, so that a removal that fails can be repeated.
-	for _, name := range []string{jobsDir, hostsDir, boardDir, outputFile, inputFile, filesFile, sourcesFile, viewFile, agentLogFile, manifestFile} {
+	own := []string{
+		jobsDir, hostsDir, boardDir, outputFile, earlierOutputFile, inputFile,
+		filesFile, sourcesFile, viewFile, agentLogFile, manifestFile,
+	}
+	for _, name := range own {
 		if err := os.RemoveAll(d.path(name)); err != nil {
 			return err
 		}
