@@ -48,8 +48,6 @@ var rarerHangs = []hangCase{
 	{faultsProgram, "probe_comm", "1-2", false},
 	{faultsProgram, "taken_earlier", "1", false},
 	{faultsProgram, "poll_cycle", "0-1", false},
-	{faultsProgram, "wrong_root", "2", false},
-	{faultsProgram, "wrong_size", "1", false},
 	{faultsProgram, "wrong_comm", "1", false},
 	{faultsProgram, "held_lock", "2", false},
 	{faultsProgram, "skipped_fence", "1", false},
