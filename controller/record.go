@@ -24,7 +24,7 @@ import (
 	"unhang/session"
 )
 
-// record is the session that a run writes, with all that unhang has said about the run.
+// recording is the session that a run writes, with all that unhang has said about the run.
 type recording struct {
 	dir       store.Dir // empty until create
 	temporary bool
@@ -148,7 +148,7 @@ func (c *recording) createScratch(name string, preferred ...string) (err error) 
 		}
 		_ = os.RemoveAll(path)
 	}
-	return fmt.Errorf("cannot create the session: %w; %s", err, diskfault.Remedy(err, "name a directory that you can write with -o"))
+	return store.CannotCreate(err)
 }
 
 // The reserve is given up for the last manifest, so that a disk that fills up does not cost the outcome.

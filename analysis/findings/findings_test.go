@@ -17,26 +17,10 @@ func allOf(s *session.Session) ([]diagnosis.Finding, *session.Culprit, error) {
 	return result.Findings, result.Race, err
 }
 
-func farm(b *sessiontest.Builder, ranks, tasks int) {
-	for worker := 1; worker < ranks; worker++ {
-		b.Send(worker, 0, 1, 10)
-	}
-	for task := range tasks {
-		worker := 1 + task%(ranks-1)
-		b.Receive(0, worker, 1, 11, true)
-		b.Send(0, worker, 2, 12)
-		b.Receive(worker, 0, 2, 13, false)
-		b.Send(worker, 0, 1, 10)
-	}
-	for worker := 1; worker < ranks; worker++ {
-		b.Receive(0, worker, 1, 11, true)
-	}
-}
-
 func TestOnlyAMatchThatStandsOutIsSuspectedOfAHang(t *testing.T) {
 	for _, stolen := range []bool{false, true} {
 		b := sessiontest.New(t, 4)
-		farm(b, 4, 100)
+		b.Farm(4, 100)
 		if stolen {
 			b.Send(1, 0, 1, 10)
 			b.Send(2, 0, 1, 30)
@@ -85,7 +69,7 @@ func TestACulpritOutsideTheJobIsNotShown(t *testing.T) {
 // hungByRace makes up a job in which a wildcard took the message that a later receive waits for.
 func hungByRace(t *testing.T, tasks int) (Stored, Live) {
 	b := sessiontest.New(t, 4)
-	farm(b, 4, tasks)
+	b.Farm(4, tasks)
 	b.Send(1, 0, 1, 10)
 	b.Send(2, 0, 1, 30)
 	b.Receive(0, 2, 1, 11, true)

@@ -113,26 +113,9 @@ func TestMatchingRulesDecideWhatRaces(t *testing.T) {
 	}
 }
 
-// farm has rank 0 answer that many requests of the others.
-func farm(b *sessiontest.Builder, ranks, tasks int) {
-	for worker := 1; worker < ranks; worker++ {
-		b.Send(worker, 0, 1, 10)
-	}
-	for task := range tasks {
-		worker := 1 + task%(ranks-1)
-		b.Receive(0, worker, 1, 11, true)
-		b.Send(0, worker, 2, 12)
-		b.Receive(worker, 0, 2, 13, false)
-		b.Send(worker, 0, 1, 10)
-	}
-	for worker := 1; worker < ranks; worker++ {
-		b.Receive(0, worker, 1, 11, true)
-	}
-}
-
 func TestRaceOfTwoKindsComesBeforeAFarm(t *testing.T) {
 	b := sessiontest.New(t, 4)
-	farm(b, 4, 10_000)
+	b.Farm(4, 10_000)
 	b.Send(1, 3, 5, 20)
 	b.Send(2, 3, 5, 21)
 	b.Receive(3, 1, 5, 22, true)
@@ -288,7 +271,7 @@ func TestFlipsOfSimulatedRunsBreakNoRuleOfOrder(t *testing.T) {
 
 func FuzzParseFlip(f *testing.F) {
 	b := sessiontest.New(f, 3)
-	farm(b, 3, 4)
+	b.Farm(3, 4)
 	j := jobOf(f, b)
 	for _, seed := range []string{"0:1=2", "0:op1=1", "1:miss1=0", "0:0=0", "2:op999999999999999999=1", "0:1"} {
 		f.Add(seed)
@@ -308,7 +291,7 @@ func BenchmarkGroups(b *testing.B) {
 	for _, size := range []struct{ ranks, tasks int }{{4, 10_000}, {64, 250_000}} {
 		b.Run(fmt.Sprintf("%d ranks, %d wildcards", size.ranks, size.tasks), func(b *testing.B) {
 			builder := sessiontest.New(b, size.ranks)
-			farm(builder, size.ranks, size.tasks)
+			builder.Farm(size.ranks, size.tasks)
 			j := jobOf(b, builder)
 			for b.Loop() {
 				j.Groups()

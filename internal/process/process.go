@@ -20,7 +20,7 @@ type Process struct {
 // Find reads a process's entry.
 func Find(pid int) (Process, bool) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := statFields(text)
+	fields := StatFields(text)
 	const stateField, parentField, threadsField, startField = 0, 1, 17, 19
 	if err != nil || len(fields) <= startField {
 		return Process{}, false

@@ -37,7 +37,7 @@ func (p Process) ThreadIDs() (ids []int) {
 // Thread reads one thread's entry. It is zero for a thread that has ended.
 func (p Process) Thread(id int) Thread {
 	const userField, systemField = 11, 12
-	fields := statFields([]byte(p.threadFile(id, "stat")))
+	fields := StatFields([]byte(p.threadFile(id, "stat")))
 	if len(fields) <= systemField {
 		return Thread{}
 	}
@@ -51,16 +51,17 @@ func (p Process) Thread(id int) Thread {
 		State:     state,
 		Suspended: p.isSuspended(id, state),
 		Ticks:     number(fields[userField]) + number(fields[systemField]),
-		Switches:  number(statusField(status, "voluntary_ctxt_switches")) + number(statusField(status, "nonvoluntary_ctxt_switches")),
+		Switches:  number(StatusField(status, "voluntary_ctxt_switches")) + number(StatusField(status, "nonvoluntary_ctxt_switches")),
 	}
 }
 
-// statFields returns those after the name, which may hold anything.
-func statFields(text []byte) []string {
+// StatFields splits the text of a stat file. It returns the fields after the name, which may hold anything.
+func StatFields(text []byte) []string {
 	return strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 }
 
-func statusField(status, name string) string {
+// StatusField returns a value from the text of a status file, or another whose lines after the first are "Name: value".
+func StatusField(status, name string) string {
 	_, rest, _ := strings.Cut(status, "\n"+name+":")
 	value, _, _ := strings.Cut(rest, "\n")
 	return strings.TrimSpace(value)
@@ -88,7 +89,7 @@ func (p Process) Suspended() bool {
 
 func (p Process) stoppedItself() bool {
 	// A handler of SIGTSTP stops its process on behalf of whoever sent that.
-	caught, _ := strconv.ParseUint(statusField(p.threadFile(p.PID, "status"), "SigCgt"), 16, 64)
+	caught, _ := strconv.ParseUint(StatusField(p.threadFile(p.PID, "status"), "SigCgt"), 16, 64)
 	if caught&(1<<(syscall.SIGTSTP-1)) != 0 {
 		return false
 	}

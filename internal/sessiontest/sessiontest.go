@@ -177,3 +177,20 @@ func (b *Builder) History() *session.History {
 	b.check(err)
 	return h
 }
+
+// Farm has rank 0 answer that many requests of the others.
+func (b *Builder) Farm(ranks, tasks int) {
+	for worker := 1; worker < ranks; worker++ {
+		b.Send(worker, 0, 1, 10)
+	}
+	for task := range tasks {
+		worker := 1 + task%(ranks-1)
+		b.Receive(0, worker, 1, 11, true)
+		b.Send(0, worker, 2, 12)
+		b.Receive(worker, 0, 2, 13, false)
+		b.Send(worker, 0, 1, 10)
+	}
+	for worker := 1; worker < ranks; worker++ {
+		b.Receive(0, worker, 1, 11, true)
+	}
+}

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
+
+	"unhang/internal/process"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,8 +32,7 @@ func inheritedIgnores(own, parents set) set {
 
 func ignoredBy(pid int) (ignored set) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "\nSigIgn:")
-	_, _ = fmt.Sscanf(rest, "%x", &ignored)
+	_, _ = fmt.Sscanf(process.StatusField(string(status), "SigIgn"), "%x", &ignored)
 	return ignored
 }
 

@@ -56,7 +56,7 @@ func Comm(id journal.CommID, comm *journal.Comm, siteName func(journal.SiteID) s
 		return "MPI_COMM_SELF"
 	}
 	noun := "communicator"
-	if strings.HasPrefix(comm.MadeBy.String(), "MPI_Win_") {
+	if comm.MadeBy.Is(mpi.OnWindow) {
 		noun = "window"
 	}
 	name := fmt.Sprintf("the %s from %s", noun, comm.MadeBy)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"unhang/internal/process"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -64,8 +66,7 @@ func readThread(pid, id int) (Thread, bool) {
 // Started returns a time just after a process began, or the present if it is gone.
 func Started(pid int) time.Time {
 	const tick, startField = 10 * time.Millisecond, 19 // counted from the one after the name
-	line := readOfThread(pid, "stat")
-	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+	fields := process.StatFields([]byte(readOfThread(pid, "stat")))
 	var uptime unix.Timespec
 	if len(fields) <= startField || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
 		return time.Now()

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"unhang/internal/process"
+
 	"unhang/stat/internal/unwind"
 )
 
@@ -21,11 +23,7 @@ func readOfThread(thread int, name string) string {
 	return string(text)
 }
 
-func (s status) field(name string) string {
-	_, rest, _ := strings.Cut(string(s), "\n"+name+":\t")
-	value, _, _ := strings.Cut(rest, "\n")
-	return value
-}
+func (s status) field(name string) string { return process.StatusField(string(s), name) }
 
 func (s status) number(name string) int {
 	value, _ := strconv.Atoi(s.field(name))
