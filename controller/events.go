@@ -145,7 +145,7 @@ func (r *Run) snapshot() *protocol.Snapshot {
 	view.Notices = slices.Clip(r.record.notices)
 	view.Job, view.Ranks, view.Replaying = r.ranks.Job, r.ranks.Ranks, r.ranks.Replaying
 	view.Verdict = r.judge.Verdict()
-	if ranksEnded := r.ranks.Job != 0 && !r.ranks.Active; ranksEnded {
+	if r.survey != nil { // the first snapshot comes before the launch
 		view.Lingering = r.survey.Lingering()
 	}
 	view.Divergence = r.state.divergence

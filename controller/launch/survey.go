@@ -16,7 +16,7 @@ type Survey struct {
 	innermost []process.Process
 	// spent has those whose ranks have ended. One that stays hangs itself.
 	spent   []process.Process
-	spentAt time.Time
+	spentAt time.Time // zero while ranks run
 
 	watched     []process.Process
 	listAgainAt time.Time
@@ -33,6 +33,7 @@ func (s *Survey) family() []process.Process {
 
 // RanksBegan notes the launchers that are at work. By the time that their ranks have ended, a script may have started its next.
 func (s *Survey) RanksBegan() {
+	s.spentAt = time.Time{}
 	s.working = slices.DeleteFunc(s.family(), func(p process.Process) bool { return !IsLauncher(p) })
 	s.innermost = slices.DeleteFunc(slices.Clone(s.working), func(p process.Process) bool {
 		return len(s.working) > 1 && slices.ContainsFunc(process.Descendants(p.PID), IsLauncher)
@@ -44,8 +45,11 @@ func (s *Survey) RanksEnded() {
 	s.spent, s.spentAt = s.working, time.Now()
 }
 
-// Lingering comes after RanksEnded. It returns for how long a launcher has outlived its ranks, or 0 if none does.
+// Lingering returns for how long a launcher has outlived its ranks, or 0 if none does.
 func (s *Survey) Lingering() time.Duration {
+	if s.spentAt.IsZero() {
+		return 0
+	}
 	s.innermost = slices.DeleteFunc(s.innermost, func(p process.Process) bool { return !p.Alive() })
 	if len(s.innermost) == 0 {
 		return 0
