@@ -105,6 +105,18 @@ func (r *Run) interrupt() {
 	}
 }
 
+// KillLingering kills a launcher that has outlived its ranks, if a script around it can then go on. It reports whether one can.
+func (r *Run) KillLingering() bool {
+	scriptGoesOn := make(chan bool, 1)
+	r.loop.post(func() { scriptGoesOn <- r.survey.KillLingering() })
+	select {
+	case goesOn := <-scriptGoesOn:
+		return goesOn
+	case <-r.Done():
+		return true
+	}
+}
+
 // Flush brings the session on disk up to date. The error says what is missing there; the rest can still be read and saved.
 func (r *Run) Flush() error { return flush(context.Background(), r.network, r.visitors.Feed) }
 

@@ -49,7 +49,7 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *proto
 			t.failure = fmt.Sprintf("does not end: it ran for more than %d times as long as good runs", slowdown)
 		case h.first == nil && h.Job.Timeout == 0 && last.Verdict.Silence > allWaiting && onlyWait(last.Ranks):
 			t.failure = "hangs"
-		case hasCrashed(last.Ranks) && launcherStays(last):
+		case hasCrashed(last.Ranks) && !getsPastCrash(run, last):
 			t.failure = "crashes"
 		default:
 			continue
@@ -60,10 +60,14 @@ func (h *hunter) watch(label string, run *controller.Run, t *trial) (last *proto
 	}
 }
 
-// launcherStays is false for a script that goes on after a crash. Of a launcher that unhang does not know, only silence tells.
-func launcherStays(last *protocol.Snapshot) bool {
+// getsPastCrash frees a script from a launcher that stays, and is false if there is no such way on.
+// Of a launcher that unhang does not know, only silence tells.
+func getsPastCrash(run *controller.Run, last *protocol.Snapshot) bool {
 	const lingering, silent = 3 * time.Second, 20 * time.Second
-	return min(last.Lingering, last.Verdict.Silence) > lingering || last.Verdict.Silence > silent
+	if min(last.Lingering, last.Verdict.Silence) > lingering {
+		return run.KillLingering()
+	}
+	return last.Verdict.Silence <= silent
 }
 
 func onlyWait(ranks []protocol.Rank) bool {

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"slices"
+	"syscall"
 	"time"
 
 	"unhang/internal/process"
@@ -55,6 +56,23 @@ func (s *Survey) Lingering() time.Duration {
 		return 0
 	}
 	return time.Since(s.spentAt)
+}
+
+// KillLingering kills the launchers that have outlived their ranks, and reports whether a script is left to go on.
+// If the launched process is one of them, it kills nothing.
+func (s *Survey) KillLingering() (scriptGoesOn bool) {
+	if s.Lingering() == 0 {
+		return true
+	}
+	if slices.ContainsFunc(s.innermost, s.job.Process.Is) {
+		return false
+	}
+	for _, launcher := range s.innermost {
+		for _, p := range append([]process.Process{launcher}, process.Descendants(launcher.PID)...) {
+			p.Signal(syscall.SIGKILL) // one that hangs so ignores SIGTERM
+		}
+	}
+	return true
 }
 
 // LaunchesElsewhere reports whether a launcher is at work and has no rank on this host.

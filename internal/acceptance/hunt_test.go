@@ -77,6 +77,15 @@ func TestHuntEndsALauncherThatStaysAfterACrashButNoScript(t *testing.T) {
 	u.Unhang("hunt", "--runs", 1, "--", "./mpiexec", "-c", OpenMPI.Build(t, "crash_alone.c")+"; sleep 1000; true").Exits(124).Says("The job crashed")
 }
 
+func TestHuntFreesAScriptFromALauncherThatStaysAfterACrash(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Exec("cp", "/bin/sh", "mpiexec").Exits(0)
+	stays := "./mpiexec -c '" + OpenMPI.Build(t, "crash_alone.c") + "; sleep 1000; true'"
+	next := strings.Join(OpenMPI.Launch(2, OpenMPI.Build(t, "counts.c"), 1), " ")
+	u.Unhang("hunt", "--runs", 1, "--", "sh", "-c", stays+"; "+next).Exits(124).Says("Job 1 of 2 crashed")
+}
+
 func TestHuntBlamesAnEarlierJobForAWrongResult(t *testing.T) {
 	Thorough(t)
 	t.Parallel()
