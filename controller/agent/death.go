@@ -46,12 +46,11 @@ func (j *job) sampleBeforeDeath(r *rank) {
 
 // Terminated says that every process has just got SIGTERM. Ranks that died of it before they could be sampled have not crashed.
 func (t *Tree) Terminated(nothing struct{}, _ *struct{}) error {
-	const justNow = 2 * time.Second
 	return broadcast(t, "Terminated", nothing, func(a *agent, _ struct{}) {
 		a.do(func() {
 			for _, j := range a.jobs {
-				diedJustNow := j.kept.Outcome == session.Crashed && a.clock.now()-j.kept.Time < justNow
-				if diedJustNow && !slices.ContainsFunc(j.kept.Processes, faulted) {
+				j.terminatedAt = a.clock.now()
+				if j.diedOfTermination(j.kept) {
 					j.kept.Outcome = session.Interrupted
 					j.storePart(j.kept)
 					j.outcome = session.Interrupted
@@ -60,6 +59,13 @@ func (t *Tree) Terminated(nothing struct{}, _ *struct{}) error {
 			}
 		})
 	})
+}
+
+// diedOfTermination is asked both when the news of SIGTERM comes and when the ranks end, since either may be first.
+func (j *job) diedOfTermination(part record.Part) bool {
+	const justBefore = 2 * time.Second
+	diedThen := j.terminatedAt > 0 && part.Time > j.terminatedAt-justBefore
+	return diedThen && part.Outcome == session.Crashed && !slices.ContainsFunc(part.Processes, faulted)
 }
 
 // toldToEnd is true once the controller has sampled the job on a SIGTERM.
@@ -132,6 +138,9 @@ func (j *job) lastPart(outcome session.Outcome) record.Part {
 		for i, number := range j.kept.State.Numbers {
 			part.Processes[slices.Index(part.State.Numbers, number)] = j.kept.Processes[i]
 		}
+	}
+	if j.diedOfTermination(part) {
+		part.Outcome = session.Interrupted
 	}
 	return part
 }

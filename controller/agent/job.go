@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
@@ -50,6 +51,7 @@ type job struct {
 	deathSample  sync.Once
 	lastStacks   []stat.Sample // of that sample
 	deathSampled bool
+	terminatedAt time.Duration // when every process got SIGTERM, or 0
 
 	closed  bool
 	outcome session.Outcome // once it is known
