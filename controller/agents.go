@@ -12,10 +12,12 @@ import (
 
 // agentHealth is how well the agents serve a run.
 type agentHealth struct {
-	report   bool      // false where no shim could be built, or none is wanted
-	heardAt  time.Time // when they last answered
-	homeLost bool      // this host's has died, or did not close the record
-	cutShort bool      // some host's record has ended before its ranks
+	report     bool          // false where no shim could be built, or none is wanted
+	heardAt    time.Time     // when they last answered
+	interval   time.Duration // after which they were last asked
+	jobBeganAt time.Time
+	homeLost   bool // this host's has died, or did not close the record
+	cutShort   bool // some host's record has ended before its ranks
 
 	samplingDeath bool
 	toldNoAgent   bool
@@ -39,6 +41,7 @@ func (r *Run) takeStatus(status protocol.Status) {
 	}
 	if r.ranks.Active && (!wasActive || r.ranks.Job != lastJob) {
 		r.survey.RanksBegan()
+		r.agents.jobBeganAt = now
 	}
 	if wasActive && !r.ranks.Active && r.ranks.Absent.Empty() {
 		r.survey.RanksEnded()

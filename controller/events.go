@@ -24,7 +24,7 @@ func (r *Run) run() {
 	var reports <-chan network.Report
 	for r.state.ending == nil {
 		if reports == nil && r.agents.report {
-			reports = r.network.NextStatus(r.statusInterval())
+			reports = r.askForStatus()
 		}
 		var askedAt time.Time // for a status that has just come
 		select {
@@ -32,7 +32,7 @@ func (r *Run) run() {
 			reports = nil
 			askedAt = report.AskedAt
 			r.takeStatus(report.Status)
-			ticker.Reset(2 * idleTick)
+			ticker.Reset(idleTick)
 		case <-r.homeLost():
 			r.loseHome()
 		case <-r.jobEnded():
@@ -75,21 +75,6 @@ func (r *Run) jobEnded() <-chan struct{} {
 		return t.orphansEnded
 	}
 	return r.job.Exited()
-}
-
-func (r *Run) statusInterval() time.Duration {
-	stage := r.stage()
-	switch {
-	case stage == protocol.Stepping && time.Since(r.replay.stops.MovedAt()) < 10*time.Millisecond:
-		return time.Millisecond // most steps are over at once
-	case stage == protocol.Stepping:
-		return 5 * time.Millisecond
-	case r.ranks.Size > manyRanks:
-		return time.Second
-	case stage == protocol.Paused && time.Since(r.ranks.MovedAt) > time.Second:
-		return 400 * time.Millisecond
-	}
-	return 100 * time.Millisecond
 }
 
 // followStatus does what a status demands.

@@ -31,7 +31,7 @@ func (r *Run) facts() judge.Facts {
 		Ranks:            &r.ranks,
 		Recorded:         r.agents.report,
 		HeardAt:          r.agents.heardAt,
-		Interval:         r.statusInterval(),
+		Interval:         r.agents.interval,
 		Output:           r.output.Pieces(),
 		OutputBlocked:    r.output.Blocked(),
 		Excused:          stage == protocol.Queued || stage == protocol.Diverged || r.signals.Suspended(),

@@ -160,7 +160,7 @@ func (r *Run) launch(shim launch.Shim, staged staging.Config) (err error) {
 	if err := r.startJob(shim); err != nil {
 		return err
 	}
-	r.agents = agentHealth{report: shim.Records, heardAt: time.Now()}
+	r.agents = agentHealth{report: shim.Records, heardAt: time.Now(), jobBeganAt: time.Now()}
 	r.survey = launch.NewSurvey(r.job)
 	r.sampler = &sampler{network: r.network, dir: r.record.dir, started: r.record.manifest.Started, job: r.job, output: r.output, log: r.record.log, detailLimit: r.detailLimit}
 	r.output.Relay(r.network.LetGo)
@@ -198,7 +198,7 @@ func (r *Run) agentConfig(shim launch.Shim, staged staging.Config) protocol.Conf
 		Session: r.record.dir, Started: r.record.manifest.Started, Socket: "unhang-" + rand.Text(), Spool: o.Spool,
 		Cache: shim.Cache, MPICC: shim.MPICC, Flags: shim.Flags, Staging: staged,
 		Checksums: o.Checksums, CallPaths: o.CallPaths, TraceIO: o.TraceIO, Delays: o.Delays, Guard: o.Guard,
-		Writers: o.Watchdog.Ranks, AnyWriter: o.anyWriteCounts(),
+		Writers:      o.Watchdog.Ranks,
 		JournalLimit: cmp.Or(o.JournalLimit, DefaultJournalLimit),
 		DetailLimit:  r.detailLimit,
 	}

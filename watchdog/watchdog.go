@@ -62,6 +62,20 @@ func (w *Watchdog) Wrote(now time.Time) {
 	w.wrote = latest(w.wrote, now)
 }
 
+// Grew notes that a file was found to have grown at that time, which may count as a write.
+// Files are checked only now and then, so the time before was a silence only if the countdown had run out.
+func (w *Watchdog) Grew(at time.Time, isWrite bool) {
+	if w.Check(at).State != Healthy {
+		w.Progress(at)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.progressed = latest(w.progressed, at)
+	if isWrite {
+		w.wrote = latest(w.wrote, at)
+	}
+}
+
 // Excuse restarts both countdowns without learning from the silence, because
 // the time up to now is not the job's fault.
 func (w *Watchdog) Excuse(now time.Time) {

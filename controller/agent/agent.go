@@ -10,16 +10,8 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/internal/order"
-	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
-)
-
-const (
-	flushEvery    = time.Second
-	shortestPause = time.Millisecond
-	longestPause  = 10 * time.Millisecond
-	restingPause  = 50 * time.Millisecond
 )
 
 // agent belongs to the goroutine of its loop. Others reach it through do.
@@ -27,6 +19,8 @@ type agent struct {
 	protocol.Config
 	hostName   string
 	work       chan func()
+	woken      signal // by a rank that waits
+	pace       pace
 	clock      clock
 	tree       *Tree
 	uplink     *uplink // nil beside the controller
@@ -36,12 +30,14 @@ type agent struct {
 	storage
 
 	linked, quitting    atomic.Bool
+	unlinked            signal
 	terminals, wrappers sync.Map // by name, and by library
 
 	ranks    []*rank // every attached process that has not ended
 	jobs     []*job
 	sites    *siteTable
 	files    *fileTable
+	growth   growthWatch
 	fileUses []session.FileUse
 	sample   func(context.Context, []stat.Target) []stat.Sample
 	replay   *replay
@@ -50,7 +46,7 @@ type agent struct {
 	chunks       []byte
 
 	busy                  int
-	hurry, ended          bool
+	ended                 bool
 	progress, writes      uint64
 	inspections, statuses uint64 // that the controller has asked for
 	notices               []string
@@ -65,6 +61,7 @@ func newAgent(config protocol.Config, host string, began time.Time) (_ *agent, e
 	sampler := stat.NewSampler()
 	a := &agent{
 		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(config),
+		woken: make(signal, 1), unlinked: make(signal, 1), pace: pace{replays: config.Replay != nil},
 		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample,
 	}
 	a.tree.agent = a
@@ -74,7 +71,6 @@ func newAgent(config protocol.Config, host string, began time.Time) (_ *agent, e
 		}
 	}
 	a.openStorage()
-	go a.files.watchGrowth()
 	go a.loop()
 	a.startStaging()
 	return a, nil
@@ -106,56 +102,35 @@ func (a *agent) warn(text string) {
 }
 
 func (a *agent) loop() {
-	pause, lastFlush := longestPause, time.Now()
-	timer := time.NewTimer(pause)
+	timer := time.NewTimer(longestPause)
 	for {
 		select {
 		case f := <-a.work:
 			f()
-			// A rank that has just got its answer is about to move.
-			if len(a.ranks) > 0 && (a.hurry || pause == flushEvery) {
-				pause = shortestPause
-				timer.Reset(pause)
-			}
-			continue
+		case <-a.woken:
+			a.serveRanks()
 		case <-timer.C:
+			a.serveRanks()
 		}
-		pause = a.nextPause(pause, a.serveRanks())
-		if time.Since(lastFlush) >= flushEvery {
-			lastFlush = time.Now()
+		if a.pace.flushIsDue() {
 			a.flush()
 		}
-		timer.Reset(pause)
+		timer.Reset(time.Until(a.pace.nextLook()))
 	}
 }
 
-// nextPause aims at rings that are a quarter full: each waking takes a core from a rank.
-func (a *agent) nextPause(last time.Duration, fullest uint64) time.Duration {
-	switch {
-	case len(a.ranks) == 0:
-		return flushEvery
-	case a.hurry:
-		return shortestPause
-	case fullest == 0 && a.atRest():
-		return restingPause
-	}
-	aimed := last * (rempi.RingEvents / 4) / time.Duration(fullest+1)
-	return min(max(aimed, shortestPause), longestPause)
-}
-
-func (a *agent) atRest() bool {
-	return a.replay != nil && slices.ContainsFunc(a.ranks, (*rank).stopped)
-}
-
-// serveRanks drains and feeds every rank once, and returns the most events that one had.
-func (a *agent) serveRanks() (fullest uint64) {
+// serveRanks drains and feeds every rank once.
+func (a *agent) serveRanks() {
+	seen := look{at: time.Now()}
 	for _, r := range a.ranks {
-		fullest = max(fullest, r.drain())
+		seen.fullest = max(seen.fullest, r.drain())
 		r.feed()
-		r.watch()
+		if r.watch() {
+			seen.polled = true
+		}
 	}
 	for _, j := range a.jobs {
 		j.keepJournalWithinLimit()
 	}
-	return fullest
+	a.pace.follow(seen)
 }

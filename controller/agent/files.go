@@ -3,12 +3,10 @@ package agent
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,11 +35,9 @@ func parseFileNote(text string) (note fileNote, ok bool) {
 // fileTable collects the files that the job uses.
 type fileTable struct {
 	started time.Time
-	growth  atomic.Uint64
 
 	mutex   sync.Mutex
 	files   map[string]*trackedFile
-	latest  []string // opened for writing
 	changed bool
 }
 
@@ -56,7 +52,6 @@ func newFileTable(started time.Time) *fileTable {
 }
 
 func (t *fileTable) add(note fileNote) {
-	const watchedOutputs = 32
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	file := t.files[note.path]
@@ -73,9 +68,6 @@ func (t *fileTable) add(note fileNote) {
 	}
 	file.written, file.updated = file.written || note.access == 'w', file.updated || note.access == 'u'
 	file.code = file.code || note.access == 'x' || isCode(note.path)
-	if (note.access == 'w' || note.access == 'u') && !slices.Contains(t.latest, note.path) {
-		t.latest = append(t.latest[max(0, len(t.latest)-watchedOutputs):], note.path)
-	}
 	t.changed = true
 }
 
@@ -130,25 +122,4 @@ func (f *trackedFile) use(started time.Time) session.FileUse {
 	readAsFound := f.firstRead != nil && f.firstRead.size == first.size && f.firstRead.modified == first.modified
 	use.ForUpdate = use.Input && !readAsFound
 	return use
-}
-
-// watchGrowth counts writing to a file as progress. It has a goroutine of its own, since a file system may stall.
-func (t *fileTable) watchGrowth() {
-	const every = 200 * time.Millisecond
-	var last int64
-	for range time.Tick(every) {
-		t.mutex.Lock()
-		paths := slices.Clone(t.latest)
-		t.mutex.Unlock()
-		var sum int64
-		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil {
-				sum += info.Size() + info.ModTime().UnixNano()
-			}
-		}
-		if sum != last {
-			last = sum
-			t.growth.Add(1)
-		}
-	}
 }

@@ -97,6 +97,7 @@ func (a *agent) join(r *rank, number, size int, manyThreads bool) error {
 		a.replay.begin(r)
 	}
 	r.provoke()
+	a.pace.alert(time.Now())
 	r.fold()
 	a.announce()
 	return nil

@@ -18,6 +18,9 @@ import (
 // Command is the hidden argument that makes the binary an agent. The shim knows it too.
 const Command = "__agent"
 
+// lookForEnd is how often an agent without a controller checks whether it is still needed.
+const lookForEnd = 250 * time.Millisecond
+
 // The descriptors that an agent inherits. One that a rank has started has only the first.
 const (
 	ranksSocket   = 3 + iota // whoever has bound it starts the host's agent
@@ -75,7 +78,7 @@ func runBesideController(host string, ranks net.Listener) {
 		a.killRanks()
 	}
 	a.takeOverOutput()
-	for done := false; !done; time.Sleep(restingPause) {
+	for done := false; !done; time.Sleep(lookForEnd) {
 		a.do(func() { done = a.ended || len(a.ranks) == 0 })
 	}
 	a.end(protocol.Closing{Outcome: session.Running})
@@ -90,8 +93,23 @@ func runOnNode(host string, board transport.Board, ranks net.Listener) {
 	}
 	defer a.stage.close()
 	go a.answerRanks(ranks)
+	a.awaitEnd()
+	ranks.Close()
+	a.end(protocol.Closing{Outcome: session.Running})
+}
+
+// awaitEnd returns once the agent has no parent, and was told to quit or has had no ranks for a while.
+func (a *agent) awaitEnd() {
 	const lingering = time.Second
-	for busyAt := time.Now(); a.linked.Load() || !a.quitting.Load() && time.Since(busyAt) < lingering; time.Sleep(restingPause) {
+	for busyAt := time.Now(); ; {
+		if a.linked.Load() {
+			<-a.unlinked
+			busyAt = time.Now()
+			continue
+		}
+		if a.quitting.Load() || time.Since(busyAt) >= lingering {
+			return
+		}
 		if a.replay != nil && a.uplink.abandoned.Load() {
 			a.killRanks()
 		}
@@ -100,9 +118,11 @@ func runOnNode(host string, board transport.Board, ranks net.Listener) {
 				busyAt = time.Now()
 			}
 		})
+		select {
+		case <-a.unlinked:
+		case <-time.After(lookForEnd):
+		}
 	}
-	ranks.Close()
-	a.end(protocol.Closing{Outcome: session.Running})
 }
 
 // startOnNode waits a moment for the controller, to learn the session's time. Without it, the file system's clock must do.

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"unhang/internal/journal"
@@ -11,8 +12,17 @@ import (
 
 // rankModel is a rank's semi-Markov model, which outlives the journal's cap.
 type rankModel struct {
-	learner *smm.Learner
-	due     time.Time // when it is to be stored again
+	learner  *smm.Learner
+	due      time.Time // when it is to be stored again
+	storedAt time.Time
+	learned  bool // since then
+}
+
+const oldestModel = 10 * time.Second
+
+// isOutdated lets the model of a rank that stands still grow old: only the length of its last state changes.
+func (m *rankModel) isOutdated() bool {
+	return m.learner != nil && (m.learned || time.Since(m.storedAt) > oldestModel)
 }
 
 // learn takes the events of a block from index from on.
@@ -21,6 +31,7 @@ func (r *rank) learn(block *journal.Block, from int) {
 		r.model.learner = smm.NewLearner(r.number)
 	}
 	r.model.learner.Learn(block, from)
+	r.model.learned = true
 }
 
 // polled says that a thread's polls have failed since the last look.
@@ -52,6 +63,9 @@ func (j *job) storeModels(now bool) {
 	for _, r := range j.living() {
 		r.noteSchedule()
 	}
+	if !now && !slices.ContainsFunc(j.members, func(r *rank) bool { return r.model.isOutdated() }) {
+		return
+	}
 	start, pieces := time.Now(), map[int][]byte{}
 	var stored []*rank
 	for number, r := range j.ranks {
@@ -74,8 +88,10 @@ func (j *job) storeModels(now bool) {
 		return
 	}
 	j.agent.store(func() error { return j.writer.ReplaceAnnex(smm.Annex, pieces) })
-	due := start.Add(min(oneIn*time.Since(start), 10*time.Second))
+	due := start.Add(min(oneIn*time.Since(start), oldestModel))
 	for _, r := range stored {
 		r.model.due = due
+		r.model.storedAt = start
+		r.model.learned = false
 	}
 }

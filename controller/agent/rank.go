@@ -88,15 +88,15 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 
 func (r *rank) recording() bool { return r.job != nil && !r.job.closed }
 
-// watch notices what the rank says outside its ring.
-func (r *rank) watch() {
+// watch notices what the rank says outside its ring. It reports whether polls have failed since the last time.
+func (r *rank) watch() (polled bool) {
 	a := r.agent
 	r.shared.Heartbeat.Add(1)
 	if !r.recording() {
 		if r.shared.Dying.Load() != 0 {
 			r.shared.Sampled.Store(1)
 		}
-		return
+		return false
 	}
 	if writes := r.shared.Writes.Load(); writes != r.writes && (r.job.writers.Empty() || r.job.writers.Contains(r.number)) {
 		r.writes, a.writes = writes, a.writes+1
@@ -104,6 +104,7 @@ func (r *rank) watch() {
 	for slot := range r.usedSlots() {
 		if polls := r.shared.Slots[slot].FailedPolls.Load(); polls != r.failedPolls[slot] {
 			r.failedPolls[slot] = polls
+			polled = true
 			r.job.tracker.Polled(r.number, r.shared.Slots[slot].Identity.Load(), a.clock.now())
 			r.model.polled(r.shared.Slots[slot].Identity.Load(), a.clock.now())
 		}
@@ -119,6 +120,7 @@ func (r *rank) watch() {
 		r.seenDying = true
 		r.job.sampleBeforeDeath(r)
 	}
+	return polled
 }
 
 func (r *rank) usedSlots() int {

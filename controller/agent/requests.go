@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/rpc"
 	"os"
@@ -20,6 +21,7 @@ import (
 
 // The requests of shim/preload/agent.h: one packet of text each, answered by
 // text and perhaps a descriptor. Hanging up without an answer means no.
+// A rank that hangs up without a request wakes the agent.
 
 func (a *agent) answerRanks(listener net.Listener) {
 	for {
@@ -28,7 +30,7 @@ func (a *agent) answerRanks(listener net.Listener) {
 			return
 		}
 		if err != nil {
-			time.Sleep(longestPause) // out of descriptors, for now
+			time.Sleep(attentivePause) // out of descriptors, for now
 			continue
 		}
 		go a.answer(connection.(*net.UnixConn))
@@ -44,6 +46,9 @@ func (a *agent) answer(connection *net.UnixConn) {
 	packet := make([]byte, 2*unix.PathMax)
 	_ = connection.SetReadDeadline(time.Now().Add(time.Minute))
 	n, err := connection.Read(packet)
+	if errors.Is(err, io.EOF) {
+		a.woken.raise()
+	}
 	if err != nil {
 		return
 	}
@@ -229,5 +234,6 @@ func (a *agent) answerFile(arguments string) string {
 		return "no"
 	}
 	a.files.add(note)
+	a.growth.add(note)
 	return "ok"
 }

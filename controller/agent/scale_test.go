@@ -172,7 +172,7 @@ func simulate(t testing.TB, agents, each int) (*Tree, store.Dir) {
 	}
 	for status := (protocol.Status{}); status.Size == 0 || slices.ContainsFunc(status.EachRank(), func(r protocol.Rank) bool { return r.Phase == protocol.Unknown }); {
 		_ = root.Changed(100*time.Millisecond, new(bool))
-		_ = root.Status(struct{}{}, &status)
+		_ = root.Status(protocol.StatusRequest{}, &status)
 	}
 	return root, dir
 }
@@ -197,7 +197,7 @@ func TestSimulatedTreeAnswersByBehaviour(t *testing.T) {
 		root, dir := simulate(t, agents, each)
 		var digest Digest
 		var status protocol.Status
-		_, _ = root.Inspect(hang, &digest), root.Status(struct{}{}, &status)
+		_, _ = root.Inspect(hang, &digest), root.Status(protocol.StatusRequest{}, &status)
 		checkBlame(t, unpack(digest), agents*each)
 		if children := len(root.currentChildren()); children != fanOut {
 			t.Errorf("the root has %d children", children)

@@ -13,9 +13,12 @@ import (
 )
 
 // Status returns what the ranks are doing.
-func (t *Tree) Status(nothing struct{}, status *protocol.Status) error {
-	*status = mergeStatuses(gather(t, "Status", nothing, func(a *agent, _ struct{}) (status protocol.Status) {
+func (t *Tree) Status(request protocol.StatusRequest, status *protocol.Status) error {
+	t.parentAsked()
+	*status = mergeStatuses(gather(t, "Status", request, func(a *agent, request protocol.StatusRequest) (status protocol.Status) {
+		growth := a.growth.report(request.CheckFiles)
 		a.do(func() { status = a.status() })
+		status.Growth = growth
 		return status
 	}), t.detailLimit)
 	return nil
@@ -42,7 +45,7 @@ func (t *Tree) ReleaseDying(nothing struct{}, _ *struct{}) error {
 func (t *Tree) Steer(steering protocol.Steering, _ *struct{}) error {
 	return broadcast(t, "Steer", steering, func(a *agent, steering protocol.Steering) {
 		a.do(func() {
-			a.hurry = steering.Hurry
+			a.pace.alert(time.Now())
 			if steering.Release && a.replay != nil {
 				a.replay.StopIn = 0
 			}
@@ -67,7 +70,6 @@ func (a *agent) pause(struct{}) map[int]uint64 {
 	stops := map[int]uint64{}
 	a.do(func() {
 		if j := a.runningJob(); j != nil {
-			a.hurry = false
 			for _, r := range j.living() {
 				stops[r.number] = r.pause()
 			}

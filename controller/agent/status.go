@@ -14,12 +14,10 @@ func (a *agent) status() protocol.Status {
 	a.serveRanks()
 	a.statuses++
 	status := protocol.Status{
-		Busy: a.busy > 0, Progress: a.progress + a.files.growth.Load(), Writes: a.writes,
+		Busy: a.busy > 0, Progress: a.progress, Writes: a.writes,
 		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded,
 	}
-	if status.Divergence, status.DivergedAt = a.divergence(); a.AnyWriter {
-		status.Writes += a.files.growth.Load()
-	}
+	status.Divergence, status.DivergedAt = a.divergence()
 	j := a.runningJob()
 	if j == nil && len(a.jobs) > 0 {
 		j = a.jobs[len(a.jobs)-1]
@@ -58,6 +56,7 @@ func mergeStatuses(all []protocol.Status, detailLimit int) (merged protocol.Stat
 	for _, s := range all {
 		merged.Active, merged.Busy, merged.Unrecorded = merged.Active || s.Active, merged.Busy || s.Busy, merged.Unrecorded || s.Unrecorded
 		merged.CutShort = merged.CutShort || s.CutShort
+		merged.Growth = merged.Growth.Merge(s.Growth)
 		merged.Progress, merged.Writes, merged.Refused = merged.Progress+s.Progress, merged.Writes+s.Writes, cmp.Or(merged.Refused, s.Refused)
 		for _, notice := range s.Notices {
 			if !slices.Contains(merged.Notices, notice) {

@@ -53,7 +53,7 @@ func (a *agent) typeKeys(keys protocol.Keys) protocol.Screen {
 		select {
 		case screen.Output, ok = <-t.output:
 			screen.Ended = !ok
-		case <-time.After(heartbeat):
+		case <-time.After(500 * time.Millisecond):
 		}
 	}
 	return screen

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// A child answers Changed at least this often, and counts as lost after mostSilence.
-	heartbeat   = 500 * time.Millisecond
+	// A child that is not asked for its status answers Changed this often. It counts as lost after mostSilence.
+	heartbeat   = 2 * time.Second
 	mostSilence = 8 * time.Second
 	treeService = "Tree"
 )
@@ -28,6 +28,8 @@ type Tree struct {
 	mutex    sync.Mutex
 	children []*child
 	askedAt  time.Time // when the parent last showed itself
+	// Both timers start again whenever the parent asks, so that neither wakes an agent whose link is sound.
+	beat, parentSilence *time.Timer
 }
 
 // signal says that something happened which the controller should not wait to hear.
@@ -44,6 +46,22 @@ type child struct {
 	*rpc.Client
 	connection net.Conn
 	lost       chan struct{}
+	patience   time.Duration // 0 never gives up
+}
+
+// ask gives the child more time whenever it has answered.
+func (c *child) ask(method string, question, answer any) error {
+	err := c.Call(treeService+"."+method, question, answer)
+	if err == nil {
+		c.extendDeadline()
+	}
+	return err
+}
+
+func (c *child) extendDeadline() {
+	if c.patience > 0 {
+		_ = c.connection.SetDeadline(time.Now().Add(c.patience))
+	}
 }
 
 // NewTree returns a root.
@@ -58,7 +76,8 @@ func (t *Tree) Adopt(connection net.Conn) <-chan struct{} {
 
 // adopt never gives up on a silent child if patience is 0.
 func (t *Tree) adopt(connection net.Conn, patience time.Duration) *child {
-	c := &child{rpc.NewClient(connection), connection, make(chan struct{})}
+	c := &child{rpc.NewClient(connection), connection, make(chan struct{}), patience}
+	c.extendDeadline()
 	t.mutex.Lock()
 	t.children = append(slices.Clip(t.children), c)
 	t.mutex.Unlock()
@@ -67,10 +86,7 @@ func (t *Tree) adopt(connection net.Conn, patience time.Duration) *child {
 			if news {
 				t.changed.raise()
 			}
-			if patience > 0 {
-				_ = connection.SetDeadline(time.Now().Add(patience))
-			}
-			if c.Call(treeService+".Changed", heartbeat, &news) != nil {
+			if c.ask("Changed", heartbeat, &news) != nil {
 				break
 			}
 		}
@@ -104,7 +120,7 @@ func gatherAndCount[Question, Answer any](t *Tree, method string, question Quest
 	var asking sync.WaitGroup
 	for i, c := range children {
 		asking.Go(func() {
-			if reply := new(Answer); c.Call(treeService+"."+method, question, reply) == nil {
+			if reply := new(Answer); c.ask(method, question, reply) == nil {
 				replies[i] = reply
 			}
 		})
@@ -135,15 +151,21 @@ func broadcast[Order any](t *Tree, method string, order Order, here func(*agent,
 	return nil
 }
 
-// Changed answers after at most wait, and earlier when something notable happens.
+// Changed answers after wait, and earlier when something notable happens.
+// An agent's status shows as well that it lives, so there each puts the answer off for another heartbeat.
 func (t *Tree) Changed(wait time.Duration, news *bool) error {
-	t.mutex.Lock()
-	t.askedAt = time.Now()
-	t.mutex.Unlock()
+	t.parentAsked()
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	if t.agent != nil {
+		t.mutex.Lock()
+		t.beat = timer
+		t.mutex.Unlock()
+	}
 	select {
 	case <-t.changed:
 		*news = true
-	case <-time.After(wait):
+	case <-timer.C:
 	}
 	if t.agent != nil {
 		t.agent.do(func() {}) // an agent that is stuck must fall silent
@@ -151,8 +173,30 @@ func (t *Tree) Changed(wait time.Duration, news *bool) error {
 	return nil
 }
 
+// parentPatience lets the parent give up first.
+const parentPatience = mostSilence + time.Second
+
+func (t *Tree) parentAsked() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.askedAt = time.Now()
+	if t.beat != nil && t.beat.Stop() {
+		t.beat.Reset(heartbeat)
+	}
+	if t.parentSilence != nil && t.parentSilence.Stop() {
+		t.parentSilence.Reset(parentPatience)
+	}
+}
+
 func (t *Tree) parentIsSilent() bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return time.Since(t.askedAt) > mostSilence+2*heartbeat
+	return time.Since(t.askedAt) > parentPatience
+}
+
+func (t *Tree) whenParentIsSilent(giveUp func()) *time.Timer {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.parentSilence = time.AfterFunc(parentPatience, giveUp)
+	return t.parentSilence
 }

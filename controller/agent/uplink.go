@@ -14,6 +14,8 @@ import (
 	"unhang/controller/transport"
 )
 
+const retryPause = 500 * time.Millisecond
+
 // uplink is the way to the controller of an agent that a rank has started.
 type uplink struct {
 	board  transport.Board
@@ -56,7 +58,7 @@ func (a *agent) enrol(began chan<- time.Time) (parent []string) {
 		if attempt == 1 && len(addresses) > 1 {
 			_ = u.board.Complain(transport.Unreachable, fmt.Sprintf("the agent on %s cannot reach this host at %s", a.hostName, strings.Join(addresses[1:], " or ")))
 		}
-		time.Sleep(time.Duration(min(attempt, 20)) * heartbeat)
+		time.Sleep(time.Duration(min(attempt, 20)) * retryPause)
 	}
 }
 
@@ -101,7 +103,7 @@ func (a *agent) stayLinked(parent []string) {
 			continue
 		}
 		u.abandoned.Store(errors.Is(err, fs.ErrNotExist) || refusedEverywhere(err))
-		time.Sleep(heartbeat)
+		time.Sleep(retryPause)
 	}
 }
 
@@ -122,20 +124,10 @@ func refusedEverywhere(err error) bool {
 func (a *agent) serveParent(connection net.Conn, mindSilence bool) {
 	a.linked.Store(true)
 	defer a.loseStagingParent()
+	defer a.unlinked.raise()
 	defer a.linked.Store(false)
-	served := make(chan struct{})
-	defer close(served)
 	if mindSilence {
-		go func() {
-			for linkedAt := time.Now(); time.Since(linkedAt) < mostSilence || !a.tree.parentIsSilent(); {
-				select {
-				case <-served:
-					return
-				case <-time.After(heartbeat):
-				}
-			}
-			connection.Close()
-		}()
+		defer a.tree.whenParentIsSilent(func() { connection.Close() }).Stop()
 	}
 	transport.RPC(treeService, a.tree)(connection)
 }

@@ -14,7 +14,7 @@ import (
 // Rules are what the user has asked for.
 type Rules struct {
 	Timeout, IOTimeout time.Duration
-	// OutputIsWriting lets standard output and error count for IOTimeout.
+	// OutputIsWriting lets standard output and error, and every file that grows, count for IOTimeout.
 	OutputIsWriting bool
 }
 
@@ -38,7 +38,9 @@ type Facts struct {
 }
 
 // AgentsAreLate is true while the last status is too old to say that nothing has happened since.
-func (f Facts) AgentsAreLate() bool { return f.Recorded && f.Now.Sub(f.HeardAt) > 2*time.Second }
+func (f Facts) AgentsAreLate() bool {
+	return f.Recorded && f.Now.Sub(f.HeardAt) > f.Interval+2*time.Second
+}
 
 // Action is what the controller is to do.
 type Action uint8
@@ -82,6 +84,8 @@ type Judge struct {
 	silence silence
 	proof   proofSearch
 	stall   stallWatch
+
+	filesCheckedAt time.Time
 }
 
 // New returns a judge whose countdowns begin at start.
@@ -116,8 +120,8 @@ func (j *Judge) Decide(f Facts) Decision {
 	case newTimeout && !f.RanksUnseen():
 		j.state = hungBySilence
 		return Decision{Action: Hang, Cause: timeoutCause(verdict)}
-	case j.proof.isDue(f.Now) && j.SuspectsDeadlock(f):
-		return Decision{Action: Prove}
+	case j.proof.isDue(f) && j.SuspectsDeadlock(f):
+		return j.proof.begin(f.Now)
 	case newTimeout:
 		return j.warn("the timeout has run out, but some ranks are not watched and may be at work, so the job runs on")
 	case verdict.State == watchdog.Unusual && !j.warned:
@@ -133,10 +137,10 @@ func (j *Judge) watchHang(f Facts) Decision {
 		return Decision{}
 	case j.state == hungBySilence:
 		return j.recover()
-	case !j.proof.isDue(f.Now):
+	case !j.proof.isDue(f):
 		return Decision{}
 	case j.SuspectsDeadlock(f):
-		return Decision{Action: Prove}
+		return j.proof.begin(f.Now)
 	}
 	return j.recover()
 }

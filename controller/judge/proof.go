@@ -18,12 +18,26 @@ type Proof struct {
 
 // proofSearch paces the searches, so that they cost a job that only waits next to nothing.
 type proofSearch struct {
-	dueAt        time.Time
-	doubts       int // searches in a row that found a knot, and no evidence for it
-	toldNoStacks bool
+	beganAt, dueAt time.Time
+	doubts         int // searches in a row that found a knot, and no evidence for it
+	toldNoStacks   bool
 }
 
-func (p *proofSearch) isDue(now time.Time) bool { return !now.Before(p.dueAt) }
+// isDue waits longer where no rank has moved since the last search. The answer can then change only
+// by what the record does not show, such as the end of a thread.
+func (p *proofSearch) isDue(f Facts) bool {
+	const unmovedPause = 2500 * time.Millisecond
+	mayDiffer := p.doubts > 0 || f.Ranks.MovedAt.After(p.beganAt)
+	if mayDiffer {
+		return !f.Now.Before(p.dueAt)
+	}
+	return !f.Now.Before(p.dueAt.Add(unmovedPause))
+}
+
+func (p *proofSearch) begin(now time.Time) Decision {
+	p.beganAt = now
+	return Decision{Action: Prove}
+}
 
 // SuspectsDeadlock is true while some rank stands still in a call, and nothing else explains that.
 func (j *Judge) SuspectsDeadlock(f Facts) bool {

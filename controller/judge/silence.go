@@ -16,8 +16,9 @@ type silence struct {
 	verdict  watchdog.Verdict
 
 	// As of the last observation.
-	progress, writes, output uint64
-	agentBusy, active        bool
+	progress, writes, output, growth uint64
+	statusAt                         time.Time
+	agentBusy, active                bool
 
 	outage     outage
 	suspension suspension
@@ -42,7 +43,11 @@ func (s *silence) observe(f Facts, rules Rules, hung bool) (notice string) {
 		lost, notice = s.suspension.follow(f, known)
 		s.watchdog.Pause(lost, known)
 	}
+	wasHealthy := s.verdict.State == watchdog.Healthy
 	s.verdict = s.watchdog.Check(known)
+	if wasHealthy && f.Ranks.Growth.Unchecked {
+		s.verdict.State = watchdog.Healthy // until the files have been checked
+	}
 	if outsideMPI := f.Recorded && !f.Ranks.Unrecorded && !f.Ranks.Active; outsideMPI {
 		s.verdict = withLeastLimit(s.verdict, outsideMPIPatience)
 	}
@@ -50,6 +55,10 @@ func (s *silence) observe(f Facts, rules Rules, hung bool) (notice string) {
 }
 
 func (s *silence) noteSignsOfLife(f Facts, rules Rules) {
+	s.noteSteadyProgress(f)
+	if growth := f.Ranks.Growth; growth.Changes != s.growth && growth.Changes > 0 {
+		s.watchdog.Grew(f.Ranks.At.Add(-growth.Ago), rules.OutputIsWriting)
+	}
 	printed := f.Output != s.output
 	if printed || f.Ranks.Progress != s.progress {
 		s.watchdog.Progress(f.Now)
@@ -60,6 +69,23 @@ func (s *silence) noteSignsOfLife(f Facts, rules Rules) {
 	s.output = f.Output
 	s.progress = f.Ranks.Progress
 	s.writes = f.Ranks.Writes
+	s.growth = f.Ranks.Growth.Changes
+	s.statusAt = f.Ranks.At
+}
+
+// noteSteadyProgress spreads the progress of a job that keeps moving over the time between two statuses.
+// So its rhythm is learned as soon, however seldom the agents are asked.
+func (s *silence) noteSteadyProgress(f Facts) {
+	const beat = 100 * time.Millisecond
+	keepsMoving := s.verdict.Silence < beat && f.Ranks.Progress > s.progress && f.Ranks.At.Sub(s.statusAt) < 2*f.Interval
+	if !keepsMoving {
+		return
+	}
+	at := s.statusAt.Add(beat)
+	for left := f.Ranks.Progress - s.progress; left > 1 && at.Before(f.Ranks.At); left-- {
+		s.watchdog.Progress(at)
+		at = at.Add(beat)
+	}
 }
 
 // isExcused is true when the time up to now is not the job's fault, and the countdowns start again.

@@ -54,12 +54,12 @@ type Report struct {
 }
 
 // NextStatus answers after the interval, and earlier when something notable happens. A suspended agent keeps it waiting.
-func (n *Network) NextStatus(interval time.Duration) <-chan Report {
+func (n *Network) NextStatus(interval time.Duration, request protocol.StatusRequest) <-chan Report {
 	answer := make(chan Report, 1)
 	go func() {
 		_ = n.tree.Changed(interval, new(bool))
 		report := Report{AskedAt: time.Now()}
-		_ = n.tree.Status(nothing, &report.Status)
+		_ = n.tree.Status(request, &report.Status)
 		answer <- report
 	}()
 	return answer
@@ -80,7 +80,7 @@ func (n *Network) SampleDeath(status protocol.Status) {
 	const forLateRanks, patience = time.Second, 3 * time.Second // the rank's agent waits for four
 	// In a crash right after MPI_Init, other hosts may not have reported yet.
 	for start := time.Now(); time.Since(start) < forLateRanks && status.Answered().Len() < status.Size; time.Sleep(10 * time.Millisecond) {
-		if later, answered := briefly(patience, n, "Status", n.tree.Status, nothing); answered && later.Job == status.Job {
+		if later, answered := briefly(patience, n, "Status", n.tree.Status, protocol.StatusRequest{}); answered && later.Job == status.Job {
 			status.Groups = later.Groups
 		}
 	}

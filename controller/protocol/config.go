@@ -25,10 +25,8 @@ type Config struct {
 	JournalLimit int64
 	// Writers has the ranks whose writes count for the I/O timeout; empty is all.
 	Writers rankset.Set
-	// AnyWriter makes every file that grows count too.
-	AnyWriter bool
-	Replay    *Replay
-	Staging   staging.Config
+	Replay  *Replay
+	Staging staging.Config
 	// DetailLimit is the size beyond which a job's ranks are reported by behaviour, and no longer one by one.
 	DetailLimit int
 }

@@ -29,9 +29,9 @@ type Status struct {
 	CutShort bool
 	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
 	Unrecorded bool
-	// Progress and Writes change with completed communication or growing
-	// files, and with the writes that the I/O timeout counts.
+	// Progress and Writes change with completed communication, and with the writes that the I/O timeout counts.
 	Progress, Writes uint64
+	Growth           Growth
 	Notices          []string // all so far
 	// Replaying is the recorded job that the current one repeats, or 0.
 	Replaying  int
@@ -40,6 +40,30 @@ type Status struct {
 	Lag
 	// Refused is a protected file that the replay tried to write.
 	Refused string
+}
+
+// StatusRequest asks for a Status.
+type StatusRequest struct {
+	// CheckFiles makes the agents ask the file system whether the job's files have grown.
+	CheckFiles bool
+}
+
+// Growth is what is known of the files that the job writes.
+type Growth struct {
+	Changes uint64        // that were found so far
+	Ago     time.Duration // since the latest happened
+	// Unchecked is true if there may have been later ones.
+	Unchecked bool
+}
+
+// Merge joins that of two hosts.
+func (g Growth) Merge(other Growth) Growth {
+	if g.Changes == 0 || other.Changes > 0 && other.Ago < g.Ago {
+		g.Ago = other.Ago
+	}
+	g.Changes += other.Changes
+	g.Unchecked = g.Unchecked || other.Unchecked
+	return g
 }
 
 // Lag is about the rank of a replay that is furthest behind in its record.

@@ -98,18 +98,27 @@ static bool start_agent(char **environment, const struct sockaddr_un *address, s
   return true;
 }
 
+/* Returns the length of the address, or 0. An abstract name leaves no file behind. */
+static socklen_t address_of_agent(const char *name, struct sockaddr_un *address) {
+  if (!name || strlen(name) >= sizeof address->sun_path - 1) return 0;
+  address->sun_family = AF_UNIX;
+  address->sun_path[0] = 0;
+  memcpy(address->sun_path + 1, name, strlen(name));
+  return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
+}
+
 /* Returns the connection, or -errno. Without an environment it starts no agent. */
 static int reach_agent(const char *name, int seconds, char **environment) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  if (!name || strlen(name) >= sizeof address.sun_path - 1) return -EINVAL;
-  memcpy(address.sun_path + 1, name, strlen(name)); /* an abstract name leaves no file behind */
+  struct sockaddr_un address;
+  socklen_t length = address_of_agent(name, &address);
+  if (!length) return -EINVAL;
   long connection = KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
   if (connection < 0) return connection;
   struct timeval patience = {.tv_sec = seconds};
   KERNEL(setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   KERNEL(setsockopt, connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   struct ucred peer = {0};
-  socklen_t size = sizeof peer, length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
+  socklen_t size = sizeof peer;
   long failure = UNINTERRUPTED(KERNEL(connect, connection, &address, length));
   /* Another rank may be between binding the name and listening on it. */
   for (int tries = 0; failure == -ECONNREFUSED && tries < 2000 && start_agent(environment, &address, length); tries++) {

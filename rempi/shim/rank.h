@@ -94,6 +94,7 @@ EXPORT bool unhang_attach(void);
 EXPORT struct turnstile *unhang_join(int world_rank, int size, int many_threads);
 EXPORT bool unhang_take_slot(void);
 EXPORT bool unhang_wait_for_room(void);
+EXPORT void unhang_wake_agent(void); /* takes no lock, never waits, and keeps errno */
 EXPORT void unhang_emit_with_data(struct event event, const void *data, size_t length);
 EXPORT void unhang_warn(const char *text);
 EXPORT const struct choice *unhang_peek(enum lane_kind lane);

@@ -27,6 +27,21 @@ static bool agent_is_dead(void) {
   return connection == -ECONNREFUSED;
 }
 
+/* Kept from the time of attaching, since the program may clear its environment. */
+static struct sockaddr_un agent_address;
+static socklen_t agent_address_length;
+
+HOT void remember_agent(void) { agent_address_length = address_of_agent(getenv("UNHANG_AGENT"), &agent_address); }
+
+/* An idle agent looks at its ranks once a second. A connection that says nothing makes it look now. */
+void unhang_wake_agent(void) {
+  if (!agent_address_length || agent_was_lost()) return;
+  long connection = KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+  if (connection < 0) return;
+  KERNEL(connect, connection, &agent_address, agent_address_length);
+  KERNEL(close, connection);
+}
+
 static bool read_reply(int connection, char *reply, size_t size, int *descriptor) {
   union {
     struct cmsghdr header;

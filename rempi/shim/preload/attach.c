@@ -48,6 +48,7 @@ bool unhang_attach(void) {
     if (!answered && errno == ECONNRESET) answered = ask_agent(reply, sizeof reply, &descriptor, 30, "attach");
     struct shared *shared = answered ? map_and_close(descriptor) : NULL;
     if (shared && shared->version == SHARED_VERSION) {
+      remember_agent();
       rank.shared = shared;
       rank.head = rank.room = 0;
       rank.callers = (struct map){0};

@@ -9,7 +9,7 @@ enum { AGENT_TIMEOUT_SECONDS = 5, PAUSE_MICROSECONDS = 100, FIRST_PROBE = NS / 2
 struct agent_wait {
   uint64_t heartbeat;
   int64_t waited; /* since the heartbeat last changed */
-  int64_t last;   /* the time of the last round */
+  int64_t last;   /* the time of the last round; 0 before the first */
   int64_t probed; /* how long it had waited when it last asked whether the agent is dead */
 };
 
@@ -22,6 +22,7 @@ static bool has_waited_enough(struct agent_wait *waiting) {
 
 /* Waits a moment. Once the agent is dead or has stood still for too long, the rank runs on without it. */
 static bool agent_lives(struct agent_wait *waiting) {
+  if (!waiting->last) unhang_wake_agent();
   int saved = errno;
   unhang_sleep(PAUSE_MICROSECONDS);
   int64_t now = unhang_now();

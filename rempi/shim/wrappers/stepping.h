@@ -20,8 +20,9 @@ SLOW void stop_if_asked(uint64_t last_receive) {
       if (stopped) __atomic_compare_exchange_n(&shared->stopped, &own, 0, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
       break;
     }
-    stopped = true;
     if (load(shared->stopped) < last_receive) store(shared->stopped, last_receive);
+    if (!stopped) unhang_wake_agent();
+    stopped = true;
     for (int i = 0; i < 4; i++) poll_library();
     struct timespec timeout = {.tv_nsec = load(shared->hurry) ? HURRIED_PAUSE : RESTING_PAUSE};
     syscall(SYS_futex, &shared->wake, FUTEX_WAIT, wake, &timeout, NULL, 0);
