@@ -131,6 +131,7 @@ func (a *agent) serveRanks() {
 	}
 	for _, j := range a.jobs {
 		j.keepJournalWithinLimit()
+		j.storeCheckpointIfDue()
 	}
 	a.pace.follow(seen)
 }

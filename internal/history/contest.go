@@ -46,9 +46,9 @@ const never = math.MaxInt32
 func (h *History) findInboxes() [][]Ref {
 	inboxes := make([][]Ref, len(h.Ranks))
 	for rank := range h.Ranks {
-		operations := h.Ranks[rank].Operations
-		for index := len(h.start.Ranks[rank].Pending); index < len(operations); index++ {
-			if send := &operations[index]; send.Sends() {
+		r := &h.Ranks[rank]
+		for index := int(r.inherited); index < len(r.Operations); index++ {
+			if send := &r.Operations[index]; send.Sends() && r.ties[index] != takenBefore {
 				inboxes[send.Posted.Peer] = append(inboxes[send.Posted.Peer], Ref{int32(rank), int32(index)})
 			}
 		}

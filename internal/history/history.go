@@ -13,8 +13,9 @@ import (
 type History struct {
 	Definitions
 	Ranks []RankHistory
-	start State
 
+	// backlog counts, by channel, the messages whose sends come before all that are here, less the receives that do.
+	backlog    map[journal.Channel]int64
 	precedence func() *Precedence
 	inboxes    func() [][]Ref // by receiver, the sends in the order of sender and sending
 }
@@ -28,13 +29,30 @@ type RankHistory struct {
 	// Skipped counts the receives from before the journal's start.
 	Skipped uint64
 
-	receives    []completedReceive
-	takers      []int32 // receives and probes, in the order in which MPI offered them messages
-	collectives map[CommID][]int32
-	outOfOrder  func() []bool
-	claims      map[Ref]int32 // sends that stand in line for a receive that was never seen to take them
-	contest     func() *Contest
+	opening
+	goesOn bool // the rank's journal has more than is here
+
+	receives          []completedReceive
+	earlier           []completedReceive // in a window, those among Skipped whose operations are carried
+	ties              []tie              // by operation
+	probesWithoutSend []probed
+	takers            []int32 // receives and probes, in the order in which MPI offered them messages
+	collectives       map[CommID][]int32
+	outOfOrder        func() []bool
+	claims            map[Ref]int32 // sends that stand in line for a receive that was never seen to take them
+	contest           func() *Contest
 }
+
+// opening is what a rank did before the part of its timeline that is new in a history.
+type opening struct {
+	inherited int32 // the first operations were pending at the journal's start, and are counted in its backlog
+	from      int32 // the marks before this one have their clocks from an earlier window
+	clock     uint64
+	entered   map[CommID]uint64 // collectives
+}
+
+// probed is a receive, and the probe that saw its message.
+type probed struct{ receive, probe int32 }
 
 type completedReceive struct {
 	operation int32
@@ -125,11 +143,16 @@ func (h *History) Receive(rank int, n uint64) Receive {
 func (r *RankHistory) OutOfOrder(n uint64) bool { return r.outOfOrder()[n-r.Skipped-1] }
 
 func (r *RankHistory) findOutOfOrder() []bool {
-	clocks, senders := make([]uint64, len(r.receives)), make([]int32, len(r.receives))
-	for i, receive := range r.receives {
-		clocks[i], senders[i] = r.Operations[receive.operation].Clock, r.Operations[receive.operation].Result.Peer
+	clocks, senders := make([]uint64, 0, len(r.receives)), make([]int32, 0, len(r.receives))
+	for _, receive := range r.receives {
+		if r.ties[receive.operation] == sendAhead {
+			break // it has no clock yet
+		}
+		operation := &r.Operations[receive.operation]
+		clocks = append(clocks, operation.Clock)
+		senders = append(senders, operation.Result.Peer)
 	}
-	return cdc.OutOfOrder(clocks, senders)
+	return append(cdc.OutOfOrder(clocks, senders), make([]bool, len(r.receives)-len(clocks))...)
 }
 
 // ReceivesBefore returns how many receives a rank must have handed to the program to reach a place in its timeline.

@@ -1,10 +1,8 @@
 package history
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"unhang/internal/chunk"
@@ -15,67 +13,88 @@ import (
 // A timeline's marks are 32 bits wide.
 const mostOperations = 1 << 29
 
-// Source is what a History is read from.
+// Source is what a History or its windows are read from.
 type Source struct {
 	Definitions Definitions
-	// Start is the state at the journal's first event. It has every rank of the job.
+	// Start is the state before each rank's first block. It has every rank of the job.
 	Start State
+	// Resumed is true if the journal has blocks before these.
+	Resumed bool
 	// Operations has the number of each rank's, if known. Lists that grow need half as much again, and leave gaps.
 	Operations map[int]int64
-	// EachBlock visits the journal, each rank's blocks in order, until visit returns false.
-	EachBlock func(visit func(rank int, block *journal.Block) bool) error
+	// Blocks has the number of each rank's, and ReadBlock decodes one of them.
+	Blocks    []int
+	ReadBlock func(rank, i int, into *journal.Block) error
 	// Unsettled returns the wildcard receives whose match a rank had not reported when the job was cut short.
 	Unsettled func(rank int) []Event
 }
 
 // Read takes in a whole journal and matches its messages.
 func Read(source Source) (*History, error) {
-	ranks := len(source.Start.Ranks)
-	h := &History{Definitions: source.Definitions, Ranks: make([]RankHistory, ranks), start: source.Start}
-	readers := make([]rankReader, ranks)
+	h, readers := open(source)
+	var block journal.Block
 	for rank := range readers {
-		room := min(source.Operations[rank], mostOperations) + int64(len(h.start.Ranks[rank].Pending))
-		h.Ranks[rank].Operations = make([]Operation, 0, room)
-		h.Ranks[rank].Timeline = make([]Mark, 0, 2*room)
-		readers[rank] = newRankReader(&h.Ranks[rank], h.start.Ranks[rank])
+		reader := &readers[rank]
+		room := int(min(source.Operations[rank], mostOperations))
+		reader.Operations = slices.Grow(reader.Operations, room)
+		reader.Timeline = slices.Grow(reader.Timeline, 2*room)
+		for i := range source.Blocks[rank] {
+			if err := source.ReadBlock(rank, i, &block); err != nil {
+				return nil, err
+			}
+			if err := reader.add(&block, len(readers)); err != nil {
+				return nil, err
+			}
+		}
+		reader.finish(source.Unsettled(rank), len(readers))
 	}
-	var readErr error
-	err := source.EachBlock(func(rank int, block *journal.Block) bool {
-		readErr = readers[rank].add(block, ranks)
-		return readErr == nil
-	})
-	if err = cmp.Or(err, readErr); err != nil {
-		return nil, err
-	}
-	for rank := range readers {
-		readers[rank].finish()
-		readers[rank].addInferredMatches(source.Unsettled(rank), ranks)
-	}
-	h.match()
-	h.numberCollectives()
-	h.deriveClocks()
-	h.precedence, h.inboxes = sync.OnceValue(h.buildPrecedence), sync.OnceValue(h.findInboxes)
-	for rank := range h.Ranks {
-		h.Ranks[rank].contest = sync.OnceValue(func() *Contest { return h.NewContest(rank) })
-	}
+	h.link()
 	return h, nil
+}
+
+// open returns a history with nothing but the source's start, and the readers that add to it.
+func open(source Source) (*History, []rankReader) {
+	start := &source.Start
+	h := &History{Definitions: source.Definitions, Ranks: make([]RankHistory, len(start.Ranks)), backlog: map[journal.Channel]int64{}}
+	readers := make([]rankReader, len(start.Ranks))
+	for rank := range readers {
+		readers[rank] = newRankReader(&h.Ranks[rank], start.Ranks[rank])
+		readers[rank].forgot = source.Resumed // a state is bounded too
+	}
+	for _, backlog := range start.Channels {
+		h.backlog[backlog.Channel] = backlog.Count
+	}
+	for _, series := range start.Collectives {
+		for rank, entered := range series.Entered {
+			h.Ranks[rank].entered[series.Comm] = entered
+		}
+	}
+	return h, readers
 }
 
 // rankReader builds one RankHistory from events.
 type rankReader struct {
 	*RankHistory
-	carried  []Event // pending at the journal's start; they come first in Operations
-	base     uint64  // the number of the last operation before the journal's start
-	inside   map[uint32][]int32
-	returned int             // receives whose call has returned
-	probeOf  map[int32]int32 // for a matched receive
+	begun    uint64 // the number of the latest operation
+	numbers  numbering
+	inside   map[uint32][]int32 // by thread, the calls that have not returned; -1 for one that was forgotten
+	returned int                // receives whose call has returned
+	probeOf  map[int32]int32    // for a matched receive
+
+	// Only for windows.
+	forgot    bool           // an operation was dropped while it was pending
+	claimants map[int32]bool // the carried receives that stood in line for a send
+	surprised bool           // an event has contradicted an earlier window
 }
 
 func newRankReader(r *RankHistory, start RankState) rankReader {
-	r.Skipped, r.outOfOrder = start.Receives, sync.OnceValue(r.findOutOfOrder)
-	reader := rankReader{RankHistory: r, carried: start.Pending, base: start.Operations, inside: map[uint32][]int32{}, probeOf: map[int32]int32{}}
+	r.Skipped = start.Receives
+	r.opening = opening{inherited: int32(len(start.Pending)), entered: map[CommID]uint64{}}
+	r.goesOn = true
+	reader := rankReader{RankHistory: r, begun: start.Operations, inside: map[uint32][]int32{}, probeOf: map[int32]int32{}}
 	for i := range start.Pending {
-		reader.begin(&start.Pending[i].Shape, start.Pending[i].Time)
+		pending := &start.Pending[i]
+		reader.numbers.add(reader.begin(&pending.Shape, pending.Time), pending.Operation)
 	}
 	return reader
 }
@@ -94,21 +113,14 @@ func (r *rankReader) begin(shape *Shape, now time.Duration) int32 {
 }
 
 // find returns the place of the operation that began back operations ago, or -1.
-func (r *rankReader) find(back uint64) int32 {
-	inJournal := uint64(len(r.Operations) - len(r.carried))
-	if back-1 < inJournal {
-		return int32(uint64(len(r.Operations)) - back)
-	}
-	number := r.base + inJournal - back + 1
-	return int32(slices.IndexFunc(r.carried, func(event Event) bool { return event.Operation == number }))
-}
+func (r *rankReader) find(back uint64) int32 { return r.numbers.index(r.begun - back + 1) }
 
 func (r *rankReader) add(block *journal.Block, ranks int) error {
 	if len(r.Operations) > mostOperations {
 		return fmt.Errorf("a rank's journal has more than %d operations; record with a smaller --journal-limit", mostOperations)
 	}
-	if block.Operations != r.base+uint64(len(r.Operations)-len(r.carried)) || slices.ContainsFunc(block.Shapes, func(s Shape) bool { return int(s.Peer) >= ranks }) {
-		return fmt.Errorf("%w: a part of the journal is missing or belongs to another job", chunk.ErrDamaged)
+	if err := r.checkNext(block, ranks); err != nil {
+		return err
 	}
 	shapes := slices.Clone(block.Shapes)
 	for i, symbol := range block.Sequence {
@@ -117,10 +129,20 @@ func (r *rankReader) add(block *journal.Block, ranks int) error {
 	return nil
 }
 
+// checkNext fails unless a block follows on the events so far.
+func (r *rankReader) checkNext(block *journal.Block, ranks int) error {
+	if block.Operations != r.begun || slices.ContainsFunc(block.Shapes, func(s Shape) bool { return int(s.Peer) >= ranks }) {
+		return fmt.Errorf("%w: a part of the journal is missing or belongs to another job", chunk.ErrDamaged)
+	}
+	return nil
+}
+
 func (r *rankReader) addEvent(shape *Shape, now time.Duration) {
 	switch shape.Kind {
 	case journal.Enter, journal.Post:
 		index := r.begin(shape, now)
+		r.begun++
+		r.numbers.add(index, r.begun)
 		if shape.Call.Kind() == mpi.MatchedReceive && shape.Back > 0 {
 			r.probeOf[index] = r.find(shape.Back)
 		}
@@ -131,13 +153,34 @@ func (r *rankReader) addEvent(shape *Shape, now time.Duration) {
 	case journal.Match, journal.Done:
 		if index := r.find(shape.Back); index >= 0 {
 			r.settle(index, shape, now)
+		} else if r.forgot && shape.Back > 0 {
+			r.settleForgotten(shape, now)
 		}
 	}
 	if calls := r.inside[shape.Thread]; shape.Has(journal.Returns) {
 		if len(calls) > 0 {
-			r.Operations[calls[len(calls)-1]].Ended, r.inside[shape.Thread] = now, calls[:len(calls)-1]
+			r.leave(shape.Thread, now)
 		}
 		r.markReturned()
+	}
+}
+
+func (r *rankReader) leave(thread uint32, now time.Duration) {
+	calls := r.inside[thread]
+	if call := calls[len(calls)-1]; call >= 0 {
+		r.Operations[call].Ended = now
+	}
+	r.inside[thread] = calls[:len(calls)-1]
+}
+
+// settleForgotten keeps the numbers of receives right: one that was forgotten begins where it completes.
+func (r *rankReader) settleForgotten(shape *Shape, now time.Duration) {
+	r.surprised = true
+	if shape.Receives() {
+		posted := *shape
+		posted.Kind = journal.Post
+		posted.Flags |= journal.Takes // it has had its turn in the channel
+		r.settle(r.begin(&posted, now), shape, now)
 	}
 }
 
@@ -145,6 +188,10 @@ func (r *rankReader) settle(index int32, shape *Shape, now time.Duration) {
 	operation := &r.Operations[index]
 	if operation.End >= 0 && shape.Receives() != operation.Result.Receives() {
 		return // only in a damaged journal; the timeline and the list of receives must agree
+	}
+	if operation.Begin < r.from && shape.Has(journal.Cancelled|journal.Failed) {
+		wasCounted := operation.Sends() || r.claimants[index] || shape.RefusesCollective()
+		r.surprised = r.surprised || wasCounted
 	}
 	kind := operation.Posted.Call.Kind()
 	// A call that blocks competes from when it gets its message. Only with threads is that not when it began.
@@ -177,12 +224,11 @@ func (r *rankReader) markReturned() {
 
 // addInferredMatches takes from the job's last moment what wildcards matched while their rank could not look.
 func (r *rankReader) addInferredMatches(unsettled []Event, ranks int) {
-	last := r.base + uint64(len(r.Operations)-len(r.carried))
 	for _, receive := range unsettled {
-		if !receive.Inferred || receive.Operation == 0 || receive.Operation > last || int(receive.Peer) >= ranks {
+		if !receive.Inferred || receive.Operation == 0 || receive.Operation > r.begun || int(receive.Peer) >= ranks {
 			continue
 		}
-		if index := r.find(last - receive.Operation + 1); index >= 0 && r.Operations[index].Result == nil {
+		if index := r.numbers.index(receive.Operation); index >= 0 && r.Operations[index].Result == nil {
 			receive.Kind, r.Operations[index].Result = journal.Match, &receive.Shape
 			if !receive.Call.Is(mpi.Nonblocking) {
 				r.takers = append(r.takers, index)
@@ -191,9 +237,16 @@ func (r *rankReader) addInferredMatches(unsettled []Event, ranks int) {
 	}
 }
 
-// A call that never returned has not handed its receives to the program at any place.
-func (r *rankReader) finish() {
-	for ; r.returned < len(r.receives); r.returned++ {
-		r.receives[r.returned].returned = int32(len(r.Timeline)) + 1
+// finish follows the rank's last event.
+func (r *rankReader) finish(unsettled []Event, ranks int) {
+	r.goesOn = false
+	r.markUnreturned()
+	r.addInferredMatches(unsettled, ranks)
+}
+
+// A call that has not returned has not handed its receives to the program at any place.
+func (r *rankReader) markUnreturned() {
+	for i := r.returned; i < len(r.receives); i++ {
+		r.receives[i].returned = int32(len(r.Timeline)) + 1
 	}
 }

@@ -1,4 +1,4 @@
-// Package history holds a job's journal in memory. It ties each receive to its send,
+// Package history holds a job's journal in memory, whole or a window at a time. It ties each receive to its send,
 // says what happened before what, and finds the messages that a wildcard could have matched instead.
 package history
 

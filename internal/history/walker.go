@@ -22,7 +22,12 @@ type Walker struct {
 // NewWalker returns a walker at the start of timelines with these lengths. It calls step for each mark. That returns true
 // to pass the mark, or else the false that it got from WaitFor or WaitForAll. It is then called for the same mark again later.
 func NewWalker(lengths []int32, step func(at Place) bool) *Walker {
-	w := &Walker{step: step, lengths: lengths, passed: make([]int32, len(lengths)), waiters: make([]waiters, len(lengths))}
+	return NewWalkerFrom(make([]int32, len(lengths)), lengths, step)
+}
+
+// NewWalkerFrom is NewWalker for ranks that have passed so many marks already, such as those before a window's own.
+func NewWalkerFrom(passed, lengths []int32, step func(at Place) bool) *Walker {
+	w := &Walker{step: step, lengths: lengths, passed: slices.Clone(passed), waiters: make([]waiters, len(lengths))}
 	for rank := range int32(len(lengths)) {
 		w.ready = append(w.ready, rank)
 	}
@@ -68,6 +73,9 @@ func (w *Walker) Skip(rank int32) {
 
 // At returns the mark that a rank passes next.
 func (w *Walker) At(rank int32) Place { return Place{rank, w.passed[rank]} }
+
+// Passed returns how many marks each rank has passed.
+func (w *Walker) Passed() []int32 { return slices.Clone(w.passed) }
 
 // HasEnded reports whether a rank has passed all its marks.
 func (w *Walker) HasEnded(rank int32) bool { return w.passed[rank] == w.lengths[rank] }

@@ -21,6 +21,8 @@ import (
 const (
 	blockChunk = iota
 	stateChunk // the state before the segment's first block
+	// checkpointChunk is the state after the blocks so far. Its Rank tells the hosts apart in a saved file.
+	checkpointChunk
 )
 
 // Job is one launch of MPI within a session. Its methods are safe for concurrent use.
@@ -36,6 +38,10 @@ type Job struct {
 	history     func() (*history.History, error)
 	hasHistory  atomic.Bool
 	extent      func() (extent, error)
+	index       func() (*journalIndex, error)
+	receives    func() ([]ReceiveRange, error)
+	limits      history.Limits
+	seeker      seeker
 }
 
 // ErrNoJournal is the error of whatever needs the journal, in a job that has none.
@@ -55,6 +61,8 @@ func openJob(s *Session, number int) (*Job, error) {
 	j.definitions = sync.OnceValues(j.readDefinitions)
 	j.history = sync.OnceValues(j.readHistoryIfItFits)
 	j.extent = sync.OnceValues(j.measureExtent)
+	j.index = sync.OnceValues(j.readIndex)
+	j.receives = sync.OnceValues(j.countReceives)
 	return j, j.findShares()
 }
 

@@ -86,6 +86,8 @@ type JobWriter struct {
 	segments        []int64 // sizes of those on disk, oldest first
 	stateSize       int64   // of the state that starts the last segment
 	firstSegment    int
+	events          int // in the blocks since the last checkpoint
+	checkpointItems int // in the last checkpoint
 	encoder         journal.Encoder
 	payload, framed []byte
 }
@@ -140,6 +142,7 @@ func (w *JobWriter) AppendDefinitions(sites []record.Site, comms []*journal.Comm
 
 // AppendBlock adds to a rank's journal.
 func (w *JobWriter) AppendBlock(rank int, block *journal.Block) error {
+	w.events += len(block.Sequence)
 	w.payload = w.encoder.Append(w.payload[:0], block, cdc.Fast)
 	w.framed = chunk.Append(w.framed[:0], chunk.Key{Kind: blockChunk, Rank: uint32(rank)}, w.payload)
 	return w.appendToSegment(w.framed)

@@ -114,12 +114,10 @@ func (p packer) journal(job *Job) error {
 			_, err = w.Write(state)
 		}
 	}
-	for _, share := range job.shares {
+	for i, share := range job.shares {
 		segments, openErr := share.segments()
 		if err = cmp.Or(err, openErr); err == nil {
-			file := chunk.Concat(segments...)
-			file.Entries = slices.DeleteFunc(slices.Clone(file.Entries), func(entry chunk.Entry) bool { return entry.Kind != blockChunk })
-			err = writeChunks(w, file)
+			err = writeChunks(w, job.savedChunks(i, chunk.Concat(segments...)))
 		}
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"unhang/internal/record"
 )
@@ -27,6 +28,7 @@ type Session struct {
 
 	storage *storage
 	sources func() record.Sources
+	pass    atomic.Pointer[float64] // how far the latest pass over a journal has got; nil while there is none
 }
 
 // Open opens a session directory or a saved file. It reads only the manifest and the list of jobs.
@@ -123,6 +125,14 @@ func (s *Session) Close() { s.storage.close() }
 
 // BytesRead says how much of the record has been read so far, counting each pass over it. It is safe for concurrent use.
 func (s *Session) BytesRead() int64 { return s.storage.bytesRead.Load() }
+
+// PassDone says which part of a journal the pass that is under way has read, if there is one. It is safe for concurrent use.
+func (s *Session) PassDone() (part float64, underWay bool) {
+	if done := s.pass.Load(); done != nil {
+		return *done, true
+	}
+	return 0, false
+}
 
 // View returns the user's place, as the TUI stored it, or nil.
 func (s *Session) View() (view json.RawMessage) {

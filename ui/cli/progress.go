@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -16,8 +17,15 @@ func showProgress(s *session.Session, doing string) (done func()) {
 		return func() {}
 	}
 	return repeatUntilDone(2*time.Second, func(elapsed time.Duration) {
-		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), wording.Size(store.SessionOf(s).BytesRead()))
+		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), amountRead(store.SessionOf(s)))
 	})
+}
+
+func amountRead(s *store.Session) string {
+	if part, underWay := s.PassDone(); underWay {
+		return fmt.Sprintf("%.0f%% of the journal", 100*part)
+	}
+	return wording.Size(s.BytesRead())
 }
 
 func withProgress[Result any](s *session.Session, doing string, work func() (Result, error)) (Result, error) {
