@@ -15,7 +15,7 @@ const payload = "PAYLOAD(buffer, count, type)"
 func (w wrapper) body() []string {
 	lines := w.statements()
 	for i := range lines {
-		lines[i] = strings.ReplaceAll(lines[i], "REAL", w.real())
+		lines[i] = strings.NewReplacer("REAL", w.real(), "return ", "return call->error = ").Replace(lines[i])
 	}
 	return lines
 }
@@ -111,16 +111,16 @@ func (w wrapper) exchange() []string {
 }
 
 func (w wrapper) completion() []string {
-	shape, handles := "ALL", "(MPI_Request *)requests"
+	extent, handles := "ALL", "(MPI_Request *)requests"
 	switch {
 	case w.has("request"):
-		shape, handles = "ONE", "request"
+		extent, handles = "ONE", "request"
 	case w.has("handle"):
-		shape, handles = "ONE", "&handle"
+		extent, handles = "ONE", "&handle"
 	case w.has("index"):
-		shape = "ANY"
+		extent = "ANY"
 	case w.has("indices"):
-		shape = "SOME"
+		extent = "SOME"
 	}
 	manner := "WAITS"
 	if w.is(mpi.Peeks) {
@@ -129,7 +129,7 @@ func (w wrapper) completion() []string {
 		manner = "TESTS"
 	}
 	return []string{fmt.Sprintf("return complete(call, %s, %s, %s, %s, %s, %s, %s, status);",
-		shape, manner, w.either("n", "1"), handles, w.either("flag", "NULL"), w.either("finished", "NULL"), w.either("index", "indices", "NULL"))}
+		extent, manner, w.either("n", "1"), handles, w.either("flag", "NULL"), w.either("finished", "NULL"), w.either("index", "indices", "NULL"))}
 }
 
 func (w wrapper) flagPoll() []string {
@@ -154,8 +154,11 @@ func (w wrapper) persistentMessage() []string {
 	return []string{
 		fmt.Sprintf("struct operation operation = point_to_point(call, %s, %s, peer, tag, comm);", role, size),
 		fmt.Sprintf("operation.no_status = %t;", w.has("partitions")),
-		"enter_call(call, operation.comm, 0, 0);",
-		"return made_persistent(operation, CALL_" + w.Twin + ", comm, REAL, request);",
+		"struct arguments arguments = *operation.arguments;",
+		"uint32_t number = number_request(&arguments);",
+		"operation.arguments = &arguments;",
+		"enter_making(call, operation);",
+		"return made_persistent(operation, number, CALL_" + w.Twin + ", comm, REAL, request);",
 	}
 }
 
@@ -202,6 +205,7 @@ func (w wrapper) size() string {
 // journaled is the body of every call that replay leaves as it is, but for the order of atomics.
 func (w wrapper) journaled() []string {
 	lines := append(w.before(), fmt.Sprintf("struct operation operation = plain_operation(call, %s, %s, %s);", w.comm(), w.either("peer", "root", "-1"), w.size()))
+	lines = append(lines, w.arguments()...)
 	if !w.is(mpi.Nonblocking) {
 		lines = append(lines, "enter_blocking(call, &operation);")
 	}
@@ -209,7 +213,14 @@ func (w wrapper) journaled() []string {
 	if w.is(mpi.Writes) {
 		lines = append(lines, "count_file_write();")
 	}
-	flags := "FLAG_RETURNS"
+	flags, results := "FLAG_RETURNS", "NULL"
+	if w.makesHandle() {
+		lines = append(lines, "struct arguments results;", "add_number(no_arguments(&results), ARGUMENT_MADE, made_number);")
+		results = "&results"
+	}
+	if w.makesHandle() && w.is(mpi.Nonblocking) {
+		lines = append(lines, "operation.arguments = &results;")
+	}
 	switch {
 	case w.is(mpi.Nonblocking) && w.movesBlocks():
 		return append(lines, "return started_collective(call, &operation, contents, error, request);")
@@ -223,7 +234,7 @@ func (w wrapper) journaled() []string {
 	case w.Kind != mpi.OneSided && w.Kind != mpi.FileAccess:
 		flags += " | FLAG_IDLE"
 	}
-	return append(lines, "return finish(call, &operation, error, NULL, "+flags+");")
+	return append(lines, fmt.Sprintf("return finish_with(call, &operation, error, (struct ending){EVENT_DONE, .flags = %s, .results = %s});", flags, results))
 }
 
 func (w wrapper) before() []string {
@@ -238,6 +249,11 @@ func (w wrapper) before() []string {
 		return []string{"if (!may_touch_file(name, " + w.either("mode", "MPI_MODE_WRONLY") + ")) return MPI_ERR_ACCESS;"}
 	}
 	return nil
+}
+
+// makesHandle reports whether the call makes a communicator, window or file. Its number is then left in made_number.
+func (w wrapper) makesHandle() bool {
+	return slices.ContainsFunc([]string{"duplicate", "made", "joined", "outside", "made_window", "opened"}, w.has)
 }
 
 // making makes the call, leaves its result in error, and keeps the tables of handles true.
@@ -256,20 +272,20 @@ func (w wrapper) making() []string {
 	case w.is(mpi.Persistent):
 		// Its starts match each other, in whatever order they are made among other collectives.
 		return []string{call, "struct operation each = operation;", `if (!error) each.comm = derive_comm(call, operation.comm, "");`,
-			"made_persistent(each, CALL_" + w.Twin + ", comm, error, request);"}
+			"made_persistent(each, number, CALL_" + w.Twin + ", comm, error, request);"}
 	case w.has("duplicate"):
-		return []string{call, `if (!error) remember(&comms, KEY(*duplicate), derive_comm(call, operation.comm, ""));`}
+		return []string{call, `uint32_t made_number = error ? 0 : derive_comm(call, operation.comm, "");`, "if (!error) remember(&comms, KEY(*duplicate), made_number);"}
 	case w.has("group"):
-		return []string{call, "if (!error && *made != MPI_COMM_NULL) remember(&comms, KEY(*made), operation.comm);"}
+		return []string{call, "uint32_t made_number = error || *made == MPI_COMM_NULL ? 0 : operation.comm;", "if (made_number) remember(&comms, KEY(*made), made_number);"}
 	case w.has("made"):
-		return []string{call, "if (!error) define_comm(call, *made, operation.comm, 0);"}
+		return []string{call, "uint32_t made_number = error ? 0 : define_comm(call, *made, operation.comm, 0);"}
 	case w.has("joined"), w.has("outside"):
 		// Each side has another parent, so the members alone must identify it.
-		return []string{call, "if (!error) define_comm(call, *" + w.either("joined", "outside") + ", 0, 0);"}
+		return []string{call, "uint32_t made_number = error ? 0 : define_comm(call, *" + w.either("joined", "outside") + ", 0, 0);"}
 	case w.has("made_window"):
-		return []string{call, "if (!error) made_a_window(call, operation.comm, comm, *made_window);"}
+		return []string{call, "uint32_t made_number = error ? 0 : made_a_window(call, operation.comm, comm, *made_window);"}
 	case w.has("opened"):
-		return []string{call, "if (!error) remember(&files, KEY(*opened), derive_comm(call, operation.comm, name));"}
+		return []string{call, "uint32_t made_number = error ? 0 : derive_comm(call, operation.comm, name);", "if (!error) remember(&files, KEY(*opened), made_number);"}
 	case w.has("freed"):
 		return []string{"int error = free_comm(freed, real." + w.Name + ");"}
 	case w.has("freed_window"):

@@ -29,7 +29,7 @@ var source embed.FS
 
 // The generator is part of what a cached library was built from.
 //
-//go:embed generate.go bodies.go build.go checksums.go accesses.go staging.go
+//go:embed generate.go arguments.go bodies.go build.go checksums.go accesses.go staging.go
 var generator embed.FS
 
 // Builder compiles the shim's libraries and keeps them for later runs.
@@ -43,7 +43,7 @@ type Builder struct {
 
 const buildLimit = 5 * time.Minute
 
-var commonFlags = []string{"-std=gnu11", "-O2", "-g1", "-fPIC", "-fvisibility=hidden", "-fexceptions", "-fno-optimize-sibling-calls", "-fno-delete-null-pointer-checks", "-Wno-nonnull-compare"}
+var commonFlags = []string{"-std=gnu11", "-O2", "-g1", "-fPIC", "-fvisibility=hidden", "-fexceptions", "-fno-plt", "-fno-tree-vectorize", "-fno-optimize-sibling-calls", "-fno-delete-null-pointer-checks", "-Wno-nonnull-compare"}
 
 var sourceHash = sync.OnceValue(func() []byte {
 	hash := sha256.New()
@@ -57,7 +57,7 @@ var sourceHash = sync.OnceValue(func() []byte {
 	for call := range mpi.Calls() {
 		fmt.Fprint(hash, *call.Definition())
 	}
-	fmt.Fprint(hash, librariesHeader())
+	fmt.Fprint(hash, librariesHeader(), mpi.ErrorClasses)
 	return hash.Sum(nil)
 })
 

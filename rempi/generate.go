@@ -89,7 +89,8 @@ func callsHeader(wrappers []wrapper) string {
 	for call := range mpi.Calls() {
 		fmt.Fprintf(&text, "  CALL_%s = %d,\n", call.Definition().Name, call)
 	}
-	text.WriteString("};\n#define EACH_CALL(X)")
+	fmt.Fprintf(&text, "};\n#define EACH_ERROR_CLASS(X) X(%s)\n", strings.Join(mpi.ErrorClasses, ") X("))
+	text.WriteString("#define EACH_CALL(X)")
 	for _, w := range wrappers {
 		fmt.Fprintf(&text, " \\\n  X(%s)", w.symbol())
 	}
@@ -100,14 +101,21 @@ func callsHeader(wrappers []wrapper) string {
 	return text.String()
 }
 
-const wrapperTemplate = `
-static %sint unhang_MPI_%s(%s) {
-  struct call this_call;
-  if (%s || !begin_call(&this_call, CALL_%s, CALLER)) return %s;
-  __attribute__((cleanup(end_call))) struct call *call = &this_call;
-  %s
+// wrapperText is the C function for a call that is journaled.
+func (w wrapper) wrapperText(signature string) string {
+	lines := []string{"struct call this_call;", fmt.Sprintf("if (%s) return %s;", w.unrecorded(), w.real())}
+	if mistaken := w.mistaken(); mistaken != "" {
+		lines = append(lines, fmt.Sprintf("if (unlikely(%s)) return note_refusal(CALL_%s, CALLER, %s, %s, %s);",
+			mistaken, w.Name, w.either("count", "n", "0"), w.either("tag", "0"), w.real()))
+	}
+	if w.is(mpi.Polls) && (w.Kind == mpi.WaitsForAll || w.Kind == mpi.WaitsForAny) {
+		lines = append(lines, fmt.Sprintf("if (none_active(%s, %s)) return %s;", w.either("n", "1"), w.either("requests", "request", "&handle"), w.real()))
+	}
+	lines = append(lines,
+		fmt.Sprintf("if (!begin_call(&this_call, CALL_%s, CALLER)) return %s;", w.Name, w.real()),
+		"__attribute__((cleanup(end_call))) struct call *call = &this_call;")
+	return fmt.Sprintf("\nstatic %sint unhang_MPI_%s(%s) {\n  %s\n}\n", w.attributes(), w.symbol(), signature, strings.Join(append(lines, w.body()...), "\n  "))
 }
-`
 
 const wrapperLookup = `
 EXPORT void *unhang_wrapper(const char *name) {
@@ -135,19 +143,26 @@ func wrapperSource(wrappers []wrapper) string {
 			text.WriteString("\nstatic double unhang_MPI_Wtime(void) { return read_wtime(CALLER); }\n")
 		case "Comm_create_errhandler":
 			fmt.Fprintf(&text, "\nstatic int unhang_MPI_%s(%s) {\n  mpi.user_handlers = true;\n  return %s;\n}\n", w.Name, signature, w.real())
+		case "Type_free":
+			fmt.Fprintf(&text, "\nstatic int unhang_MPI_%s(%s) {\n  if (freed_type) forget_datatype(*freed_type);\n  return %s;\n}\n", w.Name, signature, w.real())
 		default:
-			fmt.Fprintf(&text, wrapperTemplate, w.attributes(), w.symbol(), signature, w.unfit(), w.Name, w.real(), strings.Join(w.body(), "\n  "))
+			text.WriteString(w.wrapperText(signature))
 		}
 	}
 	return text.String() + wrapperLookup
 }
 
-// unfit is the condition under which MPI gets the call untouched, and reports the mistake in its own way.
-func (w wrapper) unfit() string {
-	conditions := []string{"!mpi.users"}
+// unrecorded is the condition under which there is no record for the call to be in.
+func (w wrapper) unrecorded() string {
 	if w.Kind == mpi.Start {
 		return "false"
 	}
+	return "!mpi.users"
+}
+
+// mistaken is the condition under which MPI gets the call untouched, and reports the mistake in its own way. It may be empty.
+func (w wrapper) mistaken() string {
+	var conditions []string
 	for _, name := range w.names {
 		switch name {
 		case "comm":
@@ -165,9 +180,6 @@ func (w wrapper) unfit() string {
 		// After a handler of the program's has run, MPICH 5 reports success for a call that did nothing.
 		conditions = append(conditions, fmt.Sprintf("(mpi.user_handlers && !(is_plausible(%s, %s, tag) && is_source(peer, comm)))", w.either("count", "0"), w.either("type", "MPI_BYTE")))
 	}
-	if w.is(mpi.Polls) && (w.Kind == mpi.WaitsForAll || w.Kind == mpi.WaitsForAny) {
-		conditions = append(conditions, fmt.Sprintf("none_active(%s, %s)", w.either("n", "1"), w.either("requests", "request", "&handle")))
-	}
 	if w.has("source") {
 		conditions = append(conditions, "!is_source(source, comm)")
 	}
@@ -179,10 +191,11 @@ func (w wrapper) unfit() string {
 
 // attributes spares the compiler the hundreds of calls that are slow anyway: the user waits for this build.
 func (w wrapper) attributes() string {
-	if slices.Contains([]string{"Send", "Recv", "Isend", "Irecv"}, w.symbol()) {
+	if slices.Contains([]string{"Send", "Recv", "Isend", "Irecv", "Wait"}, w.symbol()) {
 		return "__attribute__((flatten)) "
 	}
-	if w.suffix == "" && w.Kind >= mpi.Send && w.Kind <= mpi.WaitsForAny {
+	isFrequent := w.Kind >= mpi.Send && w.Kind <= mpi.WaitsForAny || slices.Contains([]string{"Allreduce", "Bcast", "Barrier"}, w.Name)
+	if w.suffix == "" && isFrequent {
 		return ""
 	}
 	return "UNOPTIMIZED "

@@ -11,8 +11,8 @@ import (
 
 // The sizes and layout of shim/shared.h, which says who writes each field.
 const (
-	sharedVersion = 1
-	RingEvents    = 1 << 15
+	sharedVersion = 2
+	RingWords     = 1 << 19
 	ThreadSlots   = 128
 	Lanes         = 6
 	laneChoices   = 1 << 14
@@ -20,8 +20,6 @@ const (
 	previewBytes  = 128
 	turnstiles    = 4096
 	delayPlaces   = 256
-	dataOffset    = 8
-	dataBytes     = 56
 )
 
 // What Shared.Dying holds when the cause is no signal.
@@ -29,42 +27,6 @@ const (
 	DyingOfExit  = 254 // the program exits without MPI_Finalize
 	DyingOfAbort = 255
 )
-
-// The kinds of event that never reach the journal. Those below them are the journal's own.
-const (
-	EventChoice = iota + 6
-	EventWaiting
-	EventAwaits
-	EventSite
-	EventComm
-	EventWarning
-	EventAccess
-	EventMiss
-	EventData
-)
-
-// Shape is the part of an event that repeats.
-type Shape struct {
-	Kind, Flags        uint8
-	Call               uint16
-	Site, Comm, Thread uint32
-	Peer, Tag          int32
-	Bytes              int64
-	Back               uint64
-}
-
-// Event is one entry of a rank's ring.
-type Event struct {
-	Shape
-	Ticks             uint64
-	Posting           uint64
-	Poster, Undecided uint32
-}
-
-// Data returns the bytes that an EventData carries.
-func (e *Event) Data() []byte {
-	return (*[dataOffset + dataBytes]byte)(unsafe.Pointer(e))[dataOffset:][:min(e.Call, dataBytes)]
-}
 
 // Choice is one entry of a lane.
 type Choice struct {
@@ -114,7 +76,8 @@ type Shared struct {
 	Wake, Hurry, Unhold, Sampled          atomic.Uint32
 	CallPaths, TraceIO                    uint32
 	Tail, Heartbeat                       atomic.Uint64
-	_                                     [48]byte
+	TicksPerMicrosecond                   uint64
+	_                                     [40]byte
 
 	Head                                 atomic.Uint64
 	_                                    [56]byte
@@ -126,7 +89,7 @@ type Shared struct {
 	Delays   Delays
 	Slots    [ThreadSlots]ThreadSlot
 	Previews [previews]Preview
-	Ring     [RingEvents]Event
+	Ring     [RingWords]uint32
 }
 
 // Turnstile orders the locks and atomics that are aimed at one rank.

@@ -26,12 +26,39 @@ type Event = journal.Event
 //	Peer int32     a rank, PeerAny, PeerNone or PeerOutside
 //	Tag int32      or TagAny
 //	Bytes int64
+//	Count int64    of elements, where an operation begins
+//	Arguments PackedArguments
+//	Error ErrorClass  with which the call or operation ended
 //
+//	Name() Call      the call as the program wrote it: MPI_Sendrecv, where Call is MPI_Send for one half of it
 //	Has(Flags) bool  any of the flags is set
 //	Begins() bool    it begins an operation
 //	Sends() bool     it puts a message on its way
 //	Receives() bool  it completes a receive
 type Shape = journal.Shape
+
+// PackedArguments are those of a call that have no field in a [Shape]. A session of format 1 has none.
+//
+//	Unpack() Arguments
+type PackedArguments = journal.PackedArguments
+
+// Arguments are a call's types, operator and lists. Each is empty where the call has none, or MPI ignores it on that rank.
+//
+//	Type string                    its signature, such as "MPI_INT" or "2*(MPI_INT, 3*MPI_DOUBLE)"
+//	Counts, Displacements []int64  for each block that a v or w collective sends
+//	Types []string
+//	ReceiveCount, ReceiveType, ReceiveCounts, ReceiveDisplacements, ReceiveTypes
+//	                               the same for what a collective receives, or a one-sided call's target
+//	Operator string                such as "MPI_SUM", or "user-defined"
+//	Group []int64                  the ranks of MPI_Win_post or MPI_Win_start
+//	Request int64                  numbers a rank's persistent requests
+//	Made CommID                    on the event that completes the making of a communicator, window or file
+type Arguments = journal.Arguments
+
+// ErrorClass is the class of an error that MPI returned. The zero value is none.
+//
+//	String() string  "MPI_ERR_TRUNCATE"
+type ErrorClass = mpi.ErrorClass
 
 // EventKind says what an event reports. An operation is a call, or a send or receive that a call posted.
 // EventEnter and EventPost each begin one.
@@ -39,12 +66,13 @@ type EventKind = journal.Kind
 
 // The kinds of event.
 const (
-	EventEnter EventKind = journal.Enter // the program made a call
-	EventPost  EventKind = journal.Post  // the current call began one more operation
-	EventMatch EventKind = journal.Match // a receive has its message, and has not completed
-	EventDone  EventKind = journal.Done  // an operation completed
-	EventLeave EventKind = journal.Leave // the current call returned
-	EventSum   EventKind = journal.Sum   // Bytes is the checksum of a send's payload, or of what a collective read or wrote
+	EventEnter  EventKind = journal.Enter  // the program made a call
+	EventPost   EventKind = journal.Post   // the current call began one more operation
+	EventMatch  EventKind = journal.Match  // a receive has its message, and has not completed
+	EventDone   EventKind = journal.Done   // an operation completed
+	EventLeave  EventKind = journal.Leave  // the current call returned
+	EventSum    EventKind = journal.Sum    // Bytes is the checksum of a send's payload, or of what a collective read or wrote
+	EventRefuse EventKind = journal.Refuse // MPI returned an error for a call whose arguments make no operation
 )
 
 // Flags qualify an event. Test them with the method Has of a [Shape] or an [Event].

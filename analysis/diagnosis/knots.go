@@ -125,7 +125,7 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 	}
 	waiting := j.clauses(inside, 1)
 	if len(j.partiesOf(inside)) > 1 {
-		waiting = fmt.Sprintf("%s at several lines in one %s", subject(waitersOf(inside), "waits", "wait"), inside[0].operation.Call)
+		waiting = fmt.Sprintf("%s at several lines in one %s", subject(waitersOf(inside), "waits", "wait"), inside[0].operation.Name())
 	}
 	d.say("%s, which %s not entered.", waiting, subject(r.missing.ranks, "has", "have"))
 	d.say("Instead, %s.", j.clauses(elsewhere, 2))

@@ -89,7 +89,7 @@ func listed(clauses []string, limit int) string {
 
 // callAt is such as "MPI_Recv (ring.c:12)".
 func (j *job) callAt(call session.Shape) string {
-	return withSite(call.Call.String(), j.site(call.Site))
+	return withSite(call.Name().String(), j.site(call.Site))
 }
 
 // operationAt is such as "MPI_Recv (ring.c:12) from rank 3, tag 0".
@@ -97,7 +97,7 @@ func (j *job) operationAt(operation session.Shape) string {
 	if operation.Call.Kind() == mpi.Collective {
 		operation.Bytes = 0
 	}
-	return j.callAt(operation) + strings.TrimPrefix(j.Definitions.Describe(operation), operation.Call.String())
+	return j.callAt(operation) + strings.TrimPrefix(j.Definitions.Describe(operation), operation.Name().String())
 }
 
 // party is needs of the same call from the same lines.

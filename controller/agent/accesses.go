@@ -62,7 +62,7 @@ var recordKinds = map[uint16]access.Kind{
 	rempi.NoteWrite: access.Write, rempi.NoteTruncate: access.Truncate, rempi.NoteUnseen: access.Unseen, rempi.NoteSeek: access.Seek,
 }
 
-func (r *rank) takeAccess(event *rempi.Event, data []byte, _ reading) {
+func (r *rank) takeAccess(event *rempi.Event, data []byte) {
 	l, handle := &r.accesses, fileHandle{event.Peer, event.Comm}
 	if l.open == nil {
 		l.open, l.files, l.views, l.origins = map[fileHandle]*openFile{}, map[access.File]int32{}, map[viewKey]int32{}, map[uint32]int32{}

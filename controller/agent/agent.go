@@ -44,6 +44,7 @@ type agent struct {
 
 	orderEncoder order.Encoder
 	chunks       []byte
+	words        []uint32 // from a ring
 
 	busy                  int
 	ended                 bool

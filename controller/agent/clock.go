@@ -19,19 +19,32 @@ func newClock(sessionStart time.Time) clock {
 
 func (c clock) now() time.Duration { return c.offset + time.Since(c.start) }
 
-// reading is one simultaneous look at both clocks. Its times are in 2^-32 microseconds, but for whole.
+// instant is a time since the session began, in fractions of a microsecond. That is enough for 8 years.
+type instant = int64
+
+const (
+	instantShift          = 15
+	instantsInMicrosecond = 1 << instantShift
+)
+
+// reading is one simultaneous look at both clocks.
 type reading struct {
-	ticks                    uint64
-	whole, fraction, perTick int64
+	ticks   uint64
+	time    instant
+	perTick float64 // instants
 }
 
 func (c clock) read() reading {
+	const perNanosecond = instantsInMicrosecond / 1000.0
 	ticks, elapsed := rempi.Ticks(), time.Since(c.start)
-	now := c.offset + elapsed
-	return reading{ticks, now.Microseconds(), int64(now%time.Microsecond) << 32 / 1000, int64(float64(elapsed) / 1e3 * (1 << 32) / float64(max(ticks-c.startTicks, 1)))}
+	now := instant(float64(c.offset+elapsed) * perNanosecond)
+	return reading{ticks, now, float64(elapsed) * perNanosecond / float64(max(ticks-c.startTicks, 1))}
 }
 
-// at is right for events up to half an hour old.
-func (r reading) at(ticks uint64) int64 {
-	return min(r.whole, r.whole+(r.fraction-int64(r.ticks-ticks)*r.perTick)>>32)
+func (r reading) at(ticks uint64) instant {
+	return min(r.time, r.time-instant(float64(int64(r.ticks-ticks))*r.perTick))
 }
+
+func (r reading) ticksPerMicrosecond() uint64 { return max(1, uint64(instantsInMicrosecond/r.perTick)) }
+
+func durationOf(at instant) time.Duration { return time.Duration(at>>instantShift) * time.Microsecond }

@@ -56,7 +56,7 @@ func (j *job) group(data []byte) ([]int32, uint64) {
 // communicators from the same parent in the same order, so each counts to the same number.
 func (r *rank) defineComm(event *rempi.Event, data []byte) {
 	parent := r.comms[uint32(event.Bytes)]
-	comm := &session.Comm{Parent: parent.id, MadeBy: mpi.Call(event.Call), Site: r.siteOf(&event.Shape)}
+	comm := &session.Comm{Parent: parent.id, MadeBy: mpi.Call(event.Call), Site: r.siteOf(event)}
 	local, members := localComm{peers: parent.peers}, uint64(0)
 	if event.Peer < 0 {
 		comm.File = string(data)

@@ -105,6 +105,7 @@ func classify(part record.Part, size int) []class {
 	var key []byte
 	for i, number := range state.Numbers {
 		c := classes[i].moved(func(peer int32) int32 { return 1 + (peer-int32(number)+int32(size))%int32(size) }, latestOperation-state.Ranks[i].Operations)
+		c.eachEvent(func(event *session.Event) { event.Arguments = event.Arguments.Common() })
 		c.State.Counts, key = journal.Counts{Operations: latestOperation}, c.appendKey(key[:0])
 		sum := sha256.Sum256(key)
 		c.Key = [16]byte(sum[:])
@@ -219,6 +220,8 @@ func (c *class) appendKey(key []byte) []byte {
 	}
 	c.eachEvent(func(e *session.Event) {
 		add(uint64(e.Kind), uint64(e.Flags), uint64(e.Call), uint64(e.Thread), uint64(e.Site), uint64(e.Comm), uint64(e.Peer), uint64(e.Tag), uint64(e.Bytes), e.Back, e.Operation, e.Round)
+		add(uint64(e.Via), uint64(e.Error), uint64(e.Count), uint64(len(e.Arguments)))
+		key = append(key, e.Arguments...)
 	})
 	return key
 }

@@ -2,11 +2,8 @@ package agent
 
 import (
 	"slices"
-	"time"
-	"unsafe"
 
 	"unhang/internal/journal"
-	"unhang/internal/mpi"
 	"unhang/internal/order"
 	"unhang/rempi"
 )
@@ -15,73 +12,91 @@ import (
 // agent's hot path: on a full node, its time is taken from a rank.
 type recorder struct {
 	tail, droppedAt uint64
+	data            []byte // for the next shape or note
+	damaged         bool
+
+	shapeTable
+	timer eventTimer
 
 	block      journal.Block
 	folded     int // events of the block that the tracker has seen
 	operations uint64
-	lastTime   int64
-
-	// symbols parallels block.Shapes. Programs loop, so a symbol's successor is mostly the same as last time.
-	symbols  []symbol
-	byShape  map[rempi.Shape]uint16
-	previous uint16
 
 	choiceThread   *order.Thread
 	choiceIdentity uint32
-	data           []byte
 	earlyWarnings  []string
-}
-
-type symbol struct {
-	words         shapeWords
-	next          uint16
-	begins, calls bool
-	fingerprint   uint32
-	thread        *order.Thread
-}
-
-// shapeWords is a rempi.Shape in a form that compares without a function call.
-type shapeWords struct{ a, b, c, d, e uint64 }
-
-func wordsOf(shape *rempi.Shape) *shapeWords { return (*shapeWords)(unsafe.Pointer(shape)) }
-
-func (w *shapeWords) equals(other *shapeWords) bool {
-	return (w.a^other.a)|(w.b^other.b)|(w.c^other.c)|(w.d^other.d)|(w.e^other.e) == 0
 }
 
 func (r *rank) startBlock() {
 	r.block = journal.Block{Operations: r.operations, Shapes: r.block.Shapes[:0], Sequence: r.block.Sequence[:0], Times: r.block.Times[:0]}
-	r.symbols, r.previous, r.folded = r.symbols[:0], 0, 0
-	clear(r.byShape)
+	r.folded = 0
+	r.choiceThread = nil
+	r.unlistShapes()
 }
 
-// drain empties the ring and returns how many events it held.
+// drain empties the ring and returns how many words it held.
 func (r *rank) drain() uint64 {
 	head := r.shared.Head.Load()
 	count := head - r.tail
-	if count == 0 || count > rempi.RingEvents { // a wild write of the program's can hit the ring
+	if count == 0 || count > rempi.RingWords { // a wild write of the program's can hit the ring
 		return 0
 	}
 	if r.job != nil && r.job.closed {
 		r.tail = head
 	}
-	now, blockEvents := r.agent.clock.read(), r.blockEvents()
+	now := r.agent.clock.read()
 	for r.tail < head {
-		start := r.tail % rempi.RingEvents
-		events := r.shared.Ring[start:min(start+head-r.tail, rempi.RingEvents)]
-		if len(r.block.Sequence) >= blockEvents {
-			r.makeRoom()
-		}
-		taken := r.takeEvents(events[:min(len(events), blockEvents-len(r.block.Sequence))], now)
+		taken := r.takeRecords(r.wordsUpTo(head), now)
 		if taken == 0 {
-			r.takeNote(&events[0], now)
-			taken = 1
+			r.abandonRing(head)
 		}
 		r.tail += uint64(taken)
+		r.shared.Tail.Store(r.tail)
 	}
-	r.shared.Tail.Store(r.tail)
 	r.fold()
 	return count
+}
+
+// wordsUpTo copies the next of the ring's words, so that a record is in one piece and no longer changes.
+func (r *rank) wordsUpTo(head uint64) []uint32 {
+	const mostAtOnce = 1 << 12
+	start, count := r.tail%rempi.RingWords, min(head-r.tail, mostAtOnce)
+	ring := r.shared.Ring[:]
+	toEnd := min(count, rempi.RingWords-start)
+	words := append(r.agent.words[:0], ring[start:][:toEnd]...)
+	r.agent.words = append(words, ring[:count-toEnd]...)
+	return r.agent.words
+}
+
+// abandonRing ends the record of a rank whose ring holds what the shim never wrote.
+func (r *rank) abandonRing(head uint64) {
+	r.tail = head
+	r.shared.GaveUp.Store(1)
+	r.damaged = true
+	r.warn(&rempi.Event{}, "the program has overwritten the memory in which its calls are recorded, so it writes through a wild pointer; its record ends there")
+}
+
+// takeRecords returns how many of the words it has taken. It stops at one that begins no whole record.
+func (r *rank) takeRecords(words []uint32, now reading) (taken int) {
+	if r.damaged {
+		return len(words)
+	}
+	blockEvents := r.blockEvents()
+	for taken < len(words) {
+		if len(r.block.Sequence) >= blockEvents || r.argumentBytes > journal.FullArgumentBytes {
+			r.makeRoom()
+		}
+		rest := rempi.Record(words[taken:])
+		length := r.takeEvents(rest, blockEvents, now)
+		if length == 0 {
+			length = r.takeOther(rest, now)
+		}
+		if length == 0 {
+			break
+		}
+		taken += length
+	}
+	return taken
 }
 
 // makeRoom writes the order with each full block, so that its buffers stay small and are used again.
@@ -105,150 +120,110 @@ func (r *rank) blockEvents() int {
 	return int(min(max(r.agent.JournalLimit/shareOfLimit/int64(r.job.info.Ranks), fewest), journal.MaxEvents))
 }
 
-// takeEvents takes journal events and choices, up to the first event of another kind, and returns how many.
-func (r *rank) takeEvents(events []rempi.Event, now reading) int {
+// takeEvents takes events and choices until the block is full or another record comes. It returns how many words that was.
+func (r *rank) takeEvents(words []uint32, blockEvents int, now reading) (taken int) {
 	length := len(r.block.Sequence)
-	sequence, times := slices.Grow(r.block.Sequence, len(events))[:length+len(events)], slices.Grow(r.block.Times, len(events))[:length+len(events)]
-	symbols, previous, lastTime, operations := r.symbols, r.previous, r.lastTime, r.operations
-	var predicted uint16
-	if len(symbols) > 0 {
-		predicted = symbols[previous].next
-	}
-	taken := 0
-	for ; taken < len(events); taken++ {
-		event := &events[taken]
-		if event.Kind >= rempi.EventChoice {
-			if event.Kind > rempi.EventChoice {
-				break
-			}
-			r.takeChoice(event)
+	room := min(blockEvents-length, len(words))
+	sequence := slices.Grow(r.block.Sequence, room)[:length+room]
+	times := slices.Grow(r.block.Times, room)[:length+room]
+	untimed := length // the first event since the last stamp
+	for taken < len(words) && length < len(sequence) {
+		record := rempi.Record(words[taken:])
+		kind, number := record.Kind(), int(record.Number())
+		if kind == rempi.RecordChoice && record.Length() > 0 {
+			taken += r.takeChoice(record)
 			continue
 		}
-		if int(predicted) >= len(symbols) || !symbols[predicted].words.equals(wordsOf(&event.Shape)) {
-			predicted = r.symbolFor(&event.Shape)
-			symbols = r.symbols
-			symbols[previous].next = predicted
+		isEvent := kind == rempi.RecordEvent || kind == rempi.RecordTimedEvent && len(record) >= 3
+		if !isEvent || number >= len(r.shapes) || r.argumentBytes > journal.FullArgumentBytes {
+			break
 		}
-		s := &symbols[predicted]
-		previous, predicted, lastTime = predicted, s.next, max(lastTime, now.at(event.Ticks))
-		sequence[length], times[length] = previous, lastTime
+		shape := &r.shapes[number]
+		if shape.thread == nil {
+			r.list(shape, number)
+		}
+		if kind == rempi.RecordEvent {
+			run := record[:min(len(record), len(sequence)-length, shape.thread.CallsToCheck())]
+			run = run[:r.takeRun(run, sequence[length:], times[length:])]
+			r.changeMatches(run)
+			length, taken = length+len(run), taken+len(run)
+			continue
+		}
+		sequence[length] = shape.symbol
 		length++
-		if s.begins {
-			operations++
+		r.timer.stamp(times[untimed:length], &shape.usualGap, now.at(record.Ticks()))
+		untimed = length
+		r.operations += uint64(shape.begins)
+		if shape.calls {
+			shape.thread.Called(shape.fingerprint)
 		}
-		if s.calls {
-			s.thread.Called(s.fingerprint)
+		if shape.effect != 0 {
+			r.changeMatch(shape)
 		}
-		if event.Posting != 0 {
-			r.notePosting(event, s)
-		}
+		taken += 3
 	}
+	r.timer.estimate(times[untimed:length], now.time)
 	r.block.Sequence, r.block.Times = sequence[:length], times[:length]
-	r.previous, r.lastTime, r.operations = previous, lastTime, operations
 	return taken
 }
 
-func (r *rank) takeChoice(event *rempi.Event) {
-	if r.choiceThread == nil || r.choiceIdentity != event.Thread {
-		r.choiceThread, r.choiceIdentity = r.order.Thread(event.Thread), event.Thread
-	}
-	if event.Call < rempi.Lanes {
-		r.choiceThread.Add(order.Lane(event.Call), order.Choice{Value: event.Bytes, A: event.Peer, B: event.Tag})
-	}
-}
-
-func (r *rank) symbolFor(raw *rempi.Shape) uint16 {
-	index, found := r.byShape[*raw]
-	if !found {
-		shape := r.translate(raw)
-		index = uint16(len(r.symbols))
-		r.byShape[*raw] = index
-		r.block.Shapes = append(r.block.Shapes, shape)
-		r.symbols = append(r.symbols, symbol{
-			words: *wordsOf(raw), begins: shape.Begins(), calls: shape.Kind == journal.Enter,
-			fingerprint: uint32(fingerprint(&shape)), thread: r.order.Thread(shape.Thread),
-		})
-	}
-	return index
-}
-
-// translate replaces the rank's own numbers by those that all ranks share.
-func (r *rank) translate(raw *rempi.Shape) journal.Shape {
-	comm, flags := r.comms[raw.Comm], journal.Flags(raw.Flags)
-	switch mpi.Call(raw.Call).Kind() {
-	case mpi.Send, mpi.Receive, mpi.Probe, mpi.MatchedProbe:
-		if len(comm.peers) > 0 && int(raw.Peer) >= len(comm.peers) {
-			flags |= journal.NoSuchRank
+// takeRun takes untimed events of the first one's thread whose shapes are in the block, and returns how many.
+// Its loop calls nothing, so that all it needs stays in registers.
+func (r *rank) takeRun(run []uint32, sequence []uint16, gaps []instant) (taken int) {
+	shapes := r.shapes
+	thread := shapes[run[0]].thread
+	check, operations := thread.Check, r.operations
+	sequence, gaps = sequence[:len(run)], gaps[:len(run)]
+	for ; taken < len(run) && uint(run[taken]) < uint(len(shapes)); taken++ {
+		shape := &shapes[run[taken]]
+		if shape.thread != thread {
+			break
+		}
+		sequence[taken], gaps[taken] = shape.symbol, shape.usualGap
+		operations += uint64(shape.begins)
+		if shape.calls {
+			check = check.With(shape.fingerprint)
 		}
 	}
-	return journal.Shape{
-		Kind: journal.Kind(raw.Kind), Flags: flags, Call: mpi.Call(raw.Call), Thread: raw.Thread,
-		Site: r.siteOf(raw), Comm: comm.id, Peer: comm.worldRank(raw.Peer), Tag: raw.Tag, Bytes: raw.Bytes, Back: raw.Back,
-	}
+	thread.Reached(check)
+	r.operations = operations
+	return taken
 }
 
-// notePosting opens a receive's entry in the order, or settles it.
-func (r *rank) notePosting(event *rempi.Event, s *symbol) {
-	flags := journal.Flags(event.Flags)
-	source, tag := int32(order.AsPosted), int32(order.AsPosted)
-	if s.begins {
-		if event.Undecided != 0 {
-			source = order.Never
+// takeChoice returns the length of its record.
+func (r *rank) takeChoice(record rempi.Record) int {
+	thread, choice := record.Choice()
+	if r.choiceThread == nil || r.choiceIdentity != thread {
+		r.choiceThread, r.choiceIdentity = r.order.Thread(thread), thread
+	}
+	if record.Number() < rempi.Lanes {
+		r.choiceThread.Add(order.Lane(record.Number()), order.Choice(choice))
+	}
+	return record.Length()
+}
+
+// takeOther takes one record that is neither event nor choice. It returns its length, or 0 if it is none.
+func (r *rank) takeOther(record rempi.Record, now reading) int {
+	length := record.Length()
+	if length == 0 {
+		return 0
+	}
+	event := record.Event()
+	switch record.Kind() {
+	case rempi.RecordData:
+		r.data = append(r.data, record.Data()...)
+		return length
+	case rempi.RecordNote:
+		r.takeNote(&event, r.data, durationOf(now.at(record.NoteTicks())))
+	case rempi.RecordShape:
+		if !r.defineShape(int(record.Number()), &event, r.data) {
+			return 0
 		}
-		s.thread.Add(order.Matches, order.Choice{A: source, B: tag})
-		return
-	}
-	if flags&journal.AnySource != 0 {
-		source = max(event.Peer, source)
-	}
-	if flags&journal.AnyTag != 0 {
-		tag = max(event.Tag, tag)
-	}
-	if flags&journal.Cancelled != 0 {
-		source = order.Cancelled
-	}
-	poster := s.thread
-	if event.Poster != event.Thread {
-		poster = r.order.Thread(event.Poster)
-	}
-	poster.Settle(event.Posting, source, tag)
-}
-
-// takeNote handles the events that do not go into the journal.
-func (r *rank) takeNote(event *rempi.Event, now reading) {
-	switch event.Kind {
-	case rempi.EventData:
-		r.data = append(r.data, event.Data()...)
-		return
-	case rempi.EventSite:
-		r.defineOrigin(event, r.data)
-	case rempi.EventAccess:
-		r.takeAccess(event, r.data, now)
-	case rempi.EventWarning:
-		r.warn(event, string(r.data))
 	default:
-		if r.job != nil {
-			r.takeJobNote(event, now)
-		}
+		return 0
 	}
 	r.data = r.data[:0]
-}
-
-func (r *rank) takeJobNote(event *rempi.Event, now reading) {
-	switch event.Kind {
-	case rempi.EventComm:
-		r.defineComm(event, r.data)
-	case rempi.EventMiss:
-		r.misses.take(r, event)
-	case rempi.EventWaiting:
-		r.fold()
-		shape := r.translate(&event.Shape)
-		shape.Kind = journal.Enter
-		r.job.tracker.Report(r.number, journal.Event{Shape: shape, Time: time.Duration(now.at(event.Ticks)) * time.Microsecond})
-	case rempi.EventAwaits:
-		r.fold() // another thread may have begun operations since
-		r.job.tracker.Awaits(r.number, event.Thread, event.Back)
-	}
+	return length
 }
 
 // fold passes the events that are new to the tracker and, in replay, to the verifier.

@@ -10,7 +10,7 @@ import (
 type missLog []record.Miss
 
 func (l *missLog) take(r *rank, event *rempi.Event) {
-	shape := r.translate(&event.Shape)
+	shape := r.translate(event)
 	shape.Kind, shape.Bytes = journal.Enter, 0
 	*l = append(*l, record.Miss{Shape: shape, Operations: r.operations, Failures: uint64(event.Bytes)})
 }

@@ -30,7 +30,7 @@ type pace struct {
 // look is what one round over the ranks has found.
 type look struct {
 	at      time.Time
-	fullest uint64 // the most events that a rank had
+	fullest uint64 // the most words that a ring held
 	polled  bool   // some rank's polls have failed
 }
 
@@ -44,7 +44,7 @@ func (p *pace) follow(seen look) {
 	if seen.fullest == 0 {
 		return
 	}
-	p.filling = p.slept * (rempi.RingEvents / 4) / time.Duration(seen.fullest)
+	p.filling = p.slept * (rempi.RingWords / 4) / time.Duration(seen.fullest)
 	// A replay must not get far past a divergence, and only looks tell a rank's polling from its work.
 	if p.replays || seen.polled {
 		p.alert(seen.at)

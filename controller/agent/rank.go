@@ -73,7 +73,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 		agent: a, process: p, launch: l, memory: memory, shared: shared,
 		origins: map[uint32]*origin{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
 	}
-	r.byShape = map[rempi.Shape]uint16{}
+	shared.TicksPerMicrosecond = a.clock.read().ticksPerMicrosecond()
 	shared.Tracer = uint32(os.Getpid())
 	shared.Checksums, shared.CallPaths, shared.TraceIO = asWord(a.Checksums), asWord(a.CallPaths), asWord(a.TraceIO)
 	if a.replay != nil {
@@ -221,7 +221,7 @@ func (r *rank) remove() {
 
 // dropIfNoRank keeps a long-lived Python process that never calls MPI from filling memory with its clock readings.
 func (r *rank) dropIfNoRank() {
-	const mostBeforeInit = 1 << 20
+	const mostBeforeInit = 6 << 20 // words: a million choices
 	if r.job == nil && r.tail-r.droppedAt > mostBeforeInit {
 		r.droppedAt = r.tail
 		r.order.Drop(order.Clocks, order.Random)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"path/filepath"
@@ -66,11 +67,18 @@ type origin struct {
 
 func (r *rank) defineOrigin(event *rempi.Event, data []byte) {
 	if frame := r.origins[event.Comm]; frame != nil {
-		r.origins[event.Site] = &origin{Frame: frame.Frame, binary: frame.binary, caller: r.origins[uint32(event.Back)], sites: map[mpi.Call]session.SiteID{}}
+		r.origins[event.Site] = frame.reachedThrough(r.origins[uint32(event.Back)])
 		return
 	}
 	file, function, _ := strings.Cut(string(data), "\x00")
 	r.origins[event.Site] = r.newOrigin(file, function, uint64(event.Bytes), int(event.Tag))
+}
+
+func (o *origin) reachedThrough(outer *origin) *origin {
+	if o == nil {
+		return outer
+	}
+	return &origin{Frame: o.Frame, binary: o.binary, caller: o.caller.reachedThrough(outer), sites: map[mpi.Call]session.SiteID{}}
 }
 
 func (r *rank) newOrigin(file, function string, address uint64, line int) *origin {
@@ -87,13 +95,13 @@ func (r *rank) newOrigin(file, function string, address uint64, line int) *origi
 }
 
 // siteOf returns the site of a call. An operation that a call posts has the site of that call.
-func (r *rank) siteOf(raw *rempi.Shape) session.SiteID {
+func (r *rank) siteOf(raw *rempi.Event) session.SiteID {
 	o, call := r.origins[raw.Site], mpi.Call(raw.Call)
 	if o == nil {
 		return 0
 	}
 	if journal.Kind(raw.Kind) == journal.Post {
-		return o.latest
+		return cmp.Or(o.sites[mpi.Call(raw.Via)], o.latest)
 	}
 	if o.latest = o.sites[call]; o.latest == 0 {
 		o.latest = r.agent.sites.add(o, call, r.agent.CallPaths)
@@ -174,17 +182,22 @@ func (site *unresolvedSite) symbolize() {
 	}
 	var path []stat.Frame
 	for caller := site.origin.caller; caller != nil; caller = caller.caller {
-		if caller.Module == "" {
+		switch {
+		case caller.Module == "":
 			path = slices.Insert(path, 0, caller.Frame)
-		} else {
+		case caller.binary.Kind() == stat.Program: // the system's libraries are not worth reading
 			path = slices.Insert(path, 0, caller.binary.Resolve(caller.Offset)...)
 		}
-	}
-	// A stripped program's _start has no name, and shows only by the C library's frames after it.
-	if len(path) > 1 && strings.HasPrefix(path[1].Function, "__libc_start_main") {
-		path = path[1:]
+		if caller.isStartOfMain() {
+			break
+		}
 	}
 	site.Path = slices.DeleteFunc(append(path, frames[:own]...), func(frame stat.Frame) bool { return frame.Kind != stat.Program })
+}
+
+// isStartOfMain reports whether the frame is the C library's, called by _start. That has no name in a stripped program.
+func (o *origin) isStartOfMain() bool {
+	return o.Module != "" && o.binary.Kind() == stat.System && o.caller != nil && o.caller.caller == nil && o.caller.Module != ""
 }
 
 // programsFrame skips the C++ bindings, which are inlined from MPI's headers.

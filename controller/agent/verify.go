@@ -18,17 +18,19 @@ import (
 // fingerprint is equal for events that a faithful replay must repeat, and 0 for those that depend on timing.
 // Sites are left out, so that a rebuilt program replays.
 func fingerprint(shape *journal.Shape) uint64 {
-	comm, bytes := shape.Comm, shape.Bytes
+	comm, peer, tag, bytes := shape.Comm, shape.Peer, shape.Tag, shape.Bytes
 	switch kind := shape.Call.Kind(); {
 	case !shape.Begins() && !shape.Receives() && shape.Kind != journal.Sum:
 		return 0
+	case kind == mpi.Local && shape.Call.Is(mpi.Persistent):
+		comm, peer, tag, bytes = 0, journal.PeerNone, 0, 0 // format 1 has these only where the request is started
 	case kind == mpi.WaitsForAll || kind == mpi.Local:
 		comm = 0 // sends that complete at once share a handle, so theirs is a guess
 	case shape.Begins() && (kind == mpi.Receive || kind == mpi.MatchedReceive):
 		bytes = 0 // only the room in the buffer
 	}
 	hash := uint64(0)
-	for _, word := range [...]uint64{uint64(shape.Kind)<<16 | uint64(shape.Call), uint64(comm), uint64(uint32(shape.Peer))<<32 | uint64(uint32(shape.Tag)), uint64(bytes)} {
+	for _, word := range [...]uint64{uint64(shape.Kind)<<16 | uint64(shape.Call), uint64(comm), uint64(uint32(peer))<<32 | uint64(uint32(tag)), uint64(bytes)} {
 		hash = (hash ^ word) * 0x9e3779b97f4a7c15
 		hash ^= hash >> 32
 	}

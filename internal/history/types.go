@@ -21,5 +21,5 @@ type (
 // Message describes a send.
 func (h *History) Message(send Ref) record.Message {
 	posted := h.At(send).Posted
-	return record.Message{Sender: send.Rank, Tag: posted.Tag, Bytes: posted.Bytes, Call: posted.Call.String(), Site: h.Sites[posted.Site]}
+	return record.Message{Sender: send.Rank, Tag: posted.Tag, Bytes: posted.Bytes, Call: posted.Name().String(), Site: h.Sites[posted.Site]}
 }

@@ -124,7 +124,7 @@ func (s *Series) judge(round Round, comm *Comm) {
 
 // add returns how many ranks the round has now.
 func (r *Round) add(rank int32, shape Shape) (entered int) {
-	shape.Kind, shape.Thread, shape.Back, shape.Flags = Enter, 0, 0, 0
+	shape = Shape{Call: shape.Call, Via: shape.Via, Site: shape.Site, Comm: shape.Comm, Peer: shape.Peer, Tag: shape.Tag, Bytes: shape.Bytes}
 	if shape.Call.Is(mpi.OwnSize) {
 		shape.Bytes = 0 // else each rank would have an entry of its own
 	}

@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"cmp"
 	"time"
 
 	"unhang/internal/mpi"
@@ -13,12 +14,13 @@ type Kind uint8
 
 // Enter and Post each begin an operation. Operations are numbered from 1 per rank.
 const (
-	Enter Kind = iota // the program made a call
-	Post              // the current call began one more operation
-	Match             // a receive has its message, and has not completed
-	Done              // an operation completed
-	Leave             // the current call returned
-	Sum               // Bytes is the checksum of a send's payload, or of what a collective read or wrote
+	Enter  Kind = iota // the program made a call
+	Post               // the current call began one more operation
+	Match              // a receive has its message, and has not completed
+	Done               // an operation completed
+	Leave              // the current call returned
+	Sum                // Bytes is the checksum of a send's payload, or of what a collective read or wrote
+	Refuse             // MPI returned an error for a call whose arguments make no operation, such as a receive of a negative count
 )
 
 // The Tag of a collective's Sum.
@@ -73,7 +75,7 @@ type Shape struct {
 	Call  mpi.Call `json:"call"`
 	// Thread is 0 for the main thread, and for another the same in every run.
 	Thread uint32 `json:"thread,omitempty"`
-	Site   SiteID `json:"site,omitempty"` // of Enter and Post only
+	Site   SiteID `json:"site,omitempty"` // of Enter, Post and Refuse only
 	Comm   CommID `json:"comm,omitempty"`
 	// Peer is a world rank. In Match and Done of a receive, it and Tag and Bytes are the message's.
 	Peer  int32 `json:"peer"`
@@ -81,7 +83,18 @@ type Shape struct {
 	Bytes int64 `json:"bytes,omitempty"`
 	// Back, unless 0, says how many operations ago the one that the event is about began; 1 is the latest.
 	Back uint64 `json:"back,omitempty"`
+
+	// Via is the call by which the program made the operation, if that is not Call: an MPI_Sendrecv, or the maker of a persistent request.
+	Via mpi.Call `json:"via,omitempty"`
+	// Error is the class of the error with which a call or operation ended.
+	Error mpi.ErrorClass `json:"error,omitempty"`
+	// Count is that of the elements, where an operation begins. In a collective with two counts, it is the one to send.
+	Count     int64           `json:"count,omitempty"`
+	Arguments PackedArguments `json:"arguments,omitempty"`
 }
+
+// Name returns the call as the program wrote it. Call is the one that it behaves as.
+func (s *Shape) Name() mpi.Call { return cmp.Or(s.Via, s.Call) }
 
 // Has reports whether any of the flags is set.
 func (s *Shape) Has(flags Flags) bool { return s.Flags&flags != 0 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Stored journals hold places in this table, so new calls go after all others.
-var table = slices.Concat([]Definition{{}}, lifecycle, pointToPoint, completion, collectives, communicators, oneSided, fileAccess)
+var table = slices.Concat([]Definition{{}}, lifecycle, pointToPoint, completion, collectives, communicators, oneSided, fileAccess, datatypes)
 
 // allWith gives every call the traits, besides its own.
 func allWith(traits Trait, calls []Definition) []Definition {
@@ -100,7 +100,7 @@ const (
 	fromEven, toEven     = "from from_count from_type ", "to to_count to_type "
 	fromUneven, toUneven = "from from_counts from_places from_type ", "to to_counts to_places to_type "
 	fromMixed, toMixed   = "from from_counts from_places from_types ", "to to_counts to_places to_types "
-	reduced              = "from to count type _ "
+	reduced              = "from to count type op "
 )
 
 // collective returns the blocking, the nonblocking and the persistent form. The last only makes a request, so it has no flow.
@@ -127,7 +127,7 @@ var collectives = slices.Concat(
 	collective("Alltoallw", Alltoall, Everyone, OwnSize, fromMixed+toMixed+"comm"),
 	collective("Reduce", Reduce, ToRoot, SameSize|Reduces, reduced+"root comm"),
 	collective("Allreduce", Allreduce, Everyone, SameSize|Reduces, reduced+"comm"),
-	collective("Reduce_scatter", ReduceScatter, Everyone, OwnSize|Reduces, "from to counts type _ comm"),
+	collective("Reduce_scatter", ReduceScatter, Everyone, OwnSize|Reduces, "from to counts type op comm"),
 	collective("Reduce_scatter_block", ReduceScatter, Everyone, SameSize|Reduces, reduced+"comm"),
 	collective("Scan", Scan, Prefix, SameSize|Reduces, reduced+"comm"),
 	collective("Exscan", Exscan, Prefix, SameSize|Reduces, reduced+"comm"),
@@ -167,9 +167,10 @@ var communicators = []Definition{
 }
 
 const (
-	transfer    = "buffer count type peer offset _ _ window"
-	accumulate  = "_ count type peer offset _ _ _ window"
-	fetchingAll = "_ _ _ result count type peer offset _ _ _ window"
+	target      = " peer offset target_count target_type "
+	transfer    = "buffer count type" + target + "window"
+	accumulate  = "_ count type" + target + "op window"
+	fetchingAll = "_ _ _ result count type" + target + "op window"
 )
 
 var oneSided = allWith(OnWindow, []Definition{
@@ -187,7 +188,7 @@ var oneSided = allWith(OnWindow, []Definition{
 	{Name: "Raccumulate", Kind: OneSided, Traits: Nonblocking | Atomic, Parameters: accumulate + " request"},
 	{Name: "Get_accumulate", Kind: OneSided, Traits: Atomic, Parameters: fetchingAll},
 	{Name: "Rget_accumulate", Kind: OneSided, Traits: Nonblocking | Atomic, Parameters: fetchingAll + " request"},
-	{Name: "Fetch_and_op", Kind: OneSided, Traits: Atomic, Parameters: "_ result type peer offset _ window"},
+	{Name: "Fetch_and_op", Kind: OneSided, Traits: Atomic, Parameters: "_ result type peer offset op window"},
 	{Name: "Compare_and_swap", Kind: OneSided, Traits: Atomic, Parameters: "_ _ result type peer offset window"},
 	{Name: "Win_lock", Kind: Lock, Traits: OpensEpoch, Parameters: "mode peer assertion window"},
 	{Name: "Win_lock_all", Kind: Lock, Traits: OpensEpoch, Parameters: "_ window"},
@@ -197,9 +198,14 @@ var oneSided = allWith(OnWindow, []Definition{
 	{Name: "Win_flush_all", Kind: Synchronize, Traits: Flushes, Parameters: "window"},
 	{Name: "Win_flush_local", Kind: Synchronize, Traits: Flushes, Parameters: "peer window"},
 	{Name: "Win_flush_local_all", Kind: Synchronize, Traits: Flushes, Parameters: "window"},
-	{Name: "Win_post", Kind: Synchronize, Parameters: "_ _ window"},
-	{Name: "Win_start", Kind: Synchronize, Traits: OpensEpoch, Parameters: "_ _ window"},
+	{Name: "Win_post", Kind: Synchronize, Parameters: "partners _ window"},
+	{Name: "Win_start", Kind: Synchronize, Traits: OpensEpoch, Parameters: "partners _ window"},
 	{Name: "Win_complete", Kind: Synchronize, Parameters: "window"},
 	{Name: "Win_wait", Kind: Synchronize, Parameters: "window"},
 	{Name: "Win_test", Kind: Synchronize, Traits: Polls, Parameters: "window flag"},
 })
+
+// The shim follows these, and the journal does not have them.
+var datatypes = []Definition{
+	{Name: "Type_free", Parameters: "freed_type"},
+}

@@ -27,11 +27,13 @@ type Check struct {
 	Hash  uint32
 }
 
-// Add takes in a call whose fingerprint is given.
-func (c *Check) Add(fingerprint uint32) {
-	c.Calls++
-	c.Hash = (c.Hash<<5 | c.Hash>>27 ^ fingerprint) * 0x9e3779b1
+// With returns the check after a call whose fingerprint is given.
+func (c Check) With(fingerprint uint32) Check {
+	return Check{c.Calls + 1, (c.Hash<<5 | c.Hash>>27 ^ fingerprint) * 0x9e3779b1}
 }
+
+// Add takes in a call whose fingerprint is given.
+func (c *Check) Add(fingerprint uint32) { *c = c.With(fingerprint) }
 
 // Thread returns the part for a thread. It stays valid for the Writer's life.
 func (w *Writer) Thread(identity uint32) *Thread {
@@ -48,8 +50,15 @@ func (w *Writer) Thread(identity uint32) *Thread {
 func (t *Thread) Add(lane Lane, choice Choice) { t.lanes[lane] = append(t.lanes[lane], choice) }
 
 // Called counts a call.
-func (t *Thread) Called(fingerprint uint32) {
-	if t.Check.Add(fingerprint); t.Check.Calls%CheckEvery == 0 {
+func (t *Thread) Called(fingerprint uint32) { t.Reached(t.Check.With(fingerprint)) }
+
+// CallsToCheck returns how many calls Reached may take at once.
+func (t *Thread) CallsToCheck() int { return CheckEvery - int(t.Check.Calls%CheckEvery) }
+
+// Reached takes the check after some more calls.
+func (t *Thread) Reached(check Check) {
+	t.Check = check
+	if check.Calls%CheckEvery == 0 && check.Calls != t.checkedCalls {
 		t.addCheck()
 	}
 }
@@ -58,6 +67,9 @@ func (t *Thread) addCheck() {
 	t.checkedCalls = t.Check.Calls
 	t.Add(Checks, Choice{Value: int64(t.Check.Calls), A: int32(t.Check.Hash)})
 }
+
+// Matches returns how many entries of that lane the thread has had.
+func (t *Thread) Matches() uint64 { return t.flushedMatches + uint64(len(t.lanes[Matches])) }
 
 // Settle sets the outcome of the thread's n-th entry of Matches, from 1.
 func (t *Thread) Settle(n uint64, source, tag int32) {

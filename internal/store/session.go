@@ -18,7 +18,7 @@ import (
 )
 
 // Format is the version of the layout that this release writes.
-const Format = 1
+const Format = 2
 
 // Session is an opened session. Of one that is still being written, it shows what was there at the time.
 type Session struct {

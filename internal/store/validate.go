@@ -38,7 +38,7 @@ func validBlock(block *journal.Block, ranks int) bool {
 			return false
 		}
 	}
-	impossible := func(s journal.Shape) bool { return int(s.Peer) >= ranks || s.Kind > journal.Sum }
+	impossible := func(s journal.Shape) bool { return int(s.Peer) >= ranks || s.Kind > journal.Refuse }
 	return !slices.ContainsFunc(block.Shapes, impossible)
 }
 

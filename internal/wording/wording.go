@@ -14,7 +14,7 @@ import (
 
 // Operation puts an operation into words, such as "MPI_Recv from any rank, tag 7". It leaves out the site.
 func Operation(operation journal.Shape, commName func(journal.CommID) string) string {
-	text := operation.Call.String()
+	text := operation.Name().String()
 	sized := false
 	switch operation.Call.Kind() {
 	case mpi.Send:
@@ -122,7 +122,7 @@ func Summed(sum *journal.Shape) string {
 	case !sum.SumsCollective():
 		return fmt.Sprintf("message to %s with tag %d", Peer(sum.Peer), sum.Tag)
 	case sum.Tag == journal.SumOfInput:
-		return "input to " + sum.Call.String()
+		return "input to " + sum.Name().String()
 	}
-	return "result of " + sum.Call.String()
+	return "result of " + sum.Name().String()
 }

@@ -49,6 +49,11 @@ static inline int map_put(struct map *map, uint64_t key, uint64_t value) {
   return 1;
 }
 
+static inline void map_clear(struct map *map) {
+  for (size_t i = 0; i < map->capacity; i++) map->entries[i].value = 0;
+  map->used = 0;
+}
+
 static inline void map_remove(struct map *map, uint64_t key) {
   if (!map_get(map, key)) return;
   size_t mask = map->capacity - 1, hole = map_place(map, key) - map->entries;

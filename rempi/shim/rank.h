@@ -19,6 +19,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define HOT static inline
+#define INLINE static inline __attribute__((always_inline))
 #define SLOW static __attribute__((noinline)) /* stays out of the flattened wrappers */
 #define UNUSED __attribute__((unused))
 #define CALLER __builtin_return_address(0)
@@ -38,11 +39,16 @@
 enum { CLOCK_OF_GETTIMEOFDAY = 12, CLOCK_OF_TIME, CLOCK_OF_WTIME, CLOCK_OF_CLOCK, CLOCK_OF_USER_TIME, CLOCK_OF_SYSTEM_TIME, CLOCKS };
 
 struct clocks {
-  int64_t last[CLOCKS], last_at[CLOCKS];
+  int64_t last[CLOCKS];
   int64_t shift[CLOCKS]; /* replayed minus real */
-  int64_t read_at, dry_since;
   uint64_t funded_calls, unfunded;
   uint32_t budget, repeats;
+  bool has_read, is_dry; /* whether the budget was ever given, and is used up */
+  /* While it is used up, in nanoseconds by each clock's own time. */
+  struct spin {
+    void *caller; /* of the last reading */
+    int64_t began, read_at, step_began, step;
+  } spins[CLOCKS];
 };
 
 /* Which polls a thread has made since its last call in the journal. */
@@ -76,8 +82,11 @@ struct rank_state {
   bool recording, replaying, threaded;
   bool needed; /* between the start of MPI and its end */
   int lock;
-  uint64_t head, room; /* the ring has space up to room */
-  struct map callers;
+  uint64_t head, room; /* below room, the ring has space for any record but data */
+  struct shape *latest; /* of the last event */
+  uint32_t untimed;     /* so many more events may go without a time stamp */
+  uint64_t heartbeat;   /* the agent's, at the last time stamp */
+  struct map callers;   /* from a return address to its origin */
 };
 
 extern EXPORT struct rank_state unhang_rank;
@@ -87,13 +96,11 @@ extern EXPORT __thread struct thread unhang_thread __attribute__((tls_model("ini
 
 /* What a return address belongs to. */
 enum origin { FROM_PROGRAM = 1, FROM_MPI, FROM_BINDING, FROM_RUNTIME };
-enum { ORIGIN_BITS = 3 };
 
 EXPORT void *unhang_next_definition(const char *name);
 EXPORT bool unhang_attach(void);
 EXPORT struct turnstile *unhang_join(int world_rank, int size, int many_threads);
 EXPORT bool unhang_take_slot(void);
-EXPORT bool unhang_wait_for_room(void);
 EXPORT void unhang_wake_agent(void); /* takes no lock, never waits, and keeps errno */
 EXPORT void unhang_emit_with_data(struct event event, const void *data, size_t length);
 EXPORT void unhang_warn(const char *text);
@@ -132,45 +139,14 @@ HOT uint64_t ticks(void) {
 #endif
 }
 
-HOT void prefetch_for_writing(const void *address) {
-#if defined(__x86_64__)
-  __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin gives a plain prefetch without -mprfchw */
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
-
-HOT __attribute__((always_inline)) void emit_locked(struct event event) {
-  if (unlikely(rank.head == rank.room) && !unhang_wait_for_room()) return;
-  struct event *ring = rank.shared->ring;
-  uint64_t head = rank.head++;
-  ring[head % RING_EVENTS] = event;
-  store(rank.shared->head, head + 1);
-  /* The agent read these lines last, so the first write to each would stall. */
-  prefetch_for_writing(&ring[(head + 8) % RING_EVENTS]);
-}
-
-HOT __attribute__((always_inline)) void emit(struct event event) {
-  lock();
-  emit_locked(event);
-  unlock();
-}
-
-HOT void record_choice(enum lane_kind lane, struct choice choice) {
-  lock();
-  emit_locked((struct event){.kind = EVENT_CHOICE, .call = lane, .thread = self.identity, .bytes = choice.value, .peer = choice.a, .tag = choice.b});
-  unlock();
-}
-
 HOT struct lane *own_lane(enum lane_kind lane) { return &rank.shared->lanes[self.slot - rank.shared->slots][lane]; }
 
 /* Moves past the choice that a peek returned. */
 HOT void consume(enum lane_kind lane) { store(own_lane(lane)->tail, own_lane(lane)->tail + 1); }
 
-/* The origin, and above it the site's number if it has one; 0 for an address not seen before. */
-HOT uint64_t known_caller(void *caller) {
+HOT enum origin origin_of(void *caller) {
   lock();
-  uint64_t known = map_get(&rank.callers, (uintptr_t)caller);
+  enum origin known = map_get(&rank.callers, (uintptr_t)caller);
   unlock();
-  return known;
+  return likely(known) ? known : unhang_origin(caller);
 }

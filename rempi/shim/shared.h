@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 enum {
-  SHARED_VERSION = 1,
-  RING_EVENTS = 1 << 15,
+  SHARED_VERSION = 2,
+  RING_WORDS = 1 << 19,
+  MOST_SHAPES = 1 << 13,
   THREAD_SLOTS = 128,
   LANE_CHOICES = 1 << 14,
   PREVIEWS = 64,
@@ -16,7 +17,21 @@ enum {
   DELAY_PLACES = 256,
 };
 
-/* The kinds up to EVENT_SUM go into the journal; see internal/journal. */
+/* The ring holds records of 32-bit words. The first word has the record's kind above RECORD_SHIFT, and below it a number.
+ * A program repeats few shapes many times, so a shape is defined once, and an event is then only its number. */
+enum record_kind {
+  RECORD_EVENT,       /* number: its shape */
+  RECORD_TIMED_EVENT, /* likewise; the ticks follow */
+  RECORD_SHAPE,       /* a struct event follows, which has that number from now on. With 0, all earlier shapes are gone.
+                         Data: its arguments, each a struct argument and its contents */
+  RECORD_CHOICE,      /* number: the lane; the thread and a struct choice follow */
+  RECORD_NOTE,        /* a struct event that is not for the journal follows, and then the ticks */
+  RECORD_DATA,        /* number: how many bytes follow, padded to words. They belong to the next shape or note */
+};
+
+enum { RECORD_SHIFT = 16, MOST_DATA_BYTES = 1024 };
+
+/* The kinds up to EVENT_REFUSE go into the journal; see internal/journal. The others are notes. */
 enum event_kind {
   EVENT_ENTER,
   EVENT_POST,
@@ -24,17 +39,16 @@ enum event_kind {
   EVENT_DONE,
   EVENT_LEAVE,
   EVENT_SUM,
-  EVENT_CHOICE,  /* call: the lane; bytes, peer, tag: the choice */
+  EVENT_REFUSE,
   EVENT_WAITING, /* the thread's call, or a poll that keeps failing, waits for what follows */
   EVENT_AWAITS,  /* back: one such operation */
   EVENT_SITE,    /* site: its number; bytes: address, or 0 with tag: line. Data: file [NUL function].
-                    Or, without data, comm: the site of a frame; back: the site through which that was reached */
+                    Or, without data, comm: the site of some frames; back: the site through which they were reached */
   EVENT_COMM,    /* comm: its number; bytes: its parent's; peer: how many members are local, or -1 for
                     the parent's members. Data: world ranks, local ones first; with -1, a file name */
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
   EVENT_ACCESS,  /* a file access, under --trace-io */
   EVENT_MISS,    /* a wildcard probe found nothing; bytes: polls that failed before it */
-  EVENT_DATA,    /* the next `call` bytes of data for the following event, from byte 8 on */
 };
 
 enum event_flag {
@@ -51,7 +65,14 @@ enum event_flag {
 };
 
 enum { PEER_ANY = -1, PEER_NONE = -2, TAG_ANY = -1 };
-enum { DATA_OFFSET = 8, DATA_BYTES = 56 };
+
+/* What an event does to LANE_MATCHES of its poster. */
+enum match_effect {
+  OPENS_MATCH = 1,
+  OPENS_UNDECIDED_MATCH, /* the entry holds the receive back unless a later event settles it */
+  SETTLES_OWN_MATCH,     /* posting: how many entries ago; 0 is the latest */
+  SETTLES_OTHERS_MATCH,  /* posting: the low bits of the entry's number, from 1 */
+};
 
 struct event {
   uint8_t kind, flags;
@@ -60,11 +81,41 @@ struct event {
   int32_t peer, tag;
   int64_t bytes;
   uint64_t back; /* how many operations ago the one that this is about began; 1 is the latest */
-  /* The agent finds repeats by the fields above, so those that never repeat come last. */
-  uint64_t ticks;
-  uint64_t posting; /* from 1: the poster's entry in LANE_MATCHES that this opens or settles */
-  uint32_t poster;
-  uint32_t undecided; /* the entry holds the receive back unless a later event settles it */
+  int64_t count;
+  uint64_t arguments; /* their hash */
+  uint16_t via;       /* the call by which the program made the operation, if that is another */
+  uint8_t error;      /* the class, as internal/mpi numbers them */
+  uint8_t effect;
+  uint32_t posting, poster;
+  uint32_t unused;
+};
+
+/* The fields of journal.Arguments. */
+enum argument_field {
+  ARGUMENT_TYPE,
+  ARGUMENT_COUNTS,
+  ARGUMENT_DISPLACEMENTS,
+  ARGUMENT_TYPES, /* each ends with a newline */
+  ARGUMENT_RECEIVE_TYPE,
+  ARGUMENT_RECEIVE_COUNTS,
+  ARGUMENT_RECEIVE_DISPLACEMENTS,
+  ARGUMENT_RECEIVE_TYPES,
+  ARGUMENT_RECEIVE_COUNT,
+  ARGUMENT_OPERATOR,
+  ARGUMENT_GROUP,
+  ARGUMENT_REQUEST,
+  ARGUMENT_MADE,
+};
+
+/* A text, a list of numbers, or one number. */
+struct argument {
+  uint16_t field;
+  uint16_t width;  /* of each element in bytes; 0 for one number */
+  uint32_t length; /* in bytes */
+  union {
+    int64_t number;
+    const void *contents;
+  };
 };
 
 enum lane_kind { LANE_POLLS, LANE_MATCHES, LANE_CLOCKS, LANE_RANDOM, LANE_TURNS, LANE_ATOMICS, LANES };
@@ -129,7 +180,8 @@ struct shared {
   uint32_t sampled; /* the dying rank may go */
   uint32_t call_paths, trace_io; /* set before the rank runs on */
   uint64_t tail, heartbeat;
-  uint8_t apart_from_head[48];
+  uint64_t ticks_per_microsecond; /* set before the rank runs on */
+  uint8_t apart_from_head[40];
 
   /* rank */
   uint64_t head;
@@ -148,7 +200,7 @@ struct shared {
   struct delays delays;
   struct thread_slot slots[THREAD_SLOTS];
   struct preview previews[PREVIEWS];
-  struct event ring[RING_EVENTS];
+  uint32_t ring[RING_WORDS];
   struct lane lanes[][LANES]; /* one row per slot, in replay only */
 };
 

@@ -24,7 +24,7 @@ func newRunSeries(command *cobra.Command) *runSeries {
 	flags.VarP(durationValue(&s.Job.Timeout), "timeout", "t", "a run hangs when it has not communicated or written output for this long")
 	flags.StringVar(&s.Workdir, "workdir", "", "run in 1, 2, ... in this `directory`, with the inputs; that keeps each run's results and leaves your files alone")
 	flags.BoolVarP(&s.Consent, "yes", "y", false, "overwrite files that were there before the first run, without asking")
-	flags.BoolVar(&s.Job.CallPaths, "call-paths", true, "record whole call paths, which costs microseconds per call")
+	flags.BoolVar(&s.Job.CallPaths, "call-paths", true, "record whole call paths; with =false, only the calling lines")
 	flags.StringVar(&s.Job.MPICC, "mpicc", "", "the `compiler` of the job's MPI (default: found from the library that the ranks load)")
 	flags.Var(sizeValue(&s.Job.JournalLimit), "journal-limit", "the most that a run's journal may take; it must fit whole (default: 1G)")
 	flags.Bool("batch", false, "accepted as for run; these runs have no TUI")

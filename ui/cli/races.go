@@ -31,7 +31,7 @@ func racesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "races [SESSION]",
 		Short:   "List the receives that could have matched another message",
-		Example: "  unhang run --call-paths -- mpirun -n 4 ./app\n  unhang races\n  unhang replay --flip 1:1=0",
+		Example: "  unhang run -- mpirun -n 4 ./app\n  unhang races\n  unhang replay --flip 1:1=0",
 	}
 	number, asJSON := jobFlag(command), jsonFlag(command)
 	all := command.Flags().Bool("all", false, "show every race, not only the first of each call site")
@@ -78,7 +78,7 @@ Then narrow the failure to one match. With a session, start from that: one that 
 	flags.Uint64Var(&options.Seed, "seed", 1, "choose other delays and flips")
 	flags.StringVar(&options.Workdir, "workdir", "", "run in this `directory`, with the inputs, and leave your files alone")
 	flags.BoolVarP(&options.Consent, "yes", "y", false, "overwrite files that were there before the hunt, and run a launch line from elsewhere, without asking")
-	flags.BoolVar(&options.Job.CallPaths, "call-paths", true, "record whole call paths, which costs microseconds per call")
+	flags.BoolVar(&options.Job.CallPaths, "call-paths", true, "record whole call paths; with =false, only the calling lines")
 	flags.StringVar(&options.Job.MPICC, "mpicc", "", "the `compiler` of the job's MPI (default: found from the library that the ranks load)")
 	flags.Var(sizeValue(&options.Job.JournalLimit), "journal-limit", "keep only the last this much of a job's journal (default: 1G)")
 	stagingFlags(command, &options.Job.Staging)

@@ -32,7 +32,7 @@ func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	flags.Var(ranksValue(&f.watchdog.Ranks), "rank", "for --io-timeout, count only these ranks, as in 0 or 0-3,7")
 	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, hold, email, or your scripts")
 	flags.StringVar(&f.config, "config", "", "read this io-watchdog `file` (default: ~/.io-watchdogrc)")
-	flags.BoolVar(&f.options.CallPaths, "call-paths", false, "record the whole call path of each MPI call, for codes that wrap MPI in helpers")
+	flags.BoolVar(&f.options.CallPaths, "call-paths", true, "record the whole call path of each MPI call; with =false, only the calling line")
 	flags.BoolVar(&f.options.TraceIO, "trace-io", false, "also record file accesses, for unhang iocheck")
 	flags.StringVar(&f.options.Spool, "spool", "", "the `directory` on each host through which records pass, and for staged libraries; variables in it are expanded there (default: $TMPDIR)")
 	flags.StringVar(&f.options.Listen, "listen", "", "the interface or `address`, perhaps with a port, at which other hosts reach this one (default: all)")

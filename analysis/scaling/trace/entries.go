@@ -45,7 +45,7 @@ func (r *rankJournal) follow(event *session.Event) {
 		current = calls[len(calls)-1]
 	}
 	switch event.Kind {
-	case journal.Sum:
+	case journal.Sum, journal.Refuse:
 		return
 	case journal.Enter:
 		current = r.enter(event)
@@ -98,6 +98,10 @@ func (r *rankJournal) enter(event *session.Event) *entry {
 		e.about = []uint64{event.About()}
 	}
 	e.values[Source] = journal.PeerNone
+	if event.Call.Kind() == mpi.Local && event.Call.Is(mpi.Persistent) {
+		// A trace has the message where the request is started.
+		event = &session.Event{Shape: session.Shape{Call: event.Call, Peer: journal.PeerNone}}
+	}
 	r.post(e, event)
 	r.queue = append(r.queue, e)
 	return e

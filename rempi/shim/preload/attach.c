@@ -2,6 +2,7 @@
 #include "../rank.h"
 #include "agent.h"
 #include "readings.h"
+#include "shapes.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -16,6 +17,7 @@ static void *map_and_close(int descriptor) {
 static void leave_parent(void) {
   stop_recording();
   rank.shared = NULL;
+  rank.room = 0;
   rank.job = NULL;
   rank.lock = 0;
 }
@@ -51,6 +53,7 @@ bool unhang_attach(void) {
       remember_agent();
       rank.shared = shared;
       rank.head = rank.room = 0;
+      forget_shapes();
       rank.callers = (struct map){0};
       self.slot = NULL;
       rank.replaying = shared->replaying;

@@ -1,42 +1,96 @@
-/* Finds the place from which the program called MPI, also through a language binding. */
+/* Finds the path by which the program called MPI, also through a language binding. */
 #include "../rank.h"
 #include "../tables.h"
 #include "call_paths.h"
+#include "known_stacks.h"
 #include "modules.h"
 #include "python.h"
 #include "sites.h"
+#include "unwinding.h"
 
-#include <unwind.h>
+enum code_kind { CODE_SKIPPED = 1, CODE_MPI4PY, CODE_INTERPRETER, CODE_NOWHERE, CODE_PROGRAM };
 
-static _Unwind_Reason_Code add_program_frame(struct _Unwind_Context *frame, void *path) {
-  void *address = (void *)_Unwind_GetIP(frame);
-  if (!address) return _URC_END_OF_STACK;
+static enum code_kind find_code_kind(void *address) {
+  struct module module;
+  if (!find_module(address, &module)) return CODE_NOWHERE;
   enum origin origin = unhang_origin(address);
-  if (origin == FROM_MPI || origin == FROM_BINDING) return _URC_NO_REASON;
-  bool wants_more = extend_path(path, native_site(address));
-  return wants_more ? _URC_NO_REASON : _URC_END_OF_STACK;
+  if (origin == FROM_BINDING && strstr(module.path, "/mpi4py/")) return CODE_MPI4PY;
+  if (origin == FROM_MPI || origin == FROM_BINDING) return CODE_SKIPPED;
+  return is_interpreter(&module) ? CODE_INTERPRETER : CODE_PROGRAM;
 }
 
-static bool is_in_mpi4py(void *caller) {
-  enum { OUTSIDE = 1, INSIDE };
-  static struct map answers;
-  uint64_t answer = lookup(&answers, (uintptr_t)caller);
-  if (answer) return answer == INSIDE;
-  struct module module;
-  bool inside = find_module(caller, &module) && strstr(module.path, "/mpi4py/");
-  cache(&answers, (uintptr_t)caller, inside ? INSIDE : OUTSIDE);
-  return inside;
+static enum code_kind code_kind(void *address) {
+  static struct map kinds;
+  return lookup(&kinds, (uintptr_t)address) ?: cache(&kinds, (uintptr_t)address, find_code_kind(address));
+}
+
+/* Words below the anchor are those of the unwinding itself. */
+static READS_FRAMES void note_words(struct known_stack *stack, const struct walk *walk, const uintptr_t *anchor) {
+  for (int i = 0; i < walk->slot_count; i++)
+    if (walk->slots[i] >= anchor) stack->words[stack->count++] = (struct stack_word){walk->slots[i], *walk->slots[i]};
+}
+
+/* It fills in a stack that has room for MOST_STACK_WORDS. */
+SLOW void unwind_stack(struct known_stack *stack, void *caller, const uintptr_t *anchor) {
+  struct call_path path = {0};
+  struct walk walk = begin_walk();
+  *stack = (struct known_stack){0};
+  bool wants_more = true;
+  while (wants_more && stack->count < MOST_STACK_WORDS - 3 && step_out(&walk)) {
+    void *address = (void *)walk.address;
+    enum code_kind kind = code_kind(address);
+    /* It was made up, or a wrong rule has led beyond the stack, to memory that may go away. */
+    if (kind == CODE_NOWHERE && address != caller) break;
+    note_words(stack, &walk, anchor);
+    stack->ends_in_python = kind == CODE_INTERPRETER && path.length;
+    if (stack->ends_in_python) break;
+    if (kind != CODE_SKIPPED && kind != CODE_MPI4PY) wants_more = extend_path(&path, native_site(address));
+  }
+  stack->site = path.length ? site_of_path(&path) : native_site(caller);
+}
+
+/* The interpreter's lock is only taken for mpi4py, which takes it anyway. Another library may hold a lock of its own. */
+SLOW uint32_t python_site(bool may_take_lock) {
+  struct call_path path; /* its frames are not cleared, since Python comes here for every call */
+  path.length = path.visited = 0;
+  int saved = errno;
+  if (may_take_lock || holds_python_lock()) python_path(&path);
+  uint32_t site = site_of_path(&path);
+  errno = saved;
+  return site;
+}
+
+static uint32_t whole_site(struct known_stack stack) {
+  uint32_t script = unlikely(stack.ends_in_python) ? python_site(false) : 0;
+  return script ? site_within(script, stack.site) : stack.site;
+}
+
+SLOW uint32_t site_of_new_stack(void *caller, const uintptr_t *anchor, uint64_t start) {
+  int saved = errno;
+  bool from_mpi4py = code_kind(caller) == CODE_MPI4PY;
+  uint32_t site = from_mpi4py ? python_site(true) : 0;
+  /* Not on the stack, which is small in a coroutine. */
+  struct known_stack *stack = site ? NULL : malloc(sizeof *stack + MOST_STACK_WORDS * sizeof *stack->words);
+  if (stack) {
+    unwind_stack(stack, caller, anchor);
+    lock();
+    if (!from_mpi4py) remember_stack(start, stack);
+    unlock();
+    site = whole_site(*stack);
+    free(stack);
+  }
+  if (!site) site = native_site(caller);
+  errno = saved;
+  return site;
 }
 
 uint32_t unhang_site(void *caller) {
-  int saved = errno;
-  struct call_path path; /* its frames are not cleared, since Python comes here for every call */
-  path.length = path.visited = 0;
-  bool binding = unhang_origin(caller) == FROM_BINDING;
-  if (binding && is_in_mpi4py(caller)) python_path(&path);
-  bool wants_stack = binding ? !path.length : extend_path(&path, native_site(caller));
-  if (wants_stack) _Unwind_Backtrace(add_program_frame, &path);
-  uint32_t site = path.length ? site_of_path(&path) : native_site(caller);
-  errno = saved;
-  return site;
+  const uintptr_t *anchor = __builtin_frame_address(0);
+  uint64_t start = mix(0, (uintptr_t)caller) + (uintptr_t)anchor;
+  uint64_t key = start;
+  lock();
+  const struct known_stack *known = recognize_stack(&key);
+  struct known_stack stack = known ? *known : (struct known_stack){0};
+  unlock();
+  return likely(known) ? whole_site(stack) : site_of_new_stack(caller, anchor, start);
 }

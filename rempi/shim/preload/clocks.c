@@ -16,44 +16,61 @@ enum {
   COARSEST = 10000000,
 };
 
+/* How many nanoseconds a clock's unit is, if it tells the time finely enough to measure a spin with. Else 0. */
+INLINE int64_t unit_of(int clock) {
+  bool counts_nanoseconds = clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_OF_WTIME;
+  return counts_nanoseconds ? 1 : clock == CLOCK_OF_GETTIMEOFDAY ? 1000 : 0;
+}
+
+/* Whether the thread may have one more exact reading. Its MPI calls earn it more. */
+static bool spend_reading(struct clocks *clocks) {
+  uint64_t budget = clocks->has_read ? clocks->budget + READINGS_PER_CALL * (self.calls - clocks->funded_calls) : BURST;
+  clocks->has_read = true;
+  clocks->funded_calls = self.calls;
+  if (!budget) return false;
+  clocks->budget = (budget < BURST ? budget : BURST) - 1;
+  if (clocks->is_dry) memset(clocks->spins, 0, sizeof clocks->spins);
+  clocks->is_dry = false;
+  return true;
+}
+
+/* Whether a reading follows the last so closely that it is only a repeat. A clock that was set back makes a fresh one. */
+INLINE bool continues_step(struct spin *spin, int64_t now) {
+  uint64_t longest_gap = self.clocks.unfunded < MOST_UNFUNDED ? SPIN_GAP : LONG_SPIN_GAP;
+  bool is_spinning = (uint64_t)(now - spin->read_at) < longest_gap;
+  bool within_step = now - spin->step_began < spin->step;
+  if (!is_spinning || !within_step || self.clocks.repeats >= MOST_REPEATS) return false;
+  spin->read_at = now;
+  return true;
+}
+
 /* A program that spins on a clock would fill the disk. Once it has used up its
  * exact readings, the clock advances in steps of 1/64 of the spin so far. */
-static bool spins(int clock) {
+static bool spins(int clock, int64_t real, void *caller) {
   struct clocks *clocks = &self.clocks;
-  if (self.calls != clocks->funded_calls) {
-    uint64_t budget = clocks->budget + READINGS_PER_CALL * (self.calls - clocks->funded_calls);
-    clocks->budget = budget < BURST ? budget : BURST;
-    clocks->funded_calls = self.calls;
-  }
-  if (clocks->budget) {
-    clocks->budget--;
-    clocks->dry_since = 0;
-    return false;
-  }
-  int64_t now = unhang_now();
-  int64_t gap = now - clocks->read_at;
-  if (!clocks->read_at) clocks->budget = BURST;
-  if (!clocks->dry_since) clocks->dry_since = now;
-  clocks->read_at = now;
-  int64_t step = (now - clocks->dry_since) / 64;
-  if (step > COARSEST) step = COARSEST;
-  bool is_spinning = gap < (clocks->unfunded < MOST_UNFUNDED ? SPIN_GAP : LONG_SPIN_GAP);
-  bool within_step = now - clocks->last_at[clock] < step;
-  if (is_spinning && within_step && clocks->repeats < MOST_REPEATS) return true;
-  clocks->last_at[clock] = now;
+  if (spend_reading(clocks)) return false;
+  clocks->is_dry = true;
+  struct spin *spin = &clocks->spins[clock];
+  int64_t now = unit_of(clock) ? real * unit_of(clock) : unhang_now();
+  spin->caller = rank.replaying ? NULL : caller;
+  if (continues_step(spin, now)) return true;
+  if (!spin->began || now < spin->began) spin->began = now;
+  spin->read_at = spin->step_began = now;
+  spin->step = (now - spin->began) / 64;
+  if (spin->step > COARSEST) spin->step = COARSEST;
   clocks->unfunded++;
   if (clocks->unfunded == MOST_UNFUNDED)
     unhang_warn("the program reads clocks so often that intervals under a millisecond are coarsened from here on, to keep the record small");
   return false;
 }
 
-static int64_t live_reading(int clock, int64_t real) {
-  return spins(clock) ? repeat_reading(clock) : fresh_reading(clock, real + self.clocks.shift[clock]);
+static int64_t live_reading(int clock, int64_t real, void *caller) {
+  return spins(clock, real, caller) ? repeat_reading(clock) : fresh_reading(clock, real + self.clocks.shift[clock]);
 }
 
 /* Readings are tied to the MPI calls around them, so one that was added for
  * printing, or that a runtime left out, disturbs nothing after the next call. */
-static int64_t replayed_reading(int clock, int64_t real) {
+static int64_t replayed_reading(int clock, int64_t real, void *caller) {
   const struct choice *due = unhang_peek_at(LANE_CLOCKS, self.calls);
   const struct choice *next = due ? due : unhang_peek(LANE_CLOCKS);
   int64_t value;
@@ -63,25 +80,36 @@ static int64_t replayed_reading(int clock, int64_t real) {
     value = fresh_reading(clock, due->value);
     consume(LANE_CLOCKS);
   } else {
-    return live_reading(clock, real);
+    return live_reading(clock, real, caller);
   }
   self.clocks.shift[clock] = value - real;
   store(self.slot->replayed, self.slot->replayed + 1);
   return value;
 }
 
-int64_t unhang_reading(int clock, int64_t real, void *caller) {
+SLOW int64_t considered_reading(int clock, int64_t real, void *caller) {
   if (!begin_value(caller)) return real;
   int saved = errno;
-  int64_t value = rank.replaying ? replayed_reading(clock, real) : live_reading(clock, real);
+  int64_t value = rank.replaying ? replayed_reading(clock, real, caller) : live_reading(clock, real, caller);
   errno = saved;
   self.depth--;
   return value;
 }
 
+/* Most readings are MPI's own, or the next of a spin. */
+INLINE int64_t reading(int clock, int64_t real, void *caller) {
+  if (self.depth) return real;
+  struct spin *spin = &self.clocks.spins[clock];
+  bool is_same_spin = spin->caller == caller && self.calls == self.clocks.funded_calls && rank.recording && unit_of(clock);
+  if (is_same_spin && continues_step(spin, real * unit_of(clock))) return repeat_reading(clock);
+  return considered_reading(clock, real, caller);
+}
+
+int64_t unhang_reading(int clock, int64_t real, void *caller) { return reading(clock, real, caller); }
+
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
   int result = NEXT(clock_gettime)(clock, time);
-  if (!result && clock >= 0 && clock < CLOCK_OF_GETTIMEOFDAY) *time = to_timespec(unhang_reading(clock, nanoseconds(time), CALLER));
+  if (!result && clock >= 0 && clock < CLOCK_OF_GETTIMEOFDAY) *time = to_timespec(reading(clock, nanoseconds(time), CALLER));
   return result;
 }
 
@@ -96,7 +124,7 @@ EXPORT int wrapped_gettimeofday(struct timeval *time, void *zone) __asm__("getti
 int wrapped_gettimeofday(struct timeval *time, void *zone) {
   int result = NEXT(gettimeofday)(time, zone);
   if (result || !time) return result;
-  int64_t microseconds = unhang_reading(CLOCK_OF_GETTIMEOFDAY, (int64_t)time->tv_sec * 1000000 + time->tv_usec, CALLER);
+  int64_t microseconds = reading(CLOCK_OF_GETTIMEOFDAY, (int64_t)time->tv_sec * 1000000 + time->tv_usec, CALLER);
   *time = (struct timeval){microseconds / 1000000, microseconds % 1000000};
   return 0;
 }

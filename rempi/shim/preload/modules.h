@@ -85,6 +85,11 @@ static void *find_definition(const char *name) {
   return found;
 }
 
+static bool is_interpreter(const struct module *module) {
+  static const char *const names[] = {"python", "libpython", NULL};
+  return starts_with_any(base_name(module->path[0] ? module->path : program_path()), names);
+}
+
 static int is_mpi_or_python(struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *data) {
   static const char *const names[] = {"libmpi", "libpython", "python", NULL};
   return starts_with_any(base_name(info->dlpi_name[0] ? info->dlpi_name : program_path()), names);

@@ -1,6 +1,7 @@
 /* Tells the program's code from MPI's, a language binding's and a runtime's. */
 #pragma once
 #include "../rank.h"
+#include "../tables.h"
 #include "modules.h"
 
 #include "libraries.h" /* generated: MPI_LIBRARIES and MPI_BINDINGS, as internal/mpi lists them */
@@ -63,11 +64,5 @@ static enum origin classify(void *address) {
 }
 
 enum origin unhang_origin(void *caller) {
-  uint64_t known = known_caller(caller);
-  if (known) return known & ((1 << ORIGIN_BITS) - 1);
-  enum origin origin = classify(caller);
-  lock();
-  if (!map_get(&rank.callers, (uintptr_t)caller)) map_put(&rank.callers, (uintptr_t)caller, origin);
-  unlock();
-  return origin;
+  return lookup(&rank.callers, (uintptr_t)caller) ?: cache(&rank.callers, (uintptr_t)caller, classify(caller));
 }

@@ -1,5 +1,4 @@
-/* Finds the Python line behind a call from mpi4py. It uses only functions that
- * every CPython since 3.9 exports, so it needs no header. */
+/* Finds the Python lines behind a call. It uses only functions that CPython exports, so it needs no header. */
 #pragma once
 #include "../rank.h"
 #include "../tables.h"
@@ -8,9 +7,11 @@
 
 #include <limits.h>
 
+/* Every version since 3.9 has these. */
 #define PYTHON_FUNCTIONS(X)                             \
   X(int, Py_IsInitialized, void)                        \
   X(void *, PyGILState_GetThisThreadState, void)        \
+  X(int, PyGILState_Check, void)                        \
   X(int, PyGILState_Ensure, void)                       \
   X(void, PyGILState_Release, int)                      \
   X(void *, PyEval_GetFrame, void)                      \
@@ -24,8 +25,11 @@
   X(void, Py_IncRef, void *)                            \
   X(void, Py_DecRef, void *)
 
+/* From 3.11 on, a frame becomes an object only when it is asked for. Those versions have these too. */
+#define NEWER_PYTHON_FUNCTIONS(X) X(int, PyFrame_GetLasti, void *) X(int, PyGC_Disable, void) X(int, PyGC_Enable, void)
+
 #define DECLARE(result, name, ...) result (*name)(__VA_ARGS__);
-static struct { PYTHON_FUNCTIONS(DECLARE) } python;
+static struct { PYTHON_FUNCTIONS(DECLARE) NEWER_PYTHON_FUNCTIONS(DECLARE) } python;
 
 static bool python_runs(void) {
   static enum { UNTRIED, FOUND, MISSING } api;
@@ -33,10 +37,14 @@ static bool python_runs(void) {
     bool found = true;
 #define FIND(result, name, ...) found = found && (python.name = dlsym(RTLD_DEFAULT, #name));
     PYTHON_FUNCTIONS(FIND)
-    store(api, found ? FOUND : MISSING);
+    bool is_usable = found;
+    NEWER_PYTHON_FUNCTIONS(FIND)
+    store(api, is_usable ? FOUND : MISSING);
   }
   return api == FOUND && python.Py_IsInitialized() && python.PyGILState_GetThisThreadState();
 }
+
+static bool holds_python_lock(void) { return python_runs() && python.PyGILState_Check(); }
 
 /* The text lives as long as the code object. */
 static const char *text_of(void *code, const char *attribute) {
@@ -51,8 +59,9 @@ enum { INSIDE_MPI4PY = UINT32_MAX };
 static uint32_t site_of_frame(void *frame) {
   static struct map sites;
   void *code = python.PyFrame_GetCode(frame);
-  int line = python.PyFrame_GetLineNumber(frame);
-  uint64_t key = mix((uintptr_t)code, (uint64_t)line << 48);
+  /* Finding the line takes as long as the function is. */
+  int place = python.PyFrame_GetLasti ? python.PyFrame_GetLasti(frame) : python.PyFrame_GetLineNumber(frame);
+  uint64_t key = mix(mix(0, (uintptr_t)code), place);
   uint32_t site = lookup(&sites, key);
   if (site) {
     python.Py_DecRef(code);
@@ -64,7 +73,7 @@ static uint32_t site_of_frame(void *frame) {
   char absolute[PATH_MAX];
   const char *file = text_of(code, "co_filename");
   if (realpath(file, absolute)) file = absolute;
-  site = strstr(file, "/mpi4py/") ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, line);
+  site = strstr(file, "/mpi4py/") ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, python.PyFrame_GetLineNumber(frame));
   python.PyErr_Restore(type, value, traceback);
   return cache(&sites, key, site);
 }
@@ -73,6 +82,8 @@ static uint32_t site_of_frame(void *frame) {
 static void python_path(struct call_path *path) {
   if (!python_runs()) return;
   int state = python.PyGILState_Ensure();
+  /* A new object could start the garbage collector, whose destructors may call MPI. */
+  bool was_collecting = python.PyGC_Enable && python.PyGC_Disable();
   void *frame = python.PyEval_GetFrame();
   python.Py_IncRef(frame);
   while (frame) {
@@ -84,5 +95,6 @@ static void python_path(struct call_path *path) {
     frame = caller;
   }
   python.Py_DecRef(frame);
+  if (was_collecting) python.PyGC_Enable();
   python.PyGILState_Release(state);
 }

@@ -1,6 +1,7 @@
 /* Records the random bytes that the program asks the kernel for. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "system.h"
 #include "values.h"
 

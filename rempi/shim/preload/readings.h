@@ -1,6 +1,7 @@
 /* Puts clock readings into the record. Repeats of one are only counted. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 
 enum {
   CLOCK_BITS = 5, /* of a choice's b; the repeats before the reading stand above them */
@@ -9,7 +10,7 @@ enum {
 };
 
 /* A repeated reading moves by a nanosecond where the clock can show that, so that no interval is zero. */
-static int64_t repeat_reading(int clock) {
+HOT int64_t repeat_reading(int clock) {
   bool counts_nanoseconds = clock < CLOCK_OF_GETTIMEOFDAY || clock == CLOCK_OF_WTIME;
   self.clocks.repeats++;
   if (counts_nanoseconds) self.clocks.last[clock]++;

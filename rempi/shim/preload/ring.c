@@ -1,25 +1,39 @@
 /* The slow paths of the two queues: events to the agent, choices from it. */
 #include "../rank.h"
+#include "../ring.h"
 #include "heartbeat.h"
+#include "records.h"
 
-bool unhang_wait_for_room(void) {
+/* The agent may be asleep, so it is woken at half full, in time for the rank never to wait. */
+bool unhang_make_room(void) {
   struct agent_wait waiting = {0};
   while (rank.recording) {
-    rank.room = load(rank.shared->tail) + RING_EVENTS;
-    if (rank.head != rank.room) return true;
+    uint64_t tail = load(rank.shared->tail);
+    rank.room = tail + RING_WORDS / 2;
+    if (rank.head < rank.room) return true;
+    rank.room = tail + RING_WORDS - LONGEST_RECORD;
+    if (rank.head < rank.room) {
+      unhang_wake_agent();
+      return true;
+    }
     agent_lives(&waiting);
   }
+  rank.room = 0;
   return false;
+}
+
+void unhang_write_note(const struct event *event) {
+  struct {
+    struct event event;
+    uint64_t ticks;
+  } note = {*event, ticks()};
+  write_record(RECORD_NOTE, 0, &note, sizeof note);
 }
 
 void unhang_emit_with_data(struct event event, const void *data, size_t length) {
   lock();
-  for (size_t at = 0; at < length; at += DATA_BYTES) {
-    struct event part = {.kind = EVENT_DATA, .call = length - at < DATA_BYTES ? length - at : DATA_BYTES};
-    memcpy((char *)&part + DATA_OFFSET, (const char *)data + at, part.call);
-    emit_locked(part);
-  }
-  emit_locked(event);
+  write_data(data, length);
+  unhang_write_note(&event);
   unlock();
 }
 

@@ -1,6 +1,7 @@
 /* Numbers the places in the program's code, and tells the agent of each. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "../tables.h"
 #include "delays.h"
 #include "modules.h"
@@ -22,10 +23,8 @@ static uint32_t new_site(const char *file, const char *function, uintptr_t addre
 }
 
 static uint32_t native_site(void *caller) {
-  /* With call paths an address alone is no call's site, so the wrappers must not find a number for it. */
-  static struct map frames;
-  struct map *numbers = rank.shared->call_paths ? &frames : &rank.callers;
-  uint32_t site = lookup(numbers, (uintptr_t)caller) >> ORIGIN_BITS;
+  static struct map sites;
+  uint32_t site = lookup(&sites, (uintptr_t)caller);
   if (site) return site;
   struct module module = {"[generated code]", 0};
   find_module(caller, &module);
@@ -33,12 +32,10 @@ static uint32_t native_site(void *caller) {
   const char *path = module.path;
   if (!path[0]) path = program_path();
   else if (realpath(path, absolute)) path = absolute;
-  site = new_site(path, "", (uintptr_t)caller - module.bias, 0);
-  cache(numbers, (uintptr_t)caller, (uint64_t)site << ORIGIN_BITS | unhang_origin(caller));
-  return site;
+  return cache(&sites, (uintptr_t)caller, new_site(path, "", (uintptr_t)caller - module.bias, 0));
 }
 
-/* The site of a frame when it is reached through another. */
+/* The site of a frame, or of a path, when it is reached through another. */
 static uint32_t site_within(uint32_t outer, uint32_t frame) {
   static struct map sites;
   uint64_t key = (uint64_t)outer << 32 | frame;
@@ -48,7 +45,7 @@ static uint32_t site_within(uint32_t outer, uint32_t frame) {
     site = next_site();
     map_put(&sites, key, site);
     aim_as_at(site, frame);
-    emit_locked((struct event){.kind = EVENT_SITE, .site = site, .comm = frame, .back = outer});
+    unhang_write_note(&(struct event){.kind = EVENT_SITE, .site = site, .comm = frame, .back = outer});
   }
   unlock();
   return site;

@@ -7,18 +7,17 @@
 #include "python.h"
 #include "sites.h"
 #include "system.h"
+#include "unwinding.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <unwind.h>
 
 enum frame_role { FRAME_SKIPPED = 1, FRAME_MPI, FRAME_INTERPRETER, FRAME_LIBRARY, FRAME_OWN };
 
 static enum frame_role find_role(void *address) {
   static const char *const skipped[] = {"libunhang", "libstdc++.", "libc++.", "libgfortran", NULL};
-  static const char *const interpreters[] = {"python", "libpython", NULL};
   struct module module = {"", 0};
   find_module(address, &module);
   const char *path = module.path[0] ? module.path : program_path();
@@ -26,7 +25,7 @@ static enum frame_role find_role(void *address) {
   enum origin origin = unhang_origin(address);
   if (origin == FROM_RUNTIME || origin == FROM_BINDING || starts_with_any(name, skipped)) return FRAME_SKIPPED;
   if (origin == FROM_MPI) return FRAME_MPI;
-  if (starts_with_any(name, interpreters)) return FRAME_INTERPRETER;
+  if (is_interpreter(&module)) return FRAME_INTERPRETER;
   return strstr(path, "/lib/python") || strstr(name, "libhdf5") ? FRAME_LIBRARY : FRAME_OWN;
 }
 
@@ -35,22 +34,16 @@ static enum frame_role role_of(void *address) {
   return lookup(&roles, (uintptr_t)address) ?: cache(&roles, (uintptr_t)address, find_role(address));
 }
 
-struct access_stack {
-  struct call_path native;
-  int visited;
-  enum frame_role last;
-};
-
-/* The whole stack is wanted, since only symbols tell a statically linked HDF5 from the program. */
-static _Unwind_Reason_Code add_access_frame(struct _Unwind_Context *frame, void *data) {
-  struct access_stack *stack = data;
-  void *address = (void *)_Unwind_GetIP(frame);
-  stack->visited++;
-  if (!address || stack->visited == MOST_VISITS || stack->native.length == PATH_FRAMES) return _URC_END_OF_STACK;
-  stack->last = role_of(address);
-  if (stack->last == FRAME_MPI || stack->last == FRAME_INTERPRETER) return _URC_END_OF_STACK;
-  if (stack->last != FRAME_SKIPPED) extend_path(&stack->native, native_site(address));
-  return _URC_NO_REASON;
+/* The whole stack is wanted, since only symbols tell a statically linked HDF5 from the program. It returns the last frame's role. */
+SLOW enum frame_role unwind_access(struct call_path *path) {
+  struct walk walk = begin_walk();
+  enum frame_role role = FRAME_SKIPPED;
+  for (int visited = 0; visited < MOST_VISITS && path->length < PATH_FRAMES && step_out(&walk); visited++) {
+    role = role_of((void *)walk.address);
+    if (role == FRAME_MPI || role == FRAME_INTERPRETER) break;
+    if (role != FRAME_SKIPPED) extend_path(path, native_site((void *)walk.address));
+  }
+  return role;
 }
 
 static uint32_t number_origin(const char *function, uint16_t mpi_call, uint32_t native, uint32_t script) {
@@ -69,12 +62,11 @@ static uint32_t number_origin(const char *function, uint16_t mpi_call, uint32_t 
 
 uint32_t unhang_access_origin(const char *function, uint16_t mpi_call, void *caller) {
   if (caller && role_of(caller) == FRAME_OWN) return number_origin(function, mpi_call, native_site(caller), 0);
-  struct access_stack stack = {0};
-  struct call_path script = {0};
-  _Unwind_Backtrace(add_access_frame, &stack);
-  if (stack.last == FRAME_MPI && !stack.native.length && !mpi_call) return 0;
-  if (stack.last == FRAME_INTERPRETER) python_path(&script);
-  return number_origin(function, mpi_call, site_of_path(&stack.native), site_of_path(&script));
+  struct call_path native = {0}, script = {0};
+  enum frame_role last = unwind_access(&native);
+  if (last == FRAME_MPI && !native.length && !mpi_call) return 0;
+  if (last == FRAME_INTERPRETER) python_path(&script);
+  return number_origin(function, mpi_call, site_of_path(&native), site_of_path(&script));
 }
 
 /* A file handle holds the inode's generation, and on a network file system is alike on all hosts. */

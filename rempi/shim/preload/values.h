@@ -9,7 +9,7 @@ static bool begin_value(void *caller) {
   if (self.depth || self.foreign || (tried_to_attach && !rank.recording)) return false;
   int saved = errno;
   self.depth++;
-  enum origin origin = unhang_origin(caller);
+  enum origin origin = origin_of(caller);
   bool for_program = origin == FROM_PROGRAM || origin == FROM_BINDING;
   if (for_program && !tried_to_attach) {
     if (may_become_rank()) unhang_attach();

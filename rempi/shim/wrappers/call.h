@@ -8,12 +8,13 @@ struct call {
   bool open;      /* its entry is in the journal and its return is not */
   int gate_depth; /* at its entry */
   uint32_t site;
+  int error; /* that it returns */
   void *caller;
   uint64_t earlier_calls; /* of this thread */
   uint64_t last_receive;  /* the number of the last receive that it completed */
 };
 
 HOT uint32_t site_of(struct call *call) {
-  if (unlikely(!call->site)) call->site = unhang_site(call->caller);
+  if (!call->site) call->site = unhang_site(call->caller);
   return call->site;
 }

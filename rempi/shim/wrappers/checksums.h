@@ -1,10 +1,12 @@
 /* Checksums of messages, for --checksum. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "datatypes.h"
 #include "library.h"
 #include "operation.h"
 #include "payload.h"
+#include "type_contents.h"
 
 #include <float.h>
 
@@ -53,17 +55,18 @@ SLOW int64_t checksum_of(const struct payload *payloads, int count) {
 SLOW void emit_checksum(const struct operation *operation, int tag, int64_t sum) {
   if (sum == NO_CHECKSUM) return;
   lock();
-  emit_locked((struct event){
+  struct event event = {
       .kind = EVENT_SUM,
       .call = operation->name,
+      .via = operation->via,
       .comm = operation->comm,
       .thread = self.identity,
       .peer = operation->peer,
       .tag = tag,
       .bytes = sum,
       .back = operations_ago(operation->number),
-      .ticks = ticks(),
-  });
+  };
+  journal_locked(event, NULL);
   unlock();
 }
 

@@ -38,6 +38,13 @@ static uint32_t derive_comm(struct call *call, uint32_t parent, const char *name
   return announce_comm(call, parent, -1, 0, name, strlen(name));
 }
 
+/* The list needs room for twice the group's size. */
+static void find_world_ranks(MPI_Group group, int size, int *members) {
+  int *counting = members + size;
+  for (int i = 0; i < size; i++) members[i] = counting[i] = i;
+  if (group != mpi.world && size) PMPI_Group_translate_ranks(group, size, counting, mpi.world, members);
+}
+
 static uint32_t define_groups(struct call *call, MPI_Group local, MPI_Group remote, uint32_t parent, int tag) {
   int local_size = 0, remote_size = 0;
   PMPI_Group_size(local, &local_size);
@@ -48,10 +55,8 @@ static uint32_t define_groups(struct call *call, MPI_Group local, MPI_Group remo
     rank.recording = false;
     return 0;
   }
-  int *counting = members + size;
-  for (int i = 0; i < size; i++) members[i] = counting[i] = i;
-  if (local != mpi.world && local_size) PMPI_Group_translate_ranks(local, local_size, counting, mpi.world, members);
-  if (remote_size) PMPI_Group_translate_ranks(remote, remote_size, counting, mpi.world, members + local_size);
+  find_world_ranks(local, local_size, members);
+  find_world_ranks(remote, remote_size, members + local_size);
   uint32_t number = announce_comm(call, parent, local_size, tag, members, sizeof(int) * size);
   free(members);
   return number;

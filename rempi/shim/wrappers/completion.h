@@ -15,13 +15,13 @@
 #include "waiting.h"
 #include "wildcards.h"
 
-enum shape { ONE, ANY, SOME, ALL };  /* as in MPI_Wait, MPI_Waitany, MPI_Waitsome and MPI_Waitall */
+enum extent { ONE, ANY, SOME, ALL };  /* as in MPI_Wait, MPI_Waitany, MPI_Waitsome and MPI_Waitall */
 enum manner { TESTS, WAITS, PEEKS }; /* as in MPI_Test, MPI_Wait and MPI_Request_get_status */
 enum { UNFINISHED = -1, NOTHING_ACTIVE = -2 };
 
 struct completion {
   struct call *call;
-  enum shape shape;
+  enum extent extent;
   enum manner manner;
   int count;
   MPI_Request *handles; /* the program's */
@@ -32,10 +32,10 @@ struct completion {
   struct request **requests;
 };
 
-HOT bool has_one_status(const struct completion *c) { return c->shape == ONE || c->shape == ANY; }
+HOT bool has_one_status(const struct completion *c) { return c->extent == ONE || c->extent == ANY; }
 
 /* Whether MPI chooses which of the requests finish. */
-HOT bool has_choice(const struct completion *c) { return c->shape == ANY || c->shape == SOME; }
+HOT bool has_choice(const struct completion *c) { return c->extent == ANY || c->extent == SOME; }
 
 HOT MPI_Request as_posted(MPI_Request handle) {
   struct request *request = unlikely(has_stand_ins) ? find_request(handle) : NULL;
@@ -107,9 +107,16 @@ SLOW int peek_chosen(struct completion *c) {
   return MPI_SUCCESS;
 }
 
+/* A wait for the only pending wildcard shows its match by itself. */
+HOT bool may_block(const struct completion *c) {
+  if (!has_one_status(c) || unlikely(first_held) || concurrent()) return false;
+  bool is_only_wildcard = c->finished && oldest_watched == newest_watched && oldest_watched && oldest_watched->handle == c->handles[c->indices[0]];
+  return !oldest_watched || is_only_wildcard;
+}
+
 HOT int complete_chosen(struct completion *c) {
   bool single = has_one_status(c);
-  if (!single || must_poll() || unlikely(first_held)) await_chosen(c);
+  if (!may_block(c)) await_chosen(c);
   for (int k = 0; k < c->finished; k++) c->posted[k] = as_posted(c->handles[c->indices[k]]);
   if (c->manner == PEEKS) return peek_chosen(c);
   return single ? real.Wait(c->posted, c->statuses) : real.Waitall(c->finished, c->posted, c->statuses);
@@ -117,13 +124,13 @@ HOT int complete_chosen(struct completion *c) {
 
 HOT int test_in_library(struct completion *c, int *flag, int *count) {
 #ifdef HAVE_Request_get_status_any
-  if (c->manner == PEEKS && c->shape == ANY) return real.Request_get_status_any(c->count, c->posted, c->indices, flag, c->statuses);
-  if (c->manner == PEEKS && c->shape == SOME) return real.Request_get_status_some(c->count, c->posted, count, c->indices, c->statuses);
-  if (c->manner == PEEKS && c->shape == ALL) return real.Request_get_status_all(c->count, c->posted, flag, c->statuses);
+  if (c->manner == PEEKS && c->extent == ANY) return real.Request_get_status_any(c->count, c->posted, c->indices, flag, c->statuses);
+  if (c->manner == PEEKS && c->extent == SOME) return real.Request_get_status_some(c->count, c->posted, count, c->indices, c->statuses);
+  if (c->manner == PEEKS && c->extent == ALL) return real.Request_get_status_all(c->count, c->posted, flag, c->statuses);
 #endif
-  if (c->shape == ANY) return real.Testany(c->count, c->posted, c->indices, flag, c->statuses);
-  if (c->shape == SOME) return real.Testsome(c->count, c->posted, count, c->indices, c->statuses);
-  if (c->shape == ALL) return real.Testall(c->count, c->posted, flag, c->statuses);
+  if (c->extent == ANY) return real.Testany(c->count, c->posted, c->indices, flag, c->statuses);
+  if (c->extent == SOME) return real.Testsome(c->count, c->posted, count, c->indices, c->statuses);
+  if (c->extent == ALL) return real.Testall(c->count, c->posted, flag, c->statuses);
   return c->manner == PEEKS ? real.Request_get_status(*c->posted, flag, c->statuses) : real.Test(c->posted, flag, c->statuses);
 }
 
@@ -135,8 +142,8 @@ HOT int test_once(struct completion *c, int *flag) {
   c->indices[0] = MPI_UNDEFINED;
   int error = test_in_library(c, flag, &count);
   c->finished = UNFINISHED;
-  if (c->shape == SOME && (count || error)) c->finished = count == MPI_UNDEFINED ? NOTHING_ACTIVE : count;
-  if (c->shape == ANY && (*flag || error)) c->finished = c->indices[0] < 0 ? NOTHING_ACTIVE : 1;
+  if (c->extent == SOME && (count || error)) c->finished = count == MPI_UNDEFINED ? NOTHING_ACTIVE : count;
+  if (c->extent == ANY && (*flag || error)) c->finished = c->indices[0] < 0 ? NOTHING_ACTIVE : 1;
   if (!has_choice(c)) {
     if (*flag || error) choose_all(c);
   } else if (c->finished > 0) {

@@ -1,58 +1,70 @@
-/* The size of a datatype, and what it is made of. */
+/* The size and signature of each datatype that the program uses, kept until it frees the type. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
+#include "../tables.h"
+#include "arguments.h"
 #include "library.h"
+#include "signatures.h"
 
-HOT int64_t size_of(MPI_Count count, MPI_Datatype type) {
-  MPI_Count size = type == MPI_BYTE || type == MPI_CHAR ? 1
-                   : type == MPI_DOUBLE                 ? sizeof(double)
-                   : type == MPI_INT                    ? sizeof(int)
-                                                        : 0;
-  if (count <= 0) return 0;
-  if (!size && type != MPI_DATATYPE_NULL && type) PMPI_Type_size_x(type, &size);
-  return count * size;
-}
-
-#ifdef HAVE_Recv_c
-typedef MPI_Count envelope_count;
-#define ENVELOPE(type, n) PMPI_Type_get_envelope_c(type, &n.integers, &n.addresses, &n.counts, &n.types, &n.combiner)
-#define CONTENTS(type, n, integers, addresses, counts, types) \
-  PMPI_Type_get_contents_c(type, n.integers, n.addresses, n.counts, n.types, integers, addresses, counts, types)
-#else
-typedef int envelope_count;
-#define ENVELOPE(type, n) PMPI_Type_get_envelope(type, &n.integers, &n.addresses, &n.types, &n.combiner)
-#define CONTENTS(type, n, integers, addresses, counts, types) \
-  PMPI_Type_get_contents(type, n.integers, n.addresses, n.types, integers, addresses, types)
-#endif
-
-struct envelope {
-  envelope_count integers, addresses, counts, types;
-  int combiner;
+struct datatype {
+  MPI_Count size;
+  char *signature;
+  struct arguments arguments; /* of a call that has only this type to tell */
 };
 
-static bool is_derived(MPI_Datatype type) {
-  struct envelope n = {0};
-  ENVELOPE(type, n);
-  return n.types > 0;
+static struct map datatypes;
+static const struct datatype no_datatype;
+
+SLOW const struct datatype *describe_datatype(MPI_Datatype type) {
+  MPI_Count size;
+  if (!type || type == MPI_DATATYPE_NULL || PMPI_Type_size_x(type, &size)) return &no_datatype;
+  int saved = errno;
+  struct datatype *described = malloc(sizeof *described);
+  if (!described) {
+    rank.recording = false;
+    return &no_datatype;
+  }
+  described->size = size;
+  described->signature = signature_of(type, size);
+  add_text(no_arguments(&described->arguments), ARGUMENT_TYPE, described->signature);
+  remember(&datatypes, KEY(type), (uintptr_t)described);
+  errno = saved;
+  return described;
 }
 
-/* The one predefined type that a type is made of, or else MPI_BYTE. */
-static MPI_Datatype element_of(MPI_Datatype type) {
-  struct envelope n = {0};
-  ENVELOPE(type, n);
-  if (!n.types) return type;
-  MPI_Aint *addresses = malloc(sizeof(MPI_Count) * (n.integers + n.addresses + n.counts + n.types));
-  if (!addresses) return MPI_BYTE;
-  MPI_Count *counts = (MPI_Count *)(addresses + n.addresses);
-  MPI_Datatype *types = (MPI_Datatype *)(counts + n.counts);
-  int *integers = (int *)(types + n.types);
-  CONTENTS(type, n, integers, addresses, counts, types);
-  MPI_Datatype element = MPI_BYTE;
-  for (int i = 0; i < n.types; i++) {
-    MPI_Datatype part = element_of(types[i]);
-    element = i == 0 || part == element ? part : MPI_BYTE;
-    if (is_derived(types[i])) PMPI_Type_free(&types[i]);
+/* A type that has nothing to describe is not looked at, since programs pass anything there. */
+INLINE const struct datatype *datatype_of(MPI_Count count, MPI_Datatype type) {
+  if (unlikely(count <= 0)) return &no_datatype;
+  const struct datatype *known = (const struct datatype *)lookup(&datatypes, KEY(type));
+  return likely(known) ? known : describe_datatype(type);
+}
+
+HOT int64_t size_of(MPI_Count count, MPI_Datatype type) { return count * datatype_of(count, type)->size; }
+
+HOT void add_type(struct arguments *arguments, enum argument_field field, MPI_Count count, MPI_Datatype type) {
+  const struct arguments *alone = &datatype_of(count, type)->arguments;
+  if (!alone->count) return;
+  struct argument signature = alone->list[0];
+  signature.field = field;
+  add_argument(arguments, signature, alone->hash);
+}
+
+/* Another type may get the handle next. The description stays for a while, since a type
+ * can have two equal handles, and another thread may be making a call with the other. */
+static void forget_datatype(MPI_Datatype type) {
+  enum { KEPT = 256 };
+  static struct datatype *forgotten[KEPT];
+  static unsigned count;
+  lock();
+  struct datatype *latest = (struct datatype *)map_get(&datatypes, KEY(type));
+  struct datatype *oldest = NULL;
+  if (latest) {
+    map_remove(&datatypes, KEY(type));
+    oldest = forgotten[count % KEPT];
+    forgotten[count++ % KEPT] = latest;
   }
-  free(addresses);
-  return element;
+  unlock();
+  if (oldest) free(oldest->signature);
+  free(oldest);
 }

@@ -1,9 +1,13 @@
 /* How every generated wrapper begins and ends. */
 #include "../rank.h"
+#include "../ring.h"
 #include "call.h"
 #include "delays.h"
+#include "errors.h"
 #include "gate.h"
+#include "journal.h"
 #include "library.h"
+#include "operation.h"
 #include "state.h"
 #include "stepping.h"
 
@@ -23,9 +27,7 @@ SLOW bool runs_destructor(uint16_t name) {
 /* Whether this is a call of the program's that is to be recorded. */
 HOT bool begin_call(struct call *call, uint16_t name, void *caller) {
   if (unlikely(!rank.recording || self.foreign)) return false;
-  uint64_t known = known_caller(caller);
-  enum origin origin = likely(known) ? known & ((1 << ORIGIN_BITS) - 1) : unhang_origin(caller);
-  if (unlikely(origin == FROM_MPI) && !runs_destructor(name)) return false;
+  if (unlikely(origin_of(caller) == FROM_MPI) && !runs_destructor(name)) return false;
   if (unlikely(!self.slot) && !unhang_take_slot()) return false;
   *call = (struct call){
       .name = name,
@@ -34,7 +36,6 @@ HOT bool begin_call(struct call *call, uint16_t name, void *caller) {
       .caller = caller,
       .earlier_calls = self.calls,
   };
-  if (likely(origin != FROM_BINDING)) call->site = known >> ORIGIN_BITS;
   self.depth++;
   self.inside = name;
   /* Finding a Python line takes the interpreter's lock, which must not happen inside the gate. */
@@ -47,12 +48,29 @@ HOT bool begin_call(struct call *call, uint16_t name, void *caller) {
 HOT void end_call(struct call **ended) {
   struct call *call = *ended;
   while (unlikely(self.gate_depth > call->gate_depth)) leave_gate();
-  if (call->open) {
-    lock();
-    emit_locked((struct event){.kind = EVENT_LEAVE, .flags = FLAG_RETURNS, .call = call->name, .thread = self.identity, .ticks = ticks()});
-    unlock();
-  }
+  if (call->open) journal_leave(call);
   if (unlikely(rank.replaying) && call->last_receive) stop_if_asked(call->last_receive);
   self.inside = call->outer;
   self.depth--;
+}
+
+/* For a call whose arguments were so wrong that MPI got it untouched. It passes on the error that MPI returned. */
+SLOW int note_refusal(uint16_t name, void *caller, MPI_Count count, int tag, int error) {
+  struct call this_call;
+  if (!error || !begin_call(&this_call, name, caller)) return error;
+  __attribute__((cleanup(end_call))) struct call *call = &this_call;
+  struct event event = {
+      .kind = EVENT_REFUSE,
+      .call = name,
+      .site = site_of(call),
+      .thread = self.identity,
+      .peer = PEER_NONE,
+      .tag = journal_tag(tag),
+      .count = count,
+      .error = error_class(error),
+  };
+  lock();
+  journal_locked(event, NULL);
+  unlock();
+  return error;
 }

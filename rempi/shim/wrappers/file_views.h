@@ -3,6 +3,7 @@
 #include "../rank.h"
 #include "datatypes.h"
 #include "library.h"
+#include "type_contents.h"
 
 struct words {
   int64_t *at;

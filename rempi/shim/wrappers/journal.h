@@ -1,7 +1,9 @@
 /* Writes the events that say when an operation begins, which message it matches, and when it completes. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "call.h"
+#include "errors.h"
 #include "library.h"
 #include "operation.h"
 #include "previews.h"
@@ -15,9 +17,10 @@ HOT void begin_operation(struct call *call, struct operation *operation, enum ev
   operation->posting = seeks_message ? ++self.postings : 0;
   operation->matched = false;
   operation->cancelling = false;
+  bool undecided = operation->undecided && !(flags & FLAG_FAILED);
   lock();
   operation->number = ++mpi.operations;
-  emit_locked((struct event){
+  struct event event = {
       .kind = kind,
       .flags = operation->flags | flags,
       .call = operation->name,
@@ -28,11 +31,12 @@ HOT void begin_operation(struct call *call, struct operation *operation, enum ev
       .tag = operation->tag,
       .bytes = operation->bytes,
       .back = operation->refers_to ? operations_ago(operation->refers_to) : 0,
-      .ticks = ticks(),
-      .posting = operation->posting,
-      .poster = self.identity,
-      .undecided = operation->undecided && !(flags & FLAG_FAILED),
-  });
+      .count = operation->payload.count,
+      .via = operation->via,
+      .error = operation->error,
+      .effect = !seeks_message ? 0 : undecided ? OPENS_UNDECIDED_MATCH : OPENS_MATCH,
+  };
+  journal_locked(event, operation->arguments);
   if (kind == EVENT_ENTER) store(mpi.calls, mpi.calls + 1);
   unlock();
   if (kind != EVENT_ENTER) return;
@@ -59,18 +63,35 @@ struct outcome {
   int source, tag;  /* of that message */
 };
 
-/* The kind is EVENT_MATCH or EVENT_DONE. */
-HOT struct outcome journal_outcome(struct operation *operation, enum event_kind kind, const MPI_Status *status, uint8_t flags) {
+/* How an operation has matched or completed. */
+struct ending {
+  enum event_kind kind; /* EVENT_MATCH or EVENT_DONE */
+  const MPI_Status *status;
+  uint8_t flags, error;
+  const struct arguments *results; /* or NULL */
+};
+
+/* Counted back from the latest, an entry of the thread's own is the same in each round of a loop. */
+INLINE void settle_match(struct event *event, const struct operation *operation) {
+  bool is_own = operation->poster == self.identity;
+  event->effect = is_own ? SETTLES_OWN_MATCH : SETTLES_OTHERS_MATCH;
+  event->posting = is_own ? self.postings - operation->posting : operation->posting;
+  event->poster = operation->poster;
+}
+
+HOT struct outcome journal_outcome(struct operation *operation, struct ending ending) {
+  const MPI_Status *status = ending.status;
   struct event event = {
-      .kind = kind,
-      .flags = operation->flags | flags,
+      .kind = ending.kind,
+      .flags = operation->flags | ending.flags,
       .call = operation->name,
       .comm = operation->comm,
       .thread = self.identity,
       .peer = operation->peer,
       .tag = operation->tag,
       .bytes = operation->bytes,
-      .poster = operation->poster,
+      .via = operation->via,
+      .error = ending.error,
   };
   if (unlikely(operation->cancelling) && status) {
     int cancelled;
@@ -88,23 +109,30 @@ HOT struct outcome journal_outcome(struct operation *operation, enum event_kind 
   bool takes_message = operation->role == ROLE_RECEIVE || operation->role == ROLE_MATCHED_PROBE;
   if (first && has_message && takes_message) event.flags |= FLAG_TAKES;
   bool replay_needs_outcome = operation->undecided || (event.flags & FLAG_CANCELLED);
-  if (first && replay_needs_outcome) event.posting = operation->posting;
+  if (first && replay_needs_outcome && operation->posting) settle_match(&event, operation);
   bool fills_buffer = operation->role == ROLE_RECEIVE || operation->role == ROLE_MATCHED_RECEIVE;
-  bool completes_receive = kind == EVENT_DONE && has_message && !(flags & FLAG_IDLE) && fills_buffer;
-  event.ticks = ticks();
+  bool completes_receive = ending.kind == EVENT_DONE && has_message && !(ending.flags & FLAG_IDLE) && fills_buffer;
   lock();
   event.back = operations_ago(operation->number);
   uint64_t receive = completes_receive ? ++mpi.receives : 0;
-  emit_locked(event);
+  journal_locked(event, ending.results);
   unlock();
   if (unlikely(rank.replaying) && completes_receive) take_preview(&operation->payload, event.bytes, receive);
   return (struct outcome){receive, first && has_message, event.peer, event.tag};
 }
 
+/* For a call that returns without having completed an operation. */
+SLOW void journal_leave(const struct call *call) {
+  struct event event = {.kind = EVENT_LEAVE, .flags = FLAG_RETURNS, .call = call->name, .thread = self.identity, .error = error_class(call->error)};
+  lock();
+  journal_locked(event, NULL);
+  unlock();
+}
+
 /* Tells the agent that a call, or a poll that keeps failing, is waiting. */
 SLOW void describe_wait(struct call *call, uint32_t comm, int peer, int tag, uint8_t flags) {
   uint32_t site = site_of(call);
-  emit((struct event){
+  emit_note((struct event){
       .kind = EVENT_WAITING,
       .flags = flags | (call->open ? 0 : FLAG_RETURNS),
       .call = call->name,
@@ -113,14 +141,13 @@ SLOW void describe_wait(struct call *call, uint32_t comm, int peer, int tag, uin
       .thread = self.identity,
       .peer = peer,
       .tag = tag,
-      .ticks = ticks(),
   });
 }
 
 /* After describe_wait: one of the operations that it waits for. */
 static void describe_awaited(const struct operation *operation) {
   lock();
-  emit_locked((struct event){.kind = EVENT_AWAITS, .thread = self.identity, .back = operations_ago(operation->number)});
+  unhang_write_note(&(struct event){.kind = EVENT_AWAITS, .thread = self.identity, .back = operations_ago(operation->number)});
   unlock();
 }
 

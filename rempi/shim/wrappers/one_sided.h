@@ -2,7 +2,9 @@
  * at a time, which gives them an order that can be recorded and enforced. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "../tables.h"
+#include "arguments.h"
 #include "call.h"
 #include "comms.h"
 #include "library.h"
@@ -28,19 +30,29 @@ static struct window *find_window(MPI_Win handle) {
   return window ? window : &unknown;
 }
 
-static void made_a_window(struct call *call, uint32_t parent, MPI_Comm comm, MPI_Win handle) {
+static uint32_t made_a_window(struct call *call, uint32_t parent, MPI_Comm comm, MPI_Win handle) {
   int size;
   PMPI_Comm_size(comm, &size);
   struct window *window = malloc(sizeof *window + 2 * sizeof(int) * size);
-  if (!window) return;
+  if (!window) return 0;
   *window = (struct window){.comm = derive_comm(call, parent, ""), .size = size};
   MPI_Group group;
-  int *counting = window->members + size;
-  for (int i = 0; i < size; i++) counting[i] = i;
   PMPI_Comm_group(comm, &group);
-  PMPI_Group_translate_ranks(group, size, counting, mpi.world, window->members);
+  find_world_ranks(group, size, window->members);
   PMPI_Group_free(&group);
   remember(&windows, KEY(handle), (uintptr_t)window);
+  return window->comm;
+}
+
+/* Adds the world ranks of the group of MPI_Win_post or MPI_Win_start. It returns their memory, which is to be freed. */
+SLOW void *add_group(struct arguments *arguments, MPI_Group group) {
+  int size = 0;
+  if (group && group != MPI_GROUP_NULL) PMPI_Group_size(group, &size);
+  int *members = size ? malloc(2 * sizeof(int) * size) : NULL;
+  if (!members) return NULL;
+  find_world_ranks(group, size, members);
+  add_list(arguments, ARGUMENT_GROUP, members, sizeof *members, size);
+  return members;
 }
 
 static void forget_window(MPI_Win handle) {

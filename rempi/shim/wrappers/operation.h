@@ -1,9 +1,11 @@
 /* An operation is something that begins and later completes: a send, a receive, a collective. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "call.h"
 #include "comms.h"
 #include "datatypes.h"
+#include "errors.h"
 #include "library.h"
 #include "payload.h"
 #include "state.h"
@@ -15,11 +17,14 @@ struct operation {
   uint64_t posting;   /* among its thread's receives and probes, from 1 */
   uint64_t refers_to; /* the number of an earlier operation that this one is about, or 0 */
   int64_t bytes;
+  const struct arguments *arguments; /* for the event that begins it; may be NULL */
   uint32_t comm;
   uint32_t poster; /* the thread that began it */
   int peer, tag;   /* in the journal's terms: see journal_peer and journal_tag */
   uint16_t name;
+  uint16_t via; /* the call by which the program made it, if that is another */
   uint8_t role, flags;
+  uint8_t error; /* the class with which it failed to begin */
   bool undecided; /* replay needs to be told its outcome */
   bool matched;   /* the journal has its match */
   bool cancelling;
@@ -44,13 +49,15 @@ HOT bool is_unmatched_receive(const struct operation *operation) { return operat
 HOT uint64_t operations_ago(uint64_t number) { return mpi.operations - number + 1; }
 
 HOT struct operation point_to_point(struct call *call, enum role role, struct payload payload, int peer, int tag, MPI_Comm comm) {
+  const struct datatype *type = datatype_of(payload.count, payload.type);
   struct operation operation = {
       .name = call->name,
       .role = role,
       .comm = comm_number(call, comm),
       .peer = journal_peer(peer),
       .tag = journal_tag(tag),
-      .bytes = size_of(payload.count, payload.type),
+      .bytes = payload.count * type->size,
+      .arguments = &type->arguments,
       .payload = payload,
   };
   if (role != ROLE_SEND && operation.peer != PEER_NONE) operation.flags = wildcard_flags(peer, tag);
@@ -64,4 +71,10 @@ HOT struct operation point_to_point(struct call *call, enum role role, struct pa
 /* For a call that is journaled and otherwise left alone, such as a collective or a file access. */
 HOT struct operation plain_operation(struct call *call, uint32_t comm, int peer, int64_t bytes) {
   return (struct operation){.name = call->name, .comm = comm, .peer = peer < 0 ? PEER_NONE : peer, .bytes = bytes};
+}
+
+/* The flag for an operation that MPI was asked to begin. */
+HOT uint8_t failed_if(struct operation *operation, int error) {
+  operation->error = error_class(error);
+  return error ? FLAG_FAILED : 0;
 }

@@ -5,6 +5,7 @@
 #include "datatypes.h"
 #include "library.h"
 #include "state.h"
+#include "type_contents.h"
 
 #include <sys/uio.h>
 

@@ -1,6 +1,7 @@
 /* Making and starting persistent requests. */
 #include "../rank.h"
 #include "../tables.h"
+#include "arguments.h"
 #include "call.h"
 #include "comms.h"
 #include "contents.h"
@@ -16,17 +17,35 @@
 #include "send.h"
 #include "turns.h"
 
-/* Each start will appear in the journal as the call starts_as. */
-static int made_persistent(struct operation operation, uint16_t starts_as, MPI_Comm comm, int error, const MPI_Request *handle) {
+/* The arguments of the call that makes the request tell its number, as do those of each start. */
+static uint32_t number_request(struct arguments *arguments) {
+  static uint32_t numbered;
+  uint32_t number = __atomic_add_fetch(&numbered, 1, __ATOMIC_RELAXED) ?: 1;
+  add_number(arguments, ARGUMENT_REQUEST, number);
+  return number;
+}
+
+/* Each start will behave as the call starts_as. */
+static int made_persistent(struct operation operation, uint32_t number, uint16_t starts_as, MPI_Comm comm, int error, const MPI_Request *handle) {
   if (error) return error;
+  operation.via = operation.name;
   operation.name = starts_as;
+  operation.arguments = copy_arguments(operation.arguments);
   bool uses_type_later = rank.replaying || rank.shared->checksums || is_wildcard(&operation);
   if (operation.role != ROLE_OTHER && uses_type_later) keep_type(&operation.payload);
   struct request *request = add_request(&operation, *handle);
-  request->persistent = true;
+  request->persistent = number;
   request->active = false;
   request->comm = comm;
   return error;
+}
+
+/* Journals the call that makes a persistent send or receive. It says what each start will post, and posts nothing. */
+static void enter_making(struct call *call, struct operation making) {
+  making.role = ROLE_OTHER;
+  making.flags &= ~(FLAG_ANY_SOURCE | FLAG_ANY_TAG);
+  begin_operation(call, &making, EVENT_ENTER, 0);
+  release_held_if_due();
 }
 
 static int start_one(struct call *call, MPI_Request *handle) {
@@ -54,7 +73,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
     request->handle = *handle;
     remember(&requests, KEY(*handle), (uintptr_t)request);
   }
-  begin_operation(call, operation, EVENT_POST, error ? FLAG_FAILED : 0);
+  begin_operation(call, operation, EVENT_POST, failed_if(operation, error));
   request->active = !error;
   if (request->contents && !error) record_input(operation, request->contents);
   if (receives && !error) after_posting(call, request, outcome);

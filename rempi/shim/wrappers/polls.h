@@ -2,6 +2,7 @@
  * failed before one succeeded, and replay makes them fail as often. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "call.h"
 #include "held.h"
 #include "journal.h"

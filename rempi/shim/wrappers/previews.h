@@ -4,6 +4,7 @@
 #include "datatypes.h"
 #include "library.h"
 #include "payload.h"
+#include "type_contents.h"
 
 static void copy_part(void *state, char *data, size_t length) {
   struct preview *preview = state;

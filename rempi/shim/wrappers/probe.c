@@ -1,5 +1,6 @@
 /* Probes, and the receives of what a matched probe found. */
 #include "../rank.h"
+#include "../ring.h"
 #include "../tables.h"
 #include "call.h"
 #include "comms.h"
@@ -26,7 +27,7 @@ SLOW void note_miss(struct call *call, int source, int tag, MPI_Comm comm) {
   remember(&noted, KEY(call->caller), count + 1);
   uint32_t site = site_of(call);
   uint32_t number = comm_number(call, comm);
-  emit((struct event){
+  emit_note((struct event){
       .kind = EVENT_MISS,
       .flags = wildcard_flags(source, tag),
       .call = call->name,
@@ -111,5 +112,6 @@ static struct operation matched_receive(struct call *call, struct payload payloa
   receive.role = ROLE_MATCHED_RECEIVE;
   receive.payload = payload;
   receive.bytes = size_of(payload.count, payload.type);
+  receive.arguments = &datatype_of(payload.count, payload.type)->arguments;
   return receive;
 }

@@ -112,10 +112,10 @@ HOT int receive_nonblocking(struct call *call, struct operation *receive, enum e
   /* A held receive's handle is a persistent request that is never started. */
   int error = likely(outcome == MATCH_AS_POSTED) ? COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, comm, handle)
                                                  : COUNTED(Recv_init, payload->buffer, payload->count, payload->type, source, tag, comm, handle);
-  begin_operation(call, receive, kind, (kind == EVENT_ENTER ? FLAG_RETURNS : 0) | (error ? FLAG_FAILED : 0));
+  begin_operation(call, receive, kind, (kind == EVENT_ENTER ? FLAG_RETURNS : 0) | failed_if(receive, error));
   if (likely(!error)) {
     if (unlikely(rank.replaying)) keep_type(payload);
-    struct request *request = add_request(receive, *handle);
+    struct request *request = keep_request(receive, *handle);
     request->comm = comm;
     after_posting(call, request, outcome);
   }

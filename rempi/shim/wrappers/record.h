@@ -2,7 +2,10 @@
  * to the journal, and does what that entails for held receives and pending wildcards. */
 #pragma once
 #include "../rank.h"
+#include "arguments.h"
 #include "call.h"
+#include "errors.h"
+#include "gate.h"
 #include "held.h"
 #include "journal.h"
 #include "library.h"
@@ -19,10 +22,17 @@ HOT void enter_call(struct call *call, uint32_t comm, uint64_t refers_to, uint8_
 }
 
 /* For a call that concerns one request, which may be unknown. */
-static void enter_about(struct call *call, const struct request *request, uint8_t flags) {
-  uint32_t comm = request ? request->operation.comm : 0;
-  uint64_t refers_to = request && request->active ? request->operation.number : 0;
-  enter_call(call, comm, refers_to, flags);
+HOT void enter_about(struct call *call, const struct request *request, uint8_t flags) {
+  struct operation operation = {.name = call->name, .peer = PEER_NONE};
+  if (request) operation.comm = request->operation.comm;
+  if (request && request->active) operation.refers_to = request->operation.number;
+  struct arguments which;
+  if (request && request->persistent) {
+    add_number(no_arguments(&which), ARGUMENT_REQUEST, request->persistent);
+    operation.arguments = &which;
+  }
+  begin_operation(call, &operation, EVENT_ENTER, flags);
+  release_held_if_due();
 }
 
 /* MPI may not return from it, so this is the last chance to see what the wildcards have matched. */
@@ -32,10 +42,30 @@ HOT void enter_blocking(struct call *call, struct operation *operation) {
   check_wildcards();
 }
 
+/* Only requests that completed at once share a handle. The library keeps nothing for those that a program never waits for, and nor must the shim. */
+SLOW void forget_oldest(MPI_Request handle) {
+  unhang_warn("a rank had over 32,768 finished requests that it had not waited for; the record takes the oldest as freed");
+  enter_gate();
+  struct request *oldest = find_request(handle);
+  if (oldest && oldest->queued && !oldest->watched && !oldest->held) {
+    forget_handle(oldest);
+    journal_outcome(&oldest->operation, (struct ending){EVENT_DONE, .flags = FLAG_IDLE});
+    recycle(oldest);
+  }
+  leave_gate();
+}
+
+/* For an operation that is in the journal. */
+HOT struct request *keep_request(const struct operation *operation, MPI_Request handle) {
+  struct request *request = add_request(operation, handle);
+  if (unlikely(request->ahead >= MOST_WITH_ONE_HANDLE)) forget_oldest(handle);
+  return request;
+}
+
 /* Journals a nonblocking call that has just been made. It returns NULL if that failed. */
 HOT struct request *started(struct call *call, struct operation *operation, int error, const MPI_Request *handle) {
-  begin_operation(call, operation, EVENT_ENTER, FLAG_RETURNS | (error ? FLAG_FAILED : 0));
-  return error ? NULL : add_request(operation, *handle);
+  begin_operation(call, operation, EVENT_ENTER, FLAG_RETURNS | failed_if(operation, error));
+  return error ? NULL : keep_request(operation, *handle);
 }
 
 HOT int started_plain(struct call *call, struct operation *operation, int error, const MPI_Request *handle, bool opaque) {
@@ -53,23 +83,28 @@ SLOW bool is_failure(int error) {
 }
 
 /* Reports a match or a completion. It returns the number of the receive, if one completed. */
-HOT uint64_t report(struct operation *operation, enum event_kind kind, const MPI_Status *status, uint8_t flags) {
-  struct outcome outcome = journal_outcome(operation, kind, status, flags);
+HOT uint64_t report(struct operation *operation, struct ending ending) {
+  struct outcome outcome = journal_outcome(operation, ending);
   /* An earlier wildcard that let this message pass has one already, and replay must give it that one first. */
   if (unlikely(oldest_watched) && outcome.new_match) check_wildcards_before(operation, outcome.source, outcome.tag);
   return outcome.receive;
 }
 
-HOT int finish(struct call *call, struct operation *operation, int error, const MPI_Status *status, uint8_t flags) {
-  if (unlikely(error) && is_failure(error)) flags |= FLAG_FAILED;
-  uint64_t receive = report(operation, EVENT_DONE, status, flags);
+HOT int finish_with(struct call *call, struct operation *operation, int error, struct ending ending) {
+  if (unlikely(error) && is_failure(error)) ending.flags |= FLAG_FAILED;
+  ending.error = error_class(error);
+  uint64_t receive = report(operation, ending);
   if (receive) call->last_receive = receive;
-  if (flags & FLAG_RETURNS) call->open = false;
+  if (ending.flags & FLAG_RETURNS) call->open = false;
   return error;
 }
 
+HOT int finish(struct call *call, struct operation *operation, int error, const MPI_Status *status, uint8_t flags) {
+  return finish_with(call, operation, error, (struct ending){EVENT_DONE, status, .flags = flags});
+}
+
 static void note_match(struct operation *operation, const MPI_Status *status) {
-  if (is_unmatched_receive(operation)) report(operation, EVENT_MATCH, status, 0);
+  if (is_unmatched_receive(operation)) report(operation, (struct ending){EVENT_MATCH, .status = status});
 }
 
 /* As has_finished, but a match that it finds goes into the journal at once. */

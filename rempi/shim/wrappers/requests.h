@@ -12,7 +12,10 @@ struct request {
   struct operation operation;
   MPI_Request handle;
   MPI_Comm comm;
-  bool persistent, active;
+  uint32_t persistent; /* its number if it is, else 0. It then owns its operation's arguments */
+  uint32_t queued;     /* in the first of a handle: how many wait behind it */
+  uint32_t ahead;      /* how many had its handle when it was added */
+  bool active;
   bool ready;           /* MPI has said that it could be completed */
   bool opaque;          /* asking for its status has side effects, or never advances it */
   bool abandoned;       /* the program freed it before its match was known */
@@ -29,6 +32,8 @@ struct request {
   struct request *next_held;
 };
 
+enum { MOST_WITH_ONE_HANDLE = 1 << 15 };
+
 static struct map requests;
 static struct request *spare_requests;
 
@@ -40,6 +45,19 @@ SLOW struct request *allocate_requests(void) {
   if (batch == MAP_FAILED) return NULL;
   for (int i = 0; i < BATCH - 1; i++) batch[i].next = &batch[i + 1];
   return batch;
+}
+
+/* Field by field, since compilers clear so large a struct by an instruction that is slow to start. The other fields are set with their flags. */
+HOT void reset_request(struct request *request, MPI_Request handle) {
+  request->handle = handle;
+  request->comm = MPI_COMM_NULL;
+  request->persistent = request->queued = request->ahead = 0;
+  request->active = true;
+  request->ready = request->opaque = request->abandoned = request->watched = false;
+  request->held = request->replaced = request->awaits_cancel = request->keeps_status = false;
+  request->contents = NULL;
+  request->same_handle = NULL;
+  request->last_with_handle = request;
 }
 
 /* When memory has run out it ends the recording and returns a record that nobody finds. */
@@ -57,10 +75,12 @@ HOT struct request *add_request(const struct operation *operation, MPI_Request h
     return &overflow;
   }
   spare_requests = request->next;
-  *request = (struct request){.operation = *operation, .handle = handle, .active = true, .last_with_handle = request};
+  reset_request(request, handle);
+  request->operation = *operation;
   if (first) {
     first->last_with_handle->same_handle = request;
     first->last_with_handle = request;
+    request->ahead = ++first->queued;
   }
   unlock();
   return request;
@@ -71,6 +91,7 @@ HOT void forget_handle(struct request *request) {
   lock();
   if (request->same_handle) {
     request->same_handle->last_with_handle = request->last_with_handle;
+    request->same_handle->queued = request->queued - 1;
     map_place(&requests, KEY(request->handle))->value = (uintptr_t)request->same_handle;
   } else {
     map_remove(&requests, KEY(request->handle));
@@ -79,6 +100,7 @@ HOT void forget_handle(struct request *request) {
 }
 
 HOT void recycle(struct request *request) {
+  if (unlikely(request->persistent)) free((void *)request->operation.arguments);
   if (unlikely(request->operation.payload.owns_type)) drop_type(&request->operation.payload);
   if (unlikely(request->contents)) drop_contents(request->contents);
   lock();

@@ -50,12 +50,13 @@ static int pack(struct payload payload, MPI_Comm comm, struct send_copy **made) 
   return room ? PMPI_Pack(payload.buffer, payload.count, payload.type, copy->data, room, &copy->size, comm) : MPI_SUCCESS;
 }
 
-/* The send or the receive, which the journal will have as a call of this name. */
+/* The send or the receive, which behaves as a call of this name does. */
 static struct operation half(struct call *call, const struct exchange *exchange, enum role role, uint16_t name) {
   struct operation operation;
   if (role == ROLE_SEND) operation = point_to_point(call, role, exchange->out, exchange->destination, exchange->out_tag, exchange->comm);
   else operation = point_to_point(call, role, exchange->in, exchange->source, exchange->in_tag, exchange->comm);
   operation.name = name;
+  operation.via = call->name;
   return operation;
 }
 
@@ -66,7 +67,7 @@ static int post_send(struct call *call, const struct exchange *exchange, struct 
   struct payload out = copy ? PAYLOAD((*copy)->data, (*copy)->size, MPI_PACKED) : exchange->out;
   before_send(call, send);
   error = COUNTED(Isend, out.buffer, out.count, out.type, exchange->destination, exchange->out_tag, exchange->comm, request);
-  begin_operation(call, send, EVENT_POST, error ? FLAG_FAILED : 0);
+  begin_operation(call, send, EVENT_POST, failed_if(send, error));
   after_send(call, send, error);
   return error;
 }

@@ -4,6 +4,7 @@
  * holds a lock of its own. */
 #pragma once
 #include "../rank.h"
+#include "../ring.h"
 #include "call.h"
 #include "held.h"
 #include "progress.h"

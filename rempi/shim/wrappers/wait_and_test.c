@@ -1,5 +1,6 @@
 /* Records which requests a Wait, Test or Request_get_status call reported, and makes a replay report the same. */
 #include "../rank.h"
+#include "arguments.h"
 #include "call.h"
 #include "completion.h"
 #include "contents.h"
@@ -26,7 +27,7 @@ HOT bool none_active(int count, const MPI_Request *handles) {
 
 static bool can_choose(const struct completion *c, int index, bool with_next) {
   if (!has_choice(c) || c->finished == c->count) return false;
-  if (with_next && c->shape == ANY) return false;
+  if (with_next && c->extent == ANY) return false;
   return index >= 0 && index < c->count && c->handles[index] != MPI_REQUEST_NULL;
 }
 
@@ -111,7 +112,7 @@ HOT void record_poll(const struct completion *c) {
 }
 
 HOT void enter_completion(struct completion *c) {
-  if (c->shape == ONE) enter_about(c->call, find_request(*c->handles), 0);
+  if (c->extent == ONE) enter_about(c->call, find_request(*c->handles), 0);
   else enter_call(c->call, 0, 0, 0);
 }
 
@@ -144,19 +145,15 @@ HOT int poll_for_completion(struct completion *c, int *flag) {
   return error;
 }
 
-HOT void free_scratch(void **memory) {
-  if (*memory) free(*memory);
-}
-
 /* The last four arguments are the program's, and NULL where its call has none. */
-HOT int complete(struct call *call, enum shape shape, enum manner manner, int count, MPI_Request *handles, int *flag, int *finished, int *indices,
+HOT int complete(struct call *call, enum extent extent, enum manner manner, int count, MPI_Request *handles, int *flag, int *finished, int *indices,
                  MPI_Status *statuses) {
   enum { ON_STACK = 64, EACH = sizeof(MPI_Status) + sizeof(struct request *) + 2 * sizeof(MPI_Request) + sizeof(int) };
   _Alignas(16) char on_stack[(ON_STACK + 1) * EACH];
   size_t room = (size_t)count + 1;
-  __attribute__((cleanup(free_scratch))) void *on_heap = count > ON_STACK ? malloc(room * EACH) : NULL;
+  SCRATCH on_heap = count > ON_STACK ? malloc(room * EACH) : NULL;
   if (count > ON_STACK && !on_heap) return MPI_ERR_NO_MEM;
-  struct completion c = {call, shape, manner, count, handles, .requests = on_heap ? on_heap : (void *)on_stack};
+  struct completion c = {call, extent, manner, count, handles, .requests = on_heap ? on_heap : (void *)on_stack};
   c.statuses = (MPI_Status *)(c.requests + room);
   c.posted = (MPI_Request *)(c.statuses + room);
   c.indices = (int *)(c.posted + 2 * room);
@@ -166,14 +163,14 @@ HOT int complete(struct call *call, enum shape shape, enum manner manner, int co
   int error;
   int reported = 1;
   if (manner == WAITS) enter_completion(&c);
-  bool is_deterministic = manner == WAITS && (shape == ONE || shape == ALL);
+  bool is_deterministic = manner == WAITS && (extent == ONE || extent == ALL);
   if (is_deterministic) {
     choose_all(&c);
     error = complete_chosen(&c);
     enter_gate();
   } else {
     error = poll_for_completion(&c, &reported);
-    if (c.finished == NOTHING_ACTIVE && shape == ANY && !error) set_empty_status(&c);
+    if (c.finished == NOTHING_ACTIVE && extent == ANY && !error) set_empty_status(&c);
     if (c.finished != UNFINISHED) record_poll(&c);
     if (c.finished != UNFINISHED && !call->open) enter_completion(&c);
   }
@@ -183,8 +180,8 @@ HOT int complete(struct call *call, enum shape shape, enum manner manner, int co
   }
 
   if (flag) *flag = reported;
-  if (shape == ANY) *indices = c.finished > 0 ? c.indices[0] : MPI_UNDEFINED;
-  if (shape == SOME) {
+  if (extent == ANY) *indices = c.finished > 0 ? c.indices[0] : MPI_UNDEFINED;
+  if (extent == SOME) {
     *finished = c.finished == NOTHING_ACTIVE ? MPI_UNDEFINED : c.finished == UNFINISHED ? 0 : c.finished;
     for (int k = 0; k < c.finished; k++) indices[k] = c.indices[k];
   }

@@ -43,12 +43,12 @@ static void check_wildcard(struct request *request) {
     MPI_Status status;
     if (!get_status(request, &status)) return;
     unwatch(request);
-    if (!receive->matched) journal_outcome(receive, EVENT_MATCH, &status, 0);
+    if (!receive->matched) journal_outcome(receive, (struct ending){EVENT_MATCH, .status = &status});
   } else if (!has_finished(request)) {
     return;
   }
   if (!request->abandoned) return;
-  journal_outcome(receive, EVENT_DONE, NULL, FLAG_IDLE);
+  journal_outcome(receive, (struct ending){EVENT_DONE, .flags = FLAG_IDLE});
   free_handles(request);
   recycle(request);
 }
