@@ -55,8 +55,9 @@ static inline void map_clear(struct map *map) {
 }
 
 static inline void map_remove(struct map *map, uint64_t key) {
-  if (!map_get(map, key)) return;
-  size_t mask = map->capacity - 1, hole = map_place(map, key) - map->entries;
+  struct map_entry *entry = map->used ? map_place(map, key) : NULL;
+  if (!entry || !entry->value) return;
+  size_t mask = map->capacity - 1, hole = entry - map->entries;
   for (size_t at = (hole + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
     size_t home = mix(0, map->entries[at].key) & mask;
     if (((at - home) & mask) < ((at - hole) & mask)) continue;

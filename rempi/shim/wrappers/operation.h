@@ -18,9 +18,11 @@ struct operation {
   uint64_t refers_to; /* the number of an earlier operation that this one is about, or 0 */
   int64_t bytes;
   const struct arguments *arguments; /* for the event that begins it; may be NULL */
+  /* Peer and tag are in the journal's terms: see journal_peer and journal_tag. Side by side, they would be read as one word, with a stall. */
+  int peer;
   uint32_t comm;
+  int tag;
   uint32_t poster; /* the thread that began it */
-  int peer, tag;   /* in the journal's terms: see journal_peer and journal_tag */
   uint16_t name;
   uint16_t via; /* the call by which the program made it, if that is another */
   uint8_t role, flags;
