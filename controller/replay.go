@@ -85,7 +85,6 @@ func (o *Options) takeFrom(recorded *session.Session) {
 	}
 	o.Timeout = cmp.Or(o.Timeout, recorded.Timeout)
 	o.Checksums = recorded.Checksums
-	o.CallPaths = o.CallPaths || recorded.CallPaths
 	o.TraceIO = o.TraceIO || recorded.TraceIO
 	if _, err := os.Stat(recorded.MPICC); err == nil && o.MPICC == "" && !rerun.IsForeign(recorded) {
 		o.MPICC = recorded.MPICC

@@ -113,7 +113,7 @@ func (r *rank) watch() (polled bool) {
 		r.wasStopped = stopped
 		a.announce()
 	}
-	if r.shared.GaveUp.Load() != 0 {
+	if r.shared.GaveUp.Load() != 0 && !r.damaged {
 		r.job.warn("recording fell too far behind and was cut short; the job ran on without it")
 	}
 	if r.shared.Dying.Load() != 0 && !r.seenDying {

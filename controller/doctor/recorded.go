@@ -25,7 +25,7 @@ func (e *examination) runRecorded(ctx context.Context, ranks []probeLine) {
 	e.Say("running it again under unhang")
 	run, err := controller.Start(controller.Options{
 		Launch: append(e.job.Launch, fmt.Sprint(int((e.Timeout + time.Minute).Seconds()))), Env: e.job.Env,
-		Output: filepath.Join(e.scratch, "session"), Unlisted: true, MPICC: e.MPICC, Listen: e.Listen, Spool: e.Spool,
+		Output: filepath.Join(e.scratch, "session"), Unlisted: true, CallPaths: true, MPICC: e.MPICC, Listen: e.Listen, Spool: e.Spool,
 	})
 	if err != nil {
 		e.note(recording, Failed, err.Error(), "do as that says, and try again")

@@ -9,6 +9,14 @@ import (
 	"unhang/session"
 )
 
+func functionsOf(site session.Site) string {
+	var functions []string
+	for _, frame := range site.CallPath() {
+		functions = append(functions, frame.Name())
+	}
+	return strings.Join(functions, " > ")
+}
+
 // callPathsOf lists the functions on the way to each site of a session.
 func callPathsOf(u *User, name string) (paths []string) {
 	s, err := session.Open(u.Path(name))
@@ -21,11 +29,7 @@ func callPathsOf(u *User, name string) (paths []string) {
 		u.T.Fatal(err)
 	}
 	for _, site := range definitions.Sites {
-		var functions []string
-		for _, frame := range site.CallPath() {
-			functions = append(functions, frame.Name())
-		}
-		paths = append(paths, strings.Join(functions, " > "))
+		paths = append(paths, functionsOf(site))
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
@@ -49,7 +53,7 @@ __attribute__((noinline)) void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
 static inline void inlined(void) { meet(); MPI_Wtime(); }
 __attribute__((noinline)) void descend(int n) { if (n) descend(n - 1), descend(n - 1); else meet(); MPI_Wtime(); }
 int main() { MPI_Init(0, 0); inlined(); descend(8); return MPI_Finalize(); }`)
-	u.Unhang("run", "-o", "flat", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("helpers.c"), "-O1"))).Exits(0)
+	u.Unhang("run", "--call-paths=false", "-o", "flat", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("helpers.c"), "-O1"))).Exits(0)
 	u.Unhang("replay", "flat", "--call-paths", "-o", "deep").Exits(0)
 	checkCallPaths(u, "flat", "meet")
 	checkCallPaths(u, "deep", "main > inlined > meet")
@@ -73,6 +77,55 @@ program solver
   call meet()
   call MPI_Finalize(i)
 end`)
-	u.Unhang("run", "--call-paths", "-o", "fortran", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("solver.F90"), "-O0"))).Exits(0)
+	u.Unhang("run", "-o", "fortran", "--", OpenMPI.Launch(2, OpenMPI.Build(t, u.Path("solver.F90"), "-O0"))).Exits(0)
 	checkCallPaths(u, "fortran", "solver > meet")
+}
+
+func TestEveryCallHasItsOwnPath(t *testing.T) {
+	want := []string{
+		1: "main > left > middle > leaf",
+		2: "main > right > middle > leaf",
+		3: "main > either > shallow > varying > leaf",
+		4: "main > either > deep > varying > leaf",
+		5: "main > realigned > leaf",
+		6: "in_thread > middle > leaf",
+		7: "in_fibre > middle > leaf",
+		8: "in_coroutine > middle > leaf",
+	}
+	for _, level := range []string{"-O0", "-O2"} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			u := NewUser(t)
+			u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "paths.c", level, "-pthread"))).Exits(0)
+			seen := map[int32]bool{}
+			eachEvent(u, "s", 0, func(event session.Event, definitions session.Definitions) {
+				if event.Kind != session.EventEnter || event.Tag == 0 {
+					return
+				}
+				seen[event.Tag] = true
+				if path := functionsOf(definitions.Sites[event.Site]); path != want[event.Tag] {
+					t.Fatalf("call %d came by %q, and is recorded with %q", event.Operation, want[event.Tag], path)
+				}
+			})
+			if len(seen) != len(want)-1 {
+				t.Errorf("only the ways %v are recorded", seen)
+			}
+		})
+	}
+}
+
+func TestCallPathsGoOnInPythonAboveALibrary(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	library := OpenMPI.Build(t, u.Write("solver.c", `#include <mpi.h>
+int solve(void) { return MPI_Barrier(MPI_COMM_WORLD) + 1; }`), "-shared", "-fPIC")
+	script := u.Write("model.py", `import ctypes, sys
+from mpi4py import MPI
+solver = ctypes.PyDLL(sys.argv[1])
+def first(): solver.solve()
+def second(): solver.solve()
+for step in first, second, first: step()
+`)
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(1, OpenMPI.Python(), script, library)).Exits(0)
+	checkCallPaths(u, "s", "<module> > first > solve", "<module> > second > solve")
 }

@@ -51,6 +51,7 @@ func prepareDemo(name string, options *controller.Options) error {
 }
 
 func defaultDemo() (options controller.Options, err error) {
+	options.CallPaths = true
 	err = prepareDemo("", &options)
 	return options, err
 }

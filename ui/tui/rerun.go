@@ -25,6 +25,7 @@ type rerunSettings struct {
 // settingsOf leaves out what was meant for one run: its input, its directory and the watchdog's actions.
 func settingsOf(first controller.Options) rerunSettings {
 	settings := rerunSettings{options: controller.Options{Env: first.Env, MPICC: first.MPICC, Timeout: first.Timeout, JournalLimit: first.JournalLimit, Staging: first.Staging}}
+	settings.options.CallPaths = true
 	if first.Replay != nil {
 		settings.options.Launch = first.Launch
 		settings.job = first.Replay.Job

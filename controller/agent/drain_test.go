@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"encoding/binary"
+	"testing"
+	"time"
+
+	"unhang/internal/journal"
+	"unhang/internal/mpi"
+	"unhang/rempi"
+)
+
+// drainWords gives a rank that has not joined a job these words in its ring, starting just before the ring's end.
+func drainWords(t *testing.T, words []uint32) *rank {
+	memory, shared, err := rempi.NewShared(false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(memory.Close)
+	r := &rank{agent: &agent{clock: newClock(time.Now())}, shared: shared}
+	r.tail = rempi.RingWords - 5
+	for i, word := range words {
+		shared.Ring[(r.tail+uint64(i))%rempi.RingWords] = word
+	}
+	shared.Head.Store(r.tail + uint64(len(words)))
+	r.drain()
+	return r
+}
+
+// barrierShape is the record that defines shape 0 as the entry into a barrier.
+func barrierShape() []uint32 {
+	words := make([]uint32, 1+binary.Size(rempi.Event{})/4)
+	words[0] = rempi.RecordShape << 16
+	words[1] = uint32(mpi.Named("Barrier")) << 16
+	return words
+}
+
+func TestRecordsGoRoundTheRingsEnd(t *testing.T) {
+	r := drainWords(t, append(barrierShape(), 0, 0, rempi.RecordTimedEvent<<16, 1, 0))
+	if r.damaged || r.operations != 3 || r.block.Shapes[0].Call != mpi.Named("Barrier") {
+		t.Errorf("%d operations of %+v", r.operations, r.block.Shapes)
+	}
+}
+
+func TestAnOverwrittenRingEndsTheRecord(t *testing.T) {
+	r := drainWords(t, append(barrierShape(), 0, 0xdeadbeef, 0, 0))
+	if r.operations != 1 || r.shared.GaveUp.Load() == 0 || len(r.earlyWarnings) != 1 || r.shared.Tail.Load() != r.shared.Head.Load() {
+		t.Errorf("%d operations, and the warnings %q", r.operations, r.earlyWarnings)
+	}
+}
+
+func TestMakingAPersistentRequestComparesAsInFormat1(t *testing.T) {
+	old := journal.Shape{Call: mpi.Named("Send_init"), Comm: journal.World, Peer: journal.PeerNone}
+	now := journal.Shape{Call: old.Call, Comm: journal.World, Peer: 3, Tag: 7, Bytes: 16, Count: 2}
+	if fingerprint(&old) != fingerprint(&now) {
+		t.Error("a replay of an old session would diverge")
+	}
+}
