@@ -93,8 +93,16 @@ type State = journal.State
 //	Recent []Event          the last calls, oldest first
 //	Locks []Event           held on windows
 //	Finalized bool
+//	Forgotten Forgotten
 //	Waits(Activity) []Wait  what one of its threads waits for
 type RankState = journal.RankState
+
+// Forgotten is what a RankState lacks, because the job left too many requests pending or made too many communicators.
+//
+//	UpTo uint64    Pending may lack operations up to this number
+//	Partners bool  among them may be receives, or others that a peer could be waiting for
+//	Rounds bool    a Series may lack the rank's collectives on a communicator that it has freed
+type Forgotten = journal.Forgotten
 
 // Counts are a rank's totals: Calls, Operations, Receives, Messages that it sent, and BytesSent.
 type Counts = journal.Counts

@@ -42,6 +42,9 @@ func (j *job) stuckRanks(believed func(*rank) bool) (waiting, finalizing rankset
 	if j.Moment.State.Forgetful {
 		return waiting, finalizing // any receive may have a message on its way
 	}
+	if !j.withUnknownPartners().Empty() {
+		return waiting, finalizing // any send may have its receive
+	}
 	// Finalizing runs the destructors of attributes, which may compute first and then communicate.
 	finalizersMayCall := slices.ContainsFunc(j.ranks, (*rank).callsWhileFinalizing)
 	unrecordedSenders := j.unrecordedSenders()
@@ -68,6 +71,10 @@ func (j *job) stuckRanks(believed func(*rank) bool) (waiting, finalizing rankset
 	stuck := g.stuck()
 	blocked = slices.DeleteFunc(blocked, func(number int) bool { return !stuck[number] })
 	return rankset.Of(blocked...), rankset.Of(finalizers...)
+}
+
+func (j *job) withUnknownPartners() rankset.Set {
+	return j.among(rankset.Range(0, len(j.ranks)-1), func(r *rank) bool { return r.Forgotten.Partners })
 }
 
 // unrecordedSenders returns the ranks of which more was received than they are known to have sent.
@@ -130,6 +137,9 @@ func (j *job) doubtAbout(ranks rankset.Set) string {
 	}
 	if unknown := withWait(func(w *wait) bool { return w.Unknown }); !unknown.Empty() {
 		return subject(unknown, "also waits", "also wait") + " for a request that unhang did not see being made"
+	}
+	if forgetful := j.withUnknownPartners(); !forgetful.Empty() {
+		return "unhang has lost track of some requests of " + forgetful.Phrase()
 	}
 	for _, known := range doubts {
 		if doubted := j.among(ranks, func(r *rank) bool { return r.process.Doubt == known.doubt }); !doubted.Empty() {

@@ -35,7 +35,8 @@ func TestWhatIsProven(t *testing.T) {
 			s.receive(1, 0)
 			s.Moment.State.Collectives[0].Failed = map[int32]uint64{0: 1, 1: 1, 2: 1}
 		},
-		"idle threads that may not call MPI": func(s scene) { s.cycle(); s.Moment.Processes[0].Threads = 4 },
+		"a cycle of ranks whose oldest sends are forgotten": func(s scene) { s.cycle(); s.Moment.State.Ranks[0].Forgotten.UpTo = 1 },
+		"idle threads that may not call MPI":                func(s scene) { s.cycle(); s.Moment.Processes[0].Threads = 4 },
 	}
 	unproven := map[string]func(scene){
 		"young calls":                func(s scene) { s.cycle(); s.Moment.Time = time.Second },
@@ -70,6 +71,23 @@ func TestWhatIsProven(t *testing.T) {
 			s.block(0, "Barrier", noPeer, 0)
 			s.receive(1, 0)
 			s.Moment.State.Collectives[0].Failed = map[int32]uint64{0: 1}
+		},
+		"a forgotten receive, which may take a send": func(s scene) {
+			s.block(0, "Send", 1, large)
+			s.block(1, "Send", 0, large)
+			s.Moment.State.Ranks[1].Forgotten.Partners = true
+		},
+		"a Waitany that also has a forgotten send": func(s scene) {
+			s.block(0, "Waitany", noPeer, 0, s.post(0, "Isend", 2, large), s.post(0, "Irecv", 1, 4))
+			s.receive(1, 0)
+			state := &s.Moment.State.Ranks[0]
+			state.Forgotten.UpTo = state.Pending[0].Operation
+			state.Pending = state.Pending[1:]
+		},
+		"a collective that a rank may have entered and forgotten": func(s scene) {
+			s.block(0, "Barrier", noPeer, 0)
+			s.receive(1, 0)
+			s.Moment.State.Ranks[1].Forgotten.Rounds = true
 		},
 		"a recent death": func(s scene) {
 			s.receive(0, 1)

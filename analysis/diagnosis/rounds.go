@@ -60,7 +60,7 @@ type round struct {
 	differs difference
 	// shifted is true if an earlier round disagreed, after which numbers may no longer say which calls belong together.
 	shifted bool
-	// uncounted is true if only some members' collectives have failed, so that no one can say which round each is in.
+	// uncounted is true if only some members' collectives have failed or are forgotten, so that no one can say which round each is in.
 	uncounted bool
 	absent    func() *group // the members that have entered and not completed it, and are not in MPI
 	strangers func() *group // any rank that is no member
@@ -118,7 +118,8 @@ func (j *job) round(id roundID) *round {
 	}
 	r := &round{roundID: id, members: members, series: j.series[id.comm]}
 	j.rounds[id] = r
-	r.uncounted = failuresDiffer(r.series, members)
+	mayHaveLeft := func(member *rank) bool { return member.Forgotten.Rounds && r.series.Entered[int32(member.number)] == 0 }
+	r.uncounted = failuresDiffer(r.series, members) || !j.among(members.ranks, mayHaveLeft).Empty()
 	r.missing = allOf(j.among(members.ranks, func(member *rank) bool { return r.series.Entered[int32(member.number)] < id.number }))
 	for _, kept := range keptRounds(r.series) {
 		if differs := differenceIn(kept.Entries, members.inter); kept.Number == id.number {

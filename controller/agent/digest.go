@@ -85,6 +85,7 @@ func classify(part record.Part, size int) []class {
 		c := &classes[i]
 		c.Ranks, c.State, c.Process = rankset.Range(number, number), state.Ranks[i], part.Processes[i]
 		c.keepLastCalls()
+		c.State.Forgotten = inClass(c.State.Forgotten)
 		// A process id gives its rank a class of its own. Only the advice to resume a rank needs one.
 		if !stopped.Contains(number) {
 			c.Process.PID = 0
@@ -112,6 +113,14 @@ func classify(part record.Part, size int) []class {
 		classes[i] = c
 	}
 	return mergeClasses(classes)
+}
+
+// inClass keeps only what a proof must know, so that ranks which have forgotten different numbers of operations stay alike.
+func inClass(f journal.Forgotten) journal.Forgotten {
+	if f.UpTo > 0 {
+		f.UpTo = latestOperation
+	}
+	return f
 }
 
 // stoppedRanks returns those that a signal or a debugger held when they were sampled.
@@ -200,6 +209,7 @@ func (c *class) appendKey(key []byte) []byte {
 	s, p := &c.State, &c.Process
 	key = append(key, p.Program...)
 	key = append(key, p.Doubt...)
+	add(s.Forgotten.UpTo, uint64(asWord(s.Forgotten.Partners)), uint64(asWord(s.Forgotten.Rounds)))
 	for _, flag := range []bool{s.Finalized, p.Recorded, p.ManyThreads, p.Exited, p.Aborted, p.Terminated, p.Gone} {
 		add(uint64(asWord(flag)))
 	}

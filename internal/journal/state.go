@@ -48,7 +48,8 @@ type RankState struct {
 	Recent  []Event `json:"recent,omitempty"` // the last calls, oldest first
 	Locks   []Event `json:"locks,omitempty"`  // held on windows
 	// Finalized is true once MPI_Finalize has returned.
-	Finalized bool `json:"finalized,omitempty"`
+	Finalized bool      `json:"finalized,omitempty"`
+	Forgotten Forgotten `json:"forgotten,omitzero"`
 }
 
 // Activity is what a thread is doing in MPI. A thread that is doing nothing there has none.
@@ -94,7 +95,9 @@ func (r *RankState) Waits(thread Activity) []Wait {
 	if len(thread.Inside) > 0 {
 		call := thread.Inside[len(thread.Inside)-1]
 		unknown := slices.ContainsFunc(thread.Reports, func(report Report) bool { return report.Has(UnknownRequest) })
-		return []Wait{{Event: call, For: r.findAll(r.awaitedBy(call, thread)), Unknown: unknown}}
+		awaited := r.awaitedBy(call, thread)
+		unknown = unknown || call.Call.Kind() == mpi.WaitsForAny && slices.ContainsFunc(awaited, r.mayHaveForgotten)
+		return []Wait{{Event: call, For: r.findAll(awaited), Unknown: unknown}}
 	}
 	var waits []Wait
 	for _, report := range thread.Reports {
@@ -105,6 +108,11 @@ func (r *RankState) Waits(thread Activity) []Wait {
 		waits = append(waits, wait)
 	}
 	return waits
+}
+
+func (r *RankState) mayHaveForgotten(operation uint64) bool {
+	_, found := r.Find(operation)
+	return !found && operation <= r.Forgotten.UpTo
 }
 
 func (r *RankState) awaitedBy(call Event, thread Activity) []uint64 {

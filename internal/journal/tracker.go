@@ -22,6 +22,8 @@ type Tracker struct {
 	channels          map[Channel]*Backlog
 	series            map[CommID]*Series
 	comm              func(CommID) *Comm
+	pending           int     // operations of all ranks
+	faultySeries      int     // that are kept of freed communicators
 	open              []int32 // scratch: for each operation begun in this fold, its event while it is pending
 }
 
@@ -61,6 +63,7 @@ func NewTracker(from State, comm func(CommID) *Comm) *Tracker {
 		for _, event := range state.Pending {
 			r.pending[event.Operation] = event
 		}
+		t.pending += len(r.pending)
 		for _, thread := range state.Threads {
 			r.thread(thread.Thread).Inside = slices.Clone(thread.Inside)
 		}
@@ -92,6 +95,7 @@ func (r *trackedRank) thread(identity uint32) *Activity {
 // Fold takes in a block's events from index from on. A growing block may be folded piece by piece.
 func (t *Tracker) Fold(rank int, block *Block, from int) {
 	r := t.ranks[rank]
+	t.pending -= len(r.pending)
 	if from == 0 {
 		r.roles, r.Operations = r.roles[:0], block.Operations
 		maps.DeleteFunc(r.threads, func(_ uint32, a *Activity) bool { return len(a.Inside)+len(a.Reports) == 0 })
@@ -130,6 +134,8 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 	t.open = open
 	r.followCalls(block, from)
 	t.tally(rank, block, first-1)
+	t.pending += len(r.pending)
+	t.limitPending()
 }
 
 func (r *trackedRank) roleOf(shape *Shape) shapeRole {
@@ -334,7 +340,7 @@ func (t *Tracker) Counts(rank int) Counts { return t.ranks[rank].Counts }
 // Rank returns a copy of one rank's state. Unless whole, it has only the pending operations that a thread waits for.
 func (t *Tracker) Rank(rank int, whole bool) RankState {
 	r := t.ranks[rank]
-	state := RankState{Counts: r.Counts, Finalized: r.Finalized, Recent: slices.Clone(r.Recent), Locks: slices.Clone(r.Locks)}
+	state := RankState{Counts: r.Counts, Finalized: r.Finalized, Forgotten: r.Forgotten, Recent: slices.Clone(r.Recent), Locks: slices.Clone(r.Locks)}
 	wanted := map[uint64]bool{}
 	for _, identity := range slices.Sorted(maps.Keys(r.threads)) {
 		thread := *r.threads[identity]
@@ -354,7 +360,7 @@ func (t *Tracker) Rank(rank int, whole bool) RankState {
 		}
 	}
 	if whole {
-		state.Pending = slices.Collect(maps.Values(r.pending))
+		state.Pending = slices.AppendSeq(slices.Grow(state.Pending, len(r.pending)), maps.Values(r.pending))
 	} else {
 		for operation := range wanted {
 			if event, found := r.pending[operation]; found {

@@ -64,6 +64,9 @@ const (
 //
 // A blocking one is among them only if the job has crashed and a message that fits is too large for it: MPI ends a rank inside such a call.
 func (m *Moment) Unsettled(rank int) (receives []journal.Event) {
+	if m.State.Ranks[rank].Forgotten.Partners {
+		return nil // a list with gaps would pair them wrongly
+	}
 	for _, receive := range m.State.Ranks[rank].Pending {
 		if receive.Unmatched() {
 			receives = append(receives, receive)

@@ -40,7 +40,7 @@ func (w *JobWriter) AppendCheckpoint(state journal.State) error {
 func trimmed(state journal.State) journal.State {
 	state.Ranks = slices.Clone(state.Ranks)
 	for i, rank := range state.Ranks {
-		state.Ranks[i] = journal.RankState{Counts: rank.Counts, Pending: rank.Pending, Recent: rank.Recent[max(0, len(rank.Recent)-1):]}
+		state.Ranks[i] = journal.RankState{Counts: rank.Counts, Pending: rank.Pending, Forgotten: rank.Forgotten, Recent: rank.Recent[max(0, len(rank.Recent)-1):]}
 	}
 	state.Channels = slices.Clone(state.Channels)
 	for i := range state.Channels {
@@ -120,7 +120,7 @@ func (t trail) count(early func(*checkpoint) bool) (int, error) {
 	return low, nil
 }
 
-// storedTrails returns nil if the agents stored no checkpoints, or lost count of the messages in them.
+// storedTrails returns nil if the agents stored no checkpoints, or lost count of the messages or requests in them.
 func (j *Job) storedTrails(index *journalIndex) (trails []trail, err error) {
 	if !index.stored {
 		return nil, nil
@@ -128,7 +128,7 @@ func (j *Job) storedTrails(index *journalIndex) (trails []trail, err error) {
 	for _, stored := range index.hosts {
 		t := trail{len(stored), func(i int) (*checkpoint, error) { return j.readCheckpoint(index, stored[i]) }}
 		last, err := t.read(t.length - 1)
-		if err != nil || last.Forgetful {
+		if err != nil || last.IsPartial() {
 			return nil, err
 		}
 		trails = append(trails, t)
