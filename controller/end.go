@@ -12,6 +12,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
 	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -187,9 +188,12 @@ func (r *Run) reviewLastMoment(cause string, show bool) {
 	if err != nil {
 		return
 	}
-	moment, momentErr := job.Moment()
-	definitions, definitionsErr := job.Definitions()
-	if momentErr != nil || definitionsErr != nil || moment.Outcome == session.Finished {
+	moment, err := job.Moment()
+	if err != nil || moment.Outcome == session.Finished {
+		return
+	}
+	definitions, err := store.JobOf(job).MomentDefinitions()
+	if err != nil {
 		return
 	}
 	if !moment.Guessed.Empty() {

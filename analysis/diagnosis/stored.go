@@ -34,6 +34,7 @@ func BufferedSends(in Input, stored *session.Job) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.Definitions, _ = stored.Definitions() // the history has read them
 	return j.bufferedSends(h), nil
 }
 
@@ -45,7 +46,7 @@ func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
 	}
 	moment := *stored
 	moment.Outcome, in.Moment = job.Outcome(), &moment
-	if in.Definitions, err = job.Definitions(); err != nil {
+	if in.Definitions, err = store.JobOf(job).MomentDefinitions(); err != nil {
 		return in, err
 	}
 	in.Output, _ = s.Output(outputTail) // it only adds evidence, so a damaged copy must not cost the diagnosis

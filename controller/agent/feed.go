@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"unhang/internal/order"
+	"unhang/internal/store"
 	"unhang/rempi"
 	"unhang/session"
 )
@@ -122,7 +123,7 @@ func (l *fedLane) refill(r *rank) bool {
 // inferredMatches lists a thread's wildcards that were still pending at the end, as the order does, in posting order.
 func (rec *recordedJob) inferredMatches(rank int, thread uint32) (matches []order.Choice) {
 	moment, momentErr := rec.job.Moment()
-	definitions, err := rec.job.Definitions()
+	definitions, err := store.JobOf(rec.job).MomentDefinitions()
 	if momentErr != nil || err != nil || moment.Outcome == session.Running {
 		return nil // they are held back, which a stall reports
 	}

@@ -80,12 +80,22 @@ func writeJSON(store spool.Store, name string, value any) error {
 }
 
 func readJSONChunk(file *chunk.File, entry chunk.Entry, value any, left *allowance) error {
+	return readJSONChunkIf(func([]byte) bool { return true }, file, entry, value, left)
+}
+
+// readJSONChunkIf leaves value as it is unless the text is wanted.
+func readJSONChunkIf(wanted func(text []byte) bool, file *chunk.File, entry chunk.Entry, value any, left *allowance) error {
 	payload, err := file.Read(entry)
 	if err != nil {
 		return err
 	}
 	left.text += mostInflation * int64(entry.Size)
-	if payload, err = cdc.Decompress(nil, payload, int(min(left.text, chunk.MaxSize))); err == nil {
+	payload, err = cdc.Decompress(nil, payload, int(min(left.text, chunk.MaxSize)))
+	if err == nil && !wanted(payload) {
+		left.text -= int64(len(payload))
+		return nil
+	}
+	if err == nil {
 		err = left.spend(payload)
 	}
 	if err == nil {

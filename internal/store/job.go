@@ -42,6 +42,8 @@ type Job struct {
 	receives    func() ([]ReceiveRange, error)
 	limits      history.Limits
 	seeker      seeker
+
+	momentDefinitions func() (record.Definitions, error)
 }
 
 // ErrNoJournal is the error of whatever needs the journal, in a job that has none.
@@ -59,6 +61,7 @@ func openJob(s *Session, number int) (*Job, error) {
 	}
 	j.moment = sync.OnceValues(j.readMoment)
 	j.definitions = sync.OnceValues(j.readDefinitions)
+	j.momentDefinitions = sync.OnceValues(j.readMomentDefinitions)
 	j.history = sync.OnceValues(j.readHistoryIfItFits)
 	j.extent = sync.OnceValues(j.measureExtent)
 	j.index = sync.OnceValues(j.readIndex)

@@ -22,11 +22,15 @@ func (j *Job) openSegments(dir string) (segments []*chunk.File, err error) {
 	return segments, nil
 }
 
+// ErrPartialStart is why the rest of a journal cannot be matched.
+var ErrPartialStart = errors.New("the journal's beginning was dropped, and the job used too many tags or left too many requests pending to match the rest; " +
+	"`unhang replay -o DIR` with a larger --journal-limit writes it whole")
+
 // Start returns the state at the journal's first event. It is empty unless a size limit dropped the beginning.
 func (j *Job) Start() (journal.State, error) {
 	state, _, err := j.start()
-	if err == nil && state.Forgetful {
-		err = errors.New("the journal's beginning was dropped, and the job used too many tags to match the rest; `unhang replay -o DIR` with a larger --journal-limit writes it whole")
+	if err == nil && state.IsPartial() {
+		err = ErrPartialStart
 	}
 	return state, err
 }
@@ -45,7 +49,7 @@ func (j *Job) start() (_ journal.State, capped bool, err error) {
 	if len(parts) == 0 {
 		return journal.State{Ranks: make([]journal.RankState, j.Ranks)}, false, nil
 	}
-	definitions, err := j.Definitions()
+	definitions, err := j.definitionsFor(parts...)
 	return record.MergeStates(j.Ranks, parts, definitions), true, err
 }
 

@@ -65,7 +65,7 @@ func (j *Job) learnModels(models []*smm.Model) error {
 
 // joinCopies makes one site of the copies of a call. Ranks that differ in one condition may run different copies of a whole loop.
 func (j *Job) joinCopies(models []*smm.Model) error {
-	definitions, err := j.Definitions()
+	definitions, err := j.DefinitionsOf(nil)
 	first := map[string]smm.Place{}
 	renamed := map[smm.Place]smm.Place{}
 	rename := func(place smm.Place) smm.Place {

@@ -11,10 +11,6 @@ import (
 )
 
 func (j *Job) readMoment() (*record.Moment, error) {
-	definitions, err := j.Definitions()
-	if err != nil {
-		return nil, err
-	}
 	stored := map[int]record.Part{}
 	newest := uint64(0)
 	for i, share := range j.shares {
@@ -29,21 +25,28 @@ func (j *Job) readMoment() (*record.Moment, error) {
 		newest = max(newest, part.Look)
 	}
 	if len(stored) == 0 {
-		return j.momentFromJournal(definitions)
+		return j.momentFromJournal()
 	}
 	parts := make([]record.Part, len(j.shares))
+	states := make([]journal.State, len(j.shares))
 	for i, share := range j.shares {
 		part, found := stored[i]
 		outOfDate := !part.Final && part.Look < newest
 		if !found || outOfDate {
 			// Its agent was killed or cut off.
 			part = record.Part{Outcome: record.Running, Final: true}
-			part.State, err = j.foldJournal(share, definitions)
+			state, err := j.foldJournal(share)
 			if err != nil {
 				return nil, err
 			}
+			part.State = state
 		}
 		parts[i] = part
+		states[i] = part.State
+	}
+	definitions, err := j.definitionsFor(states...)
+	if err != nil {
+		return nil, err
 	}
 	return record.MergeParts(j.Ranks, parts, definitions), nil
 }
@@ -64,22 +67,30 @@ func (j *Job) readPart(share share) (part record.Part, err error) {
 }
 
 // momentFromJournal is for a job that is still running, or whose agents were all killed.
-func (j *Job) momentFromJournal(definitions record.Definitions) (_ *record.Moment, err error) {
+func (j *Job) momentFromJournal() (_ *record.Moment, err error) {
 	moment := &record.Moment{Outcome: record.Running, Processes: make([]record.Process, j.Ranks)}
 	states := make([]journal.State, len(j.shares))
 	for i, share := range j.shares {
-		if states[i], err = j.foldJournal(share, definitions); err != nil {
+		if states[i], err = j.foldJournal(share); err != nil {
 			return nil, err
 		}
 		for rank := range share.ranks.All() {
 			moment.Processes[rank].Recorded = j.Recorded
 		}
 	}
+	definitions, err := j.Definitions()
+	if err != nil {
+		return nil, err
+	}
 	moment.State = record.MergeStates(j.Ranks, states, definitions)
 	return moment, nil
 }
 
-func (j *Job) foldJournal(share share, definitions record.Definitions) (journal.State, error) {
+func (j *Job) foldJournal(share share) (journal.State, error) {
+	definitions, err := j.Definitions()
+	if err != nil {
+		return journal.State{}, err
+	}
 	start, err := j.startOf(share)
 	if err != nil {
 		return journal.State{}, err

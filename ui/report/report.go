@@ -12,6 +12,7 @@ import (
 	"unhang/analysis/findings"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -59,7 +60,7 @@ func Of(s *session.Session, number int, options Options) (Report, error) {
 	if in.Moment, err = job.Moment(); err != nil {
 		return report, err
 	}
-	if in.Definitions, err = job.Definitions(); err != nil {
+	if in.Definitions, err = store.JobOf(job).MomentDefinitions(); err != nil {
 		return report, err
 	}
 	found, err := findings.Of(findings.Stored{Session: s, Job: job}, findings.Unlimited)
