@@ -189,9 +189,12 @@ type SiteID = journal.SiteID
 
 // Site is a place in the program from which MPI is called.
 //
-//	Frame               embedded: Function, File, Line and the rest
-//	String() string     "app.c:42", else "module+0x1a2b", and empty if it is not known
-//	CallPath() []Frame  outermost first; only its own frame, unless call paths were recorded
+//	Frame                embedded: Function, File, Line and the rest, of the innermost frame of the user's own code
+//	Library string       the library function that it calls, such as "VecNorm"; empty if it calls MPI itself
+//	String() string      "app.c:42", else "solve [module+0x1a2b]" or "module+0x1a2b", and empty if it is not known
+//	Called(Call) string  "VecNorm, called at app.c:42", or "MPI_Recv (app.c:42)"
+//	CallPath() []Frame   the user's frames, outermost first; only its own, unless call paths were recorded
+//	WholePath() []Frame  the same with the frames of libraries
 type Site = record.Site
 
 // CommID is the key of a [Comm] in [Definitions]. It is alike on all ranks and in every run. Zero is none.

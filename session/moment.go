@@ -64,6 +64,7 @@ type Stack = stat.Stack
 //	Line int
 //	Module string  the path of the binary; empty for Python
 //	Kind FrameKind
+//	Own() bool     it is the user's own code, and no library's
 //	Site() string  "app.c:42"
 type Frame = stat.Frame
 

@@ -54,6 +54,8 @@ type Frame struct {
 	Offset   uint64 `json:"offset,omitempty"` // program counter as an ELF address in Module
 	Inlined  bool   `json:"inlined,omitempty"`
 	Kind     Kind   `json:"kind,omitempty"`
+	// InLibrary is true for a Program frame that is not the user's own code.
+	InLibrary bool `json:"in_library,omitempty"`
 }
 
 // Functions of frames that stand for something other than a call.
@@ -72,6 +74,14 @@ func (f Frame) Site() string {
 		return f.address()
 	}
 	return ""
+}
+
+// Place is Site, but names the function where there is no line: "solve [module+0x1a2b]".
+func (f Frame) Place() string {
+	if f.Line > 0 || f.Function == "" || f.Site() == "" {
+		return f.Site()
+	}
+	return f.Function + " [" + f.Site() + "]"
 }
 
 // Name is the function, else "module+0x1a2b". It is empty for the zero frame of a tree's root.
@@ -116,7 +126,7 @@ type Sample struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Where returns the innermost program frame of the thread that crashed, else of the
+// Where returns the [Innermost] frame of the thread that crashed, else of the
 // main thread. Signal handlers do not count: the answer is the interrupted code.
 func (s Sample) Where() (Frame, bool) {
 	thread := slices.IndexFunc(s.Threads, func(t Stack) bool { return slices.ContainsFunc(t.Frames, Frame.isCrashHandler) })
@@ -130,10 +140,8 @@ func (s Sample) Where() (Frame, bool) {
 	if signal := slices.IndexFunc(frames, Frame.isSignal); signal >= 0 {
 		frames = frames[:signal]
 	}
-	for _, frame := range slices.Backward(frames) {
-		if frame.isProgram() {
-			return frame, true
-		}
+	if own := Innermost(frames); own >= 0 {
+		return frames[own], true
 	}
 	return Frame{}, false
 }

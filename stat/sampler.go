@@ -15,6 +15,10 @@ import (
 // Sampler takes stack samples on this node. It indexes each binary once, and only as far
 // as it needs to. It is safe for concurrent use.
 type Sampler struct {
+	// Ownership must be set before the first use.
+	Ownership Ownership
+
+	disk    disk
 	modules sync.Map // moduleKey to func() *module
 	held    sync.Map // mappedFile to heldModule
 }
@@ -119,5 +123,6 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 			Frames: space.symbolize(captures[i]),
 		}
 	}
+	s.markThreads(stacks)
 	return stacks, err
 }

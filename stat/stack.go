@@ -23,7 +23,7 @@ func (a *addressSpace) symbolize(c capture) []Frame {
 		}
 		for _, f := range slices.Backward(pythonFrames[i]) {
 			noteRun(f.File, Run{Started: a.started})
-			frames = append(frames, Frame{Function: f.Function, File: f.File, Line: f.Line, Kind: pythonKind(f.File)})
+			frames = append(frames, ScriptFrame(f.Function, f.File, f.Line))
 		}
 		if len(frames) > 16*framesAtEachEnd {
 			frames = elide(frames)
@@ -85,6 +85,11 @@ func (a *addressSpace) findPython() *python.Interpreter {
 		}
 	}
 	return nil
+}
+
+// ScriptFrame is the frame of a line of Python.
+func ScriptFrame(function, file string, line int) Frame {
+	return Frame{Function: function, File: file, Line: line, Kind: pythonKind(file)}
 }
 
 var standardLibrary = regexp.MustCompile(`^<frozen |/lib(64)?/python3\.\d+t?/`)

@@ -49,9 +49,9 @@ func isHDF5(frame stat.Frame) bool {
 // sourceOf takes the innermost frame of the program's, or the one that called HDF5.
 func sourceOf(origin access.Origin, sites map[session.SiteID]session.Site) Source {
 	site := sites[origin.Site]
-	frames, source := slices.Clone(site.Path), Source{Function: origin.Function}
-	if site.Kind == stat.Program || len(frames) == 0 {
-		frames = append(frames, site.Frame)
+	frames, source := site.WholePath(), Source{Function: origin.Function}
+	if site.Kind != stat.Program && len(frames) > 1 {
+		frames = frames[:len(frames)-1]
 	}
 	if frames[0].Function == "_start" {
 		return Source{Function: origin.Function + " at the program's exit"}
@@ -65,8 +65,9 @@ func sourceOf(origin access.Origin, sites map[session.SiteID]session.Site) Sourc
 			own = max(0, outer-1)
 		}
 	}
+	own = max(0, stat.Innermost(frames[:own+1]))
 	source.Frame = cmp.Or(sites[origin.Script].Frame, frames[own])
-	source.Site = source.Frame.Site()
+	source.Site = source.Frame.Place()
 	return source
 }
 

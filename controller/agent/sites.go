@@ -11,6 +11,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/record"
 	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
@@ -43,7 +44,6 @@ func newSiteTable(sampler *stat.Sampler) *siteTable {
 }
 
 type unresolvedSite struct {
-	session.Site
 	origin   *origin
 	call     mpi.Call
 	withPath bool
@@ -86,7 +86,7 @@ func (r *rank) newOrigin(file, function string, address uint64, line int) *origi
 	o := &origin{sites: map[mpi.Call]session.SiteID{}}
 	if address == 0 {
 		binaries.NoteScript(file)
-		o.Frame = stat.Frame{File: file, Function: function, Line: line}
+		o.Frame = stat.ScriptFrame(function, file, line)
 		return o
 	}
 	o.binary = binaries.Find(file)
@@ -119,18 +119,11 @@ func (t *siteTable) add(o *origin, call mpi.Call, withPath bool) session.SiteID 
 		return id
 	}
 	t.known[id] = true
-	site := unresolvedSite{session.Site{ID: id, Frame: o.Frame}, o, call, withPath}
-	for caller := o.caller; caller != nil; caller = caller.caller {
-		site.Path = append(site.Path, caller.Frame)
-	}
-	slices.Reverse(site.Path)
 	t.inBackground(func() {
-		if site.Module != "" {
-			site.symbolize()
-		}
+		site := record.NewSite(id, unresolvedSite{o, call, withPath}.path(t.sampler))
 		t.mutex.Lock()
 		defer t.mutex.Unlock()
-		t.resolved[site.ID] = site.Site
+		t.resolved[id] = site
 	})
 	return id
 }
@@ -174,25 +167,36 @@ func (t *siteTable) work() {
 	t.idle.Broadcast()
 }
 
-func (site *unresolvedSite) symbolize() {
-	frames := site.origin.binary.ResolveCall(site.Offset, site.isCallee)
-	own := programsFrame(frames)
-	if site.Frame = frames[own]; !site.withPath {
-		return
+// path returns the frames of the program and its libraries, outermost first.
+func (s unresolvedSite) path(sampler *stat.Sampler) []stat.Frame {
+	frames := []stat.Frame{s.origin.Frame}
+	if s.origin.Module != "" {
+		frames = s.origin.binary.ResolveCall(s.origin.Offset, s.isCallee)
 	}
-	var path []stat.Frame
-	for caller := site.origin.caller; caller != nil; caller = caller.caller {
+	innermost := frames[len(frames)-1]
+	for caller := s.origin.caller; caller != nil; caller = caller.caller {
 		switch {
 		case caller.Module == "":
-			path = slices.Insert(path, 0, caller.Frame)
+			frames = slices.Insert(frames, 0, caller.Frame)
 		case caller.binary.Kind() == stat.Program: // the system's libraries are not worth reading
-			path = slices.Insert(path, 0, caller.binary.Resolve(caller.Offset)...)
+			frames = slices.Insert(frames, 0, caller.binary.Resolve(caller.Offset)...)
 		}
 		if caller.isStartOfMain() {
 			break
 		}
 	}
-	site.Path = slices.DeleteFunc(append(path, frames[:own]...), func(frame stat.Frame) bool { return frame.Kind != stat.Program })
+	frames = slices.DeleteFunc(frames, func(frame stat.Frame) bool { return frame.Kind != stat.Program || isCxxBinding(frame) })
+	switch {
+	case len(frames) == 0 && innermost.Module == "":
+		return []stat.Frame{{Kind: stat.System}} // a line of Python's own library tells the user nothing
+	case len(frames) == 0:
+		return []stat.Frame{innermost}
+	}
+	sampler.MarkLibraries(frames)
+	if !s.withPath {
+		return frames[stat.Innermost(frames):]
+	}
+	return frames
 }
 
 // isStartOfMain reports whether the frame is the C library's, called by _start. That has no name in a stripped program.
@@ -200,14 +204,9 @@ func (o *origin) isStartOfMain() bool {
 	return o.Module != "" && o.binary.Kind() == stat.System && o.caller != nil && o.caller.caller == nil && o.caller.Module != ""
 }
 
-// programsFrame skips the C++ bindings, which are inlined from MPI's headers.
-func programsFrame(frames []stat.Frame) int {
-	for i, frame := range slices.Backward(frames) {
-		if !strings.HasPrefix(frame.Function, "MPI::") && !strings.Contains(frame.File, "/mpi/cxx/") && filepath.Base(frame.File) != "mpicxx.h" {
-			return i
-		}
-	}
-	return 0
+// isCxxBinding knows the code that is inlined from MPI's headers.
+func isCxxBinding(frame stat.Frame) bool {
+	return strings.Contains(frame.File, "/mpi/cxx/") || filepath.Base(frame.File) == "mpicxx.h"
 }
 
 // settle waits until every site added so far is resolved. It must not be called in the loop.
@@ -230,7 +229,7 @@ func (t *siteTable) frames() (frames []stat.Frame) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	for _, site := range t.resolved {
-		frames = append(append(frames, site.Frame), site.Path...)
+		frames = append(frames, site.WholePath()...)
 	}
 	return frames
 }
