@@ -41,6 +41,5 @@ func (r *Run) doForVisitor(command protocol.Command) {
 func (r *Run) takeOver() {
 	if r.replay != nil {
 		r.hold.batch = false
-		r.loadHistory()
 	}
 }

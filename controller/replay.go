@@ -26,7 +26,6 @@ type replay struct {
 	contested error
 
 	stops     *stepping.Stops
-	loading   bool      // the history has been asked for
 	steeredAt time.Time // a status from before then does not show the stops as they are
 	arrivedAt time.Time
 }
@@ -123,11 +122,6 @@ func (p *replay) aside() rerun.Aside {
 		return nil
 	}
 	return p.plan.Aside
-}
-
-// needsHistory is true for a replay that may be stepped.
-func (p *replay) needsHistory(o *Options) bool {
-	return !o.Flips() && (!o.Batch || o.Replay.Until != nil)
 }
 
 func checkReplayable(s *session.Session, job *session.Job) error {

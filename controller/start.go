@@ -56,9 +56,6 @@ func Start(options Options) (_ *Run, err error) {
 		r.record.discard()
 		return nil, err
 	}
-	if r.replay != nil && r.replay.needsHistory(o) {
-		r.loadHistory()
-	}
 	go r.network.AnswerRequests(r.Done(), r.postComplaints)
 	go r.signals.Forward(r.job, launch.OnTerminate{First: r.terminate, Second: r.interrupt})
 	go r.run()

@@ -15,19 +15,15 @@ import (
 	"unhang/session"
 )
 
-// loadHistory reads the record's journal beside the loop, once.
-func (r *Run) loadHistory() {
-	if r.replay.loading {
-		return
-	}
-	r.replay.loading = true
+// loadWindow reads the part of the record's journal that a target needs, beside the loop.
+func (r *Run) loadWindow(target protocol.Position) {
 	go func() {
-		history, err := r.replay.job.History()
+		window, err := stepping.WindowFor(r.replay.job, target)
 		r.loop.post(func() {
 			if err != nil && !errors.Is(err, session.ErrNoJournal) {
 				r.record.notify(fmt.Sprintf("stepping goes on without the journal: %v", err))
 			}
-			r.replay.stops.Load(history)
+			r.replay.stops.Loaded(window)
 		})
 	}()
 }
@@ -69,6 +65,8 @@ func (r *Run) steer(order stepping.Order) {
 	switch {
 	case order.Arrived:
 		r.arrive()
+	case order.Load != nil:
+		r.loadWindow(order.Load)
 	case order.FindStops:
 		r.findStops(func() { r.steer(p.stops.Pursue(&r.ranks, time.Now())) })
 	case order.Steering != nil:

@@ -14,6 +14,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/internal/record"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -90,9 +91,9 @@ func (e *examination) judgeRecord(path string, size int, said string) {
 	if s, err := session.Open(path); err == nil {
 		defer s.Close()
 		for _, job := range s.Jobs {
-			history, err := job.History()
+			receives, err := store.JobOf(job).Receives()
 			for rank := 0; err == nil && rank < job.Ranks; rank++ {
-				if history.Ranks[rank].Receives() > 0 {
+				if receives[rank].Last > 0 {
 					recorded, library = append(recorded, rank), job.Library
 				}
 			}

@@ -97,7 +97,7 @@ func (b Breakpoint) String() string {
 }
 
 // Matcher returns a test for the receives that any of the breakpoints picks. It is not safe for concurrent use.
-func Matcher(h *session.History, breakpoints []Breakpoint) func(rank int, receive session.Receive) bool {
+func Matcher(sites map[session.SiteID]session.Site, breakpoints []Breakpoint) func(rank int, receive session.Receive) bool {
 	type question struct {
 		name string
 		site session.SiteID
@@ -106,7 +106,7 @@ func Matcher(h *session.History, breakpoints []Breakpoint) func(rank int, receiv
 	isAt := func(name string, id session.SiteID) bool {
 		answer, known := answers[question{name, id}]
 		if !known {
-			site := h.Sites[id]
+			site := sites[id]
 			answer = site.Function == name || strings.HasSuffix(fmt.Sprint("/", site.File, ":", site.Line), "/"+strings.TrimPrefix(name, "/")) || site.String() == name
 			answers[question{name, id}] = answer
 		}
@@ -122,9 +122,17 @@ func Matcher(h *session.History, breakpoints []Breakpoint) func(rank int, receiv
 }
 
 // NextBreak finds the logically first coming receive that a breakpoint picks.
-func NextBreak(h *session.History, at protocol.Position, breakpoints []Breakpoint) protocol.Position {
+func NextBreak(r *Record, at protocol.Position, breakpoints []Breakpoint) protocol.Position {
 	if len(breakpoints) == 0 {
 		return nil
 	}
-	return position(first(h, byRank(h, at), everyRank(h), Matcher(h, breakpoints)))
+	definitions, _ := r.job.Definitions() // OpenRecord has read them
+	var ranks rankset.Set
+	for _, b := range breakpoints {
+		if b.Ranks.Empty() {
+			ranks = r.everyRank()
+		}
+		ranks = ranks.Union(b.Ranks)
+	}
+	return position(first(r, r.byRank(at), ranks, Matcher(definitions.Sites, breakpoints)))
 }

@@ -4,25 +4,55 @@ import (
 	"cmp"
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
 
 // first returns the logically first coming receive that is wanted, or 0 for its number.
-//
-// Lamport clocks know nothing of collectives. So the receive with the lowest
-// clock gives way to any other that must happen before it.
-func first(h *session.History, reached []uint64, ranks rankset.Set, wanted func(rank int, receive session.Receive) bool) (rank int, n uint64) {
+// Nothing in a later window must happen before it, so the first window that has any decides.
+func first(r *Record, reached []uint64, ranks rankset.Set, wanted func(rank int, receive session.Receive) bool) (rank int, n uint64) {
+	coming := make([]uint64, len(reached))
+	for rank := range ranks.Intersect(r.everyRank()).All() {
+		if next := max(reached[rank], r.receives[rank].Skipped) + 1; r.receives[rank].Has(next) {
+			coming[rank] = next
+		}
+	}
+	if !slices.ContainsFunc(coming, func(n uint64) bool { return n > 0 }) {
+		return 0, 0
+	}
 	var candidates []session.Receive
-	for rank := range ranks.Intersect(everyRank(h)).All() {
-		r := &h.Ranks[rank]
-		for n := max(reached[rank], r.Skipped) + 1; r.Has(n); n++ {
-			if receive := h.Receive(rank, n); wanted(rank, receive) {
+	w, err := r.job.Search(coming, func(w *history.Window) bool {
+		candidates = candidatesIn(w, coming, wanted)
+		return len(candidates) > 0
+	})
+	r.err = cmp.Or(r.err, err)
+	if w == nil {
+		return 0, 0
+	}
+	return earliest(w.History, reached, candidates)
+}
+
+// candidatesIn returns each rank's first coming receive that is wanted.
+func candidatesIn(w *history.Window, coming []uint64, wanted func(rank int, receive session.Receive) bool) (candidates []session.Receive) {
+	for rank, next := range coming {
+		if next == 0 {
+			continue
+		}
+		first, last := w.OwnReceives(rank)
+		for n := max(next, first); n <= last; n++ {
+			if receive := w.Receive(rank, n); wanted(rank, receive) {
 				candidates = append(candidates, receive)
 				break
 			}
 		}
 	}
+	return candidates
+}
+
+// earliest goes by Lamport clocks. Those know nothing of collectives, so the receive
+// with the lowest clock gives way to any other that must happen before it.
+func earliest(h *session.History, reached []uint64, candidates []session.Receive) (rank int, n uint64) {
 	for len(candidates) > 0 {
 		best := slices.MinFunc(candidates, func(a, b session.Receive) int { return cmp.Compare(a.Clock, b.Clock) })
 		rank, n = int(best.Operation.Rank), best.N

@@ -7,7 +7,6 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/rankset"
 	"unhang/internal/words"
-	"unhang/session"
 )
 
 // Move is where a step leads.
@@ -18,11 +17,11 @@ type Move struct {
 	Free   bool // there is no target: run without stops
 }
 
-// Plan works out a move. It may search the whole journal, and gets a nil History for a record without one.
+// Plan works out a move. It may search the whole journal, and gets a nil Record for a session without one.
 //
 // seen is like at, but one receive behind for a rank that came to its stop only on
 // another's way. A search that starts from there does not skip that receive.
-type Plan func(h *session.History, at, seen protocol.Position) (Move, error)
+type Plan func(r *Record, at, seen protocol.Position) (Move, error)
 
 // OnlyRank returns the rank of a position that has just one, or -1.
 func OnlyRank(position protocol.Position) int {
@@ -36,11 +35,11 @@ func OnlyRank(position protocol.Position) int {
 
 // withJournal refuses a plan in a session that was saved with only its order.
 func withJournal(plan Plan) Plan {
-	return func(h *session.History, at, seen protocol.Position) (Move, error) {
-		if h == nil {
+	return func(r *Record, at, seen protocol.Position) (Move, error) {
+		if r == nil {
 			return Move{}, errors.New("this needs the journal, and the session has only the order; s and c work")
 		}
-		return plan(h, at, seen)
+		return plan(r, at, seen)
 	}
 }
 
@@ -53,34 +52,34 @@ func forward(target protocol.Position, rank int, otherwise string) (Move, error)
 
 // StepRanks moves each of the ranks by count receives.
 func StepRanks(ranks rankset.Set, count uint64) Plan {
-	return func(h *session.History, at, _ protocol.Position) (Move, error) {
-		target := Ranks(h, at, ranks, count)
+	return func(r *Record, at, _ protocol.Position) (Move, error) {
+		target := Ranks(r, at, ranks, count)
 		return forward(target, OnlyRank(target), "The record has no further receive for "+ranks.Phrase())
 	}
 }
 
 // StepJob takes the job's next count receives.
 func StepJob(count uint64) Plan {
-	return withJournal(func(h *session.History, _, seen protocol.Position) (Move, error) {
-		target, last := Job(h, seen, count)
+	return withJournal(func(r *Record, _, seen protocol.Position) (Move, error) {
+		target, last := Job(r, seen, count)
 		return forward(target, last, "The record has no further receive")
 	})
 }
 
 // ToWildcard runs to the next wildcard receive of some ranks; an empty set is all.
 func ToWildcard(ranks rankset.Set) Plan {
-	return withJournal(func(h *session.History, _, seen protocol.Position) (Move, error) {
-		target := NextWildcard(h, seen, ranks)
+	return withJournal(func(r *Record, _, seen protocol.Position) (Move, error) {
+		target := NextWildcard(r, seen, ranks)
 		return forward(target, OnlyRank(target), "The record has no further wildcard receive")
 	})
 }
 
 // ToBreakpoint runs to the next one, and else to the end.
 func ToBreakpoint(breakpoints []Breakpoint) Plan {
-	return func(h *session.History, _, seen protocol.Position) (Move, error) {
+	return func(r *Record, _, seen protocol.Position) (Move, error) {
 		var target protocol.Position
-		if h != nil {
-			target = NextBreak(h, seen, breakpoints)
+		if r != nil {
+			target = NextBreak(r, seen, breakpoints)
 		}
 		return Move{Target: target, Rank: OnlyRank(target), Free: len(target) == 0}, nil
 	}
@@ -88,21 +87,21 @@ func ToBreakpoint(breakpoints []Breakpoint) Plan {
 
 // ToLastReceives runs to just before the hang.
 func ToLastReceives() Plan {
-	return withJournal(func(h *session.History, _, _ protocol.Position) (Move, error) {
-		return forward(LastReceives(h), -1, "The record has no receive")
+	return withJournal(func(r *Record, _, _ protocol.Position) (Move, error) {
+		return forward(LastReceives(r), -1, "The record has no receive")
 	})
 }
 
 // ToReceive goes forward or back to a rank's n-th receive.
 func ToReceive(rank int, n uint64) Plan {
-	return func(h *session.History, at, _ protocol.Position) (Move, error) {
+	return func(r *Record, at, _ protocol.Position) (Move, error) {
 		move := Move{Target: protocol.Position{rank: n}, Rank: rank, Rerun: n < at[rank]}
 		switch {
-		case h == nil:
-		case n > h.Ranks[rank].Receives():
-			return Move{}, fmt.Errorf("rank %d has only %s", rank, words.Count(h.Ranks[rank].Receives(), "receive"))
+		case r == nil:
+		case n > r.receives[rank].Last:
+			return Move{}, fmt.Errorf("rank %d has only %s", rank, words.Count(r.receives[rank].Last, "receive"))
 		case move.Rerun:
-			move.Target = Back(h, at, rank, n)
+			move.Target = Back(r, at, rank, n)
 		}
 		return move, nil
 	}
@@ -113,11 +112,11 @@ func StepBack(rank int, count uint64, pastLatest bool) Plan {
 	if pastLatest {
 		count--
 	}
-	return func(h *session.History, at, seen protocol.Position) (Move, error) {
+	return func(r *Record, at, seen protocol.Position) (Move, error) {
 		if at[rank] == 0 || at[rank] == 1 && count > 0 {
 			return Move{}, fmt.Errorf("rank %d has no earlier receive", rank)
 		}
-		move, err := ToReceive(rank, at[rank]-min(count, at[rank]-1))(h, at, seen)
+		move, err := ToReceive(rank, at[rank]-min(count, at[rank]-1))(r, at, seen)
 		move.Rerun = true
 		return move, err
 	}

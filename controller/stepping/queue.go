@@ -1,6 +1,7 @@
 package stepping
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"time"
@@ -95,11 +96,12 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 	visited := maps.Clone(q.visited)
 	return func() Planned {
 		planned := Planned{from: Current(ranks)}
-		h, err := job.History()
+		record, err := OpenRecord(job)
 		if err != nil && !errors.Is(err, session.ErrNoJournal) {
 			return Planned{err: err}
 		}
-		planned.Move, planned.err = plan(h, planned.from, seenOf(ranks, visited))
+		planned.Move, planned.err = plan(record, planned.from, seenOf(ranks, visited))
+		planned.err = cmp.Or(record.Err(), planned.err)
 		return planned
 	}
 }

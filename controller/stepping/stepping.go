@@ -1,14 +1,17 @@
-// Package stepping moves a replay receive by receive. A Plan works out from the recorded History where a step leads.
+// Package stepping moves a replay receive by receive. A Plan works out from the Record where a step leads.
 // A Queue keeps a user's steps in order. Stops, in the controller, turns each target into the stops of the ranks.
 //
 // Where a function returns a position to run to, an empty one means that the record has nothing further.
 package stepping
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"unhang/controller/protocol"
+	"unhang/internal/history"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -33,13 +36,13 @@ func Current(ranks []protocol.Rank) protocol.Position {
 }
 
 // Ranks moves each rank of a set by count receives, and none beyond its last.
-// Without a history, for a record that has no journal, the last is not known.
-func Ranks(h *session.History, at protocol.Position, ranks rankset.Set, count uint64) protocol.Position {
+// Without a Record, for a session that has no journal, the last is not known.
+func Ranks(r *Record, at protocol.Position, ranks rankset.Set, count uint64) protocol.Position {
 	target := protocol.Position{}
 	for rank := range ranks.All() {
 		last := uint64(math.MaxUint64)
-		if h != nil {
-			last = h.Ranks[rank].Receives()
+		if r != nil {
+			last = r.receives[rank].Last
 		}
 		if at[rank] < last {
 			target[rank] = at[rank] + min(count, last-at[rank])
@@ -49,11 +52,11 @@ func Ranks(h *session.History, at protocol.Position, ranks rankset.Set, count ui
 }
 
 // Job takes the job's next count receives in logical order. It also returns the rank of the last one.
-func Job(h *session.History, at protocol.Position, count uint64) (target protocol.Position, last int) {
+func Job(r *Record, at protocol.Position, count uint64) (target protocol.Position, last int) {
 	target, last = protocol.Position{}, -1
-	reached := byRank(h, at)
+	reached := r.byRank(at)
 	for range count {
-		rank, n := first(h, reached, everyRank(h), func(int, session.Receive) bool { return true })
+		rank, n := first(r, reached, r.everyRank(), func(int, session.Receive) bool { return true })
 		if n == 0 {
 			break
 		}
@@ -63,16 +66,21 @@ func Job(h *session.History, at protocol.Position, count uint64) (target protoco
 }
 
 // NextWildcard finds the logically first coming wildcard receive of some ranks; an empty set is all.
-func NextWildcard(h *session.History, at protocol.Position, ranks rankset.Set) protocol.Position {
+func NextWildcard(r *Record, at protocol.Position, ranks rankset.Set) protocol.Position {
 	if ranks.Empty() {
-		ranks = everyRank(h)
+		ranks = r.everyRank()
 	}
-	return position(first(h, byRank(h, at), ranks, func(_ int, receive session.Receive) bool { return receive.Wildcard }))
+	return position(first(r, r.byRank(at), ranks, func(_ int, receive session.Receive) bool { return receive.Wildcard }))
 }
 
 // Estimate returns how long the record took from one position to another. From none, it includes the launch.
-func Estimate(h *session.History, from, to protocol.Position) time.Duration {
-	return max(0, timeOf(h, to)-timeOf(h, from))
+// It is 0 if the journal cannot tell.
+func Estimate(job *session.Job, from, to protocol.Position) time.Duration {
+	r, err := OpenRecord(job)
+	if err != nil {
+		return 0
+	}
+	return max(0, timeOf(r, to)-timeOf(r, from))
 }
 
 // Progress returns which part of the receives between two positions the ranks have done.
@@ -87,23 +95,25 @@ func Progress(from, to protocol.Position, ranks []protocol.Rank) float64 {
 	return float64(done) / float64(max(total, 1))
 }
 
-func timeOf(h *session.History, at protocol.Position) (latest time.Duration) {
-	for rank, n := range at {
-		if rank >= 0 && rank < len(h.Ranks) && h.Ranks[rank].Has(n) {
-			latest = max(latest, h.Receive(rank, n).Time)
+// timeOf reads only a few windows, however far apart the ranks are.
+func timeOf(r *Record, at protocol.Position) (latest time.Duration) {
+	const mostRead = 4
+	var w *history.Window
+	read := 0
+	for _, rank := range slices.Sorted(maps.Keys(at)) {
+		n := at[rank]
+		if rank < 0 || rank >= len(r.receives) || !r.receives[rank].Has(n) {
+			continue
+		}
+		if (w == nil || n > w.Ranks[rank].Receives()) && read < mostRead {
+			w = r.around(rank, n)
+			read++
+		}
+		if w != nil && w.Ranks[rank].Has(n) {
+			latest = max(latest, w.Receive(rank, n).Time)
 		}
 	}
 	return latest
-}
-
-func everyRank(h *session.History) rankset.Set { return rankset.Range(0, len(h.Ranks)-1) }
-
-func byRank(h *session.History, at protocol.Position) []uint64 {
-	reached := make([]uint64, len(h.Ranks))
-	for rank := range reached {
-		reached[rank] = at[rank]
-	}
-	return reached
 }
 
 func position(rank int, n uint64) protocol.Position {
@@ -114,17 +124,17 @@ func position(rank int, n uint64) protocol.Position {
 }
 
 // LastReceives returns each rank's last receive.
-func LastReceives(h *session.History) protocol.Position {
+func LastReceives(r *Record) protocol.Position {
 	position := protocol.Position{}
-	for rank := range h.Ranks {
-		if last := h.Ranks[rank].Receives(); last > 0 {
+	for rank := range r.receives {
+		if last := r.receives[rank].Last; last > 0 {
 			position[rank] = last
 		}
 	}
 	return position
 }
 
-// StoredLastReceives is LastReceives for a job whose history is not at hand.
+// StoredLastReceives is LastReceives for a job whose Record is not at hand.
 func StoredLastReceives(job *session.Job) (protocol.Position, error) {
 	moment, err := job.Moment()
 	if err != nil {

@@ -15,7 +15,9 @@ import (
 type at = protocol.Position
 
 // relay has clocks that mislead: 3:1 has the lowest, yet comes after a barrier that all others precede.
-func relay(t *testing.T) *session.History {
+func relay(t *testing.T) *Record { return recordOf(t, relayJob(t)) }
+
+func relayJob(t *testing.T) *session.Job {
 	b := sessiontest.New(t, 5)
 	b.Send(0, 1, 1, 10)
 	b.Receive(1, 0, 1, 11, false)
@@ -28,7 +30,15 @@ func relay(t *testing.T) *session.History {
 	b.Barrier(20)
 	b.Send(4, 3, 4, 30)
 	b.Receive(3, 4, 4, 31, true)
-	return b.History()
+	return b.Open(nil).Jobs[0]
+}
+
+func recordOf(t interface{ Fatal(...any) }, job *session.Job) *Record {
+	record, err := OpenRecord(job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return record
 }
 
 func same(t *testing.T, what string, got, want at) {
@@ -81,8 +91,8 @@ func TestBackUndoesWhatFollowedALargeSendToTheRank(t *testing.T) {
 		b.Receive(0, 1, 0, 11, false)
 		b.Send(2, 1, 0, 10)
 		b.Receive(1, 2, 0, 13, false)
-		h := b.History()
-		h.Ranks[1].Operations[0].Posted.Bytes = bytes
+		h := recordOf(t, b.Open(nil).Jobs[0])
+		h.around(0, 1).Ranks[1].Operations[0].Posted.Bytes = bytes
 		same(t, fmt.Sprint(bytes, " bytes"), Back(h, at{0: 2, 1: 1}, 0, 1), want)
 	}
 }
@@ -108,8 +118,7 @@ func TestBreakpoints(t *testing.T) {
 }
 
 func TestEstimateAndProgress(t *testing.T) {
-	h := relay(t)
-	if got := Estimate(h, at{1: 1}, at{0: 1, 1: 2}); got != 8*time.Millisecond {
+	if got := Estimate(relayJob(t), at{1: 1}, at{0: 1, 1: 2}); got != 8*time.Millisecond {
 		t.Errorf("the estimate is %v", got)
 	}
 	ranks := []protocol.Rank{{Receives: 3}, {Phase: protocol.Stopped, StopAt: 2, Receives: 4}, {}}

@@ -7,6 +7,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/controller/ranks"
+	"unhang/internal/history"
 	"unhang/internal/rankset"
 	"unhang/session"
 )
@@ -25,7 +26,9 @@ const (
 type Order struct {
 	// FindStops stops each rank at its next receive. StoppedAt takes the answer.
 	FindStops bool
-	Steering  *protocol.Steering
+	// Load asks for WindowFor this target. Loaded takes the answer.
+	Load     protocol.Position
+	Steering *protocol.Steering
 	// Arrived says that the replay has got to where it was sent. It stays as it is until Rest.
 	Arrived bool
 }
@@ -40,9 +43,10 @@ type Stops struct {
 	target  protocol.Position // while it Steps
 	waiting protocol.Position // asked for, and not yet turned into stops
 
-	loaded  bool
-	history *session.History // nil for a record without a journal
-	past    *session.Past    // all that the targets so far need
+	window    *history.Window   // of the latest target; nil for a record without a journal
+	loadedFor protocol.Position // the target that it was asked for
+	loading   bool
+	past      *session.Past // all in the window that the targets so far need
 
 	spinnersSuspended bool
 	movedAt           time.Time // when the stops last moved
@@ -69,16 +73,34 @@ func (s *Stops) Any() bool { return s.stopAt != nil }
 // MovedAt is when the stops last moved.
 func (s *Stops) MovedAt() time.Time { return s.movedAt }
 
-// Load takes the record's history, which is nil if it cannot be had. Targets wait for it.
-func (s *Stops) Load(history *session.History) {
-	s.loaded = true
-	s.history = history
+// Loaded takes the answer to Load, which is nil if it cannot be had. Targets wait for it.
+func (s *Stops) Loaded(window *history.Window) {
+	s.loading = false
+	s.window = window
 	s.forgetPast()
 }
 
+// load asks for the window of the target that waits, unless one is on its way.
+func (s *Stops) load() Order {
+	if s.loading {
+		return Order{}
+	}
+	s.loading = true
+	s.loadedFor = maps.Clone(s.waiting)
+	return Order{Load: s.loadedFor}
+}
+
+func (s *Stops) hasWindowFor(target protocol.Position) bool {
+	if s.loading || s.loadedFor == nil {
+		return false
+	}
+	return s.window == nil || maps.Equal(target, s.loadedFor) || serves(s.window, target)
+}
+
 func (s *Stops) forgetPast() {
-	if s.history != nil {
-		s.past = s.history.NewPast()
+	s.past = nil
+	if s.window != nil {
+		s.past = s.window.NewPast()
 	}
 }
 
@@ -134,26 +156,28 @@ func (s *Stops) StoppedAt(stops map[int]uint64) {
 	s.forgetPast()
 }
 
-// Pursue turns a target into stops, once the job and its history are there. It needs no fresh status.
+// Pursue turns a target into stops, once the job and its window are there. It needs no fresh status.
 func (s *Stops) Pursue(t *ranks.Table, now time.Time) Order {
 	if s.waiting == nil || !s.inSteppedJob(t) {
 		return Order{}
 	}
 	s.enter(Steps, maps.Clone(s.waiting))
 	switch {
-	case !s.loaded:
-		return Order{}
+	case !s.hasWindowFor(s.waiting):
+		return s.load()
 	case s.stopAt == nil:
 		return Order{FindStops: true}
 	}
 	s.waiting = nil
 	maps.DeleteFunc(s.target, func(rank int, _ uint64) bool { return rank < 0 || rank >= len(s.stopAt) })
-	moved := map[int]uint64{}
 	for rank, n := range s.target {
-		s.raise(moved, rank, n)
 		s.include(rank, n)
 	}
+	moved := map[int]uint64{}
 	s.raiseToPast(moved)
+	for rank, n := range s.target {
+		s.raise(moved, rank, n)
+	}
 	return s.steer(protocol.Steering{StopAt: moved, Hurry: true}, now)
 }
 
@@ -197,7 +221,7 @@ func (s *Stops) raise(moved map[int]uint64, rank int, n uint64) {
 
 // include adds what must happen before a rank's n-th receive. One beyond its last needs all that the rank did.
 func (s *Stops) include(rank int, n uint64) {
-	switch h := s.history; {
+	switch h := s.window; {
 	case h == nil:
 	case n > h.Ranks[rank].Receives():
 		s.past.Include(int32(rank), int32(len(h.Ranks[rank].Timeline)))
@@ -207,12 +231,36 @@ func (s *Stops) include(rank int, n uint64) {
 }
 
 // raiseToPast lets each rank get as far as the targets need it.
+// What they need from before the window is not known, so all other ranks may go up to there.
 func (s *Stops) raiseToPast(moved map[int]uint64) {
 	if s.past == nil || !slices.ContainsFunc(s.past.Length, func(length int32) bool { return length > 0 }) {
 		return
 	}
-	for rank, length := range s.past.Length {
-		s.raise(moved, rank, s.history.Ranks[rank].ReceivesBefore(length-1)+1)
+	for rank := range s.stopAt {
+		s.raise(moved, rank, s.neededStop(rank))
+		if _, isTarget := s.target[rank]; !isTarget {
+			s.raiseToWindow(moved, rank)
+		}
+	}
+}
+
+// neededStop returns the first receive at which a rank has done all that the targets need of it.
+func (s *Stops) neededStop(rank int) uint64 {
+	r, length := &s.window.Ranks[rank], s.past.Length[rank]
+	if length == 0 {
+		return 0
+	}
+	if last := r.Timeline[length-1]; !last.Completes() {
+		return s.window.ReceivesBeforeStart(session.Ref{Rank: int32(rank), Index: last.Index()}) + 1
+	}
+	return r.ReceivesBefore(length-1) + 1
+}
+
+// raiseToWindow lets a rank do all that comes before the window's own marks.
+func (s *Stops) raiseToWindow(moved map[int]uint64, rank int) {
+	if s.window != nil {
+		first, _ := s.window.OwnReceives(rank)
+		s.raise(moved, rank, first)
 	}
 }
 

@@ -30,14 +30,15 @@ func (s *Stops) unblockTargets(t *ranks.Table, now time.Time) Order {
 		return Order{}
 	}
 	moved := map[int]uint64{}
-	if s.history != nil {
+	if s.window != nil {
 		for rank, operations := range chain.waits {
 			s.includePartnersOfSimilar(rank, operations)
 		}
 		s.raiseToPast(moved)
 	}
 	for _, rank := range chain.stopped {
-		if len(moved) == 0 || s.history == nil {
+		s.raiseToWindow(moved, rank)
+		if len(moved) == 0 || s.window == nil {
 			s.raise(moved, rank, t.Ranks[rank].Receives+1)
 		}
 	}
@@ -126,7 +127,7 @@ func (s *Stops) behindIn(id session.CommID, t *ranks.Table) (behind []int) {
 // includePartnersOfSimilar learns from one wait: on the way to the target, every such operation
 // of this rank will wait too. It follows only what was true in the record, which cannot be circular.
 func (s *Stops) includePartnersOfSimilar(rank int, blocked []session.Event) {
-	h := s.history
+	h := s.window
 	for _, mark := range h.Ranks[rank].Timeline[:s.past.Length[rank]] {
 		operation := &h.Ranks[rank].Operations[mark.Index()]
 		posted := operation.Posted
@@ -159,7 +160,7 @@ func (s *Stops) earliestStopped(t *ranks.Table) (earliest []int) {
 			continue
 		}
 		when := time.Duration(rank.Receives)
-		if h := s.history; h != nil && h.Ranks[number].Has(rank.Receives) {
+		if h := s.window; h != nil && h.Ranks[number].Has(rank.Receives) {
 			when = h.Receive(number, rank.Receives).Time
 		}
 		if earliest == nil || when < earliestTime {

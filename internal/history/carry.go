@@ -50,6 +50,9 @@ func (c *carrier) moveOperations(kept []bool) {
 		}
 		c.moved[index] = int32(len(r.Operations))
 		r.Operations = append(r.Operations, c.unlinked(old.Operations[index]))
+		if old.Operations[index].Begin < c.tail {
+			r.received = append(r.received, old.receivesBeforeStart(int32(index)))
+		}
 		if index < int(old.inherited) {
 			r.inherited++
 		}

@@ -48,6 +48,7 @@ type opening struct {
 	inherited int32 // the first operations were pending at the journal's start, and are counted in its backlog
 	from      int32 // the marks before this one have their clocks from an earlier window
 	clock     uint64
+	received  []uint64          // for each operation that is carried, the receives before it
 	entered   map[CommID]uint64 // collectives
 }
 

@@ -3,6 +3,7 @@ package history
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"unhang/internal/mpi"
 )
@@ -13,6 +14,9 @@ func Windows(source Source, limits Limits) iter.Seq2[*Window, error] {
 		p := &pass{Limits: limits.WithDefaults(len(source.Start.Ranks)), passed: make([]uint64, len(source.Start.Ranks))}
 		p.history, p.readers = open(source)
 		p.resumed = source.Resumed
+		if p.resumed {
+			p.resumedAt = LatestCall(&source.Start)
+		}
 		p.feed = newFeed(source, p.readers, p.Size)
 		for {
 			w, err := p.next()
@@ -29,6 +33,16 @@ func Windows(source Source, limits Limits) iter.Seq2[*Window, error] {
 	}
 }
 
+// LatestCall returns when the last call before a state began.
+func LatestCall(state *State) (latest time.Duration) {
+	for _, rank := range state.Ranks {
+		if len(rank.Recent) > 0 {
+			latest = max(latest, rank.Recent[len(rank.Recent)-1].Time)
+		}
+	}
+	return latest
+}
+
 // pass makes one window after the other: it reads on, links all that it has anew, cuts, and drops what lies behind the cut.
 type pass struct {
 	Limits
@@ -36,7 +50,9 @@ type pass struct {
 	readers []rankReader
 	feed    *feed
 	passed  []uint64
-	resumed bool
+
+	resumed   bool
+	resumedAt time.Duration
 
 	waiting int    // operations that the last window has left to the next
 	ahead   []bool // the ranks that the last cut has held up, and of which no other needs more
@@ -60,6 +76,8 @@ func (p *pass) next() (*Window, error) {
 	}
 	w := &Window{History: h, From: h.openings(), Passed: slices.Clone(p.passed), Last: true, Done: p.feed.done()}
 	w.Resumed = p.resumed
+	w.resumedAt = p.resumedAt
+	w.First = !p.resumed && !slices.ContainsFunc(p.passed, func(marks uint64) bool { return marks > 0 })
 	w.Forgotten = p.forgotten
 	for rank := range p.readers {
 		reader := &p.readers[rank]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"unhang/internal/mpi"
 )
@@ -42,8 +43,8 @@ type Window struct {
 	From, To []int32
 	// Passed counts, by rank, the own marks of all windows before.
 	Passed []uint64
-	// Last is true if the journal ends here. To is then the end of each timeline.
-	Last bool
+	// First is true if the journal begins here, and Last if it ends here. To is then the end of each timeline.
+	First, Last bool
 	// MustFinish is true if nothing can be postponed, because this is the last window or too much is waiting already.
 	MustFinish bool
 	// Resumed is true if the pass began within the journal. Passed and the clocks of messages then count from there.
@@ -56,7 +57,8 @@ type Window struct {
 	// Done is the part of the journal that has been read, from 0 to 1.
 	Done float64
 
-	numbers []numbering
+	numbers   []numbering
+	resumedAt time.Duration // the latest call before the pass, if Resumed
 }
 
 // Own yields a rank's own marks with their places.
@@ -78,6 +80,45 @@ func (w *Window) Owns(at Place) bool { return at.Mark >= w.From[at.Rank] && at.M
 func (w *Window) OwnReceives(rank int) (first, last uint64) {
 	r := &w.Ranks[rank]
 	return r.Skipped + uint64(r.completedBefore(w.From[rank])) + 1, r.Skipped + uint64(r.completedBefore(w.To[rank]))
+}
+
+// Covers reports whether a rank completes its n-th receive in the window's own marks.
+// The first window also covers the numbers below those of the journal, and the last those above.
+func (w *Window) Covers(rank int, n uint64) bool {
+	first, last := w.OwnReceives(rank)
+	return (n >= first || w.First) && (n <= last || w.Last)
+}
+
+// HasStartOf reports whether a pass that began earlier would tell no more about a receive.
+func (w *Window) HasStartOf(rank int, n uint64) bool {
+	if !w.Resumed || !w.Ranks[rank].Has(n) {
+		return true
+	}
+	finder := Ref{int32(rank), w.Ranks[rank].Finder(n)}
+	lacksProbe := w.At(finder).Posted.Call.Kind() == mpi.MatchedReceive
+	lacksStart := w.Inherited(finder) || w.Outside(finder) || w.Number(w.Receive(rank, n).Operation) == 0 || lacksProbe
+	return !lacksStart || w.Forgotten > 0
+}
+
+// Surrounds reports whether the window has all of a receive, and what the other ranks did at that time.
+// A pass may resume much later for some hosts than for others.
+func (w *Window) Surrounds(rank int, n uint64) bool {
+	if !w.Covers(rank, n) || !w.HasStartOf(rank, n) {
+		return false
+	}
+	return !w.Ranks[rank].Has(n) || w.Receive(rank, n).Time >= w.resumedAt
+}
+
+// ReceivesBeforeStart returns how many receives a rank had handed to the program when it began an operation, however long ago.
+func (w *Window) ReceivesBeforeStart(ref Ref) uint64 {
+	return w.Ranks[ref.Rank].receivesBeforeStart(ref.Index)
+}
+
+func (r *RankHistory) receivesBeforeStart(index int32) uint64 {
+	if int(index) < len(r.received) {
+		return r.received[index]
+	}
+	return r.ReceivesBefore(r.Operations[index].Begin)
 }
 
 // completedBefore returns how many of the receives that are here complete before a place.

@@ -81,6 +81,9 @@ func factsAt(w *history.Window, rank int, mark history.Mark) string {
 func factsOfReceive(w *history.Window, rank int, n uint64) string {
 	receive := w.Receive(rank, n)
 	names := nameOf(w, receive.Operation) + " from " + nameOf(w, receive.Send)
+	if receive.Send != history.None {
+		names += fmt.Sprint(" after receive ", w.ReceivesBeforeStart(receive.Send))
+	}
 	receive.Operation, receive.Send = history.None, history.None
 	if w.Resumed {
 		receive.Clock = 0

@@ -11,6 +11,8 @@ type Task struct {
 	PerCollective int64
 	// RankByRank is true for a task that reads no History and holds one rank at a time. The others' bytes come on top of History's.
 	RankByRank bool
+	// Held, unless 0, is the most operations that the task holds at once. It then reads no History either.
+	Held int64
 }
 
 // The tasks.
@@ -25,6 +27,11 @@ var (
 	Diff       = Task{Doing: "comparing the runs", PerOperation: 220, PerShape: 60, PerCollective: 300}
 	Trace      = Task{Doing: "making the trace", PerOperation: 200, PerShape: 300, RankByRank: true}
 )
+
+// Windows is a pass over the journal in windows of that many operations, with the little that its reader adds.
+func Windows(operations int) Task {
+	return Task{Doing: History.Doing, PerOperation: 400, PerShape: 300, Held: int64(operations)}
+}
 
 // Size is what a task's need grows with.
 type Size struct{ Operations, Shapes, Wildcards, Collectives int64 }

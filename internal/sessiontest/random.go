@@ -311,6 +311,7 @@ func (s *simulation) receiveProbed(r *simulatedRank) {
 	if probe := s.takeAny(&r.probed, func(*request) bool { return true }); probe != nil {
 		q := s.begin(r, journal.Shape{Call: mpi.Named("Mrecv"), Peer: probe.partner.rank, Tag: probe.partner.Tag, Back: r.begun + 2 - probe.number})
 		q.partner = probe.partner
+		q.partner.partner = q
 		s.report(r, q, journal.Done, journal.Returns)
 	}
 }
@@ -352,7 +353,8 @@ func (s *simulation) showMatch(r *simulatedRank) {
 func (s *simulation) canComplete(q *request) bool {
 	switch q.Call.Kind() {
 	case mpi.Send:
-		return q.partner != nil || !q.Call.Is(mpi.Synchronous)
+		isReceived := q.partner != nil && q.partner.Call.Kind() != mpi.MatchedProbe
+		return isReceived || !q.Call.Is(mpi.Synchronous)
 	case mpi.Receive:
 		return q.partner != nil
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unhang/internal/chunk"
+	"unhang/internal/history"
 	"unhang/internal/journal"
 )
 
@@ -67,15 +68,7 @@ type checkpoint struct {
 	first []int // in the order of Ranks
 }
 
-// time is when the latest call began.
-func (c *checkpoint) time() (latest time.Duration) {
-	for _, rank := range c.Ranks {
-		if len(rank.Recent) > 0 {
-			latest = max(latest, rank.Recent[len(rank.Recent)-1].Time)
-		}
-	}
-	return latest
-}
+func (c *checkpoint) time() time.Duration { return history.LatestCall(&c.State) }
 
 // isStart reports whether no block comes before it.
 func (c *checkpoint) isStart() bool {

@@ -6,6 +6,7 @@ import (
 
 	"unhang/internal/history"
 	"unhang/internal/journal"
+	"unhang/internal/memory"
 )
 
 // readHistory takes the number of each rank's operations, if known.
@@ -23,12 +24,8 @@ func (j *Job) readHistory(operations map[int]int64) (*history.History, error) {
 func (j *Job) Windows(limits history.Limits) iter.Seq2[*history.Window, error] {
 	return func(yield func(*history.Window, error) bool) {
 		source, err := j.wholeSource()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
 		defer j.session.pass.Store(nil)
-		for w, err := range history.Windows(source, j.limited(limits)) {
+		for w, err := range j.windowsOf(source, err, limits) {
 			if err == nil {
 				j.session.pass.Store(new(w.Done))
 			}
@@ -37,6 +34,18 @@ func (j *Job) Windows(limits history.Limits) iter.Seq2[*history.Window, error] {
 			}
 		}
 	}
+}
+
+// windowsOf yields only an error if the source has one, or the windows would not fit in memory.
+func (j *Job) windowsOf(source history.Source, err error, limits history.Limits) iter.Seq2[*history.Window, error] {
+	limits = j.limited(limits)
+	if err == nil {
+		err = j.CheckMemory(memory.Windows(limits.Size + 2*limits.Ahead))
+	}
+	if err != nil {
+		return func(yield func(*history.Window, error) bool) { yield(nil, err) }
+	}
+	return history.Windows(source, limits)
 }
 
 // ForceLimits makes all windows of this job have the limits that are not 0, whatever their readers ask for.

@@ -26,6 +26,9 @@ func (j *Job) CheckMemory(task memory.Task) error {
 
 // need includes the History, unless that has been read.
 func (j *Job) need(task memory.Task, size memory.Size) int64 {
+	if task.Held > 0 {
+		return task.Need(scaled(size, min(size.Operations, task.Held)))
+	}
 	var need int64
 	if !j.hasHistory.Load() {
 		need = memory.History.Need(size)

@@ -9,7 +9,6 @@ import (
 
 	"unhang/internal/history"
 	"unhang/internal/journal"
-	"unhang/internal/mpi"
 	"unhang/internal/record"
 )
 
@@ -25,12 +24,11 @@ type seeker struct {
 	folding    *folding
 }
 
-// Around returns a window in whose own marks a rank completes its n-th receive, and which has that receive's send.
+// Around returns a window that covers a rank's n-th receive, and has its send.
 // Only a plain MPI_Probe that saw the message long before may be missing.
-// For a number below those that the journal has it is the first window, and for one above them the last.
 // The latest few are kept and shared, so the caller must not call Postpone.
 func (j *Job) Around(rank int, n uint64) (*history.Window, error) {
-	if w := j.seeker.find(rank, n); w != nil {
+	if w := j.seeker.find(func(w *history.Window) bool { return w.Surrounds(rank, n) }); w != nil {
 		return w, nil
 	}
 	for back := 1; ; back *= 4 {
@@ -38,11 +36,40 @@ func (j *Job) Around(rank int, n uint64) (*history.Window, error) {
 		if err != nil {
 			return nil, err
 		}
-		if isWhole(w, rank, n) {
+		if w.HasStartOf(rank, n) {
 			j.seeker.keep(w)
 			return w, nil
 		}
 	}
+}
+
+// Search returns the first window that is wanted, or nil. It leaves out what lies before the coming receives of all ranks,
+// which are given by number; 0 is for a rank that does not matter. The window is shared, as those of Around are.
+func (j *Job) Search(coming []uint64, wanted func(*history.Window) bool) (*history.Window, error) {
+	skipsNone := func(w *history.Window) bool {
+		for rank, n := range coming {
+			if first, _ := w.OwnReceives(rank); n > 0 && n < first && !w.First {
+				return false
+			}
+		}
+		return true
+	}
+	if w := j.seeker.find(skipsNone); w != nil && wanted(w) {
+		return w, nil
+	} else if w != nil && w.Last {
+		return nil, nil
+	}
+	source, err := j.sourceBeforeAll(coming)
+	for w, err := range j.windowsOf(source, err, noLimits) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(w) {
+			j.seeker.keep(w)
+			return w, nil
+		}
+	}
+	return nil, nil
 }
 
 func (j *Job) windowWith(rank int, n uint64, back int) (w *history.Window, err error) {
@@ -57,27 +84,11 @@ func (j *Job) windowWith(rank int, n uint64, back int) (w *history.Window, err e
 	return w, nil
 }
 
-// isWhole reports whether beginning earlier would tell no more about a receive.
-func isWhole(w *history.Window, rank int, n uint64) bool {
-	if !w.Resumed || !w.Ranks[rank].Has(n) {
-		return true
-	}
-	receive := w.Receive(rank, n)
-	finder := history.Ref{Rank: int32(rank), Index: w.Ranks[rank].Finder(n)}
-	lacksProbe := w.At(finder).Posted.Call.Kind() == mpi.MatchedReceive
-	lacksStart := w.Inherited(finder) || w.Outside(finder) || w.Number(receive.Operation) == 0 || lacksProbe
-	return !lacksStart || w.Forgotten > 0
-}
-
-func (s *seeker) find(rank int, n uint64) *history.Window {
+func (s *seeker) find(fits func(*history.Window) bool) *history.Window {
 	s.recentLock.Lock()
 	defer s.recentLock.Unlock()
-	for _, w := range s.recent {
-		first, last := w.OwnReceives(rank)
-		isFirst := !w.Resumed && !slices.ContainsFunc(w.Passed, func(marks uint64) bool { return marks > 0 })
-		if (n >= first || isFirst) && (n <= last || w.Last) && isWhole(w, rank, n) {
-			return w
-		}
+	if i := slices.IndexFunc(s.recent, fits); i >= 0 {
+		return s.recent[i]
 	}
 	return nil
 }
@@ -98,11 +109,7 @@ func (j *Job) WindowsFrom(rank int, n uint64) iter.Seq2[*history.Window, error] 
 func (j *Job) windowsFrom(rank int, n uint64, back int) iter.Seq2[*history.Window, error] {
 	return func(yield func(*history.Window, error) bool) {
 		source, err := j.sourceBefore(rank, n, back)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		history.Windows(source, j.limited(noLimits))(yield)
+		j.windowsOf(source, err, noLimits)(yield)
 	}
 }
 
@@ -124,9 +131,51 @@ func (j *Job) sourceBefore(rank int, n uint64, back int) (history.Source, error)
 	if err != nil {
 		return whole, err
 	}
-	o, err := j.originOn(trails, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, back)
-	// Near the start it is worth a little time to have the true clocks.
+	return j.sourceOn(trails, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, back)
+}
+
+func (j *Job) sourceBeforeAll(coming []uint64) (history.Source, error) {
+	trails, err := j.trailsTo(0, math.MaxUint64)
+	if err != nil {
+		return history.Source{}, err
+	}
+	isBefore := func(c *checkpoint) bool {
+		for i, rank := range c.Ranks {
+			if n := coming[c.Number(i)]; n > 0 && rank.Receives >= n {
+				return false
+			}
+		}
+		return true
+	}
+	// One of those receives may come right after its host's last checkpoint before them.
+	when := time.Duration(math.MaxInt64)
+	for _, t := range trails {
+		count, err := t.count(isBefore)
+		if err != nil {
+			return history.Source{}, err
+		}
+		if count == 0 {
+			return j.wholeSource()
+		}
+		last, err := t.read(count - 1)
+		if err != nil {
+			return history.Source{}, err
+		}
+		if count < t.length {
+			when = min(when, last.time())
+		}
+	}
+	return j.sourceOn(trails, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, 1)
+}
+
+// sourceOn begins at originOn. Near the journal's start it begins there, for the sake of the true clocks.
+func (j *Job) sourceOn(trails []trail, early func(*checkpoint) bool, back int) (history.Source, error) {
 	const nearWindows = 4
+	whole, err := j.wholeSource()
+	if err != nil {
+		return whole, err
+	}
+	o, err := j.originOn(trails, early, back)
 	if err != nil || operationsOf(o.state) <= operationsOf(whole.Start)+nearWindows*uint64(j.limited(noLimits).Size) {
 		return whole, err
 	}

@@ -78,10 +78,7 @@ func (m *model) rerunTo(until protocol.Position, rank int) {
 	}
 	m.busy = "Preparing the rerun"
 	m.background(func() change {
-		var estimate time.Duration
-		if h, err := record.Job.History(); err == nil {
-			estimate = stepping.Estimate(h, nil, until)
-		}
+		estimate := stepping.Estimate(record.Job, nil, until)
 		return func() {
 			if m.busy = ""; estimate < longRerun {
 				m.checkRisk(next, estimate)

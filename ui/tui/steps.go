@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/ui/tui/draw"
@@ -90,10 +91,22 @@ func (m *model) progress() draw.Line {
 	}
 	done := stepping.Progress(m.steps.From, m.steps.Target, m.scene.Ranks)
 	line := draw.Bar(draw.Accent, done, 20).Addf(draw.Plain, " %.0f%%", 100*done)
-	if h, _ := m.scene.History(); h != nil {
-		line = line.Addf(draw.Plain, " of a stretch that took %s in the record", panes.Duration(stepping.Estimate(h, m.steps.From, m.steps.Target)))
+	if took := m.recordedTimeOfStep(); took > 0 {
+		line = line.Addf(draw.Plain, " of a stretch that took %s in the record", panes.Duration(took))
 	}
 	return line.Add(draw.Faint, "; p cancels")
+}
+
+type stepOf struct {
+	run   controller.Handle
+	began time.Duration
+}
+
+// recordedTimeOfStep is 0 until it is known.
+func (m *model) recordedTimeOfStep() time.Duration {
+	job, from, target := m.scene.Record.Job, m.steps.From, m.steps.Target
+	took, _ := panes.Ask(&m.scene, stepOf{m.run, m.steps.Began}, func() time.Duration { return stepping.Estimate(job, from, target) })
+	return took
 }
 
 func (m *model) whereStopped() draw.Line {

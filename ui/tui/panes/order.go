@@ -26,7 +26,7 @@ func (o *Order) Draw(s *Scene, area Area) View {
 		return message(area, whyNot)
 	}
 	o.arrange(s, h, area.Width)
-	breaks := stepping.Matcher(h, s.Breakpoints)
+	breaks := stepping.Matcher(h.Sites, s.Breakpoints)
 	lines, tops := make([]draw.Line, area.Height), map[int]int{}
 	for i := range o.columns {
 		column := &o.columns[i]

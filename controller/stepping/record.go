@@ -1,0 +1,108 @@
+package stepping
+
+import (
+	"cmp"
+
+	"unhang/controller/protocol"
+	"unhang/internal/history"
+	"unhang/internal/rankset"
+	"unhang/internal/store"
+	"unhang/session"
+)
+
+// Record is the journal that steps are planned in. It reads only the windows that a step needs.
+// Once reading has failed, what is worked out from it means nothing, and Err says why. It is not safe for concurrent use.
+type Record struct {
+	job      *store.Job
+	receives []store.ReceiveRange // by rank
+	err      error
+}
+
+// OpenRecord may take long the first time for a job.
+func OpenRecord(job *session.Job) (*Record, error) {
+	receives, err := store.JobOf(job).Receives()
+	if err != nil {
+		return nil, err
+	}
+	return &Record{job: store.JobOf(job), receives: receives}, nil
+}
+
+// Err returns the first error in reading. A nil Record has none.
+func (r *Record) Err() error {
+	if r == nil {
+		return nil
+	}
+	return r.err
+}
+
+// around returns nil if the journal lacks the receive, or cannot be read.
+func (r *Record) around(rank int, n uint64) *history.Window {
+	if rank < 0 || rank >= len(r.receives) || !r.receives[rank].Has(n) {
+		return nil
+	}
+	w, err := r.job.Around(rank, n)
+	r.err = cmp.Or(r.err, err)
+	if err != nil || !w.Ranks[rank].Has(n) {
+		return nil
+	}
+	return w
+}
+
+func (r *Record) everyRank() rankset.Set { return rankset.Range(0, len(r.receives)-1) }
+
+func (r *Record) byRank(at protocol.Position) []uint64 {
+	reached := make([]uint64, len(r.receives))
+	for rank := range reached {
+		reached[rank] = at[rank]
+	}
+	return reached
+}
+
+// WindowFor returns the window that Stops need for a target: the one in which the last of its receives completes.
+func WindowFor(job *session.Job, target protocol.Position) (w *history.Window, err error) {
+	stored := store.JobOf(job)
+	latest := 0
+	for rank, n := range target {
+		if rank < 0 || rank >= job.Ranks || w != nil && !isBeyond(w, rank, n) {
+			continue
+		}
+		latest = rank
+		if w, err = stored.Around(rank, n); err != nil {
+			return nil, err
+		}
+	}
+	if w != nil && reaches(w, target) {
+		return w, nil
+	}
+	// Windows that begin at different checkpoints overlap, so another receive may lie just beyond this one.
+	for w, err = range stored.WindowsFrom(latest, target[latest]) {
+		if err != nil || reaches(w, target) {
+			break
+		}
+	}
+	return w, err
+}
+
+func isBeyond(w *history.Window, rank int, n uint64) bool {
+	_, last := w.OwnReceives(rank)
+	return n > last && !w.Last
+}
+
+// reaches reports whether no receive of a target comes after a window.
+func reaches(w *history.Window, target protocol.Position) bool {
+	for rank, n := range target {
+		if rank >= 0 && rank < len(w.Ranks) && isBeyond(w, rank, n) {
+			return false
+		}
+	}
+	return true
+}
+
+// serves reports whether a window would do as WindowFor's.
+func serves(w *history.Window, target protocol.Position) bool {
+	coversAny := w.First
+	for rank, n := range target {
+		coversAny = coversAny || rank >= 0 && rank < len(w.Ranks) && w.Surrounds(rank, n)
+	}
+	return coversAny && reaches(w, target)
+}

@@ -1,0 +1,140 @@
+package stepping
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"unhang/controller/protocol"
+	"unhang/controller/ranks"
+	"unhang/internal/history"
+	"unhang/internal/rankset"
+	"unhang/internal/sessiontest"
+	"unhang/internal/store"
+	"unhang/session"
+)
+
+// drawJobs opens a random job twice: to be read as one window, and in tiny ones.
+func drawJobs(t *testing.T, r *rapid.T) (whole, windowed *session.Job, h *session.History) {
+	path := sessiontest.RandomJob{
+		Seed: rapid.Uint64().Draw(r, "seed"), Ranks: rapid.IntRange(2, 4).Draw(r, "ranks"), Steps: 250,
+		Hosts: rapid.IntRange(1, 2).Draw(r, "hosts"), CheckpointEvery: rapid.SampledFrom([]int{0, 20}).Draw(r, "checkpoints"),
+	}.Write(t)
+	whole, windowed = sessiontest.Open(t, path).Jobs[0], sessiontest.Open(t, path).Jobs[0]
+	store.JobOf(windowed).ForceLimits(history.Limits{Size: rapid.IntRange(8, 40).Draw(r, "size"), Ahead: 6, Behind: rapid.IntRange(1, 8).Draw(r, "behind")})
+	h, err := whole.History()
+	if err != nil {
+		r.Fatal(err)
+	}
+	return whole, windowed, h
+}
+
+func drawReceive(r *rapid.T, h *session.History) (rank int, n uint64) {
+	rank = rapid.IntRange(0, len(h.Ranks)-1).Draw(r, "rank")
+	if h.Ranks[rank].Receives() == 0 {
+		r.Skip("the rank receives nothing")
+	}
+	return rank, rapid.Uint64Range(1, h.Ranks[rank].Receives()).Draw(r, "n")
+}
+
+func TestSearchInWindowsFindsWhatTheWholeJournalHas(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		wholeJob, windowedJob, h := drawJobs(t, r)
+		whole, windowed := recordOf(r, wholeJob), recordOf(r, windowedJob)
+		rank, n := drawReceive(r, h)
+		from, only := at{rank: n - 1}, rankset.Of(rank)
+		breakpoints := []Breakpoint{{Ranks: only, Receive: n}}
+		searches := map[string]func(*Record) at{
+			"wildcard":   func(record *Record) at { return NextWildcard(record, from, only) },
+			"breakpoint": func(record *Record) at { return NextBreak(record, nil, breakpoints) },
+			"end":        LastReceives,
+		}
+		if found := NextWildcard(whole, from, only); found != nil && h.Receive(rank, found[rank]).ProbeSite != 0 {
+			delete(searches, "wildcard") // a probe from before the checkpoint is not seen
+		}
+		for name, search := range searches {
+			if got, want := search(windowed), search(whole); !maps.Equal(got, want) || windowed.Err() != nil {
+				r.Fatalf("%s: got %v, want %v; error %v", name, got, want, windowed.Err())
+			}
+		}
+		if got, want := Estimate(windowedJob, nil, at{rank: n}), Estimate(wholeJob, nil, at{rank: n}); got != want {
+			r.Fatalf("the estimate is %v, not %v", got, want)
+		}
+		back, past := Back(windowed, LastReceives(whole), rank, n), h.NewPast()
+		for other, reached := range back {
+			past.IncludeReceive(other, reached)
+		}
+		if back[rank] != n || h.Ranks[rank].ReceivesBefore(past.Length[rank]-1) >= n {
+			r.Fatalf("going back to %d:%d leads to %v, which needs the rank to go on", rank, n, back)
+		}
+	})
+}
+
+func TestJobStepsInWindowsTakeEachReceiveAfterAllThatItNeeds(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		_, job, h := drawJobs(t, r)
+		record, now := recordOf(r, job), at{}
+		for {
+			step, rank := Job(record, now, 1)
+			if len(step) == 0 {
+				break
+			}
+			if step[rank] != now[rank]+1 {
+				r.Fatalf("the step from %v leads to %v", now, step)
+			}
+			now[rank]++
+			past := h.NewPast()
+			past.Include(int32(rank), h.At(h.Receive(rank, now[rank]).Operation).End+1)
+			for other, length := range past.Length {
+				if needed := h.Ranks[other].ReceivesBefore(length - 1); other != rank && needed > now[other] {
+					r.Fatalf("at %v, the step of rank %d needs %d:%d", now, rank, other, needed)
+				}
+			}
+		}
+		if !maps.Equal(now, LastReceives(record)) || record.Err() != nil {
+			r.Fatalf("the steps end at %v, not %v; error %v", now, LastReceives(record), record.Err())
+		}
+	})
+}
+
+// runTo does the controller's part until the target has become stops.
+func runTo(r *rapid.T, s *Stops, target at) {
+	table := &ranks.Table{}
+	table.Replaying = s.job.Number
+	table.Ranks = slices.Repeat([]protocol.Rank{{PID: 1}}, s.job.Ranks)
+	s.RunTo(target)
+	for order := s.Pursue(table, time.Time{}); order.Steering == nil; order = s.Pursue(table, time.Time{}) {
+		if order.Load == nil {
+			r.Fatalf("the stops neither move nor load: %+v", order)
+		}
+		w, err := WindowFor(s.job, order.Load)
+		if err != nil {
+			r.Fatal(err)
+		}
+		s.Loaded(w)
+	}
+}
+
+func TestStopsInWindowsLetAllRanksGoAsFarAsTheTargetNeeds(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		wholeJob, windowedJob, h := drawJobs(t, r)
+		whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+		for range 4 {
+			rank, n := drawReceive(r, h)
+			want := max(n, windowed.stopAt[rank])
+			runTo(r, whole, at{rank: n})
+			runTo(r, windowed, at{rank: n})
+			if windowed.stopAt[rank] != want {
+				r.Fatalf("for %d:%d the stops are %v", rank, n, windowed.stopAt)
+			}
+			for other, needed := range whole.stopAt {
+				if want == n && windowed.stopAt[other] < needed {
+					r.Fatalf("for %d:%d the stops are %v, and it needs %v", rank, n, windowed.stopAt, whole.stopAt)
+				}
+			}
+		}
+	})
+}
