@@ -157,7 +157,7 @@ func TestSessionsScreen(t *testing.T) {
 	term.press("", "There is no session yet")
 	term.press("\r", "HUNG", "tag_race.c")
 	term.press("xy", "record · ended")
-	term.press("4", "1 session", "hung")
+	term.press("4", "1 session", "hung", " KiB  ")
 	term.press("\r", "stored · hung", "▾ exchange")
 	term.press("4", "1 session")
 	term.press("r", "replay · stopped")

@@ -5,6 +5,8 @@ import (
 
 	"unhang/internal/catalog"
 	"unhang/internal/plain"
+	"unhang/internal/store"
+	"unhang/internal/wording"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/ui/tui/draw"
@@ -16,9 +18,13 @@ type Sessions struct {
 	// Visit counts how often the list was opened; it is read anew each time.
 	Visit     int
 	summaries []catalog.Summary
+	sizes     map[string]string // by path
 }
 
-type sessionsAt struct{ visit int }
+type (
+	sessionsAt struct{ visit int }
+	sizesAt    struct{ visit int }
+)
 
 // Name implements Pane.
 func (*Sessions) Name() string { return "Sessions" }
@@ -48,16 +54,26 @@ func (p *Sessions) Draw(s *Scene, area Area) View {
 			draw.Text(draw.Site, "      unhang run -- mpirun -n 4 ./app"),
 		}}
 	}
+	// Measuring reads every directory, so the list does not wait for it.
+	p.sizes, _ = Ask(s, sizesAt{p.Visit}, func() map[string]string { return sizesOf(summaries) })
 	area.Height--
-	heading := draw.Textf(draw.Faint, " %-16s %-11s %6s %7s  %s", "started", "outcome", "ranks", "time", "launch")
+	heading := draw.Textf(draw.Faint, " %-16s %-11s %6s %7s %9s  %s", "started", "outcome", "ranks", "time", "size", "launch")
 	return View{Note: words.Count(len(summaries), "session"), Lines: append([]draw.Line{heading}, p.draw(area, len(summaries), p.row(s))...)}
+}
+
+func sizesOf(summaries []catalog.Summary) map[string]string {
+	sizes := map[string]string{}
+	for _, summary := range summaries {
+		sizes[summary.Path] = wording.Size(store.Size(summary.Path))
+	}
+	return sizes
 }
 
 func (p *Sessions) row(s *Scene) func(int) draw.Line {
 	return func(index int) draw.Line {
 		summary := p.summaries[index]
 		return draw.Text(draw.Plain, summary.Started.Format("2006-01-02 15:04 ")).Addf(OutcomeStyle(summary.Outcome), "%-11s", summary.Outcome).
-			Addf(draw.Plain, " %6d %7s  %s", summary.Ranks, Duration(summary.Duration), Launch(summary.Launch)).Mark(s.Search)
+			Addf(draw.Plain, " %6d %7s %9s  %s", summary.Ranks, Duration(summary.Duration), p.sizes[summary.Path], Launch(summary.Launch)).Mark(s.Search)
 	}
 }
 
