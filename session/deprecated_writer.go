@@ -45,10 +45,10 @@ type JobPlace = store.JobPlace
 // Deprecated: A reader has no use for it. unhang itself uses store.OutputWriter.
 type OutputWriter = store.OutputWriter
 
-// KeptOutput is the usual limit for a session's copy of the output.
+// KeptOutput was the limit for a session's copy of the output in format 1.
 //
 // Deprecated: A reader has no use for it. unhang itself uses store.KeptOutput.
-const KeptOutput = store.KeptOutput
+const KeptOutput = 256 << 20
 
 // Splitter cuts the two streams into lines.
 //

@@ -67,6 +67,7 @@ func (s *Session) Losses() []string { return store.SessionOf(s).Losses() }
 func (s *Session) Input() (*io.SectionReader, error) { return store.SessionOf(s).Input() }
 
 // Output returns the lines in about the last limit bytes of the job's output.
+// They have no gap, so there are fewer if the middle of a long output was not kept.
 func (s *Session) Output(limit int64) (lines []Line, err error) {
 	return store.SessionOf(s).Output(limit)
 }
@@ -74,6 +75,12 @@ func (s *Session) Output(limit int64) (lines []Line, err error) {
 // OutputTail visits the pieces of output that make up about the last limit bytes, in order.
 func (s *Session) OutputTail(limit int64, visit func(Stream, []byte) error) error {
 	return store.SessionOf(s).OutputTail(limit, visit)
+}
+
+// OutputEnds returns the lines in about limit bytes of the start and the end of the job's output.
+// If that is not all, a line of unhang's own between them says how much is left out.
+func (s *Session) OutputEnds(limit int64) ([]Line, error) {
+	return store.SessionOf(s).OutputEnds(limit)
 }
 
 // Files lists the user's files that the jobs and their scripts opened.

@@ -33,7 +33,7 @@ func readEverything(path string) error {
 	s.Sources()
 	s.Losses()
 	_, filesErr := s.Files()
-	_, outputErr := s.Output(1 << 20)
+	_, outputErr := s.OutputEnds(1 << 20)
 	_, inputErr := s.Input()
 	err = errors.Join(filesErr, outputErr, inputErr)
 	for _, job := range s.Jobs {

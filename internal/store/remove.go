@@ -14,7 +14,7 @@ var ErrOtherFiles = errors.New("the directory stays, since it has files that are
 func (d Dir) Remove() error {
 	// The manifest goes last, so that a removal that fails can be repeated.
 	own := []string{
-		jobsDir, hostsDir, boardDir, outputFile, earlierOutputFile, inputFile,
+		jobsDir, hostsDir, boardDir, outputFile, startOutputFile, earlierOutputFile, inputFile,
 		filesFile, sourcesFile, viewFile, agentLogFile, manifestFile,
 	}
 	for _, name := range own {

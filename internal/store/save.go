@@ -29,7 +29,7 @@ type SaveOptions struct {
 	View json.RawMessage
 }
 
-// savedOutput is how much of the end of the job's output a saved file keeps.
+// savedOutput is how much of the start and end of the job's output a saved file keeps.
 const savedOutput = 4 << 20
 
 // Save packs the session into one file. The file appears whole or not at all.
@@ -214,8 +214,21 @@ func (p packer) output() error {
 	if err != nil {
 		return err
 	}
-	return p.session.OutputTail(savedOutput, func(stream record.Stream, data []byte) error {
+	ends, err := p.session.outputEnds(savedOutput)
+	if err != nil {
+		return err
+	}
+	write := func(stream record.Stream, data []byte) error {
 		_, err := w.Write(chunk.Append(nil, chunk.Key{Kind: uint32(stream)}, data))
 		return err
-	})
+	}
+	if err := visitPieces(ends.first, write); err != nil {
+		return err
+	}
+	if ends.leftOut > 0 {
+		if _, err := w.Write(appendPosition(nil, ends.last[0].position)); err != nil {
+			return err
+		}
+	}
+	return visitPieces(ends.last, write)
 }

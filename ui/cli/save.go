@@ -63,7 +63,7 @@ func saveCommand() *cobra.Command {
 func contentsOf(s *session.Session, orderOnly bool) string {
 	contents := "launch line, standard input, host and file names, order, stacks"
 	if !orderOnly {
-		contents += ", journal, source lines and the end of the output"
+		contents += ", journal, source lines and both ends of the output"
 	}
 	var names []string
 	for _, variable := range s.Environment {

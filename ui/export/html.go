@@ -87,7 +87,7 @@ func HTML(w io.Writer, s *session.Session, job *session.Job, options stat.Option
 	if err := p.addOrders(job, links); err != nil {
 		return err
 	}
-	if p.Output, err = s.Output(shownOutput); err != nil {
+	if p.Output, err = s.OutputEnds(shownOutput); err != nil {
 		return err
 	}
 	p.Sources = links.excerpts()

@@ -147,7 +147,7 @@ func warningsOf(record *panes.Record, damage error) (warnings []string) {
 }
 
 func readStored(record *panes.Record) (panes.Status, *protocol.Diagnosis, error) {
-	output, outputErr := record.Session.Output(shownOutput)
+	output, outputErr := record.Session.OutputEnds(shownOutput)
 	if record.Job == nil {
 		return panes.StatusOf(&protocol.Snapshot{Output: output}), nil, outputErr
 	}
