@@ -28,12 +28,6 @@ type Forgotten struct {
 	Rounds bool `json:"rounds,omitempty"`
 }
 
-func (f *Forgotten) add(operation Event) {
-	f.UpTo = max(f.UpTo, operation.Operation)
-	// A send still counts in its channel.
-	f.Partners = f.Partners || operation.Call.Kind() != mpi.Send
-}
-
 // IsPartial reports whether the state lacks messages or operations that are under way.
 func (s *State) IsPartial() bool {
 	return s.Forgetful || slices.ContainsFunc(s.Ranks, func(r RankState) bool { return r.Forgotten.UpTo > 0 || r.Forgotten.Partners })
@@ -43,7 +37,31 @@ func (s *State) IsPartial() bool {
 func (t *Tracker) Forgotten(rank int) Forgotten { return t.ranks[rank].Forgotten }
 
 // LosePartners notes that some of a rank's operations cannot be followed.
-func (t *Tracker) LosePartners(rank int) { t.ranks[rank].Forgotten.Partners = true }
+func (t *Tracker) LosePartners(rank int) {
+	t.ranks[rank].Forgotten.Partners = true
+	t.ranks[rank].partnersStayLost = true
+}
+
+// forget drops a pending operation. A send still counts in its channel.
+func (r *trackedRank) forget(operation uint64) {
+	if r.pending[operation].Call.Kind() != mpi.Send {
+		r.Forgotten.Partners = true
+		r.forgottenPartners++
+	}
+	r.Forgotten.UpTo = max(r.Forgotten.UpTo, operation)
+	delete(r.pending, operation)
+}
+
+// complete ends an operation that an earlier fold has begun. Once the forgotten ones have all ended, proofs hold again.
+func (r *trackedRank) complete(operation uint64, done *Shape) {
+	before := len(r.pending)
+	delete(r.pending, operation)
+	wasForgotten := operation <= r.Forgotten.UpTo && len(r.pending) == before
+	if wasForgotten && r.forgottenPartners > 0 && done.Call.Kind() != mpi.Send {
+		r.forgottenPartners--
+		r.Forgotten.Partners = r.forgottenPartners > 0 || r.partnersStayLost
+	}
+}
 
 // limitPending takes from the rank that has most. A tracker of a whole job serves a reader, which needs every operation.
 func (t *Tracker) limitPending() {
@@ -77,8 +95,7 @@ func (r *trackedRank) forgetOlderHalf() {
 	}
 	slices.Sort(requests)
 	for _, operation := range requests[:len(requests)/2] {
-		r.Forgotten.add(r.pending[operation])
-		delete(r.pending, operation)
+		r.forget(operation)
 	}
 }
 

@@ -32,6 +32,21 @@ func TestAHostForgetsTheOldestOfTooManyRequests(t *testing.T) {
 	}
 }
 
+func TestPartnersAreKnownAgainOnceTheForgottenHaveEnded(t *testing.T) {
+	tracker := NewTracker(State{}, nil)
+	rank := leak(tracker, "Irecv")
+	for operation := rank.Forgotten.UpTo; operation > 0; operation-- {
+		if !tracker.Forgotten(0).Partners {
+			t.Fatalf("operation %d is overlooked", operation)
+		}
+		done := Shape{Kind: Done, Call: irecv, Comm: World, Back: rank.Operations - operation + 1}
+		tracker.Fold(0, blockOf(rank.Operations, 0, []Shape{done}), 0)
+	}
+	if tracker.Forgotten(0).Partners {
+		t.Error("no deadlock can be proven, though all that is pending is known")
+	}
+}
+
 func TestAReaderForgetsNoRequest(t *testing.T) {
 	rank := leak(trackerOf(State{Ranks: make([]RankState, 1)}), "Isend")
 	if uint64(len(rank.Pending)) != rank.Operations || rank.Forgotten != (Forgotten{}) {

@@ -33,6 +33,9 @@ type trackedRank struct {
 	threads   map[uint32]*Activity
 	roles     []shapeRole // of the current block's shapes
 	used      []uint16
+
+	forgottenPartners int  // dropped operations other than sends that have not ended
+	partnersStayLost  bool // there are others, whose end cannot be seen
 }
 
 // shapeRole is what the tracker has worked out once about a shape.
@@ -59,6 +62,7 @@ func NewTracker(from State, comm func(CommID) *Comm) *Tracker {
 		t.Join(from.Number(i))
 		r := t.ranks[from.Number(i)]
 		r.RankState = state
+		r.partnersStayLost = state.Forgotten.Partners
 		r.Recent, r.Locks = slices.Clone(r.Recent), slices.Clone(r.Locks)
 		for _, event := range state.Pending {
 			r.pending[event.Operation] = event
@@ -113,7 +117,7 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 		} else if role.back-1 < begun && open[begun-role.back] >= 0 {
 			open[begun-role.back] = -1
 		} else if role.back != 0 {
-			delete(r.pending, first+begun-role.back)
+			r.complete(first+begun-role.back, &block.Shapes[symbol])
 		}
 		if role.count == 0 {
 			r.used = append(r.used, symbol)
