@@ -29,9 +29,10 @@ type agent struct {
 	suspension suspension
 	storage
 
-	linked, quitting    atomic.Bool
-	unlinked            signal
-	terminals, wrappers sync.Map // by name, and by library
+	linked, quitting                atomic.Bool
+	unlinked                        signal
+	unlistedInputs, unlistedOutputs atomic.Bool
+	terminals, wrappers             sync.Map // by name, and by library
 
 	ranks    []*rank // every attached process that has not ended
 	jobs     []*job

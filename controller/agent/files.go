@@ -22,6 +22,8 @@ type fileNote struct {
 	path                 string
 }
 
+func (n fileNote) mayWrite() bool { return n.access == 'w' || n.access == 'u' }
+
 func parseFileNote(text string) (note fileNote, ok bool) {
 	const fields = 6
 	parts := strings.SplitN(text, " ", fields)
@@ -32,6 +34,20 @@ func parseFileNote(text string) (note fileNote, ok bool) {
 	return note, true
 }
 
+// noteUnlisted runs outside the loop.
+func (a *agent) noteUnlisted(note fileNote) {
+	switch {
+	case note.mayWrite() && !a.unlistedOutputs.Swap(true):
+		a.do(func() {
+			a.warn("the job writes too many files to list them all, so a replay cannot name all that it would overwrite; it stops at the first that exists, unless it has --yes")
+		})
+	case !note.mayWrite() && !a.unlistedInputs.Swap(true):
+		a.do(func() {
+			a.warn("the job reads too many files to list them all, so a replay cannot tell whether each has changed, and --workdir lacks some")
+		})
+	}
+}
+
 // fileTable collects the files that the job uses.
 type fileTable struct {
 	started time.Time
@@ -39,7 +55,12 @@ type fileTable struct {
 	mutex   sync.Mutex
 	files   map[string]*trackedFile
 	changed bool
+	// Each kind has its own room, so that temporary files do not crowd out inputs.
+	reads, writes int
 }
+
+// mostFiles is how many a host lists of those that are first read, and of those that are first written.
+const mostFiles = 1 << 14
 
 type trackedFile struct {
 	first                  fileNote
@@ -51,11 +72,20 @@ func newFileTable(started time.Time) *fileTable {
 	return &fileTable{started: started, files: map[string]*trackedFile{}}
 }
 
-func (t *fileTable) add(note fileNote) {
+// add reports whether there was room.
+func (t *fileTable) add(note fileNote) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	file := t.files[note.path]
 	if file == nil {
+		count := &t.reads
+		if note.mayWrite() {
+			count = &t.writes
+		}
+		if *count >= mostFiles {
+			return false
+		}
+		*count++
 		file = &trackedFile{first: note}
 		t.files[note.path] = file
 	}
@@ -69,6 +99,7 @@ func (t *fileTable) add(note fileNote) {
 	file.written, file.updated = file.written || note.access == 'w', file.updated || note.access == 'u'
 	file.code = file.code || note.access == 'x' || isCode(note.path)
 	t.changed = true
+	return true
 }
 
 func (t *fileTable) addProgram(path string) { t.add(fileNote{access: 'x', path: path}) }

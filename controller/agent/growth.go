@@ -34,7 +34,7 @@ func (g *growthWatch) add(note fileNote) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	isWatched := slices.ContainsFunc(g.outputs, func(o *output) bool { return o.path == note.path })
-	if isWatched || note.access != 'w' && note.access != 'u' {
+	if isWatched || !note.mayWrite() {
 		return
 	}
 	now := time.Now()

@@ -13,5 +13,5 @@ func refuses(g protocol.Guard, note fileNote) bool {
 	if info, err := os.Lstat(note.path); err == nil && info.Mode()&os.ModeSymlink != 0 {
 		return true
 	}
-	return note.access == 'w' && !g.LinksOnly // Fortran opens its input for reading and writing
+	return g.Updates || note.access == 'w' && !g.LinksOnly // Fortran opens its input for reading and writing
 }

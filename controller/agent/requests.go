@@ -233,7 +233,9 @@ func (a *agent) answerFile(arguments string) string {
 		})
 		return "no"
 	}
-	a.files.add(note)
+	if !a.files.add(note) {
+		a.noteUnlisted(note)
+	}
 	a.growth.add(note)
 	return "ok"
 }

@@ -120,7 +120,7 @@ func (a *agent) storeNotes(atEnd bool) {
 func (a *agent) notes() record.HostNotes {
 	notes := record.HostNotes{
 		Warnings: a.warnings, Notices: a.notices, Unrecorded: a.unrecorded, StorageFailed: a.storageFailed,
-		Refused: a.refused, Outcomes: map[int]session.Outcome{},
+		UnlistedOutputs: a.unlistedOutputs.Load(), Refused: a.refused, Outcomes: map[int]session.Outcome{},
 	}
 	notes.Divergence, notes.DivergedAt = a.divergence()
 	for _, j := range a.jobs {

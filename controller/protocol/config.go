@@ -68,4 +68,6 @@ type Guard struct {
 	Before time.Time
 	// LinksOnly protects only what the job reaches through a symbolic link.
 	LinksOnly bool
+	// Updates also refuses to open such a file for reading and writing at once.
+	Updates bool
 }

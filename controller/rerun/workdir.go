@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unhang/controller/protocol"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -41,6 +42,9 @@ func Prepare(s *session.Session, options Options, line []string) (plan Plan, err
 	plan.Changes = Risk{Changed: risk.Changed, ChangedInRun: risk.ChangedInRun}.String()
 	if !options.Consent && OutlivedItsRecord(s) {
 		plan.Guard = protocol.Guard{Before: time.Now(), LinksOnly: options.Workdir != ""}
+	}
+	if !options.Consent && store.SessionOf(s).HasUnlistedOutputs() {
+		plan.Guard = protocol.Guard{Before: time.Now(), Updates: true}
 	}
 	files, _ := s.Files() // RiskOf has read them
 	for _, file := range files {
@@ -122,5 +126,6 @@ func copyFile(from, to string) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
+	// The kernel's own stamps lag, and would make the copy older than the guard.
+	return errors.Join(err, target.Close(), os.Chtimes(to, time.Time{}, time.Now()))
 }

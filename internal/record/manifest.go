@@ -59,6 +59,8 @@ type Manifest struct {
 	RecordEnd RecordEnd `json:"record_end,omitempty"`
 	// SavedLosses are those of a saved file's Warnings that Session.Losses gave when it was saved.
 	SavedLosses []string `json:"saved_losses,omitempty"`
+	// UnlistedOutputs is true in a saved file whose job wrote more files than it lists.
+	UnlistedOutputs bool `json:"unlisted_outputs,omitempty"`
 	// ReplayOf is the path of the session that this one replays.
 	ReplayOf   string      `json:"replay_of,omitempty"`
 	Divergence *Divergence `json:"divergence,omitempty"`

@@ -9,6 +9,8 @@ type HostNotes struct {
 	Files    []FileUse `json:"files,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
 	Notices  []string  `json:"notices,omitempty"`
+	// UnlistedOutputs is true if the job wrote more files than Files has.
+	UnlistedOutputs bool `json:"unlisted_outputs,omitempty"`
 	// Unrecorded is true if a process called MPI and no wrappers could be given to it.
 	Unrecorded bool `json:"unrecorded,omitempty"`
 	// StorageFailed is true if the agent could write no more, so that its record ends before the job.

@@ -30,6 +30,15 @@ func (s *Session) Files() (files []record.FileUse, err error) {
 	return files, err
 }
 
+// HasUnlistedOutputs is true if the jobs may have written files that Files lacks.
+func (s *Session) HasUnlistedOutputs() bool {
+	if s.storage.archive != nil {
+		return s.UnlistedOutputs
+	}
+	hosts, _ := s.HostNotes() // Files reports it
+	return slices.ContainsFunc(hosts, func(host record.HostNotes) bool { return host.UnlistedOutputs })
+}
+
 // joinUses makes one of what two hosts saw of a file, in a job that began at started.
 func joinUses(f, other record.FileUse, started time.Time) record.FileUse {
 	if closerToStart(other, f, started) {

@@ -53,6 +53,7 @@ func (p packer) pack() error {
 	manifest := *p.session.Manifest
 	manifest.SavedLosses = p.session.Losses()
 	manifest.Warnings = appendNew(slices.Clone(manifest.Warnings), manifest.SavedLosses)
+	manifest.UnlistedOutputs = p.session.HasUnlistedOutputs()
 	manifest.OrderOnly = manifest.OrderOnly || p.OrderOnly
 	if p.View == nil {
 		p.View = p.session.View()

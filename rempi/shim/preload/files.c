@@ -15,6 +15,8 @@ static const char *const system_directories[] = {"/proc/", "/sys/", "/dev/", "/e
 static const char *const kernel_directories[] = {"/dev/", "/proc/", NULL};
 static const char *const launchers[] = {"mpirun", "mpiexec", "orte", "prte", "hydra_", "srun", NULL};
 
+enum { MOST_NOTED_FILES = 1 << 14 };
+
 static struct map noted_files;
 
 /* Any process of the job may fork while another of its threads is opening a file, and halfway through a change of these maps. */
@@ -29,6 +31,11 @@ static bool first_time(const char *path, char access) {
   uint64_t hash = access;
   for (; *path; path++) hash = mix(hash, *path);
   lock();
+  /* The agent takes a second note of a file as well, so the map need not grow without end. */
+  if (noted_files.used >= MOST_NOTED_FILES) {
+    memset(noted_files.entries, 0, noted_files.capacity * sizeof *noted_files.entries);
+    noted_files.used = 0;
+  }
   bool first = !map_get(&noted_files, hash) && map_put(&noted_files, hash, 1);
   unlock();
   return first;
