@@ -14,6 +14,8 @@ import (
 type localComm struct {
 	id    session.CommID
 	peers []int32 // the world rank of each rank that it can address
+	// made counts its children, by what they have in common.
+	made map[uint64]uint64
 }
 
 func (c localComm) worldRank(peer int32) int32 {
@@ -41,6 +43,10 @@ func (j *job) group(data []byte) ([]int32, uint64) {
 	hash.Write(data)
 	key := hash.Sum64()
 	if j.groups[key] == nil {
+		const mostShared = 1024
+		if len(j.groups) >= mostShared {
+			clear(j.groups)
+		}
 		members := make([]int32, len(data)/4)
 		for i := range members {
 			if members[i] = int32(binary.NativeEndian.Uint32(data[4*i:])); members[i] < 0 || int(members[i]) >= j.info.Ranks {
@@ -55,6 +61,7 @@ func (j *job) group(data []byte) ([]int32, uint64) {
 // defineComm derives an identity without communication. All members make the same
 // communicators from the same parent in the same order, so each counts to the same number.
 func (r *rank) defineComm(event *rempi.Event, data []byte) {
+	r.releaseComms()
 	parent := r.comms[uint32(event.Bytes)]
 	comm := &session.Comm{Parent: parent.id, MadeBy: mpi.Call(event.Call), Site: r.siteOf(event)}
 	local, members := localComm{peers: parent.peers}, uint64(0)
@@ -72,14 +79,26 @@ func (r *rank) defineComm(event *rempi.Event, data []byte) {
 		}
 	}
 	kin := hashWords(uint64(parent.id), members, uint64(event.Tag))
-	r.commsMade[kin]++
-	comm.ID = session.CommID(hashWords(kin, r.commsMade[kin]) | 2)
+	comm.ID = session.CommID(hashWords(kin, r.countChild(uint32(event.Bytes), kin)) | 2)
 	if comm.MadeBy.Kind() == mpi.Start && event.Tag == 0 {
 		comm.ID = journal.World
 	}
 	local.id = comm.ID
 	r.comms[event.Comm] = local
 	r.job.addComm(comm)
+	if comm.MadeBy.Is(mpi.Persistent) {
+		r.commEnds.note(comm.ID, freed|hasRequests) // it goes with its request, which the journal does not tie to it
+	}
+}
+
+func (r *rank) countChild(parentNumber uint32, kin uint64) uint64 {
+	parent := r.comms[parentNumber]
+	if parent.made == nil {
+		parent.made = map[uint64]uint64{}
+		r.comms[parentNumber] = parent
+	}
+	parent.made[kin]++
+	return parent.made[kin]
 }
 
 func (j *job) addComm(comm *session.Comm) {
@@ -94,4 +113,8 @@ func (j *job) addComm(comm *session.Comm) {
 		packed.Members, packed.Remote = j.packedComms[comm.Parent].Members, j.packedComms[comm.Parent].Remote
 	}
 	j.comms[comm.ID], j.packedComms[comm.ID] = &whole, packed
+	const mostUnstored = 4096
+	if len(j.unstoredComms) >= mostUnstored {
+		j.storeDefinitions()
+	}
 }

@@ -83,7 +83,7 @@ func (r *rank) takeRecords(words []uint32, now reading) (taken int) {
 	}
 	blockEvents := r.blockEvents()
 	for taken < len(words) {
-		if len(r.block.Sequence) >= blockEvents || r.argumentBytes > journal.FullArgumentBytes {
+		if r.blockIsFull(blockEvents) {
 			r.makeRoom()
 		}
 		rest := rempi.Record(words[taken:])
@@ -97,6 +97,11 @@ func (r *rank) takeRecords(words []uint32, now reading) (taken int) {
 		taken += length
 	}
 	return taken
+}
+
+// blockIsFull also counts shapes: with tags or communicators that never repeat, each event has one of its own.
+func (r *rank) blockIsFull(blockEvents int) bool {
+	return len(r.block.Sequence) >= blockEvents || len(r.block.Shapes) >= rempi.MostShapes || r.argumentBytes > journal.FullArgumentBytes
 }
 
 // makeRoom writes the order with each full block, so that its buffers stay small and are used again.
@@ -237,6 +242,7 @@ func (r *rank) fold() {
 	}
 	r.job.tracker.Fold(r.number, &r.block, r.folded)
 	r.learn(&r.block, r.folded)
+	r.followComms(&r.block, r.folded)
 	r.folded = len(r.block.Sequence)
 	r.agent.progress += r.job.tracker.Counts(r.number).Progress - before.Progress
 }

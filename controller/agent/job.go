@@ -35,6 +35,7 @@ type job struct {
 
 	groups        map[uint64][]int32
 	comms         map[session.CommID]*session.Comm
+	releases      map[session.CommID]int // how many of its members here are done with it
 	packedComms   map[session.CommID]packedComm
 	sites         map[session.SiteID]session.Site
 	unstoredComms []*session.Comm
@@ -132,7 +133,7 @@ func (a *agent) newJob(key, library string, size int) (_ *job, err error) {
 	j := &job{
 		agent: a, info: session.JobInfo{Ranks: size, Recorded: true, Launch: key}, ranks: map[int]*rank{},
 		groups: map[uint64][]int32{}, comms: map[session.CommID]*session.Comm{}, packedComms: map[session.CommID]packedComm{},
-		sites: map[session.SiteID]session.Site{}, unstoredSites: map[session.SiteID]bool{},
+		releases: map[session.CommID]int{}, sites: map[session.SiteID]session.Site{}, unstoredSites: map[session.SiteID]bool{},
 	}
 	j.tracker = journal.NewTracker(session.State{}, func(id session.CommID) *session.Comm { return j.comms[id] })
 	if j.turnstileMemory, j.turnstiles, err = rempi.NewTurnstiles(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -36,6 +37,8 @@ const (
 func Main(arguments []string) {
 	// A scheduler signals the whole job at once, and the record must outlast the ranks.
 	_, _ = signals.Catch()
+	// The host's memory belongs to the job, so garbage may add only half to what the agent needs.
+	debug.SetGCPercent(50)
 	for descriptor := ranksSocket; descriptor <= lastInherited; descriptor++ {
 		syscall.CloseOnExec(descriptor)
 	}

@@ -42,10 +42,11 @@ type rank struct {
 	evidence evidence
 
 	recorder
-	order     order.Writer
-	origins   map[uint32]*origin
-	comms     map[uint32]localComm
-	commsMade map[uint64]uint64
+	order      order.Writer
+	origins    map[uint32]*origin
+	comms      map[uint32]localComm
+	commEnds   commEnds
+	threadEnds threadEnds
 
 	accesses accessLog
 	misses   missLog
@@ -71,7 +72,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 	}
 	r := &rank{
 		agent: a, process: p, launch: l, memory: memory, shared: shared,
-		origins: map[uint32]*origin{}, comms: map[uint32]localComm{}, commsMade: map[uint64]uint64{},
+		origins: map[uint32]*origin{}, comms: map[uint32]localComm{},
 	}
 	shared.TicksPerMicrosecond = a.clock.read().ticksPerMicrosecond()
 	shared.Tracer = uint32(os.Getpid())
@@ -238,6 +239,8 @@ func (r *rank) flush() {
 	if len(a.chunks) > 0 {
 		a.store(func() error { return r.job.writer.AppendOrder(a.chunks) })
 	}
+	r.releaseThreads()
+	r.warnOfForgotten()
 }
 
 func (r *rank) warn(event *rempi.Event, text string) {

@@ -147,6 +147,9 @@ func (p *replay) begin(r *rank) {
 			p.checkRead(rec.order.Each(r.number, thread, order.Atomics, r.job.bookTurns))
 		}
 		r.verifier = newVerifier(p, rec, r)
+		if r.verifier.nextBlock == nil && !r.verifier.checksAllThreads() {
+			r.job.warn("a rank had hundreds of threads, and the record lacks its whole journal, so only the calls of its main thread are compared")
+		}
 		r.shared.RecordedCalls.Store(r.verifier.recordedCalls)
 		r.shared.RecordedTurns.Store(turns)
 		if rec.job.Number == p.StopIn {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -81,12 +82,17 @@ func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
 			cut.Calls = uint64(checks[len(checks)-1].Value)
 		}
 		if cut.Calls > 0 {
-			v.thread(identity).checks = checks
+			if restricted {
+				v.thread(identity) // pastAllCuts must know them all
+			}
 			v.recordedCalls += cut.Calls
 			callers++
 		}
 	}
 	start, err := rec.job.Start()
+	if errors.Is(err, store.ErrPartialStart) {
+		return v
+	}
 	if p.checkRead(err); err != nil || rec.job.HasJournal() != nil {
 		return v
 	}
@@ -105,8 +111,16 @@ func (v *verifier) thread(identity uint32) *verifiedThread {
 			cut.Calls = math.MaxUint64
 		}
 		v.threads[identity] = &verifiedThread{cut: cut.Calls}
+		if cut.Calls > 0 && (identity == 0 || v.checksAllThreads()) {
+			v.threads[identity].checks, _ = v.record.order.All(v.rank.number, identity, order.Checks) // newVerifier has read them
+		}
 	}
 	return v.threads[identity]
+}
+
+// checksAllThreads is false among very many: two may have one identity, and the record may then have counted their calls apart.
+func (v *verifier) checksAllThreads() bool {
+	return len(v.record.order.Threads(v.rank.number)) < manyThreads
 }
 
 // load reads the next recorded block, and reports whether there was one.
@@ -255,7 +269,7 @@ func (v *verifier) describe(shape *journal.Shape) string {
 	if shape.Kind == journal.Done {
 		return describeMessage(shape)
 	}
-	recorded, _ := v.record.job.Definitions() // without them there is only less to say
+	recorded, _ := store.JobOf(v.record.job).DefinitionsOf(map[session.CommID]bool{shape.Comm: true}) // without them there is only less to say
 	text := recorded.Describe(*shape)
 	if site := recorded.Sites[shape.Site].String(); site != "" {
 		text += " (recorded at " + site + ")"

@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 )
 
 // Key says what a chunk belongs to. The meaning of Kind is up to the file.
@@ -101,6 +102,9 @@ func isBlank(rest io.Reader) bool {
 
 // Concat returns a File with the chunks of all, in order.
 func Concat(files ...*File) *File {
+	if len(files) == 1 {
+		return &File{readers: files[0].readers, Entries: slices.Clip(files[0].Entries), Rest: files[0].Rest} // they may be millions
+	}
 	whole := &File{}
 	for _, file := range files {
 		for _, entry := range file.Entries {

@@ -37,7 +37,7 @@ func mainMatches(rank uint32) chunk.Key { return chunk.Key{Kind: uint32(Matches)
 
 // Moves returns a rank's moves, or nil if it has its senders. A rank with moves needs Imply before it is read.
 func (r *Reader) Moves(rank int) ([]byte, error) {
-	if entries := r.chunks[movesKey(uint32(rank))]; len(entries) > 0 {
+	if entries := r.chunksOf(movesKey(uint32(rank))); len(entries) > 0 {
 		return r.file.Read(entries[0])
 	}
 	return nil, nil

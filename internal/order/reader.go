@@ -13,8 +13,9 @@ import (
 
 // Reader gives access to the order of all ranks of a job. It is not safe for concurrent use.
 type Reader struct {
-	file    *chunk.File
-	chunks  map[chunk.Key][]chunk.Entry
+	file *chunk.File
+	// sorted has the places of the file's entries, by their keys. A job may have had a million threads.
+	sorted  []int32
 	threads map[uint32][]uint32
 	implied map[chunk.Key][]int32
 	cuts    Cuts
@@ -24,16 +25,31 @@ type Reader struct {
 
 // NewReader indexes a file of chunks.
 func NewReader(file *chunk.File) *Reader {
-	r := &Reader{file: file, chunks: map[chunk.Key][]chunk.Entry{}, threads: map[uint32][]uint32{}, implied: map[chunk.Key][]int32{}}
-	for _, entry := range file.Entries {
-		r.chunks[entry.Key] = append(r.chunks[entry.Key], entry)
-		r.threads[entry.Rank] = append(r.threads[entry.Rank], entry.Thread)
+	r := &Reader{file: file, sorted: make([]int32, len(file.Entries)), threads: map[uint32][]uint32{}, implied: map[chunk.Key][]int32{}}
+	for i := range r.sorted {
+		r.sorted[i] = int32(i)
 	}
-	for rank, threads := range r.threads {
-		slices.Sort(threads)
-		r.threads[rank] = slices.Clone(slices.Compact(threads))
+	slices.SortFunc(r.sorted, func(a, b int32) int { return cmp.Or(r.compare(a, file.Entries[b].Key), cmp.Compare(a, b)) })
+	for _, place := range r.sorted {
+		key := file.Entries[place].Key
+		if threads := r.threads[key.Rank]; len(threads) == 0 || threads[len(threads)-1] != key.Thread {
+			r.threads[key.Rank] = append(threads, key.Thread)
+		}
 	}
 	return r
+}
+
+func (r *Reader) compare(place int32, key chunk.Key) int {
+	own := r.file.Entries[place].Key
+	return cmp.Or(cmp.Compare(own.Rank, key.Rank), cmp.Compare(own.Thread, key.Thread), cmp.Compare(own.Kind, key.Kind))
+}
+
+func (r *Reader) chunksOf(key chunk.Key) (chunks []chunk.Entry) {
+	at, _ := slices.BinarySearchFunc(r.sorted, key, r.compare)
+	for ; at < len(r.sorted) && r.compare(r.sorted[at], key) == 0; at++ {
+		chunks = append(chunks, r.file.Entries[r.sorted[at]])
+	}
+	return chunks
 }
 
 // Threads returns the identities of a rank's threads.
@@ -54,7 +70,7 @@ type Cursor struct {
 // Cursor returns a cursor on a thread's lane.
 func (r *Reader) Cursor(rank int, thread uint32, lane Lane) *Cursor {
 	key := chunk.Key{Kind: uint32(lane), Rank: uint32(rank), Thread: thread}
-	cursor := &Cursor{reader: r, key: key, chunks: r.chunks[key], implied: r.implied[key]}
+	cursor := &Cursor{reader: r, key: key, chunks: r.chunksOf(key), implied: r.implied[key]}
 	if cut, restricted := r.Cut(rank, thread); restricted {
 		cursor.cutter = &cutter{Cut: cut, lane: lane}
 	}

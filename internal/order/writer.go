@@ -1,6 +1,9 @@
 package order
 
 import (
+	"maps"
+	"slices"
+
 	"unhang/cdc"
 	"unhang/internal/chunk"
 )
@@ -35,7 +38,7 @@ func (c Check) With(fingerprint uint32) Check {
 // Add takes in a call whose fingerprint is given.
 func (c *Check) Add(fingerprint uint32) { *c = c.With(fingerprint) }
 
-// Thread returns the part for a thread. It stays valid for the Writer's life.
+// Thread returns the part for a thread. It stays valid until Forget.
 func (w *Writer) Thread(identity uint32) *Thread {
 	if w.threads == nil {
 		w.threads = map[uint32]*Thread{}
@@ -45,6 +48,15 @@ func (w *Writer) Thread(identity uint32) *Thread {
 	}
 	return w.threads[identity]
 }
+
+// Len returns the number of threads.
+func (w *Writer) Len() int { return len(w.threads) }
+
+// Threads returns their identities.
+func (w *Writer) Threads() []uint32 { return slices.Collect(maps.Keys(w.threads)) }
+
+// Forget drops a thread that has ended, and whose choices are flushed.
+func (w *Writer) Forget(identity uint32) { delete(w.threads, identity) }
 
 // Add appends a choice to one of the lanes that the shim is fed.
 func (t *Thread) Add(lane Lane, choice Choice) { t.lanes[lane] = append(t.lanes[lane], choice) }
