@@ -72,8 +72,8 @@ func (all *Binaries) open(alsoWanted string) {
 	defer space.Close()
 	for _, mapping := range space.maps {
 		path := originalPath(mapping.Path)
-		isWanted := moduleKind(path) == Program || path == alsoWanted
-		if mapping.Executable && filepath.IsAbs(path) && isWanted {
+		isCode := mapping.Executable && filepath.IsAbs(path)
+		if isCode && (path == alsoWanted || moduleKind(path) == Program) {
 			loaded, _ := space.moduleAt(mapping.Start)
 			all.byPath[path] = Binary{loaded.module}
 		}

@@ -3,6 +3,7 @@ package stat
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +19,12 @@ const StagedPrefix = "unhang-staged-"
 
 var stagedCopy = regexp.MustCompile(`^.*?/` + StagedPrefix + `\d+/\d+/`)
 
-func originalPath(path string) string { return stagedCopy.ReplaceAllString(path, "/") }
+func originalPath(path string) string {
+	if !strings.Contains(path, StagedPrefix) {
+		return path // the pattern is slow, and each rank has hundreds of mappings
+	}
+	return stagedCopy.ReplaceAllString(path, "/")
+}
 
 // module is a binary, shared by all the processes that map it.
 type module struct {
