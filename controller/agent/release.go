@@ -155,7 +155,7 @@ func (r *rank) releaseThreads() {
 
 // forget keeps a thread that has ended too early.
 func (v *verifier) forget(identity uint32) {
-	if v != nil && v.threads[identity] != nil && len(v.threads[identity].expected) == 0 {
+	if v != nil && v.threads[identity] != nil && v.threads[identity].expected.isEmpty() {
 		delete(v.threads, identity)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 	"time"
 
 	"unhang/internal/journal"
@@ -48,6 +47,7 @@ type verifier struct {
 	threads       map[uint32]*verifiedThread
 
 	nextBlock func() (*journal.Block, error, bool) // nil without a journal
+	latest    *recordedBlock                       // the last that it gave
 	skipTo    uint64                               // the first operation that the journal has
 	synced    [2]bool                              // whether the record, and the replay, have got there
 	reached   time.Duration                        // the recorded time of the latest event that was repeated
@@ -56,19 +56,13 @@ type verifier struct {
 }
 
 type verifiedThread struct {
-	expected []expectation
+	expected expectations
 	checks   []order.Choice
 	check    order.Check
 	checked  uint64 // calls that are known to agree
 	lastSite session.SiteID
 	// Of the calls in the journal, loaded have been read. A flip repeats the thread only up to the entry into call number cut.
 	loaded, cut uint64
-}
-
-type expectation struct {
-	print uint64
-	shape *journal.Shape
-	time  time.Duration
 }
 
 func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
@@ -128,27 +122,38 @@ func (v *verifier) load() bool {
 	if v.nextBlock == nil || v.pastAllCuts() {
 		return false
 	}
-	block, err, more := v.nextBlock()
+	if v.needsLatestBlock() {
+		v.latest.detach()
+	}
+	decoded, err, more := v.nextBlock()
 	if v.replay.checkRead(err); !more || err != nil {
 		v.nextBlock = nil
 		return false
 	}
-	shapes := slices.Clone(block.Shapes)
-	prints, threads := make([]uint64, len(shapes)), make([]*verifiedThread, len(shapes))
-	for i := range shapes {
-		prints[i], threads[i] = fingerprint(&shapes[i]), v.thread(shapes[i].Thread)
-	}
-	for _, thread := range v.threads {
-		if len(thread.expected) == 0 && len(v.threads) == 1 {
-			thread.expected = make([]expectation, 0, len(block.Sequence))
-		}
+	block := &recordedBlock{Block: *decoded, prints: make([]uint64, len(decoded.Shapes))}
+	v.latest = block
+	threads := make([]*verifiedThread, len(block.Shapes))
+	for i := range block.Shapes {
+		block.prints[i] = fingerprint(&block.Shapes[i])
+		threads[i] = v.thread(block.Shapes[i].Thread)
 	}
 	for i, symbol := range block.Sequence {
-		if v.synced[0] = v.synced[0] || shapes[symbol].Begins(); v.synced[0] && prints[symbol] != 0 && threads[symbol].repeats(&shapes[symbol], v.callsBefore) {
-			threads[symbol].expected = append(threads[symbol].expected, expectation{prints[symbol], &shapes[symbol], time.Duration(block.Times[i]) * time.Microsecond})
+		shape := &block.Shapes[symbol]
+		v.synced[0] = v.synced[0] || shape.Begins()
+		if v.synced[0] && block.prints[symbol] != 0 && threads[symbol].repeats(shape, v.callsBefore) {
+			threads[symbol].expected.add(block, i)
 		}
 	}
 	return true
+}
+
+func (v *verifier) needsLatestBlock() bool {
+	for _, thread := range v.threads {
+		if thread.expected.endsIn(v.latest) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *verifier) pastAllCuts() bool {
@@ -169,12 +174,12 @@ func (t *verifiedThread) repeats(event *journal.Shape, callsBefore uint64) bool 
 }
 
 func (v *verifier) peek(thread *verifiedThread) (expectation, bool) {
-	for len(thread.expected) == 0 {
+	for thread.expected.isEmpty() {
 		if !v.load() {
 			return expectation{}, false
 		}
 	}
-	return thread.expected[0], true
+	return thread.expected.first(), true
 }
 
 // compare takes the block's events from index from on. counts are the rank's before them.
@@ -217,8 +222,9 @@ func (v *verifier) compareEvent(thread *verifiedThread, shape *journal.Shape, pr
 	if !found {
 		return // past the end of its record, a thread is free
 	}
-	if next.print == print {
-		thread.expected, v.reached = thread.expected[1:], max(v.reached, next.time)
+	if next.print == print || isSameTruncatedMessage(shape, next) {
+		thread.expected.dropFirst()
+		v.reached = max(v.reached, next.time)
 		return
 	}
 	if shape.Kind == journal.Sum && next.shape.Kind == journal.Sum {
@@ -231,6 +237,16 @@ func (v *verifier) compareEvent(thread *verifiedThread, shape *journal.Shape, pr
 		happened = "it got " + describeMessage(shape)
 	}
 	v.leave(thread, receives, expected, happened)
+}
+
+// isSameTruncatedMessage ignores the size, for which MPICH gives whatever an earlier message left in its request.
+func isSameTruncatedMessage(shape *journal.Shape, recorded expectation) bool {
+	if shape.Kind != journal.Done || shape.Error.String() != "MPI_ERR_TRUNCATE" {
+		return false
+	}
+	resized := *shape
+	resized.Bytes = recorded.shape.Bytes
+	return fingerprint(&resized) == recorded.print
 }
 
 func (v *verifier) leaveForContents(thread *verifiedThread, receives uint64, sum *journal.Shape, recorded expectation) {
@@ -296,8 +312,8 @@ func (v *verifier) leftRecord(identity uint32, how string) {
 func (v *verifier) earliest() (first expectation, known bool) {
 	for more := v.synced[1]; more; more = !known && v.load() {
 		for _, thread := range v.threads {
-			if len(thread.expected) > 0 && (!known || thread.expected[0].time < first.time) {
-				first, known = thread.expected[0], true
+			if !thread.expected.isEmpty() && (!known || thread.expected.first().time < first.time) {
+				first, known = thread.expected.first(), true
 			}
 		}
 	}
