@@ -114,12 +114,31 @@ HOT bool may_block(const struct completion *c) {
   return !oldest_watched || is_only_wildcard;
 }
 
-HOT int complete_chosen(struct completion *c) {
-  bool single = has_one_status(c);
-  if (!may_block(c)) await_chosen(c);
+HOT int wait_in_library(struct completion *c) {
   for (int k = 0; k < c->finished; k++) c->posted[k] = as_posted(c->handles[c->indices[k]]);
   if (c->manner == PEEKS) return peek_chosen(c);
-  return single ? real.Wait(c->posted, c->statuses) : real.Waitall(c->finished, c->posted, c->statuses);
+  return has_one_status(c) ? real.Wait(c->posted, c->statuses) : real.Waitall(c->finished, c->posted, c->statuses);
+}
+
+SLOW bool chosen_are_ready(const struct completion *c) {
+  for (int k = 0; k < c->finished; k++) {
+    MPI_Request handle = c->handles[c->indices[k]];
+    struct request *request = find_request(handle);
+    bool may_wait = request ? request->active && !request->ready : handle != MPI_REQUEST_NULL;
+    if (may_wait) return false;
+  }
+  return true;
+}
+
+/* Returns inside the gate. MPI may give a completed request's handle to another thread at once, which would then
+ * find the old request in the table. So a wait that cannot block is made inside the gate already. */
+HOT int complete_chosen(struct completion *c) {
+  if (!may_block(c)) await_chosen(c);
+  bool waits_inside_gate = unlikely(concurrent()) && chosen_are_ready(c);
+  if (waits_inside_gate) enter_gate();
+  int error = wait_in_library(c);
+  if (!waits_inside_gate) enter_gate();
+  return error;
 }
 
 HOT int test_in_library(struct completion *c, int *flag, int *count) {

@@ -126,7 +126,7 @@ HOT int poll_for_completion(struct completion *c, int *flag) {
     choose_recorded(c);
     if (!c->call->open) enter_completion(c);
     if (c->finished >= 0) error = complete_chosen(c);
-    enter_gate();
+    else enter_gate();
     return error;
   }
   struct wait_timer timer = {0};
@@ -167,7 +167,6 @@ HOT int complete(struct call *call, enum extent extent, enum manner manner, int 
   if (is_deterministic) {
     choose_all(&c);
     error = complete_chosen(&c);
-    enter_gate();
   } else {
     error = poll_for_completion(&c, &reported);
     if (c.finished == NOTHING_ACTIVE && extent == ANY && !error) set_empty_status(&c);
