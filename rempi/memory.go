@@ -77,7 +77,9 @@ type Shared struct {
 	CallPaths, TraceIO                    uint32
 	Tail, Heartbeat                       atomic.Uint64
 	TicksPerMicrosecond                   uint64
-	_                                     [40]byte
+	Crowded                               atomic.Uint32
+	MayCopy                               uint32
+	_                                     [32]byte
 
 	Head                                 atomic.Uint64
 	_                                    [56]byte

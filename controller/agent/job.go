@@ -28,7 +28,8 @@ type job struct {
 	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
 	record    *recordedJob // what it replays, or nil
-	writers   rankset.Set  // whose writes count for the I/O timeout; empty is all
+	crowding  crowding
+	writers   rankset.Set // whose writes count for the I/O timeout; empty is all
 
 	turnstileMemory *rempi.Memory
 	turnstiles      []rempi.Turnstile

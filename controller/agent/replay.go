@@ -28,6 +28,8 @@ type replay struct {
 type recordedJob struct {
 	job   *session.Job
 	order *order.Reader
+	// mayCopy lets a rank copy messages out of the library early, since that completes no synchronous send.
+	mayCopy bool
 }
 
 // departure is a divergence whose site is yet to be resolved.
@@ -54,7 +56,8 @@ func openReplay(config protocol.Replay, clock *clock) (*replay, error) {
 			return nil, err
 		}
 		restrict(config.Flip, number, reader)
-		p.records = append(p.records, &recordedJob{job, reader})
+		mayCopy := recorded.Format > 1 && !job.SynchronousRequests
+		p.records = append(p.records, &recordedJob{job, reader, mayCopy})
 	}
 	return p, nil
 }
@@ -140,6 +143,7 @@ func (p *replay) checkRead(err error) {
 func (p *replay) begin(r *rank) {
 	rec := r.job.record
 	r.feeder.assign(rec, r.number)
+	r.job.noteCrowding(r)
 	if rec != nil {
 		var turns uint64
 		for _, thread := range rec.order.Threads(r.number) {
@@ -152,6 +156,7 @@ func (p *replay) begin(r *rank) {
 		}
 		r.shared.RecordedCalls.Store(r.verifier.recordedCalls)
 		r.shared.RecordedTurns.Store(turns)
+		r.shared.MayCopy = asWord(rec.mayCopy)
 		if rec.job.Number == p.StopIn {
 			r.shared.StopAt.Store(1)
 		}

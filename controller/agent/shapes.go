@@ -50,9 +50,21 @@ func (r *rank) defineShape(number int, event *rempi.Event, data []byte) bool {
 	shape.source, shape.tag = matchOf(event)
 	if translated.Begins() {
 		shape.begins = 1
+		r.noteSynchronous(translated.Call)
 	}
 	r.shapes, r.translated = append(r.shapes, shape), append(r.translated, translated)
 	return true
+}
+
+// noteSynchronous tells a later replay that it must not take messages before the program does.
+func (r *rank) noteSynchronous(call mpi.Call) {
+	if r.job == nil || r.job.info.SynchronousRequests || !call.Is(mpi.Synchronous) {
+		return
+	}
+	if call.Is(mpi.Nonblocking) || r.seen.ManyThreads {
+		r.job.info.SynchronousRequests = true
+		r.job.infoDirty = true
+	}
 }
 
 // list puts a shape into the block.

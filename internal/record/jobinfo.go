@@ -14,6 +14,8 @@ type JobInfo struct {
 	Builds []Build `json:"builds,omitempty"`
 	// Recorded is false for a job of which there are only stacks.
 	Recorded bool `json:"recorded"`
+	// SynchronousRequests is true if a rank could go on sending while a synchronous send of its own was open. Format 1 does not tell.
+	SynchronousRequests bool `json:"synchronous_requests,omitempty"`
 	// Launch is the launcher's name for the job, by which the agents of several hosts agree on its number.
 	Launch string      `json:"launch,omitempty"`
 	Hosts  []Placement `json:"hosts,omitempty"`

@@ -181,7 +181,9 @@ struct shared {
   uint32_t call_paths, trace_io; /* set before the rank runs on */
   uint64_t tail, heartbeat;
   uint64_t ticks_per_microsecond; /* set before the rank runs on */
-  uint8_t apart_from_head[40];
+  uint32_t crowded;               /* in replay: the ranks of this host outnumber their processors */
+  uint32_t may_copy;              /* in replay: no send is left open until the program receives it; see set_aside */
+  uint8_t apart_from_head[32];
 
   /* rank */
   uint64_t head;

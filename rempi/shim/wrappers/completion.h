@@ -87,6 +87,7 @@ SLOW void await_chosen(struct completion *c) {
       leave_gate();
       if (finished) break;
       if (request->held || concurrent()) drive_progress();
+      else yield_if_crowded(&timer);
       if (!check_is_due(&timer)) continue;
       describe_outstanding(c, c->indices, c->finished);
       /* Only the library's own wait may advance such a request, and this one may depend on it. */
@@ -109,7 +110,7 @@ SLOW int peek_chosen(struct completion *c) {
 
 /* A wait for the only pending wildcard shows its match by itself. */
 HOT bool may_block(const struct completion *c) {
-  if (!has_one_status(c) || unlikely(first_held) || concurrent()) return false;
+  if (!has_one_status(c) || unlikely(first_held) || concurrent() || must_yield()) return false;
   bool is_only_wildcard = c->finished && oldest_watched == newest_watched && oldest_watched && oldest_watched->handle == c->handles[c->indices[0]];
   return !oldest_watched || is_only_wildcard;
 }

@@ -10,6 +10,7 @@
 #include "record.h"
 #include "requests.h"
 #include "sendrecv.h"
+#include "sorting.h"
 #include "state.h"
 #include "wildcards.h"
 
@@ -20,6 +21,7 @@ static void join_job(MPI_Group world) {
   PMPI_Group_size(world, &size);
   turnstiles = unhang_join(world_rank, size, mpi.many_threads);
   rank.needed = true;
+  if (rank.replaying) begin_sorting();
   unhang_catch_crashes();
 }
 

@@ -15,6 +15,7 @@
 #include "record.h"
 #include "requests.h"
 #include "send.h"
+#include "sorting.h"
 #include "turns.h"
 
 /* The arguments of the call that makes the request tell its number, as do those of each start. */
@@ -66,8 +67,10 @@ static int start_one(struct call *call, MPI_Request *handle) {
   request->replaced = false;
   request->keeps_status = false;
   bool needs_watching = is_wildcard(operation) && peek_completes(request) && comm_lives(request->comm, operation->comm);
+  bool awaits_message = receives && outcome == MATCH_AS_POSTED && operation->peer != PEER_NONE;
+  bool is_set_aside = unlikely(is_sorting()) && awaits_message && peek_at_arrival(source, tag, request->comm, MPI_STATUS_IGNORE);
   int error = MPI_SUCCESS;
-  if (outcome == MATCH_AS_POSTED) error = pinned || needs_watching ? post_stand_in(request, source, tag) : real.Start(handle);
+  if (outcome == MATCH_AS_POSTED) error = pinned || needs_watching || is_set_aside ? post_stand_in(request, source, tag) : real.Start(handle);
   if (*handle != request->handle) { /* Open MPI swaps a buffered send that is still in flight for a new request */
     forget_handle(request);
     request->handle = *handle;

@@ -13,6 +13,7 @@
 #include "polls.h"
 #include "receive.h"
 #include "record.h"
+#include "sorting.h"
 #include "waiting.h"
 
 /* Matched probes that the program has yet to receive; MPI_Mrecv names no communicator. */
@@ -72,6 +73,7 @@ static void probe_failed(struct call *call, int source, int tag, MPI_Comm comm) 
   uint64_t signature = mix(mix(mix(KEY(call->caller), KEY(comm)), source), tag);
   bool has_wildcard = source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
   if (has_wildcard && first_since_last_call(&self.missed, signature)) note_miss(call, source, tag, comm);
+  if (unlikely(is_sorting())) expect_messages_on(comm);
   bool keeps_failing = poll_failed(signature);
   if (keeps_failing) describe_wait(call, comm_number(call, comm), journal_peer(source), journal_tag(tag), 0);
 }

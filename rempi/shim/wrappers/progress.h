@@ -1,13 +1,15 @@
 /* Keeps MPI making progress while the shim waits. Peers may need this rank's library to move their data. */
 #pragma once
 #include "../rank.h"
+#include "arrivals.h"
 #include "held.h"
 #include "library.h"
 #include "state.h"
 
 static void poll_library(void) {
   int found;
-  if (mpi.polled != MPI_COMM_NULL) real.Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, mpi.polled, &found, MPI_STATUS_IGNORE);
+  if (mpi.polled == MPI_COMM_NULL) return;
+  (is_sorting() ? library.Iprobe : real.Iprobe)(MPI_ANY_SOURCE, UNUSED_TAG, mpi.polled, &found, MPI_STATUS_IGNORE);
 }
 
 /* One round of any wait inside the shim. */

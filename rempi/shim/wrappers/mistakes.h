@@ -1,5 +1,6 @@
 /* Checks by which the generated wrappers leave a mistaken call to MPI. A receive that MPI
  * will refuse must fail at once: before it is polled for, and before an exchange has sent. */
+#pragma once
 #include "../rank.h"
 #include "comms.h"
 #include "library.h"
