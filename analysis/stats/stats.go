@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"unhang/cdc"
-	"unhang/internal/memory"
 	"unhang/internal/order"
 	"unhang/internal/store"
 	"unhang/session"
@@ -130,6 +128,8 @@ func (s *Stats) measureOrder(job *session.Job) error {
 	s.Order = Order{Stored: whole.size(stored), Senders: whole.size(sizes.Senders), Auto: whole.size(sizes.Auto)}
 	if sizes.NoClockDelta == nil {
 		s.Order.ClockDelta = new(whole.size(sizes.ClockDelta))
+	} else if errors.Is(sizes.NoClockDelta, store.ErrTooMuchTraffic) {
+		s.miss("The codec clock-delta is not measured, because it holds the whole job in memory: %v.", sizes.NoClockDelta)
 	} else if s.Journal != nil {
 		s.miss("The codec clock-delta does not apply: %v.", sizes.NoClockDelta)
 	}
@@ -137,7 +137,7 @@ func (s *Stats) measureOrder(job *session.Job) error {
 }
 
 func (s *Stats) measureJournal(job *session.Job, reader *order.Reader) error {
-	kept, dropped, err := job.Operations()
+	_, dropped, err := job.Operations()
 	if errors.Is(err, session.ErrNoJournal) {
 		s.miss("The stages and the codec clock-delta need the clocks of messages, and %v.", err)
 		return nil
@@ -158,38 +158,5 @@ func (s *Stats) measureJournal(job *session.Job, reader *order.Reader) error {
 	if dropped > 0 {
 		s.miss("The journal and the stages cover only the last %d of %d calls.", tail.calls, s.Calls)
 	}
-	if kept > store.AffordableOperations {
-		s.miss("The stages are not measured beyond %d million MPI calls; record a shorter run.", store.AffordableOperations/1_000_000)
-		return nil
-	}
-	if err := store.JobOf(job).CheckMemory(memory.Statistics); err != nil {
-		s.miss("The stages are not measured: %v.", err)
-		return nil
-	}
-	history, err := job.History()
-	if err == nil {
-		s.Stages, err = measureStages(history, reader, tail, dropped > 0)
-	}
-	return err
-}
-
-func measureStages(history *session.History, reader *order.Reader, tail totals, capped bool) (*Stages, error) {
-	var stages Stages
-	for rank := range history.Ranks {
-		rows, err := rowsOf(history, reader, rank, capped)
-		if err != nil {
-			return nil, err
-		}
-		sizes := cdc.Measure(rows)
-		for size, bytes := range map[*Size]int{
-			&stages.Raw: sizes.Raw, &stages.Gzip: sizes.Gzip, &stages.Redundancy: sizes.Redundancy,
-			&stages.Permutation: sizes.Permutation, &stages.Prediction: sizes.Prediction, &stages.Zstd: sizes.Zstd,
-		} {
-			*size = tail.size(size.Bytes + int64(bytes))
-		}
-		stages.Receives += uint64(sizes.Receives)
-		stages.OutOfOrder += uint64(sizes.Moved)
-	}
-	stages.OutOfOrderShare = ratio(float64(stages.OutOfOrder), stages.Receives)
-	return &stages, nil
+	return s.measureStages(store.JobOf(job), reader, tail, dropped > 0)
 }

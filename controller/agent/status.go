@@ -34,7 +34,7 @@ func (a *agent) status() protocol.Status {
 		own := j.rankStatus(r)
 		status.Active = status.Active || own.Phase > protocol.Unknown && own.Phase < protocol.Finalized && !j.closed
 		if !j.inDetail() && j.record == nil {
-			own = protocol.Rank{Phase: own.Phase, Doing: own.Call.Call.String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
+			own = protocol.Rank{Phase: own.Phase, Doing: own.Call.Name().String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
 		}
 		status.Groups = append(status.Groups, protocol.Group{Ranks: rankset.Range(r.number, r.number), Status: own})
 	}

@@ -129,10 +129,19 @@ func NextBreak(r *Record, at protocol.Position, breakpoints []Breakpoint) protoc
 	definitions, _ := r.job.Definitions() // OpenRecord has read them
 	var ranks rankset.Set
 	for _, b := range breakpoints {
-		if b.Ranks.Empty() {
-			ranks = r.everyRank()
-		}
-		ranks = ranks.Union(b.Ranks)
+		ranks = ranks.Union(b.ranksAhead(r, at))
 	}
 	return position(first(r, r.byRank(at), ranks, Matcher(definitions.Sites, breakpoints)))
+}
+
+// ranksAhead returns the ranks that may yet come to the breakpoint. One that all have passed costs no search.
+func (b Breakpoint) ranksAhead(r *Record, at protocol.Position) rankset.Set {
+	var ahead []int
+	for rank := range r.receives {
+		isMeant := b.Ranks.Empty() || b.Ranks.Contains(rank)
+		if isMeant && (b.Receive == 0 || b.Receive > at[rank]) {
+			ahead = append(ahead, rank)
+		}
+	}
+	return rankset.Of(ahead...)
 }

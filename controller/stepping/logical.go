@@ -22,11 +22,10 @@ func first(r *Record, reached []uint64, ranks rankset.Set, wanted func(rank int,
 		return 0, 0
 	}
 	var candidates []session.Receive
-	w, err := r.job.Search(coming, func(w *history.Window) bool {
+	w := r.search(coming, func(w *history.Window) bool {
 		candidates = candidatesIn(w, coming, wanted)
 		return len(candidates) > 0
 	})
-	r.err = cmp.Or(r.err, err)
 	if w == nil {
 		return 0, 0
 	}

@@ -2,6 +2,7 @@ package stepping
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"time"
@@ -18,7 +19,8 @@ type Queue struct {
 	sent     int // commands, to compare with Snapshot.Handled
 	planning bool
 	plans    []Plan
-	free     bool // the replay runs without stops
+	cancel   context.CancelFunc // of the latest plan
+	free     bool               // the replay runs without stops
 
 	// From, Target and Began are those of the step under way. Began is in the run's time.
 	From, Target protocol.Position
@@ -62,13 +64,16 @@ func (q *Queue) Add(plan Plan, live *protocol.Snapshot) error {
 	return nil
 }
 
-// Pause drops the steps that wait. The caller sends protocol.Pause.
+// Pause drops the steps that wait, and ends the search for one. The caller sends protocol.Pause.
 func (q *Queue) Pause(live *protocol.Snapshot) error {
 	if !Steerable(live) {
 		return errors.New("only a replay that is on its way can be paused")
 	}
 	q.plans = nil
 	q.free = false
+	if q.cancel != nil {
+		q.cancel()
+	}
 	return nil
 }
 
@@ -94,11 +99,16 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 		ranks = live.Ranks
 	}
 	visited := maps.Clone(q.visited)
+	ctx, cancel := context.WithCancel(context.Background())
+	q.cancel = cancel
 	return func() Planned {
 		planned := Planned{from: Current(ranks)}
 		record, err := OpenRecord(job)
 		if err != nil && !errors.Is(err, session.ErrNoJournal) {
 			return Planned{err: err}
+		}
+		if record != nil {
+			record.cancelled = ctx.Done()
 		}
 		planned.Move, planned.err = plan(record, planned.from, seenOf(ranks, visited))
 		planned.err = cmp.Or(record.Err(), planned.err)
@@ -147,3 +157,6 @@ func seenOf(ranks []protocol.Rank, visited protocol.Position) protocol.Position 
 
 // Free is true while the replay runs without stops.
 func (q *Queue) Free() bool { return q.free }
+
+// Planning is true from Next to Take or Drop.
+func (q *Queue) Planning() bool { return q.planning }

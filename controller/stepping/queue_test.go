@@ -68,3 +68,18 @@ func TestFreeReplayTakesStepsOnlyAfterAPause(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestPauseEndsTheSearchForAStep(t *testing.T) {
+	paused := &protocol.Snapshot{Stage: protocol.Paused}
+	q := NewQueue(nil)
+	if err := q.Add(StepJob(1), paused); err != nil {
+		t.Fatal(err)
+	}
+	work := q.Next(relayJob(t), paused, nil)
+	if err := q.Pause(paused); err != nil {
+		t.Fatal(err)
+	}
+	if command, err := q.Take(work(), paused); command != nil || !errors.Is(err, errCancelled) {
+		t.Errorf("got %v, %v", command, err)
+	}
+}

@@ -2,6 +2,7 @@ package stepping
 
 import (
 	"cmp"
+	"errors"
 
 	"unhang/controller/protocol"
 	"unhang/internal/history"
@@ -13,9 +14,10 @@ import (
 // Record is the journal that steps are planned in. It reads only the windows that a step needs.
 // Once reading has failed, what is worked out from it means nothing, and Err says why. It is not safe for concurrent use.
 type Record struct {
-	job      *store.Job
-	receives []store.ReceiveRange // by rank
-	err      error
+	job       *store.Job
+	receives  []store.ReceiveRange // by rank
+	err       error
+	cancelled <-chan struct{} // closing it ends a search
 }
 
 // OpenRecord may take long the first time for a job.
@@ -33,6 +35,26 @@ func (r *Record) Err() error {
 		return nil
 	}
 	return r.err
+}
+
+var errCancelled = errors.New("the search was cancelled")
+
+// search is the job's Search. It returns nil if that fails or is cancelled.
+func (r *Record) search(coming []uint64, wanted func(*history.Window) bool) *history.Window {
+	w, err := r.job.Search(coming, func(w *history.Window) bool {
+		select {
+		case <-r.cancelled:
+			r.err = errCancelled
+			return true
+		default:
+			return wanted(w)
+		}
+	})
+	r.err = cmp.Or(r.err, err)
+	if r.err != nil {
+		return nil
+	}
+	return w
 }
 
 // around returns nil if the journal lacks the receive, or cannot be read.

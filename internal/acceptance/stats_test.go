@@ -1,10 +1,15 @@
 package acceptance
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"unhang/analysis/stats"
+	"unhang/internal/history"
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 )
 
 type measured struct {
@@ -70,4 +75,26 @@ func TestACappedJournalIsMeasuredSavedAndExported(t *testing.T) {
 	u.Unhang("save", "s", "-o", "saved", "--codec", "clock-delta").Exits(125).Says("--journal-limit", "--codec senders")
 	u.Unhang("save", "s", "-o", "saved").Exits(0)
 	checkTrace(u, "saved")
+}
+
+func TestStagesInTinyWindowsAreThoseOfOneWindow(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	launch := OpenMPI.Launch(2, OpenMPI.Build(t, "particles.c"), 1000, 1)
+	for name, limit := range map[string]string{"whole": "1G", "capped": "10K"} {
+		u.Unhang("run", "-t", "60", "-o", name, "--journal-limit", limit, "--", launch).Exits(0)
+		measure := func(limits history.Limits) stats.Stats {
+			job := sessiontest.Open(t, u.Path(name)).Jobs[0]
+			store.JobOf(job).ForceLimits(limits)
+			s, err := stats.Of(job)
+			if err != nil || s.Stages == nil || s.FailedPolls == 0 {
+				t.Fatalf("%s: got %+v, %v", name, s, err)
+			}
+			return s
+		}
+		got, want := measure(history.Limits{Size: 200, Ahead: 10}), measure(history.Limits{})
+		if *got.Stages != *want.Stages || !slices.Equal(got.Missing, want.Missing) {
+			t.Errorf("%s: got %+v and %q, want %+v and %q", name, got.Stages, got.Missing, want.Stages, want.Missing)
+		}
+	}
 }

@@ -61,6 +61,9 @@ type Window struct {
 	resumedAt time.Duration // the latest call before the pass, if Resumed
 }
 
+// IsWhole reports whether the journal has no more than this window.
+func (w *Window) IsWhole() bool { return w.First && w.Last }
+
 // Own yields a rank's own marks with their places.
 func (w *Window) Own(rank int) iter.Seq2[int32, Mark] {
 	return func(yield func(int32, Mark) bool) {

@@ -13,8 +13,9 @@ import (
 // Clock-delta works on a whole job at once, when it is saved and whenever it is replayed.
 // These bound its sends, receives and probes.
 const (
-	autoTraffic = 2_000_000
-	mostTraffic = 50_000_000
+	autoTraffic     = 2_000_000
+	measuredTraffic = 4_000_000 // for OrderSizes
+	mostTraffic     = 50_000_000
 )
 
 // deltaPlan is the clock-delta coding of a job. A rank that took nothing from any source is in neither part.

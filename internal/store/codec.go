@@ -106,7 +106,7 @@ func (j *Job) OrderSizes() (OrderSizes, error) {
 		return OrderSizes{}, err
 	}
 	sizes := OrderSizes{Auto: int64(senders), Senders: int64(senders)}
-	plan, whyNot := j.planDeltas(mostTraffic)
+	plan, whyNot := j.planDeltas(measuredTraffic)
 	sizes.NoClockDelta = whyNot
 	if whyNot != nil {
 		return sizes, nil

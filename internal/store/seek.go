@@ -45,6 +45,7 @@ func (j *Job) Around(rank int, n uint64) (*history.Window, error) {
 
 // Search returns the first window that is wanted, or nil. It leaves out what lies before the coming receives of all ranks,
 // which are given by number; 0 is for a rank that does not matter. The window is shared, as those of Around are.
+// The session's PassDone follows it.
 func (j *Job) Search(coming []uint64, wanted func(*history.Window) bool) (*history.Window, error) {
 	skipsNone := func(w *history.Window) bool {
 		for rank, n := range coming {
@@ -54,13 +55,14 @@ func (j *Job) Search(coming []uint64, wanted func(*history.Window) bool) (*histo
 		}
 		return true
 	}
-	if w := j.seeker.find(skipsNone); w != nil && wanted(w) {
+	switch w := j.seeker.find(skipsNone); {
+	case w != nil && wanted(w):
 		return w, nil
-	} else if w != nil && w.Last {
+	case w != nil && w.Last:
 		return nil, nil
 	}
 	source, err := j.sourceBeforeAll(coming)
-	for w, err := range j.windowsOf(source, err, noLimits) {
+	for w, err := range j.withProgress(j.windowsOf(source, err, noLimits)) {
 		if err != nil {
 			return nil, err
 		}

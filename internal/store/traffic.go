@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -38,6 +39,9 @@ type wildcard struct {
 	receive int32 // -1 if it led to no message
 }
 
+// ErrTooMuchTraffic is the error of the codec clock-delta for a job beyond its limit.
+var ErrTooMuchTraffic = errors.New("the job has more sends and receives")
+
 // readTraffic gives up once the size is above the limit.
 func (j *Job) readTraffic(hidden func(rank int) bool, limit int) (*traffic, error) {
 	definitions, err := j.Definitions()
@@ -53,7 +57,7 @@ func (j *Job) readTraffic(hidden func(rank int) bool, limit int) (*traffic, erro
 		return t.size <= limit
 	})
 	if t.size > limit {
-		return nil, fmt.Errorf("the job has more than %d million sends and receives", limit/1_000_000)
+		return nil, fmt.Errorf("%w than %d million", ErrTooMuchTraffic, limit/1_000_000)
 	}
 	return t, err
 }

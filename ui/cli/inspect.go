@@ -57,14 +57,12 @@ func orderCommand() *cobra.Command {
 		if *rank < 0 || *rank >= job.Ranks {
 			return fmt.Errorf("there is no rank %d; the job has ranks 0 to %d", *rank, job.Ranks-1)
 		}
-		history, err := withProgress(s, "matching messages", job.History)
-		if err != nil {
-			return err
-		}
+		out := &watchedWriter{Writer: os.Stdout}
+		defer showProgressUnless(out.isWriting.Load, s, "listing the receives")()
 		if *asJSON {
-			return report.WriteOrderJSON(os.Stdout, history, *rank)
+			return report.WriteOrderJSON(out, job, *rank)
 		}
-		return report.WriteOrder(os.Stdout, history, *rank)
+		return report.WriteOrder(out, job, *rank)
 	})
 }
 

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"unhang/internal/store"
@@ -13,12 +15,30 @@ import (
 
 // showProgress tells a terminal, less and less often, that work on a session goes on. It says nothing once done has returned.
 func showProgress(s *session.Session, doing string) (done func()) {
+	return showProgressUnless(func() bool { return false }, s, doing)
+}
+
+func showProgressUnless(isQuiet func() bool, s *session.Session, doing string) (done func()) {
 	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
 	return repeatUntilDone(2*time.Second, func(elapsed time.Duration) {
-		say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), amountRead(store.SessionOf(s)))
+		if !isQuiet() {
+			say("%s: %s so far, %s read", doing, elapsed.Round(time.Second), amountRead(store.SessionOf(s)))
+		}
 	})
+}
+
+// watchedWriter tells when output waits for its reader. That may be a pager, whose screen progress would spoil.
+type watchedWriter struct {
+	io.Writer
+	isWriting atomic.Bool
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	w.isWriting.Store(true)
+	defer w.isWriting.Store(false)
+	return w.Writer.Write(data)
 }
 
 func amountRead(s *store.Session) string {

@@ -20,7 +20,7 @@ func statsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		measured, err := stats.Of(job)
+		measured, err := withProgress(s, "measuring the record", func() (stats.Stats, error) { return stats.Of(job) })
 		if err != nil {
 			return err
 		}

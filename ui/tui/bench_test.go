@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"unhang/internal/mpitest"
 	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 )
 
 // keyToFrame times Update and View for keys in turn, at 250x70. Background work is done between the readings.
@@ -48,6 +51,48 @@ func BenchmarkKeyToFrameGenerated10MillionReceives(b *testing.B) {
 	}
 	d := drive(b, builder.Open(nil), 250, 70)
 	keyToFrame(b, d, "replay", "3:goto 0:5000000\r", "jjk\x04\x15Gg")
+}
+
+var longSession = flag.String("session", "", "the `session` for BenchmarkReplayScreen, in place of one of 4 million calls")
+
+// BenchmarkReplayScreen is from opening a long session, or from a jump within it, to the finished screen.
+// The first place is the journal's end; cpu-ms/op counts all threads.
+func BenchmarkReplayScreen(b *testing.B) {
+	path := *longSession
+	if path == "" {
+		u := mpitest.NewUser(b)
+		u.Unhang("run", "-o", "long", "--", mpitest.OpenMPI.Launch(2, mpitest.OpenMPI.Build(b, "long_journals.c"), "wildcards", 1_000_000)).Exits(0)
+		path = u.Path("long")
+	}
+	measure := func(name string, work func(b *testing.B)) {
+		b.Run(name, func(b *testing.B) {
+			var worst, total time.Duration
+			for b.Loop() {
+				before := processorTime(os.Getpid())
+				work(b)
+				took := processorTime(os.Getpid()) - before
+				worst, total = max(worst, took), total+took
+			}
+			b.ReportMetric(total.Seconds()*1000/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(worst.Seconds()*1000, "worst-cpu-ms")
+		})
+	}
+	open := func(b *testing.B) driver {
+		d := drive(b, sessiontest.Open(b, path), 250, 70)
+		d.press("3", "sent by")
+		return d
+	}
+	measure("open", func(b *testing.B) { open(b) })
+
+	d, random := open(b), rand.New(rand.NewPCG(1, 1))
+	receives, err := store.JobOf(d.scene.Record.Job).Receives()
+	if err != nil {
+		b.Fatal(err)
+	}
+	measure("jump", func(b *testing.B) {
+		n := receives[0].Last - random.Uint64N(receives[0].Last-receives[0].Skipped)
+		driver{d.model, b}.press(fmt.Sprintf(":goto 0:%d\r", n), fmt.Sprint("0:", n), "sent by")
+	})
 }
 
 // BenchmarkStep is from the key to the frame with the next receive, in a real replay of two ranks.

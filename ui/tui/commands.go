@@ -10,7 +10,6 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
-	"unhang/session"
 	"unhang/ui/tui/panes"
 )
 
@@ -85,21 +84,13 @@ func (m *model) execute(line string) error {
 	return matches[0].run(m, strings.TrimSpace(arguments))
 }
 
-func (m *model) history() (*session.History, error) {
-	h, whyNot := m.scene.History()
-	if h == nil {
-		return nil, errors.New(whyNot)
-	}
-	return h, nil
-}
-
 // cursor returns the receive under the cursor.
 func (m *model) cursor() (rank int, n uint64, err error) {
-	h, err := m.history()
-	if err != nil {
-		return 0, 0, err
+	journal, whyNot := m.scene.Journal()
+	if journal == nil {
+		return 0, 0, errors.New(whyNot)
 	}
-	if rank, n = m.scene.Rank, m.scene.CursorReceive(h); n == 0 {
+	if rank, n = m.scene.Rank, m.scene.CursorReceive(journal); n == 0 {
 		err = fmt.Errorf("rank %d receives nothing", rank)
 	}
 	return rank, n, err
@@ -134,13 +125,7 @@ func (m *model) goTo(place string) error {
 	return nil
 }
 
-func (m *model) jumpToSend(string) error {
-	h, err := m.history()
-	if err == nil && !m.scene.JumpToSend(h) {
-		err = errors.New("the journal has no send for the cursor")
-	}
-	return err
-}
+func (m *model) jumpToSend(string) error { return m.scene.JumpToSend() }
 
 func (m *model) filter(text string) error {
 	ranks, err := m.parseRanks(text)

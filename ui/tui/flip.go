@@ -6,6 +6,8 @@ import (
 
 	"unhang/controller"
 	"unhang/controller/protocol"
+	"unhang/internal/history"
+	"unhang/internal/store"
 	"unhang/internal/wording"
 	"unhang/session"
 )
@@ -24,27 +26,35 @@ func (m *model) flip(text string) error {
 	if err != nil {
 		return err
 	}
-	h, _ := m.history()
 	m.busy = "Looking for other messages"
 	m.background(func() change {
-		others := h.Alternatives(rank, n)
+		w, err := store.JobOf(record.Job).Around(rank, n)
+		if err != nil {
+			return func() {
+				m.busy = ""
+				m.complain(err)
+			}
+		}
+		others := w.Alternatives(rank, n)
 		return func() {
 			m.busy = ""
-			m.chooseFlip(record.Job, h, fmt.Sprintf("%d:%d", rank, n), others)
+			m.chooseFlip(record.Job, w, fmt.Sprintf("%d:%d", rank, n), others)
 		}
 	})
 	return nil
 }
 
-func (m *model) chooseFlip(job *session.Job, h *session.History, receive string, others []session.Ref) {
+func (m *model) chooseFlip(job *session.Job, h *history.Window, receive string, others []session.Ref) {
 	const mostOffered = 9
 	flipTo := func(send session.Ref) func() {
 		return func() { m.checkFlip(job, fmt.Sprint(receive, "=", send.Rank)) }
 	}
-	switch len(others) {
-	case 0:
+	switch {
+	case len(others) == 0 && !h.IsWhole():
+		m.say("No other message in this stretch of the journal could have matched %s. The Races pane (5) searches all of it.", receive)
+	case len(others) == 0:
 		m.say("%s cannot be flipped: no other message could have matched. The Races pane (5) lists those that can.", receive)
-	case 1:
+	case len(others) == 1:
 		flipTo(others[0])()
 	default:
 		m.question = &question{title: "Whose message shall " + receive + " take?"}

@@ -154,6 +154,9 @@ func (m *model) statusLine() draw.Line {
 
 // situation says where things stand, and what one would do next.
 func (m *model) situation() draw.Line {
+	if line := m.searchProgress(); line != nil {
+		return line
+	}
 	s := &m.scene
 	hint := func(format string, values ...any) draw.Line { return draw.Textf(draw.Faint, format, values...) }
 	switch {

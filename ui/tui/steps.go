@@ -7,6 +7,7 @@ import (
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
+	"unhang/internal/store"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/panes"
 )
@@ -44,7 +45,9 @@ func (m *model) followSteps() {
 	if work == nil {
 		return
 	}
+	done := make(chan struct{})
 	m.background(func() change {
+		defer close(done)
 		planned := work()
 		return func() {
 			if m.run != run || m.busy != "" {
@@ -54,6 +57,35 @@ func (m *model) followSteps() {
 			m.carryOut(planned)
 		}
 	})
+	m.redrawUntil(done)
+}
+
+// redrawUntil keeps the progress of a long search moving. A replay at rest gives no other cause to draw.
+func (m *model) redrawUntil(done <-chan struct{}) {
+	m.background(func() change {
+		select {
+		case <-done:
+			return nil
+		case <-time.After(500 * time.Millisecond):
+			return func() { m.redrawUntil(done) }
+		}
+	})
+}
+
+// searchProgress is nil unless a step is being searched for in the journal.
+func (m *model) searchProgress() draw.Line {
+	if !m.steps.Planning() || m.scene.Record == nil {
+		return nil
+	}
+	done, underWay := store.SessionOf(m.scene.Record.Session).PassDone()
+	if !underWay {
+		return nil
+	}
+	line := draw.Bar(draw.Accent, done, 20).Addf(draw.Plain, " %.0f%% of the journal searched", 100*done)
+	if m.steerable() {
+		line = line.Add(draw.Faint, "; p cancels")
+	}
+	return line
 }
 
 func (m *model) carryOut(planned stepping.Planned) {

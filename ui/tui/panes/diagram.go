@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/internal/history"
 	"unhang/internal/mpi"
 	"unhang/session"
 	"unhang/ui/tui/draw"
@@ -43,12 +44,13 @@ func (*Diagram) Name() string { return "Diagram" }
 
 // Draw implements Pane.
 func (d *Diagram) Draw(s *Scene, area Area) View {
-	h, whyNot := s.History()
-	if d.shown = nil; h == nil {
+	d.shown = nil
+	selected, whyNot := s.selection()
+	if selected.Window == nil {
 		return message(area, whyNot)
 	}
-	rank, cursor, found := s.message(h)
-	if !found {
+	h, rank, cursor := selected.Window, selected.rank, selected.receive
+	if !selected.found {
 		return message(area, "This rank receives nothing.")
 	}
 	lanes := chooseLanes(h, rank, cursor, max(2, min(16, (area.Width-diagramLabel)/narrowestLane-1)))
@@ -90,7 +92,7 @@ func styleOf(s *Scene, row happening, selected bool) draw.Style {
 }
 
 // chooseLanes takes all ranks of a small job, and else those that the rank talks to around the cursor.
-func chooseLanes(h *session.History, rank int, cursor session.Receive, most int) (lanes []int) {
+func chooseLanes(h *history.Window, rank int, cursor session.Receive, most int) (lanes []int) {
 	add := func(rank int) {
 		if rank >= 0 && rank < len(h.Ranks) && len(lanes) < most && !slices.Contains(lanes, rank) {
 			lanes = append(lanes, rank)
@@ -114,7 +116,7 @@ func chooseLanes(h *session.History, rank int, cursor session.Receive, most int)
 }
 
 // happenings returns up to count of a rank's rows on each side of a time.
-func happenings(h *session.History, rank int, withCollectives bool, now time.Duration, count int) (rows []happening) {
+func happenings(h *history.Window, rank int, withCollectives bool, now time.Duration, count int) (rows []happening) {
 	const marksPerRow = 40
 	r := &h.Ranks[rank]
 	start := placeAt(r, now)
@@ -136,7 +138,7 @@ func happenings(h *session.History, rank int, withCollectives bool, now time.Dur
 	return rows
 }
 
-func happeningAt(h *session.History, rank int, mark session.Mark) (row happening, shown bool) {
+func happeningAt(h *history.Window, rank int, mark session.Mark) (row happening, shown bool) {
 	r := &h.Ranks[rank]
 	operation := &r.Operations[mark.Index()]
 	posted, now := operation.Posted, timeOfMark(r, mark)
@@ -151,12 +153,17 @@ func happeningAt(h *session.History, rank int, mark session.Mark) (row happening
 			wildcard = "*"
 		}
 		return happening{now, received, int(receive.Source), rank, n, fmt.Sprintf("%s%s tag %d", receiveName(rank, n), wildcard, receive.Tag)}, true
-	case !mark.Completes() && operation.Sends() && operation.Partner == session.None:
+	case !mark.Completes() && operation.Sends() && isNeverReceived(h, session.Ref{Rank: int32(rank), Index: mark.Index()}):
 		return happening{now, neverReceived, rank, int(posted.Peer), 0, fmt.Sprintf("tag %d, not received", posted.Tag)}, true
 	case posted.Call.Kind() == mpi.Collective && mark.Completes():
-		return happening{time: now, kind: collective, label: posted.Call.String()}, true
+		return happening{time: now, kind: collective, label: posted.Name().String()}, true
 	}
 	return row, false
+}
+
+// isNeverReceived is false for a send whose receive may lie beyond the window.
+func isNeverReceived(w *history.Window, send session.Ref) bool {
+	return w.At(send).Partner == session.None && w.Settled(send) && !w.Outside(send)
 }
 
 // laneGrid has a lane for each of some ranks, and a last one for all others.
@@ -225,13 +232,12 @@ func (g laneGrid) row(row happening, style draw.Style) draw.Line {
 
 // Move implements Mover. It goes from message to message, whichever rank receives them.
 func (d *Diagram) Move(s *Scene, rows int) {
-	h, _ := s.History()
+	cursor, _ := s.selection()
 	receives := slices.DeleteFunc(slices.Clone(d.shown), func(row happening) bool { return row.kind != received })
-	if h == nil || len(receives) == 0 {
+	if !cursor.found || len(receives) == 0 {
 		return
 	}
-	rank, cursor, _ := s.message(h)
-	at := slices.IndexFunc(receives, func(row happening) bool { return row.to == rank && row.n == cursor.N })
+	at := slices.IndexFunc(receives, func(row happening) bool { return row.to == cursor.rank && row.n == cursor.receive.N })
 	next := receives[clamp(at+rows, len(receives))]
 	s.Point(next.to, next.n)
 }

@@ -2,7 +2,9 @@ package panes
 
 import (
 	"strings"
+	"weak"
 
+	"unhang/internal/history"
 	"unhang/internal/wording"
 	"unhang/session"
 	"unhang/ui/payload"
@@ -12,10 +14,11 @@ import (
 // Message tells all about the receive under the cursor.
 type Message struct{ Page }
 
+// alternativesOf does not keep its window in memory.
 type alternativesOf struct {
-	history *session.History
-	rank    int
-	n       uint64
+	window weak.Pointer[history.Window]
+	rank   int
+	n      uint64
 }
 
 // Name implements Pane.
@@ -35,12 +38,12 @@ func (m *Message) Draw(s *Scene, area Area) View {
 }
 
 func (*Message) whole(s *Scene, area Area) View {
-	h, whyNot := s.History()
-	if h == nil {
+	cursor, whyNot := s.selection()
+	if cursor.Window == nil {
 		return message(area, whyNot)
 	}
-	rank, receive, found := s.message(h)
-	if !found {
+	h, rank, receive := cursor.Window, cursor.rank, cursor.receive
+	if !cursor.found {
 		return message(area, "This rank receives nothing. Select another with ← and →.")
 	}
 	var lines []draw.Line
@@ -55,7 +58,7 @@ func (*Message) whole(s *Scene, area Area) View {
 	add("call", posted)
 	sent := draw.Text(draw.Ranks, wording.Peer(receive.Source))
 	if receive.Send != session.None {
-		sent = draw.Join(sent.Add(draw.Plain, ", "+h.At(receive.Send).Posted.Call.String()), site(receive.SendSite))
+		sent = draw.Join(sent.Add(draw.Plain, ", "+h.At(receive.Send).Posted.Name().String()), site(receive.SendSite))
 	}
 	add("sent by", sent.Addf(draw.Plain, ", tag %d, %s", receive.Tag, wording.Size(receive.Bytes)))
 	add("race", alternatives(s, h, rank, receive))
@@ -66,14 +69,17 @@ func (*Message) whole(s *Scene, area Area) View {
 	return View{Note: receiveName(rank, receive.N), Lines: lines}
 }
 
-func alternatives(s *Scene, h *session.History, rank int, receive session.Receive) draw.Line {
+func alternatives(s *Scene, h *history.Window, rank int, receive session.Receive) draw.Line {
 	const mostShown = 8
 	if !receive.Wildcard {
 		return draw.Text(draw.Faint, "none: it names its sender")
 	}
-	sends, ready := Ask(s, alternativesOf{h, rank, receive.N}, func() []session.Ref { return h.Alternatives(rank, receive.N) })
+	sends, ready := Ask(s, alternativesOf{weak.Make(h), rank, receive.N}, func() []session.Ref { return h.Alternatives(rank, receive.N) })
 	if !ready {
 		return draw.Text(draw.Faint, "…")
+	}
+	if len(sends) == 0 && !h.IsWhole() {
+		return draw.Text(draw.Faint, "none in this stretch of the journal; `unhang races` searches all of it")
 	}
 	if len(sends) == 0 {
 		return draw.Text(draw.Faint, "none: no other message could have matched")

@@ -1,10 +1,10 @@
 package panes
 
 import (
+	"errors"
 	"fmt"
 
 	"unhang/controller/stepping"
-	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
 )
@@ -21,17 +21,22 @@ func (*Order) Name() string { return "Order" }
 
 // Draw implements Pane.
 func (o *Order) Draw(s *Scene, area Area) View {
-	h, whyNot := s.History()
-	if o.columns = nil; h == nil {
+	o.columns = nil
+	j, whyNot := s.Journal()
+	if j == nil {
 		return message(area, whyNot)
 	}
-	o.arrange(s, h, area.Width)
-	breaks := stepping.Matcher(h.Sites, s.Breakpoints)
+	cursor, err := s.selectionIn(j)
+	if err != nil && !errors.Is(err, errReading) {
+		return message(area, noOrder(err))
+	}
+	o.arrange(s, j, area.Width)
+	breaks := stepping.Matcher(j.sites, s.Breakpoints)
 	lines, tops := make([]draw.Line, area.Height), map[int]int{}
 	for i := range o.columns {
 		column := &o.columns[i]
 		column.top = o.tops[column.rank]
-		rows := column.draw(s, h, breaks, Area{column.width, area.Height, area.Focused})
+		rows := column.draw(s, j, cursor, breaks, Area{column.width, area.Height, area.Focused})
 		tops[column.rank] = column.top
 		for y := range lines {
 			if i > 0 {
@@ -53,10 +58,10 @@ func (o *Order) Draw(s *Scene, area Area) View {
 }
 
 // arrange gives the selected rank room for its call sites, and the others too if all then fit.
-func (o *Order) arrange(s *Scene, h *session.History, width int) {
-	count, selected := min(s.shownCount(), len(h.Ranks)), s.shownIndex()
+func (o *Order) arrange(s *Scene, j *Journal, width int) {
+	count, selected := min(s.shownCount(), len(j.receives)), s.shownIndex()
 	columnAt := func(index int) orderColumn {
-		column := newOrderColumn(h, min(s.shownRank(index), len(h.Ranks)-1))
+		column := newOrderColumn(j, s.latestWindow(j), min(s.shownRank(index), len(j.receives)-1))
 		if index == selected || count*(column.width+sitesWidth+1) <= width {
 			column.width, column.sites = min(width, column.width+sitesWidth), true
 		}
@@ -94,36 +99,35 @@ func (o *Order) arrange(s *Scene, h *session.History, width int) {
 
 // Move implements Mover.
 func (*Order) Move(s *Scene, rows int) {
-	if h, _ := s.History(); h != nil {
-		s.Point(s.Rank, within(&h.Ranks[s.Rank], uint64(max(1, int(s.CursorReceive(h))+rows))))
+	if j, _ := s.Journal(); j != nil {
+		s.Point(s.Rank, j.within(s.Rank, uint64(max(1, int(s.CursorReceive(j))+rows))))
 	}
 }
 
 // Click implements Clicker.
 func (o *Order) Click(s *Scene, x, y int) {
-	h, _ := s.History()
+	j, _ := s.Journal()
 	for _, column := range o.columns {
-		if h == nil || x < column.x || x >= column.x+column.width {
+		if j == nil || x < column.x || x >= column.x+column.width {
 			continue
 		}
-		r := &h.Ranks[column.rank]
-		if s.Select(column.rank); y >= orderHeader {
-			s.Point(column.rank, within(r, r.Skipped+uint64(column.top+y-orderHeader)+1))
+		s.Select(column.rank)
+		if y >= orderHeader {
+			s.Point(column.rank, j.within(column.rank, j.receives[column.rank].Skipped+uint64(column.top+y-orderHeader)+1))
 		}
 	}
 }
 
 // Spot implements Pointer.
 func (*Order) Spot(s *Scene) stat.Frame {
-	h, _ := s.History()
-	if h == nil {
+	cursor, _ := s.selection()
+	switch {
+	case cursor.Window == nil:
 		return stat.Frame{}
+	case s.origin != nil:
+		return cursor.Sites[cursor.receive.SendSite].Frame
 	}
-	_, receive, _ := s.message(h)
-	if s.origin != nil {
-		return h.Sites[receive.SendSite].Frame
-	}
-	return h.Sites[receive.Site].Frame
+	return cursor.Sites[cursor.receive.Site].Frame
 }
 
 // Keys implements Keyed.

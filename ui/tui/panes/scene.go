@@ -32,7 +32,8 @@ type Scene struct {
 	Work   Work
 
 	origin   *Bookmark // the receive whose send the cursor has jumped to
-	filtered []int     // the ranks of Filter
+	loaded   loadedWindow
+	filtered []int // the ranks of Filter
 	requests []string
 }
 

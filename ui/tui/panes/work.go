@@ -44,6 +44,17 @@ func Ask[Key comparable, Value any](s *Scene, key Key, compute func() Value) (va
 	return value, false
 }
 
+// takeResult removes a result for any key of a type. It is for those that are too large to be kept.
+func takeResult[Key comparable, Value any](s *Scene) (value Value, found bool) {
+	for key, kept := range s.Work.results {
+		if _, is := key.(Key); is {
+			delete(s.Work.results, key)
+			return kept.value.(Value), true
+		}
+	}
+	return value, false
+}
+
 // Finish takes the outcome of a task.
 func (w *Work) Finish(done Done) {
 	if kind := reflect.TypeOf(done.key); w.running[kind] {
