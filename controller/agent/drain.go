@@ -241,6 +241,7 @@ func (r *rank) fold() {
 		r.verifier.compare(&r.block, r.folded, before)
 	}
 	r.job.tracker.Fold(r.number, &r.block, r.folded)
+	r.summarize(&r.block, r.folded)
 	r.learn(&r.block, r.folded)
 	r.followComms(&r.block, r.folded)
 	r.folded = len(r.block.Sequence)

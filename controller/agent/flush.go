@@ -32,6 +32,7 @@ func (a *agent) flushNow(struct{}) (flushed protocol.Flushed) {
 		a.flush()
 		if j := a.runningJob(); j != nil {
 			j.storeModels(true)
+			j.storeSummary(true)
 		}
 	})
 	a.sync()

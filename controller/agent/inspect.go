@@ -115,5 +115,6 @@ func (j *job) keep(part *record.Part, samples [][]stat.Sample) {
 // storePart leaves the encoding to the next sync, since the controller waits for the same part.
 func (j *job) storePart(part record.Part) {
 	j.storeModels(true)
+	j.storeSummary(true)
 	j.unstoredPart = &part
 }

@@ -11,6 +11,7 @@ import (
 	"unhang/internal/rankset"
 	"unhang/internal/record"
 	"unhang/internal/store"
+	"unhang/internal/trail"
 	"unhang/rempi"
 	"unhang/session"
 	"unhang/stat"
@@ -27,6 +28,7 @@ type job struct {
 	ranks     map[int]*rank // those of this host, also once they have ended
 	members   []*rank       // the same, in order
 	tracker   *journal.Tracker
+	summary   callSummary
 	record    *recordedJob // what it replays, or nil
 	crowding  crowding
 	writers   rankset.Set // whose writes count for the I/O timeout; empty is all
@@ -137,6 +139,7 @@ func (a *agent) newJob(key, library string, size int) (_ *job, err error) {
 		releases: map[session.CommID]int{}, sites: map[session.SiteID]session.Site{}, unstoredSites: map[session.SiteID]bool{},
 	}
 	j.tracker = journal.NewTracker(session.State{}, func(id session.CommID) *session.Comm { return j.comms[id] })
+	j.summary.recorder = trail.NewRecorder(size, func(id session.CommID) *session.Comm { return j.comms[id] })
 	if j.turnstileMemory, j.turnstiles, err = rempi.NewTurnstiles(); err != nil {
 		return nil, err
 	}
@@ -191,6 +194,7 @@ func (j *job) flush() {
 			r.flush()
 		}
 		j.storeModels(false)
+		j.storeSummary(false)
 	}
 	j.storeDefinitions()
 }

@@ -24,6 +24,7 @@ type Tracker struct {
 	comm              func(CommID) *Comm
 	pending           int     // operations of all ranks
 	faultySeries      int     // that are kept of freed communicators
+	tallies           []Tally // of the latest fold
 	open              []int32 // scratch: for each operation begun in this fold, its event while it is pending
 }
 
@@ -46,10 +47,22 @@ type shapeRole struct {
 	back   uint64 // to the operation that it completes, or 0
 	thread *Activity
 	// In this fold: how often it came, where last, and how many operations had begun by then.
-	count     uint32
-	last      int32
-	lastBegun uint32
+	count      uint32
+	last       int32
+	firstBegun uint32
+	lastBegun  uint32
 }
+
+// Tally counts the events of one shape in one fold.
+type Tally struct {
+	Symbol      uint16 // the shape's place in the block
+	Count       uint32
+	LastIndex   int    // of the last such event in the block
+	First, Last uint64 // the latest operation at the first such event, and at the last
+}
+
+// Tallies returns those of the latest fold, in the order of their first events. The next fold overwrites them.
+func (t *Tracker) Tallies() []Tally { return t.tallies }
 
 // NewTracker starts from a state, which may be empty but for the length of Ranks.
 // With no ranks at all, it tracks a part: those that Join. comm may return nil.
@@ -121,6 +134,7 @@ func (t *Tracker) Fold(rank int, block *Block, from int) {
 		}
 		if role.count == 0 {
 			r.used = append(r.used, symbol)
+			role.firstBegun = uint32(begun)
 		}
 		role.count++
 		role.last, role.lastBegun = i, uint32(begun)
@@ -251,8 +265,10 @@ func (r *trackedRank) followCalls(block *Block, from int) {
 // tally does once per shape what would otherwise be done once per event.
 func (t *Tracker) tally(rank int, block *Block, earlier uint64) {
 	r := t.ranks[rank]
+	t.tallies = t.tallies[:0]
 	for _, symbol := range r.used {
 		shape, role := &block.Shapes[symbol], &r.roles[symbol]
+		t.tallies = append(t.tallies, Tally{symbol, role.count, int(role.last), earlier + uint64(role.firstBegun), earlier + uint64(role.lastBegun)})
 		count := uint64(role.count)
 		role.count = 0
 		if shape.Kind == Enter {
