@@ -114,6 +114,9 @@ func (r *Run) finish() {
 	if summary.outcome != session.Finished && (byItself || !r.Temporary()) {
 		r.reviewLastMoment(end.cause, byItself || r.view.Diagnosis == nil)
 	}
+	if summary.outcome == session.Finished && !r.Temporary() {
+		r.warnOfWrongResults()
+	}
 	r.signals.Close() // only now, since a signal must be able to end the wait for whoever reads the output
 	r.state.ended = true
 	r.view.Outcome, r.view.ExitStatus = end.outcome, end.status

@@ -9,7 +9,7 @@ import (
 
 // deadEnds explains the ranks that no rank at work can release: they wait for ranks that have finalized, or for each other.
 func (j *job) deadEnds() []Finding {
-	stuck := j.likelyStuck()
+	stuck := j.stuck()
 	needs := where(j.tellingNeeds(stuck), func(n *need) bool { return n.likely != nil })
 	findings := j.earlyFinalize(where(needs, func(n *need) bool { return n.reason != disagreement }))
 	knots := j.knotsAmong(needs, stuck.Union(j.ranksThatAre(finalizing), j.ranksThatAre(dead)))

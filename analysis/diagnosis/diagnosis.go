@@ -7,6 +7,7 @@ import (
 
 	"unhang/internal/rankset"
 	"unhang/internal/smm"
+	"unhang/internal/trail"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -16,7 +17,9 @@ type Input struct {
 	Moment      *session.Moment
 	Definitions session.Definitions
 	Output      []session.Line // the job's last output
-	Models      []*smm.Model   // by rank; without them, a hang's ranks are not ordered by progress
+	// Summary has what ranks did earlier in the run. Without it, a finding tells only where they stuck.
+	Summary trail.Summary
+	Models  []*smm.Model // by rank; without them, a hang's ranks are not ordered by progress
 }
 
 // Finding is one fault, or one thing that ranks wait for. Its text comes in
@@ -34,6 +37,13 @@ type Finding struct {
 	Proven bool `json:"proven,omitempty"`
 	// Places parallels Sites, for a UI to jump to.
 	Places []Place `json:"-"`
+	// IsLapse is true if it names a call that is wrong in any order of messages. A race can then only follow from it.
+	IsLapse bool `json:"-"`
+}
+
+// SpoilsResults reports whether a job that finished with this finding may have computed with the wrong data.
+func (f Finding) SpoilsResults() bool {
+	return f.Kind == KindCollectiveMismatch || f.Kind == KindCollectiveMissing || f.Kind == KindConcurrentCollectives
 }
 
 // Place is a source line with the ranks that a finding concerns there.
@@ -44,37 +54,55 @@ type Place struct {
 
 // The kinds of finding.
 const (
-	KindDeadlock           = "deadlock"
-	KindCollectiveMismatch = "collective-mismatch"
-	KindCollectiveMissing  = "collective-missing"
-	KindMessageMismatch    = "message-mismatch"
-	KindLockHeld           = "lock-held"
-	KindOutsideMPI         = "outside-mpi"
-	KindEarlyFinalize      = "early-finalize"
-	KindEarlyExit          = "early-exit"
-	KindAbort              = "abort"
-	KindMPIError           = "mpi-error"
-	KindCrash              = "crash"
-	KindKilled             = "killed"
-	KindStalled            = "stalled"
-	KindStacksDiffer       = "stacks-differ"
-	KindLeastProgressed    = "least-progressed"
-	KindWaiting            = "waiting"
-	KindUnreceived         = "unreceived"
-	KindBuffering          = "buffering"
-	KindUnchecked          = "unchecked"
-	KindDivergence         = "divergence"
+	KindDeadlock              = "deadlock"
+	KindCollectiveMismatch    = "collective-mismatch"
+	KindCollectiveMissing     = "collective-missing"
+	KindMessageMismatch       = "message-mismatch"
+	KindIgnoredError          = "ignored-error"
+	KindNeverStarted          = "never-started"
+	KindConcurrentCollectives = "concurrent-collectives"
+	KindCommLeak              = "communicator-leak"
+	KindLockHeld              = "lock-held"
+	KindOutsideMPI            = "outside-mpi"
+	KindEarlyFinalize         = "early-finalize"
+	KindEarlyExit             = "early-exit"
+	KindAbort                 = "abort"
+	KindMPIError              = "mpi-error"
+	KindCrash                 = "crash"
+	KindKilled                = "killed"
+	KindStalled               = "stalled"
+	KindStacksDiffer          = "stacks-differ"
+	KindLeastProgressed       = "least-progressed"
+	KindWaiting               = "waiting"
+	KindUnreceived            = "unreceived"
+	KindBuffering             = "buffering"
+	KindUnchecked             = "unchecked"
+	KindDivergence            = "divergence"
 )
 
 // Diagnose returns what a moment shows to be wrong, the likeliest cause first. For all findings of a job, call findings.Of.
 func Diagnose(in Input) []Finding {
 	j := newJob(in)
 	j.judgeRanks()
+	if found := j.partings(); len(found.passed) > 0 {
+		actual := j
+		j = newJob(in.recounted(found.uncounted))
+		j.judgeRanks()
+		j.partings, j.proven = actual.partings, j.proven.Union(actual.proven)
+	}
+	findings := j.withPartings(j.explainOutcome())
+	for i := range findings {
+		findings[i] = j.addCallers(findings[i])
+	}
+	return findings
+}
+
+func (j *job) explainOutcome() []Finding {
 	switch j.Moment.Outcome {
 	case session.Finished:
-		return slices.Concat(j.mismatches(sureMismatch), j.skippedCollectives(), j.unreceivedMessages())
+		return slices.Concat(j.finishedOutOfStep(), j.unreceivedMessages())
 	case session.Crashed:
-		return j.explainCrash()
+		return j.withCause(j.explainCrash())
 	case session.Stopped:
 		if !j.anyRecorded() {
 			return j.fromStacks() // the user has attached to a job to see why it stands still
@@ -94,7 +122,8 @@ func (j *job) explainHang() []Finding {
 	if len(findings) == 0 {
 		findings = slices.Concat(j.stalls(), j.unawaitedOutsiders())
 	}
-	return slices.Concat(findings, j.mismatches(not(j.blockingMismatch)), j.leastProgressed(findings))
+	findings = j.withCause(findings)
+	return slices.Concat(findings, j.mismatches(j.isOldMismatch), j.leastProgressed(findings))
 }
 
 func (j *job) explainCrash() []Finding {
@@ -114,7 +143,7 @@ func (j *job) describeLook() []Finding {
 	proven := slices.Concat(j.deaths(), j.mismatches(j.blockingMismatch), j.deadEnds(), j.mismatches(not(j.blockingMismatch)))
 	proven = slices.DeleteFunc(proven, func(f Finding) bool { return !f.Proven })
 	if len(proven) > 0 && !j.proven.Empty() {
-		return proven
+		return j.withCause(proven)
 	}
 	return append(proven, j.whoWaits()...)
 }

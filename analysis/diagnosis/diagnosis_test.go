@@ -26,7 +26,7 @@ func TestFirstFinding(t *testing.T) {
 			s.receive(2, 1)
 		}, KindOutsideMPI, "0"},
 		"a lone collective":          {func(s scene) { s.block(0, "Barrier", noPeer, 0); s.receive(1, 0); s.receive(2, 0) }, KindCollectiveMissing, "0"},
-		"a victim among the missing": {func(s scene) { s.block(0, "Barrier", noPeer, 0); s.receive(1, 2); s.receive(2, 0) }, KindCollectiveMissing, "2"},
+		"a victim among the missing": {func(s scene) { s.block(0, "Barrier", noPeer, 0); s.receive(1, 2); s.receive(2, 0) }, KindCollectiveMissing, "0,2"},
 		"one message too many expected": {func(s scene) {
 			s.receive(0, anyRank)
 			s.block(1, "Finalize", noPeer, 0)

@@ -27,6 +27,12 @@ func (j *job) newDraft(kind string, suspects rankset.Set) *draft {
 	return &draft{Finding: Finding{Kind: kind, Suspects: suspects, Sites: []string{}}, job: j}
 }
 
+// redraft is for adding to a finding. The original stays as it is.
+func (j *job) redraft(f Finding) *draft {
+	f.Sites, f.Places, f.Details = slices.Clone(f.Sites), slices.Clone(f.Places), slices.Clone(f.Details)
+	return &draft{Finding: f, job: j}
+}
+
 func (d *draft) say(format string, arguments ...any) {
 	if d.Summary != "" {
 		d.Summary += " "
@@ -40,8 +46,14 @@ func (d *draft) detail(format string, arguments ...any) {
 	}
 }
 
+// guess adds a detail that is left out once a cause has been found.
+func (d *draft) guess(format string, arguments ...any) {
+	d.detail(format, arguments...)
+	d.job.guesses[capital(fmt.Sprintf(format, arguments...))] = true
+}
+
 func (d *draft) place(frame stat.Frame, ranks rankset.Set) {
-	site := frame.Site()
+	site := frame.Place()
 	if i := slices.Index(d.Sites, site); i >= 0 {
 		d.Places[i].Ranks = d.Places[i].Ranks.Union(ranks)
 	} else if site != "" && len(d.Sites) < mostPlaces {
@@ -97,6 +109,6 @@ func (d *draft) addRaceHint(needs []*need) {
 		d.place(d.job.site(alike[0].call.Site), ranks)
 	}
 	if len(calls) > 0 {
-		d.detail("Shortly before, these took a message from any rank: %s. If one took the wrong message, `unhang races` shows what else it could have taken, and `unhang hunt` tests that.", listed(calls, mostLines))
+		d.guess("Shortly before, these took a message from any rank: %s. If one took the wrong message, `unhang races` shows what else it could have taken, and `unhang hunt` tests that.", listed(calls, mostLines))
 	}
 }

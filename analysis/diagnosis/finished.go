@@ -12,6 +12,22 @@ import (
 	"unhang/session"
 )
 
+// finishedOutOfStep reports the collectives that did not match in a job that finished all the same.
+func (j *job) finishedOutOfStep() []Finding {
+	if d := j.concurrentCollectives(Finding{}); d != nil {
+		return []Finding{d.Finding}
+	}
+	findings := slices.Concat(j.mismatches(sureMismatch), j.skippedCollectives())
+	if p := j.partings().current; p != nil && !p.isAtEnd() {
+		later := j.mismatches(func(r *round) bool { return sureMismatch(r) && j.isOldMismatch(r) })
+		return append([]Finding{j.describeParting(p).Finding}, later...)
+	}
+	if found := j.imbalances(); len(found) > 0 && len(findings) == 0 && len(j.partings().passed) == 0 {
+		return []Finding{j.describeImbalances(found[0], found).Finding}
+	}
+	return findings
+}
+
 // unreceivedMessages makes a finding of each line that sent messages in vain.
 func (j *job) unreceivedMessages() (findings []Finding) {
 	lost := where(j.mail.queues, func(q *queue) bool { return q.unreceived() && j.ranks[q.To].process.Recorded })

@@ -25,11 +25,20 @@ type job struct {
 	comms   map[session.CommID]*comm
 	rounds  map[roundID]*round
 	holders map[lockRequest]*holders
-	lines   map[session.SiteID]string
+
+	leads        map[session.SiteID]stat.Frame
+	lines, paths map[session.SiteID]string
+	uses         map[int][]rankUse // by rank
+	usesByPath   map[usePath][]rankUse
+	guesses      map[string]bool // among the details of findings
 
 	libraryErrors func() map[int]string
 	busyComms     func() [][]session.CommID
 	anyRank       func() *group
+	helpers       func() helpers
+	// These two need judgeRanks.
+	stuck    func() rankset.Set
+	partings func() partings
 
 	proven rankset.Set // the ranks that wait for ever; set by judgeRanks
 }
@@ -60,11 +69,16 @@ func newJob(in Input) *job {
 	}
 	j := &job{
 		Input: in, series: map[session.CommID]*journal.Series{},
-		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{}, lines: map[session.SiteID]string{},
+		comms: map[session.CommID]*comm{}, rounds: map[roundID]*round{}, holders: map[lockRequest]*holders{},
+		leads: map[session.SiteID]stat.Frame{}, lines: map[session.SiteID]string{}, paths: map[session.SiteID]string{},
+		uses: map[int][]rankUse{}, guesses: map[string]bool{},
 	}
 	j.libraryErrors = sync.OnceValue(j.findLibraryErrors)
 	j.busyComms = sync.OnceValue(j.findBusyComms)
 	j.anyRank = sync.OnceValue(func() *group { return &group{rankset.Range(0, len(j.ranks)-1), true} })
+	j.helpers = sync.OnceValue(j.findHelpers)
+	j.stuck = sync.OnceValue(j.likelyStuck)
+	j.partings = sync.OnceValue(j.findPartings)
 	j.addRanks()
 	for i := range in.Moment.State.Collectives {
 		series := &in.Moment.State.Collectives[i]

@@ -133,6 +133,9 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 		d.detail("The calls are alike but for the communicator: %s against %s.", j.Definitions.CommName(r.comm), j.Definitions.CommName(other.round.comm))
 	}
 	d.placeNeeds(elsewhere)
+	if d.Suspects.Equal(waitersOf(elsewhere)) {
+		d.addDebts(where(needsOn(elsewhere, waitersOf(inside)), (*need).lacksNamedPeer))
+	}
 	d.placeNeeds(inside)
 	d.addLastAgreed(r)
 	d.told = waitersOf(inside).Union(waitersOf(elsewhere))

@@ -21,6 +21,12 @@ func (j *job) blockingMismatch(r *round) bool {
 	})
 }
 
+// isOldMismatch reports whether all ranks have got past the round, and no parting has led to it.
+func (j *job) isOldMismatch(r *round) bool {
+	p := j.partings().current
+	return !j.blockingMismatch(r) && (p == nil || p.comm != r.comm || uint64(p.Round) >= r.number)
+}
+
 // fatalMismatch reports whether a rank died in the round.
 func (j *job) fatalMismatch(r *round) bool {
 	return !j.among(j.firstToDie(), func(m *rank) bool { return j.hasPending(m, r) }).Empty()
@@ -130,6 +136,6 @@ func (d *draft) addLastAgreed(r *round) {
 		agreed = r.series.Disagreements[i].Agreed
 	}
 	if len(agreed.Entries) > 0 && agreed.Number < r.number {
-		d.detail("The last collective on %s that all its ranks agreed on was number %d, %s.", name, agreed.Number, d.job.callAt(agreed.Entries[0].Shape))
+		d.guess("The last collective on %s that all its ranks agreed on was number %d, %s.", name, agreed.Number, d.job.callAt(agreed.Entries[0].Shape))
 	}
 }

@@ -126,7 +126,7 @@ func (d *draft) addMisses(misses []miss) {
 		misses = misses[1:]
 	}
 	for _, m := range first(misses, mostLines) {
-		d.detail("Nearly a match for %s on rank %d: %s.", d.job.callAt(m.receive.operation.Shape), m.receive.wait.rank, d.job.describeMiss(m))
+		d.guess("Nearly a match for %s on rank %d: %s.", d.job.callAt(m.receive.operation.Shape), m.receive.wait.rank, d.job.describeMiss(m))
 		d.place(d.job.site(m.message.Last.Site), d.job.setOf(m.message.From))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"unhang/internal/rankset"
 	"unhang/internal/smm"
+	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -42,22 +43,42 @@ func Standings(s *session.Session, stored *session.Job, models []*smm.Model) ([]
 	return newJob(in).standings(findings), nil
 }
 
-// leastProgressed follows the other findings, which know more of the cause than a count of passes does.
+// leastProgressed narrows down the suspects of the first finding, where that has several and one loop tells them apart.
 func (j *job) leastProgressed(findings []Finding) []Finding {
-	standings := j.standings(findings)
-	if !slices.ContainsFunc(standings, func(s Standing) bool { return s.Passes > 0 }) {
+	if len(findings) == 0 || !slices.Contains([]string{KindDeadlock, KindOutsideMPI, KindStalled}, findings[0].Kind) {
 		return nil
 	}
-	d := j.newDraft(KindLeastProgressed, standings[0].Ranks)
-	among := "Least progress"
-	if standings[0].HoldsUp {
-		among += " among those that hold the job up"
+	standings := j.standings(findings)
+	if len(standings) == 0 || standings[0].Passes == 0 {
+		return nil
 	}
-	d.say("%s: %s.", among, standings[0])
-	for i, s := range first(standings, 1+mostLines) {
-		if d.place(s.Frame, s.Ranks); i > 0 {
-			d.detail("%s.", s)
+	least := standings[0]
+	var behind rankset.Set
+	var further []Standing
+	for _, s := range standings {
+		switch {
+		case s.Loop != least.Loop:
+		case s.Passes < least.Passes:
+			return nil // a rank that only waits has come less far
+		case s.Passes > least.Passes:
+			further = append(further, s)
+		case s.HoldsUp:
+			behind = behind.Union(s.Ranks)
 		}
+	}
+	if !slices.ContainsFunc(further, func(s Standing) bool { return s.HoldsUp }) {
+		return nil
+	}
+	d := j.newDraft(KindLeastProgressed, behind)
+	d.say("%s come least far in the loop with the call at %s: %s.", subject(behind, "has", "have"), least.Loop, words.Count(least.Passes, "round"))
+	d.place(least.Frame, behind)
+	for _, alike := range first(groupBy(further, func(s Standing) uint64 { return s.Passes }), mostLines) {
+		var ranks rankset.Set
+		for _, s := range alike {
+			ranks = ranks.Union(s.Ranks)
+			d.place(s.Frame, s.Ranks)
+		}
+		d.detail("%s made %d.", subject(ranks, "has", "have"), alike[0].Passes)
 	}
 	return []Finding{d.Finding}
 }

@@ -30,7 +30,7 @@ func TestProgressCountsPassesAndNotNeighbours(t *testing.T) {
 	findings := Diagnose(s.Input)
 	last := findings[len(findings)-1]
 	if findings[0].Kind != KindDeadlock || last.Kind != KindLeastProgressed || last.Suspects.String() != "2" ||
-		fmt.Sprint(last.Details) != "[Ranks 0-1 are in MPI_Waitall, with a loop count of 51. Rank 3 is in MPI_Waitall, with a loop count of 52.]" {
+		fmt.Sprint(last.Details) != "[Ranks 0-1 have made 51. Rank 3 has made 52.]" {
 		t.Errorf("got %+v", findings)
 	}
 	s.Models = []*smm.Model{looper(51, 2), looper(51, 4), looper(51, 4), nil}

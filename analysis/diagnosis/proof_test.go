@@ -164,7 +164,7 @@ func TestManyRanks(t *testing.T) {
 			} else {
 				s.receive(rank, 0)
 			}
-		}, size / 2},
+		}, size/2 + 1}, // and rank 0, which owes them their messages
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(size)

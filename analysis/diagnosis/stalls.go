@@ -7,6 +7,13 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/trail"
+)
+
+// These hold only while no cause is found.
+const (
+	allMatches        = "Everything matches, yet nothing moves: "
+	suspectTheLibrary = " Suspect the MPI library or the network."
 )
 
 // stalls reports the calls that need nothing more from any rank and still do not return.
@@ -21,12 +28,10 @@ func (j *job) stalls() []Finding {
 	case all(func(n *need) bool { return n.operation.Call.Is(mpi.OnFile) }):
 		d.say("%s, and no rank is missing. Suspect the file system.", j.clauses(needs, 2))
 	case all(func(n *need) bool { return n.reason == underWay }):
-		d.say("Everything matches, yet nothing moves: %s. Suspect the MPI library or the network.", j.clauses(needs, 2))
-		d.detail("Try another transport, such as `--mca btl self,tcp` for Open MPI or UCX_TLS=tcp. A very large transfer may only need a longer timeout.")
-		if slices.ContainsFunc(needs, func(n *need) bool {
-			return n.round != nil && !n.operation.Call.Is(mpi.SameSize) && !isQuick(n.operation, false)
-		}) {
-			d.detail("Counts that are given per rank are not recorded: check that senders and receivers agree on them.")
+		d.say("%s%s.%s", allMatches, j.clauses(needs, 2), suspectTheLibrary)
+		d.guess("Try another transport, such as `--mca btl self,tcp` for Open MPI or UCX_TLS=tcp. A very large transfer may only need a longer timeout.")
+		if slices.ContainsFunc(needs, j.hasUncheckedCounts) {
+			d.guess("The counts that are given per rank could not be compared: check that senders and receivers agree on them.")
 		}
 	case slices.ContainsFunc(needs, j.reachesOtherJob):
 		d.say("%s, which depends on another job. Look at that one.", j.clauses(needs, 2))
@@ -37,6 +42,11 @@ func (j *job) stalls() []Finding {
 	d.told = d.Suspects
 	d.addBystanders()
 	return []Finding{d.Finding}
+}
+
+func (j *job) hasUncheckedCounts(n *need) bool {
+	isChecked := func(b trail.Balance) bool { return b.Site == n.operation.Site && !b.Unknown }
+	return n.operation.Call.Is(mpi.OwnSize) && !slices.ContainsFunc(j.Summary.Balances[n.wait.rank], isChecked)
 }
 
 func (j *job) reachesOtherJob(n *need) bool {

@@ -49,7 +49,8 @@ func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
 	if in.Definitions, err = store.JobOf(job).MomentDefinitions(); err != nil {
 		return in, err
 	}
-	in.Output, _ = s.Output(outputTail) // it only adds evidence, so a damaged copy must not cost the diagnosis
+	in.Output, _ = s.Output(outputTail)        // it only adds evidence, so a damaged copy must not cost the diagnosis
+	in.Summary, _ = store.JobOf(job).Summary() // likewise
 	if moment.Outcome == session.Hung {
 		in.Models, _ = store.JobOf(job).StoredModels() // likewise
 	}

@@ -13,33 +13,15 @@ import (
 	"unhang/stat"
 )
 
-// site is zero for a call that a runtime made by itself, as Python does when it ends.
-func (j *job) site(id session.SiteID) stat.Frame {
-	if frame := j.Definitions.Sites[id].Frame; frame.Kind != stat.System {
-		return frame
-	}
-	return stat.Frame{}
-}
-
-// line is what a reader tells sites apart by. Call paths, inlining and unrolling give one line several sites.
-func (j *job) line(id session.SiteID) string {
-	line, known := j.lines[id]
-	if !known {
-		line = j.site(id).Site()
-		j.lines[id] = line
-	}
-	return line
-}
-
 func at(frame stat.Frame) string {
 	if frame.Site() == "" {
 		return ""
 	}
-	return " at " + frame.Site()
+	return " at " + frame.Place()
 }
 
 func within(frame stat.Frame) string {
-	if frame.Function == "" {
+	if frame.Function == "" || frame.Line == 0 && frame.Site() != "" { // its place names it
 		return at(frame)
 	}
 	return " in " + frame.Function + at(frame)
@@ -87,19 +69,6 @@ func listed(clauses []string, limit int) string {
 	return strings.Join(clauses, "; ")
 }
 
-// callAt is such as "MPI_Recv (ring.c:12)".
-func (j *job) callAt(call session.Shape) string {
-	return withSite(call.Name().String(), j.site(call.Site))
-}
-
-// operationAt is such as "MPI_Recv (ring.c:12) from rank 3, tag 0".
-func (j *job) operationAt(operation session.Shape) string {
-	if operation.Call.Kind() == mpi.Collective {
-		operation.Bytes = 0
-	}
-	return j.callAt(operation) + strings.TrimPrefix(j.Definitions.Describe(operation), operation.Name().String())
-}
-
 // party is needs of the same call from the same lines.
 type party []*need
 
@@ -130,6 +99,8 @@ func (j *job) waitsIn(p party) string {
 		text = j.callAt(first.operation.Shape)
 	}
 	switch call := first.wait; {
+	case j.inLibrary(call.Shape) && j.line(call.Site) == j.line(first.operation.Site):
+		return "in " + text
 	case call.Call == first.operation.Call && call.Polling:
 		return text
 	case call.Call == first.operation.Call:

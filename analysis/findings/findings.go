@@ -110,6 +110,9 @@ func addVerdictOfHunt(e evidence, result *Result) error {
 
 // addSuspectedRace puts second a match that stands out in a failed job, since nothing has confirmed it.
 func addSuspectedRace(e evidence, result *Result) error {
+	if len(result.Findings) > 0 && result.Findings[0].IsLapse {
+		return nil
+	}
 	if finding, race := races.Suspected(e.Session, e.Job, result.Findings, e.budget.messages); finding != nil {
 		result.insert(1, *finding)
 		result.Race = race

@@ -6,6 +6,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/internal/smm"
 	"unhang/internal/store"
+	"unhang/internal/trail"
 	"unhang/session"
 )
 
@@ -54,6 +55,7 @@ type Live struct {
 
 func (l Live) lastMoment(deadline time.Time) (diagnosis.Input, error) {
 	in := diagnosis.Input{Moment: l.Moment, Definitions: l.Definitions, Output: l.Output}
+	in.Summary = readSession(l, deadline, trail.Summary{}, func(stored Stored) (trail.Summary, error) { return store.JobOf(stored.Job).Summary() })
 	if l.Moment.Outcome == session.Hung {
 		in.Models = readSession(l, deadline, nil, func(stored Stored) ([]*smm.Model, error) { return store.JobOf(stored.Job).StoredModels() })
 	}

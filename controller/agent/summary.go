@@ -30,10 +30,8 @@ func (j *job) storeSummary(now bool) {
 	if j.closed || j.writer == nil || !summary.changed || !now && start.Before(summary.due) {
 		return
 	}
-	trails, uses := summary.recorder.Encode()
-	first := j.members[0].number
-	j.agent.store(func() error { return j.writer.ReplaceAnnex(trail.TrailsAnnex, map[int][]byte{first: trails}) })
-	j.agent.store(func() error { return j.writer.ReplaceAnnex(trail.UsesAnnex, map[int][]byte{first: uses}) })
+	piece := map[int][]byte{j.members[0].number: summary.recorder.Encode()}
+	j.agent.store(func() error { return j.writer.ReplaceAnnex(trail.Annex, piece) })
 	summary.changed = false
 	summary.due = start.Add(max(oneIn*time.Since(start), leastPause))
 }

@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -32,6 +34,20 @@ func ElementOf(signature string) string {
 	}
 	return signature
 }
+
+// RepresentationOf is the same for two names of one type, such as MPI_DOUBLE and MPI_REAL8, or MPI_LONG and MPI_INT64_T.
+func RepresentationOf(signature string) string {
+	size, isPredefined := typeSizes[signature]
+	switch {
+	case !isPredefined:
+		return signature
+	case floatingType.MatchString(signature):
+		return fmt.Sprint("floating ", size)
+	}
+	return fmt.Sprint("integer ", size)
+}
+
+var floatingType = regexp.MustCompile(`FLOAT|DOUBLE|REAL|COMPLEX`)
 
 func cutRepeat(signature string) (times int64, element string, repeats bool) {
 	number, element, _ := strings.Cut(signature, "*")

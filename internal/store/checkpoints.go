@@ -89,14 +89,14 @@ func (c *checkpoint) isBefore(rank int, n uint64) bool {
 	return i < 0 || c.Ranks[i].Receives < n
 }
 
-// trail is the checkpoints of one host, oldest first.
-type trail struct {
+// checkpointList is the checkpoints of one host, oldest first.
+type checkpointList struct {
 	length int
 	read   func(i int) (*checkpoint, error)
 }
 
 // count returns how many checkpoints are early. Those must come first.
-func (t trail) count(early func(*checkpoint) bool) (int, error) {
+func (t checkpointList) count(early func(*checkpoint) bool) (int, error) {
 	low, high := 0, t.length
 	for low < high {
 		middle := (low + high) / 2
@@ -113,20 +113,20 @@ func (t trail) count(early func(*checkpoint) bool) (int, error) {
 	return low, nil
 }
 
-// storedTrails returns nil if the agents stored no checkpoints, or lost count of the messages or requests in them.
-func (j *Job) storedTrails(index *journalIndex) (trails []trail, err error) {
+// storedLists returns nil if the agents stored no checkpoints, or lost count of the messages or requests in them.
+func (j *Job) storedLists(index *journalIndex) (lists []checkpointList, err error) {
 	if !index.stored {
 		return nil, nil
 	}
 	for _, stored := range index.hosts {
-		t := trail{len(stored), func(i int) (*checkpoint, error) { return j.readCheckpoint(index, stored[i]) }}
+		t := checkpointList{len(stored), func(i int) (*checkpoint, error) { return j.readCheckpoint(index, stored[i]) }}
 		last, err := t.read(t.length - 1)
 		if err != nil || last.IsPartial() {
 			return nil, err
 		}
-		trails = append(trails, t)
+		lists = append(lists, t)
 	}
-	return trails, nil
+	return lists, nil
 }
 
 func (j *Job) readCheckpoint(index *journalIndex, at located) (*checkpoint, error) {

@@ -38,18 +38,18 @@ func (j *Job) newFolding(index *journalIndex) (*folding, error) {
 	return f, nil
 }
 
-// trailTo folds until a rank has completed its n-th receive. It takes the rank that is furthest behind in time, block by block.
-func (f *folding) trailTo(rank int, n uint64) (trail, error) {
+// listTo folds until a rank has completed its n-th receive. It takes the rank that is furthest behind in time, block by block.
+func (f *folding) listTo(rank int, n uint64) (checkpointList, error) {
 	for len(f.due) > 0 && f.tracker.Counts(rank).Receives < n {
 		if err := f.foldBlock(); err != nil {
-			return trail{}, err
+			return checkpointList{}, err
 		}
 		if f.events >= f.spacing+f.items {
 			f.addCheckpoint()
 		}
 	}
 	checkpoints := f.checkpoints
-	return trail{len(checkpoints), func(i int) (*checkpoint, error) { return checkpoints[i], nil }}, nil
+	return checkpointList{len(checkpoints), func(i int) (*checkpoint, error) { return checkpoints[i], nil }}, nil
 }
 
 func (f *folding) foldBlock() error {

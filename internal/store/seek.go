@@ -19,9 +19,9 @@ type seeker struct {
 	recentLock sync.Mutex
 	recent     []*history.Window // the latest first
 
-	trailsLock sync.Mutex
-	stored     []trail
-	folding    *folding
+	listsLock sync.Mutex
+	stored    []checkpointList
+	folding   *folding
 }
 
 // Around returns a window that covers a rank's n-th receive, and has its send.
@@ -120,12 +120,12 @@ func (j *Job) sourceBefore(rank int, n uint64, back int) (history.Source, error)
 	if err != nil || n <= whole.Start.Ranks[rank].Receives {
 		return whole, err
 	}
-	trails, err := j.trailsTo(rank, n)
-	if err != nil || len(trails) == 0 {
+	lists, err := j.listsTo(rank, n)
+	if err != nil || len(lists) == 0 {
 		return whole, err
 	}
 	isBefore := func(c *checkpoint) bool { return c.isBefore(rank, n) }
-	nearest, err := j.originOn(trails, isBefore, 0)
+	nearest, err := j.originOn(lists, isBefore, 0)
 	if err != nil {
 		return whole, err
 	}
@@ -133,11 +133,11 @@ func (j *Job) sourceBefore(rank int, n uint64, back int) (history.Source, error)
 	if err != nil {
 		return whole, err
 	}
-	return j.sourceOn(trails, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, back)
+	return j.sourceOn(lists, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, back)
 }
 
 func (j *Job) sourceBeforeAll(coming []uint64) (history.Source, error) {
-	trails, err := j.trailsTo(0, math.MaxUint64)
+	lists, err := j.listsTo(0, math.MaxUint64)
 	if err != nil {
 		return history.Source{}, err
 	}
@@ -151,7 +151,7 @@ func (j *Job) sourceBeforeAll(coming []uint64) (history.Source, error) {
 	}
 	// One of those receives may come right after its host's last checkpoint before them.
 	when := time.Duration(math.MaxInt64)
-	for _, t := range trails {
+	for _, t := range lists {
 		count, err := t.count(isBefore)
 		if err != nil {
 			return history.Source{}, err
@@ -167,17 +167,17 @@ func (j *Job) sourceBeforeAll(coming []uint64) (history.Source, error) {
 			when = min(when, last.time())
 		}
 	}
-	return j.sourceOn(trails, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, 1)
+	return j.sourceOn(lists, func(c *checkpoint) bool { return isBefore(c) && c.time() <= when }, 1)
 }
 
 // sourceOn begins at originOn. Near the journal's start it begins there, for the sake of the true clocks.
-func (j *Job) sourceOn(trails []trail, early func(*checkpoint) bool, back int) (history.Source, error) {
+func (j *Job) sourceOn(lists []checkpointList, early func(*checkpoint) bool, back int) (history.Source, error) {
 	const nearWindows = 4
 	whole, err := j.wholeSource()
 	if err != nil {
 		return whole, err
 	}
-	o, err := j.originOn(trails, early, back)
+	o, err := j.originOn(lists, early, back)
 	if err != nil || operationsOf(o.state) <= operationsOf(whole.Start)+nearWindows*uint64(j.limited(noLimits).Size) {
 		return whole, err
 	}
@@ -191,14 +191,14 @@ func operationsOf(state journal.State) (operations uint64) {
 	return operations
 }
 
-// trailsTo returns checkpoints that reach at least to the last before a rank's n-th receive.
-func (j *Job) trailsTo(rank int, n uint64) ([]trail, error) {
+// listsTo returns checkpoints that reach at least to the last before a rank's n-th receive.
+func (j *Job) listsTo(rank int, n uint64) ([]checkpointList, error) {
 	s := &j.seeker
-	s.trailsLock.Lock()
-	defer s.trailsLock.Unlock()
+	s.listsLock.Lock()
+	defer s.listsLock.Unlock()
 	index, err := j.index()
 	if err == nil && s.stored == nil && s.folding == nil {
-		s.stored, err = j.storedTrails(index)
+		s.stored, err = j.storedLists(index)
 	}
 	if err == nil && s.stored == nil && s.folding == nil {
 		s.folding, err = j.newFolding(index)
@@ -206,20 +206,20 @@ func (j *Job) trailsTo(rank int, n uint64) ([]trail, error) {
 	if err != nil || s.stored != nil {
 		return s.stored, err
 	}
-	folded, err := s.folding.trailTo(rank, n)
-	return []trail{folded}, err
+	folded, err := s.folding.listTo(rank, n)
+	return []checkpointList{folded}, err
 }
 
 // originOn joins the last early checkpoint of each host, or one that many before it.
 // The hosts' need not be of one moment: a message that is received in one and not sent in another counts as -1.
-func (j *Job) originOn(trails []trail, early func(*checkpoint) bool, back int) (origin, error) {
+func (j *Job) originOn(lists []checkpointList, early func(*checkpoint) bool, back int) (origin, error) {
 	whole, err := j.wholeSource()
 	if err != nil {
 		return origin{}, err
 	}
 	o := origin{whole.Start, make([]int, j.Ranks)}
 	var parts []journal.State
-	for _, t := range trails {
+	for _, t := range lists {
 		count, err := t.count(early)
 		if err != nil {
 			return o, err
@@ -289,11 +289,11 @@ func (j *Job) countReceives() ([]ReceiveRange, error) {
 	if err != nil || j.Ranks == 0 {
 		return nil, err
 	}
-	trails, err := j.trailsTo(0, math.MaxUint64)
+	lists, err := j.listsTo(0, math.MaxUint64)
 	if err != nil {
 		return nil, err
 	}
-	last, err := j.originOn(trails, func(*checkpoint) bool { return true }, 0)
+	last, err := j.originOn(lists, func(*checkpoint) bool { return true }, 0)
 	ranges := make([]ReceiveRange, j.Ranks)
 	for rank := 0; err == nil && rank < j.Ranks; rank++ {
 		ranges[rank].Skipped = whole.Start.Ranks[rank].Receives

@@ -13,27 +13,24 @@ import (
 	"unhang/internal/rankset"
 )
 
-// The names under which a session keeps a summary. The uses are apart, since they do not concern a job that has finished.
-const (
-	TrailsAnnex = "trails"
-	UsesAnnex   = "uses"
-)
+// Annex is the name under which a session keeps its summaries, one for each host.
+const Annex = "summary"
 
-// hostTrails is one host's piece of the TrailsAnnex.
-type hostTrails struct {
+// hostSummary is one host's piece.
+type hostSummary struct {
 	Steps     []Step            `json:"steps"`
 	Stretches [][]byte          `json:"stretches,omitempty"`
 	Trails    []*Trail          `json:"trails"`
 	Balances  map[int][]Balance `json:"balances,omitempty"`
+	Uses      map[int][]Use     `json:"uses"`
 }
 
-// Encode returns the host's pieces of the two annexes.
-func (r *Recorder) Encode() (trails, uses []byte) {
-	host := hostTrails{Steps: r.steps.steps, Stretches: r.steps.stretches, Balances: map[int][]Balance{}}
-	usesByRank := map[int][]Use{}
+// Encode returns the host's piece.
+func (r *Recorder) Encode() []byte {
+	host := hostSummary{Steps: r.steps.steps, Stretches: r.steps.stretches, Balances: map[int][]Balance{}, Uses: map[int][]Use{}}
 	for _, number := range slices.Sorted(maps.Keys(r.ranks)) {
 		rank := r.ranks[number]
-		usesByRank[number] = rank.allUses()
+		host.Uses[number] = rank.allUses()
 		if balances := rank.allBalances(); len(balances) > 0 {
 			host.Balances[number] = balances
 		}
@@ -44,23 +41,8 @@ func (r *Recorder) Encode() (trails, uses []byte) {
 		}
 	}
 	host.Trails = joinEqual(host.Trails)
-	return encode(host), encode(usesByRank)
-}
-
-func encode(value any) []byte {
-	text, _ := json.Marshal(value) // none of its types can fail
+	text, _ := json.Marshal(host) // none of its types can fail
 	return cdc.Compress(nil, text, cdc.Fast)
-}
-
-func decode(piece []byte, value any) error {
-	text, err := cdc.Decompress(nil, piece, chunk.MaxSize)
-	if err == nil {
-		err = json.Unmarshal(text, value)
-	}
-	if err != nil {
-		return errSummary
-	}
-	return nil
 }
 
 var errSummary = fmt.Errorf("%w: the summary of a host's calls does not decode", chunk.ErrDamaged)
@@ -93,13 +75,14 @@ func joinEqual(trails []*Trail) (joined []*Trail) {
 }
 
 // Decode makes the summary of a job with that many ranks from the pieces of its hosts.
-func Decode(ranks int, trails, uses [][]byte) (Summary, error) {
+func Decode(ranks int, pieces [][]byte) (Summary, error) {
 	s := Summary{Trails: map[journal.CommID][]*Trail{}, Balances: map[int][]Balance{}, Uses: map[int][]Use{}}
 	var all []*Trail
-	for _, piece := range trails {
-		host := &hostTrails{}
-		if err := decode(piece, host); err != nil {
-			return Summary{}, err
+	for _, piece := range pieces {
+		host := &hostSummary{}
+		text, err := cdc.Decompress(nil, piece, chunk.MaxSize)
+		if err != nil || json.Unmarshal(text, host) != nil {
+			return Summary{}, errSummary
 		}
 		for _, t := range host.Trails {
 			if t == nil || !t.fits(host, ranks) {
@@ -109,19 +92,15 @@ func Decode(ranks int, trails, uses [][]byte) (Summary, error) {
 		}
 		all = append(all, host.Trails...)
 		maps.Copy(s.Balances, host.Balances)
+		maps.Copy(s.Uses, host.Uses)
 	}
 	for _, t := range joinEqual(all) {
 		s.Trails[t.Comm] = append(s.Trails[t.Comm], t)
 	}
-	for _, piece := range uses {
-		if err := decode(piece, &s.Uses); err != nil {
-			return Summary{}, err
-		}
-	}
 	return s, nil
 }
 
-func (t *Trail) fits(host *hostTrails, ranks int) bool {
+func (t *Trail) fits(host *hostSummary, ranks int) bool {
 	isOutside := func(stretch int32) bool { return stretch < 0 || int(stretch) >= len(host.Stretches) }
 	isStored := t.Length >= 0 && t.Length <= len(t.Stretches)*StretchRounds+min(len(t.Tail), StretchRounds)
 	inJob := !t.Ranks.Empty() && t.Ranks.Minus(rankset.Range(0, ranks-1)).Empty()

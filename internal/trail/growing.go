@@ -42,8 +42,8 @@ func newStepTable() stepTable {
 
 func stepOf(shape *journal.Shape, comm *journal.Comm) Step {
 	step := Step{Call: shape.Call, Site: shape.Site, Root: max(shape.Peer, journal.PeerAny)}
-	if len(comm.Remote) > 0 { // the two sides name the root differently
-		step.Root = journal.PeerAny
+	if len(comm.Remote) > 0 { // the two sides name the root differently, and some of their ranks no data
+		return Step{Call: shape.Call, Site: shape.Site, Root: journal.PeerAny}
 	}
 	if shape.Call.Is(mpi.Reduces) {
 		arguments := shape.Arguments.Unpack()

@@ -39,11 +39,19 @@ type Trail struct {
 	Stretches []int32 `json:"stretches,omitempty"` // places in its host's
 	Tail      []byte  `json:"tail,omitempty"`      // the steps after those, not compressed
 
-	host *hostTrails
+	host *hostSummary
 }
 
 // Steps returns the table into which Stretch points.
 func (t *Trail) Steps() []Step { return t.host.Steps }
+
+// StretchID is the same for those of a trail's stretches that have the same steps.
+func (t *Trail) StretchID(n int) int {
+	if n < len(t.Stretches) {
+		return int(t.Stretches[n])
+	}
+	return -1
+}
 
 // Stretch returns the steps from round n*StretchRounds on, as places in Steps. It is short where the stored form is damaged.
 func (t *Trail) Stretch(n int) (steps []uint32) {

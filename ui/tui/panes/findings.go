@@ -69,10 +69,10 @@ func (f *Findings) Draw(s *Scene, area Area) View {
 			which = fmt.Sprintf("%d of %d", f.current+1, len(s.Diagnosis.Findings))
 		}
 		if finding.Proven {
-			kind += ", proven"
+			kind = "proven " + kind
 		}
 		if !finding.Suspects.Empty() {
-			kind += " · suspects: " + finding.Suspects.Brief(4)
+			kind += " · look at " + finding.Suspects.Phrase()
 		}
 		view.Note = joinNotes(which, kind, view.Note)
 	}
