@@ -30,12 +30,12 @@ func PlanFlip(stored *session.Job, text string) (*races.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	choice, sender, err := job.ParseFlip(text)
+	match, sender, err := job.ParseFlip(text)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := job.Flip(choice, sender)
-	if took := job.Took(choice); err == nil && took != session.None && took.Rank == sender {
+	plan, err := job.Flip(match.Choice, sender)
+	if err == nil && match.Took.Rank == sender {
 		err = fmt.Errorf("it already takes the message of rank %d, whose later ones cannot overtake that", sender)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package races
 import (
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/session"
@@ -10,23 +11,42 @@ import (
 
 // cut is the part of a run that can be repeated although some matches change.
 type cut struct {
-	*Job
+	*window
 	lengths []int32 // of each rank's timeline
+	floor   []int32 // before these places the window has gaps, and all is repeated
 	// loose has the receives and probes that may now match another message.
 	loose map[session.Ref]bool
 	// forced is the one among them that is given a message.
 	forced session.Ref
 }
 
-func (j *Job) wholeRun() *cut {
-	return &cut{Job: j, lengths: j.Lengths(), loose: map[session.Ref]bool{}, forced: session.None}
+// wholeRun ends with the window. What comes after it runs free.
+func (w *window) wholeRun() *cut {
+	c := &cut{window: w, lengths: slices.Clone(w.certain), loose: map[session.Ref]bool{}, forced: session.None}
+	for rank := range int32(len(w.Ranks)) {
+		c.floor = append(c.floor, w.lastGap(rank))
+	}
+	return c
+}
+
+// lastGap returns the place from which the window has every operation of a rank.
+func (w *window) lastGap(rank int32) int32 {
+	place := w.From[rank]
+	for number := w.begun[rank]; place > 0; number-- {
+		ref := w.Numbered(rank, number)
+		if ref == session.None {
+			break
+		}
+		place = w.At(ref).Begin
+	}
+	return place
 }
 
 func (c *cut) has(ref session.Ref) bool { return c.At(ref).Begin < c.lengths[ref.Rank] }
 
 func (c *cut) endAt(rank, length int32) {
 	if length >= 0 {
-		c.lengths[rank] = min(c.lengths[rank], length)
+		c.lengths[rank] = min(c.lengths[rank], max(length, c.floor[rank]))
 	}
 }
 
@@ -46,7 +66,7 @@ func (c *cut) loosen(ref session.Ref) {
 func (c *cut) close(needed *session.Past) {
 	for before := []int32(nil); !slices.Equal(before, c.lengths); {
 		before = slices.Clone(c.lengths)
-		c.lengths = c.Precedence().Within(c.lengths)
+		c.dropDependents()
 		for rank := range int32(len(c.Ranks)) {
 			c.loosenFollowers(rank)
 		}
@@ -56,14 +76,21 @@ func (c *cut) close(needed *session.Past) {
 	}
 }
 
+func (c *cut) dropDependents() {
+	for rank, length := range c.Precedence().Within(c.lengths) {
+		c.endAt(int32(rank), length)
+	}
+}
+
 // Unaffected returns how much of each timeline a replay with the recorded matches can repeat while a rank stays at its n-th receive.
 func Unaffected(h *session.History, rank int, n uint64) []int32 {
-	c, needed := (&Job{History: h}).wholeRun(), h.NewPast()
+	c := &cut{window: &window{Window: &history.Window{History: h}}, lengths: h.Lengths(), floor: make([]int32, len(h.Ranks))}
+	needed := h.NewPast()
 	needed.IncludeReceive(rank, n)
 	c.endAt(int32(rank), max(needed.Length[rank], h.At(h.Receive(rank, n).Operation).End+1))
 	for before := []int32(nil); !slices.Equal(before, c.lengths); {
 		before = slices.Clone(c.lengths)
-		c.lengths = h.Precedence().Within(c.lengths)
+		c.dropDependents()
 		c.endAtPossibleWaits(needed)
 	}
 	return c.lengths
@@ -78,7 +105,7 @@ func (c *cut) loosenFollowers(rank int32) {
 			return
 		}
 		operation := c.At(ref)
-		if about := (session.Ref{Rank: rank, Index: index + 1 - int32(operation.Posted.Back)}); operation.Posted.Back > 0 && c.loose[about] {
+		if about := c.about(ref); about != session.None && c.loose[about] {
 			// A replay lets no cancellation succeed that it does not know of, and a peek shows the match.
 			if call := operation.Posted.Call; call == cancel && about != c.forced || call.Is(mpi.Polls) {
 				c.endAt(rank, operation.Begin)
@@ -89,15 +116,27 @@ func (c *cut) loosenFollowers(rank int32) {
 		}
 		if c.loose[ref] || c.mayChange(ref, earlier) {
 			c.loosen(ref)
-			earlier.add(operation)
+			earlier.add(operation, c.isOpen(ref))
 		}
 	}
+}
+
+// about returns the earlier operation that a call concerns, or None.
+func (w *window) about(ref session.Ref) session.Ref {
+	if back := w.At(ref).Posted.Back; back > 0 {
+		return w.Numbered(ref.Rank, w.Number(ref)+1-back)
+	}
+	return session.None
 }
 
 var cancel = mpi.Named("Cancel")
 
 func (c *cut) mayChange(ref session.Ref, earlier looseReceives) bool {
 	switch operation := c.At(ref); {
+	case operation.End >= 0 && operation.End < c.floor[ref.Rank]:
+		return false
+	case matched(operation) && !c.Settled(ref):
+		return true
 	case matched(operation):
 		return operation.Partner != session.None && !c.has(operation.Partner) || earlier.disturb(operation.Posted, session.Ref{Rank: operation.Result.Peer, Index: operation.Partner.Index}, operation.Result.Tag)
 	case cancelled(operation):
@@ -115,12 +154,20 @@ type envelope struct {
 	peer, tag int32
 }
 
+// envelopesFor returns all that accept a message.
+func envelopesFor(comm session.CommID, sender, tag int32) [4]envelope {
+	return [...]envelope{{comm, sender, tag}, {comm, journal.PeerAny, tag}, {comm, sender, journal.TagAny}, {comm, journal.PeerAny, journal.TagAny}}
+}
+
 const leftBehind = -2
 
-func (l looseReceives) add(receive *session.Operation) {
+func (l looseReceives) add(receive *session.Operation, isOpen bool) {
 	posted := receive.Posted
 	if posted.Call.Kind() == mpi.Probe {
 		return
+	}
+	if isOpen {
+		l[envelope{posted.Comm, posted.Peer, leftBehind}] = 0 // it may have had any message
 	}
 	if l[envelope{posted.Comm, posted.Peer, posted.Tag}] = 0; matched(receive) {
 		from := envelope{posted.Comm, receive.Result.Peer, leftBehind}
@@ -132,13 +179,14 @@ func (l looseReceives) add(receive *session.Operation) {
 
 // disturb reports whether one of them could take a later receive's message, or leave one that this must not overtake.
 func (l looseReceives) disturb(later *session.Shape, send session.Ref, tag int32) bool {
-	for _, pattern := range [...]envelope{{later.Comm, send.Rank, tag}, {later.Comm, journal.PeerAny, tag}, {later.Comm, send.Rank, journal.TagAny}, {later.Comm, journal.PeerAny, journal.TagAny}} {
+	for _, pattern := range envelopesFor(later.Comm, send.Rank, tag) {
 		if _, found := l[pattern]; found {
 			return true
 		}
 	}
 	first, found := l[envelope{later.Comm, send.Rank, leftBehind}]
-	return found && later.Tag == journal.TagAny && first <= send.Index
+	_, fromAnyone := l[envelope{later.Comm, journal.PeerAny, leftBehind}]
+	return later.Tag == journal.TagAny && (fromAnyone || found && first <= send.Index)
 }
 
 // endAtPossibleWaits removes what MPI does not order, though a library may: a large send whose receive is gone, and a
@@ -147,7 +195,7 @@ func (c *cut) endAtPossibleWaits(needed *session.Past) {
 	incomplete := c.firstIncompleteRounds()
 	for rank := range int32(len(c.Ranks)) {
 		r := &c.Ranks[rank]
-		for place := needed.Length[rank]; place < c.lengths[rank]; place++ {
+		for place := max(needed.Length[rank], c.floor[rank]); place < c.lengths[rank]; place++ {
 			if mark := r.Timeline[place]; mark.Completes() && c.mayWait(&r.Operations[mark.Index()], incomplete) {
 				c.endAt(rank, place)
 			}
@@ -187,11 +235,11 @@ func (c *cut) firstIncompleteRounds() map[session.CommID]uint64 {
 }
 
 // looseBefore returns the loose receives that a choice's rank had posted before it.
-func (c *cut) looseBefore(choice Choice) looseReceives {
+func (c *cut) looseBefore(chosen choice) looseReceives {
 	earlier := looseReceives{}
 	for ref := range c.loose {
-		if ref.Rank == choice.Rank && ref.Index < choice.Index {
-			earlier.add(c.At(ref))
+		if ref.Rank == chosen.Rank && ref.Index < chosen.Index {
+			earlier.add(c.At(ref), c.isOpen(ref))
 		}
 	}
 	return earlier

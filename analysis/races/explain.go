@@ -8,7 +8,6 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
-	"unhang/internal/store"
 	"unhang/internal/wording"
 	"unhang/session"
 )
@@ -67,17 +66,24 @@ func isWithin(c *session.Culprit, ranks int) bool {
 
 // standingOut returns the match that stands out in a failed run, or nil.
 func standingOut(stored *session.Job, mostMessages int64) *session.Culprit {
-	const mostOperations, mostEffort, recent = store.AffordableOperations / 4, 300_000_000, 16
-	if kept, _, err := stored.Operations(); err != nil || kept > mostOperations {
-		return nil
-	}
+	const mostEffortInWindow, recent = 300_000_000, 16
 	j, err := Read(stored)
-	if err != nil || j.searchEffort() > min(mostMessages, mostEffort) {
+	if err != nil {
 		return nil // the other findings need no journal
 	}
-	for _, s := range j.Suspects(nil) {
-		r := &j.Ranks[s.Rank]
-		isRecent := r.Receives()-r.ReceivesBefore(j.place(s.Choice)) <= uint64(recent+len(j.Ranks))
+	search := newSuspectSearch(nil)
+	for w, err := range j.windows() {
+		if err != nil {
+			return nil
+		}
+		effort := w.searchEffort()
+		if mostMessages -= effort; mostMessages < 0 || effort > mostEffortInWindow || w.Doubtful {
+			return nil
+		}
+		search.add(w)
+	}
+	for _, s := range search.ranked() {
+		isRecent := j.latest.Ranks[s.Rank].Receives()-s.receivesBefore <= uint64(recent+stored.Ranks)
 		if s.odd && s.differs >= inPath || isRecent && (s.stands() || s.differs >= inTag) {
 			return j.Culprit(s, nil, session.Suspected)
 		}
@@ -143,7 +149,7 @@ func evidence(s *session.Session, c *session.Culprit, failure string) string {
 	const remedy = " Keep the messages apart by tag, communicator or sender."
 	switch {
 	case c.Evidence == session.Suspected:
-		return fmt.Sprintf("This is not confirmed. `unhang hunt %s` reruns the job with and without this match, and adds call paths.", plain.Command(s.Path))
+		return fmt.Sprintf("This is not confirmed. `unhang hunt %s` reruns the job with and without this match.", plain.Command(s.Path))
 	case c.Evidence == session.Recurring:
 		return fmt.Sprintf("With this match the job %s. Without it the job gets further, and then loses the same race again.", failure) + remedy
 	case c.Repeats > 0:

@@ -2,77 +2,199 @@ package races
 
 import (
 	"cmp"
-	"math/rand/v2"
+	"iter"
+	"maps"
+	"math"
 	"slices"
-	"time"
+	"sort"
 
 	"unhang/internal/rankset"
 	"unhang/session"
 )
 
+// Survey is a job's races.
+type Survey struct {
+	// Groups has the most suspicious first. Of two that are alike, that is the smaller.
+	Groups    []*Group
+	Probes    []UnpinnedProbe
+	Races     int
+	Wildcards int // that took a message or were cancelled
+
+	capped      bool   // the journal has lost receives to its size limit
+	nearsighted bool   // as window's
+	doubtful    bool   // as Window's
+	spill       *spill // nil unless all races are kept
+}
+
+// IsComplete reports whether the journal has no other races.
+func (s *Survey) IsComplete() bool { return !s.nearsighted && !s.doubtful }
+
+// Limits says in sentences what the survey could not see.
+func (s *Survey) Limits() (limits []string) {
+	if s.capped {
+		limits = append(limits, "The journal's size limit dropped the start of the run, and the races there.")
+	}
+	if s.nearsighted {
+		limits = append(limits, "The journal is searched a stretch at a time. Races may be missing whose other message was sent or received many thousands of calls later.")
+	}
+	if s.doubtful {
+		limits = append(limits, "More requests and messages were in flight at once than the search can follow. From there on, races may be missing or impossible.")
+	}
+	return limits
+}
+
 // Group is the races at one call site, and with call paths on one path to it.
 type Group struct {
 	Site  session.Site
-	Races []Summary // the most suspicious first
+	Count int
+	Ranks rankset.Set
+	First []Race // the most suspicious, in that order
 	// Differs has all the ways in which its races' messages differ in kind.
 	Differs  Difference
 	Unpinned bool
+
+	ranks    map[int]bool
+	earliest Choice // of its lowest rank
+	piles    map[standing]*pile
 }
 
-// Summary is a race with only its strongest rival in full.
-type Summary struct {
-	Choice
-	Rival
-	Senders rankset.Set // of all rivals
+// Race is a match with the most suspicious of the other messages that it could have taken.
+type Race struct {
+	Match
+	Rival   Send
+	Differs Difference
+	Senders rankset.Set // of all other messages
 }
 
-// Ranks returns those that have the group's races.
-func (g Group) Ranks() rankset.Set {
-	ranks := make([]int, len(g.Races))
-	for i, race := range g.Races {
-		ranks[i] = int(race.Rank)
+// standing orders the races of a group. Those with the same keep the order of the journal.
+type standing struct {
+	differs Difference
+	rank    int32
+	isMiss  bool
+}
+
+func (r *Race) standing() standing { return standing{r.Differs & ofKind, r.Rank, r.Miss > 0} }
+
+func (a standing) compare(b standing) int {
+	if order := cmp.Or(cmp.Compare(b.differs, a.differs), cmp.Compare(a.rank, b.rank)); order != 0 || a.isMiss == b.isMiss {
+		return order
 	}
-	return rankset.Of(ranks...)
+	if a.isMiss {
+		return 1
+	}
+	return -1
 }
 
-// HasPaths reports whether any site has a call path.
-func (j *Job) HasPaths() bool {
-	for _, site := range j.Sites {
-		if len(site.Path) > 0 {
-			return true
+// All is the number of races to keep for a survey that lists every one. Those wait in a temporary file until Close.
+const All = math.MaxInt
+
+// Survey finds the job's races, and keeps that many of each group, which must be at least one.
+func (j *Job) Survey(kept int) (*Survey, error) {
+	s := &Survey{capped: slices.ContainsFunc(j.start.Ranks, func(r session.RankState) bool { return r.Receives > 0 })}
+	if kept == All {
+		s.spill, kept = &spill{room: j.spillAfter}, 1
+	}
+	byLine := map[line]*Group{}
+	for w, err := range j.windows() {
+		if err == nil {
+			err = s.add(w, byLine, kept)
+		}
+		if err != nil {
+			s.Close()
+			return nil, err
 		}
 	}
-	return false
-}
-
-// Groups returns the job's races, the most suspicious group first. Of two that are alike, that is the smaller.
-func (j *Job) Groups() []Group {
-	var groups []Group
-	var senders []int
-	byLine := map[line]int{}
-	for race := range j.Races() {
-		site := j.Posted(race.Choice).Site
-		at, found := byLine[j.lines[site]]
-		if !found {
-			at, groups = len(groups), append(groups, Group{Site: j.Sites[site]})
-			byLine[j.lines[site]] = at
-		}
-		senders = senders[:0]
-		for _, rival := range race.Rivals {
-			senders = append(senders, int(rival.Send.Rank))
-		}
-		summary := Summary{race.Choice, race.Strongest(), rankset.Of(senders...)}
-		g := &groups[at]
-		g.Races, g.Differs, g.Unpinned = append(g.Races, summary), g.Differs|race.Differs()&ofKind, g.Unpinned || race.Unpinned
+	j.latest = nil // a survey is shown for long, and needs no window
+	for _, g := range s.Groups {
+		g.Ranks = rankset.Of(slices.Collect(maps.Keys(g.ranks))...)
 	}
-	for _, g := range groups {
-		slices.SortStableFunc(g.Races, func(a, b Summary) int { return cmp.Compare(b.Differs&ofKind, a.Differs&ofKind) })
-	}
-	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(suspicion(b.Races[0].Differs&ofKind, b.Unpinned), suspicion(a.Races[0].Differs&ofKind, a.Unpinned)), cmp.Compare(len(a.Races), len(b.Races)))
+	slices.SortStableFunc(s.Groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.suspicion(), a.suspicion()), cmp.Compare(a.Count, b.Count), compareChoices(a.earliest, b.earliest))
 	})
-	return groups
+	return s, nil
 }
+
+func compareChoices(a, b Choice) int {
+	return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Miss, b.Miss), cmp.Compare(a.Operation, b.Operation))
+}
+
+func (s *Survey) add(w *window, byLine map[line]*Group, kept int) error {
+	for race := range w.races() {
+		site := w.posted(race.choice).Site
+		g := byLine[w.job.lines[site]]
+		if g == nil {
+			g = &Group{Site: w.Sites[site], ranks: map[int]bool{}, earliest: w.match(race.choice).Choice, piles: map[standing]*pile{}}
+			byLine[w.job.lines[site]] = g
+			s.Groups = append(s.Groups, g)
+		}
+		s.Races++
+		g.add(w, race, kept)
+		if s.spill == nil {
+			continue
+		}
+		if err := s.spill.add(g.piles, w.describe(race)); err != nil {
+			return err
+		}
+	}
+	for _, wildcards := range w.wildcards {
+		s.Wildcards += len(wildcards)
+	}
+	s.Probes = w.addUnpinnedProbes(s.Probes)
+	s.nearsighted = s.nearsighted || w.nearsighted
+	s.doubtful = w.Doubtful
+	return nil
+}
+
+func (g *Group) add(w *window, race *race, kept int) {
+	g.Count++
+	g.Differs |= race.differs() & ofKind
+	g.Unpinned = g.Unpinned || race.unpinned
+	g.ranks[int(race.Rank)] = true
+	if race.Rank < g.earliest.Rank {
+		g.earliest = w.match(race.choice).Choice
+	}
+	own := standing{race.strongest().differs & ofKind, race.Rank, race.miss > 0}
+	if len(g.First) == kept && own.compare(g.First[kept-1].standing()) >= 0 {
+		return
+	}
+	at := sort.Search(len(g.First), func(i int) bool { return own.compare(g.First[i].standing()) < 0 })
+	g.First = slices.Insert(g.First[:min(len(g.First), kept-1)], at, w.describe(race))
+}
+
+func (w *window) describe(race *race) Race {
+	strongest := race.strongest()
+	return Race{w.match(race.choice), w.send(strongest.send), strongest.differs, w.senders(race)}
+}
+
+// Each yields the races of a group that were kept, the most suspicious first. Posted and Completes are set only in First.
+func (s *Survey) Each(g *Group) iter.Seq2[Race, error] {
+	return func(yield func(Race, error) bool) {
+		if s.spill == nil {
+			for _, race := range g.First {
+				if !yield(race, nil) {
+					return
+				}
+			}
+			return
+		}
+		for _, key := range slices.SortedFunc(maps.Keys(g.piles), standing.compare) {
+			for race, err := range s.spill.read(g.piles[key]) {
+				if !yield(race, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Close gives back the space of the temporary file.
+func (s *Survey) Close() {
+	if s.spill != nil && s.spill.file != nil {
+		s.spill.file.Close()
+	}
+}
+
+func (g *Group) suspicion() Difference { return suspicion(g.First[0].Differs&ofKind, g.Unpinned) }
 
 // suspicion ranks a receive that may miss its probe's message beside those whose messages come from different paths.
 func suspicion(differs Difference, unpinned bool) Difference {
@@ -80,78 +202,4 @@ func suspicion(differs Difference, unpinned bool) Difference {
 		return differs | inPath
 	}
 	return differs
-}
-
-// Class is what races have in common if flipping one says much about flipping the others. It holds across the sessions of one program.
-type Class struct {
-	receive, took, rival line
-	Differs              Difference
-	Unpinned             bool
-}
-
-// Suspicion is greater for a class whose flip is likelier to matter.
-func (c Class) Suspicion() Difference { return suspicion(c.Differs, c.Unpinned) }
-
-// Candidate is one flip of a class.
-type Candidate struct {
-	Class
-	Choice Choice
-	Send   session.Ref
-	Count  int // of the class's flips in this job
-
-	lateness    time.Duration
-	allLateness float64
-}
-
-// Candidates returns one flip of each class, the most suspicious first.
-//
-// The later a rival was sent, the rarer its order is by itself, and the likelier random is to choose it. Without random it is
-// the latest of all, or where the messages differ in kind the first, which has the most time to do harm.
-func (j *Job) Candidates(random *rand.Rand) (candidates []Candidate) {
-	byClass := map[Class]int{}
-	for race := range j.Races() {
-		class := Class{receive: j.lines[j.Posted(race.Choice).Site], Unpinned: race.Unpinned}
-		if took := j.Took(race.Choice); took != session.None {
-			class.took = j.lines[j.At(took).Posted.Site]
-		}
-		for _, rival := range race.Rivals {
-			class.rival, class.Differs = j.lines[j.At(rival.Send).Posted.Site], rival.Differs
-			at, found := byClass[class]
-			if !found {
-				at, candidates = len(candidates), append(candidates, Candidate{Class: class})
-				byClass[class] = at
-			}
-			held := &candidates[at]
-			lateness := max(j.At(rival.Send).Began-j.choiceTime(race.Choice), 0) + time.Microsecond
-			held.Count, held.allLateness = held.Count+1, held.allLateness+float64(lateness)
-			if !found || random == nil && class.Differs < inTag && lateness > held.lateness || random != nil && random.Float64()*held.allLateness < float64(lateness) {
-				held.Choice, held.Send, held.lateness = race.Choice, rival.Send, lateness
-			}
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b Candidate) int {
-		return cmp.Or(cmp.Compare(b.Suspicion(), a.Suspicion()), cmp.Compare(a.Count, b.Count))
-	})
-	return candidates
-}
-
-// Addresses returns the return addresses and script lines of the racing calls and of their sends, the most suspicious first.
-func (j *Job) Addresses(candidates []Candidate) (addresses []uint64) {
-	add := func(id session.SiteID) {
-		// Where the call is a function's last, the shim sees the address of that function's caller.
-		path := j.Sites[id].CallPath()
-		for _, frame := range path[max(0, len(path)-2):] {
-			if address := cmp.Or(frame.Offset, uint64(frame.Line)); address != 0 && !slices.Contains(addresses, address) {
-				addresses = append(addresses, address)
-			}
-		}
-	}
-	for _, candidate := range candidates {
-		add(j.Posted(candidate.Choice).Site)
-		add(j.At(candidate.Send).Posted.Site)
-		if took := j.Took(candidate.Choice); took != session.None {
-			add(j.At(took).Posted.Site)
-		}
-	}
-	return addresses
 }

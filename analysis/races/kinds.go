@@ -47,6 +47,13 @@ func (d Difference) String() string { return strings.Join(d.Names(), ", ") }
 // It holds for all sessions in this process, and is 0 for a site that is not known.
 type line uint64
 
+// beyondWindow is no hash. It stands for a line that a later window will show.
+const beyondWindow line = 2
+
+func (l line) differsFrom(other line) bool {
+	return l != other && l != beyondWindow && other != beyondWindow
+}
+
 var lineSeed = maphash.MakeSeed()
 
 func linesOf(sites map[session.SiteID]session.Site) map[session.SiteID]line {
@@ -68,17 +75,17 @@ type kind struct {
 	passed session.Ref
 }
 
-// kinds works out the kinds of a job's messages.
+// kinds works out the kinds of a window's messages.
 type kinds struct {
-	*Job
+	*window
 	collectives [][]int32 // by rank, those that completed, in that order
 	latest      []kind    // by sender: successive wildcards see the same rivals
 }
 
-func (j *Job) newKinds() *kinds {
-	k := &kinds{Job: j, collectives: make([][]int32, len(j.Ranks)), latest: slices.Repeat([]kind{{send: session.None}}, len(j.Ranks))}
-	for rank := range j.Ranks {
-		r := &j.Ranks[rank]
+func (w *window) newKinds() *kinds {
+	k := &kinds{window: w, collectives: make([][]int32, len(w.Ranks)), latest: slices.Repeat([]kind{{send: session.None}}, len(w.Ranks))}
+	for rank := range w.Ranks {
+		r := &w.Ranks[rank]
 		for _, mark := range r.Timeline {
 			if mark.Completes() && r.Operations[mark.Index()].Posted.Call.Kind() == mpi.Collective {
 				k.collectives[rank] = append(k.collectives[rank], mark.Index())
@@ -94,20 +101,22 @@ func (k *kinds) of(send session.Ref) *kind {
 		return latest
 	}
 	operation := k.At(send)
-	*latest = kind{send: send, path: k.lines[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
-	if operation.Partner != session.None {
-		latest.receiver = k.lines[k.At(k.chooserOf(send)).Posted.Site]
+	*latest = kind{send: send, path: k.job.lines[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
+	if !k.Settled(send) {
+		latest.receiver = beyondWindow
+		k.nearsighted = true
+	} else if operation.Partner != session.None {
+		latest.receiver = k.job.lines[k.At(k.finderOf(operation.Partner)).Posted.Site]
 	}
-	if send.Index > 0 {
-		latest.prelude = k.lines[k.Ranks[send.Rank].Operations[send.Index-1].Posted.Site]
+	if before := (session.Ref{Rank: send.Rank, Index: send.Index - 1}); send.Index > 0 && k.Number(before)+1 == k.Number(send) {
+		latest.prelude = k.job.lines[k.At(before).Posted.Site]
 	}
 	return latest
 }
 
-// chooserOf returns the receive that took a message, or the probe that led to it.
-func (j *Job) chooserOf(send session.Ref) session.Ref {
-	receive := j.At(send).Partner
-	if r := &j.Ranks[receive.Rank]; r.ReceiveNumber(receive.Index) > 0 {
+// finderOf returns the probe that led to a receive, or else that.
+func (w *window) finderOf(receive session.Ref) session.Ref {
+	if r := &w.Ranks[receive.Rank]; r.ReceiveNumber(receive.Index) > 0 {
 		receive.Index = r.Finder(r.ReceiveNumber(receive.Index))
 	}
 	return receive
@@ -131,21 +140,21 @@ func (k *kinds) isAhead(message *kind, place int32) bool {
 }
 
 // compare sets a rival against the message that a choice took. If that took none, against what belongs at its place.
-func (k *kinds) compare(race Race, send session.Ref) (differs Difference) {
+func (k *kinds) compare(chosen choice, send session.Ref) (differs Difference) {
 	note := func(difference Difference, holds bool) {
 		if holds {
 			differs |= difference
 		}
 	}
-	took, place := k.Took(race.Choice), k.place(race.Choice)
+	took, place := k.took(chosen), k.place(chosen)
 	if took == session.None {
 		rival := k.of(send)
-		note(inReceiver, rival.receiver != k.lines[k.Posted(race.Choice).Site])
+		note(inReceiver, rival.receiver.differsFrom(k.job.lines[k.posted(chosen).Site]))
 		note(inPhase, k.isAhead(rival, place))
 		return differs
 	}
 	own, rival := k.of(took), k.of(send) // their senders differ
-	note(inReceiver, own.receiver != rival.receiver)
+	note(inReceiver, own.receiver.differsFrom(rival.receiver))
 	note(inPhase, k.isAhead(own, place) != k.isAhead(rival, place))
 	note(inPath, own.path != rival.path)
 	note(inTag, own.tag != rival.tag)

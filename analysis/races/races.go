@@ -3,53 +3,69 @@ package races
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
-// Race is a choice with the other messages that it could have matched, at most one per sender.
-type Race struct {
-	Choice
-	Rivals []Rival
-	// Unpinned is true for a wildcard receive that follows a wildcard probe, whose message it need not get.
-	Unpinned bool
+// race is a choice with the other messages that it could have matched, at most one per sender.
+type race struct {
+	choice
+	// rivals has them by sender. Of a crowd it has only some of each kind.
+	rivals []rival
+	crowd  *crowd // or nil
+	// unpinned is true for a wildcard receive that follows a wildcard probe, whose message it need not get.
+	unpinned bool
 }
 
-// Rival is one such message.
-type Rival struct {
-	Send    session.Ref
-	Differs Difference // from the message that was taken
+// rival is one such message.
+type rival struct {
+	send    session.Ref
+	differs Difference // from the message that was taken
 }
 
-// Differs returns all the ways in which the rivals differ from the message taken.
-func (r Race) Differs() (differs Difference) {
-	for _, rival := range r.Rivals {
-		differs |= rival.Differs
+// differs returns all the ways in which the rivals differ from the message taken.
+func (r *race) differs() (differs Difference) {
+	for _, rival := range r.rivals {
+		differs |= rival.differs
 	}
 	return differs
 }
 
-// Strongest returns the rival that differs the most.
-func (r Race) Strongest() Rival {
-	return slices.MaxFunc(r.Rivals, func(a, b Rival) int { return cmp.Compare(a.Differs, b.Differs) })
+// strongest returns the rival that differs the most.
+func (r *race) strongest() rival {
+	return slices.MaxFunc(r.rivals, func(a, b rival) int { return cmp.Compare(a.differs, b.differs) })
 }
 
-// Races yields all of them, by rank. A race's rivals are valid until the next.
-func (j *Job) Races() iter.Seq[Race] {
-	return func(yield func(Race) bool) {
-		kinds := j.newKinds()
-		for rank := range int32(len(j.Ranks)) {
-			f := finder{Job: j, kinds: kinds, rank: rank}
-			for index := range j.Ranks[rank].Wildcards() {
-				if race := f.wildcard(index); len(race.Rivals) > 0 && !yield(race) {
+// senders returns those of all other messages.
+func (w *window) senders(r *race) rankset.Set {
+	if r.crowd != nil {
+		return r.crowd.sendersBut(w.took(r.choice).Rank)
+	}
+	senders := make([]int, len(r.rivals))
+	for i, rival := range r.rivals {
+		senders[i] = int(rival.send.Rank)
+	}
+	return rankset.Of(senders...)
+}
+
+// races yields the window's, by rank. Each is valid until the next.
+func (w *window) races() iter.Seq[*race] {
+	return func(yield func(*race) bool) {
+		kinds := w.newKinds()
+		for rank := range int32(len(w.Ranks)) {
+			f := finder{window: w, kinds: kinds, rank: rank}
+			for _, index := range w.wildcards[rank] {
+				if f.weighWildcard(index); len(f.found.rivals) > 0 && !yield(&f.found) {
 					return
 				}
 			}
-			for n := range int32(len(j.misses[rank])) {
-				if race := f.miss(n + 1); len(race.Rivals) > 0 && !yield(race) {
+			for _, miss := range w.ownMisses(rank) {
+				if f.weighMiss(miss); len(f.found.rivals) > 0 && !yield(&f.found) {
 					return
 				}
 			}
@@ -57,17 +73,20 @@ func (j *Job) Races() iter.Seq[Race] {
 	}
 }
 
-// searchEffort estimates how many messages Races weighs: for each wildcard, one of every rank that sends to it.
-func (j *Job) searchEffort() (effort int64) {
-	const operationsPerMessage = 16 // what a contest's pass over the job costs in the same unit
-	pass := j.Progress() / operationsPerMessage
-	for rank := range j.Ranks {
-		r, wildcards, senders := &j.Ranks[rank], 0, map[int32]bool{}
-		for index := range r.Wildcards() {
-			wildcards, senders[r.Operations[index].Partner.Rank] = wildcards+1, true
+// searchEffort estimates how many messages races weighs: for each wildcard, one of every rank that sends to it, or some of a crowd.
+func (w *window) searchEffort() (effort int64) {
+	const operationsPerMessage = 16 // what a contest's pass over the window costs in the same unit
+	var operations int
+	for rank := range w.Ranks {
+		operations += len(w.Ranks[rank].Operations)
+	}
+	for rank, wildcards := range w.wildcards {
+		senders := map[int32]bool{}
+		for _, index := range wildcards {
+			senders[w.Ranks[rank].Operations[index].Partner.Rank] = true
 		}
-		if wildcards > 0 {
-			effort += int64(wildcards)*int64(len(senders)) + pass
+		if len(wildcards) > 0 {
+			effort += int64(len(wildcards)*min(len(senders), w.job.crowded) + operations/operationsPerMessage)
 		}
 	}
 	return effort
@@ -75,65 +94,88 @@ func (j *Job) searchEffort() (effort int64) {
 
 // finder looks at the choices of one rank.
 type finder struct {
-	*Job
-	kinds  *kinds
-	rank   int32
+	*window
+	kinds *kinds
+	rank  int32
+	found race
+
 	kept   *session.Contest
-	sends  []session.Ref
-	rivals []Rival
+	heard  int32 // how much of the rank's timeline happens before all that is sent beyond the window
+	crowds map[pattern]*crowd
+	sends  []session.Ref // only to reuse its memory
 }
 
-// contest is made only for a rank that has wildcards, and goes with the finder, since it is as large as the job.
+// contest is made only for a rank that has wildcards, and goes with the finder, since it is as large as the window.
 func (f *finder) contest() *session.Contest {
-	if f.kept == nil {
-		f.kept = f.NewContest(int(f.rank))
+	if f.kept != nil {
+		return f.kept
+	}
+	f.kept = f.NewContest(int(f.rank))
+	f.heard = math.MaxInt32
+	for other, length := range f.certain {
+		if f.GoesOn(int32(other)) || int(length) < len(f.Ranks[other].Timeline) {
+			f.heard = min(f.heard, f.kept.KnownTo(int32(other), length))
+		}
 	}
 	return f.kept
 }
 
-func (f *finder) wildcard(index int32) Race {
-	race := Race{Choice: Choice{Ref: session.Ref{Rank: f.rank, Index: index}}}
-	operation := f.At(race.Ref)
-	if _, unpinned := f.unpinnedReceive(race.Ref); unpinned || f.carried(race.Ref) || operation.Partner == session.None && !cancelled(operation) {
-		return race
-	}
-	probe, probed := f.probeBefore(race.Ref)
-	race.Unpinned = probed && f.At(probe).Posted.Has(journal.Wildcard) && operation.Posted.Call.Kind() == mpi.Receive
-	f.sends, f.rivals = f.contest().AppendAlternatives(f.sends[:0], index), f.rivals[:0]
-	for _, send := range f.sends {
-		f.rivals = append(f.rivals, Rival{send, f.kinds.compare(race, send)})
-	}
-	race.Rivals = f.rivals
-	return race
+// lookAhead notes if a message that is sent beyond the window could have reached a choice which is over at this mark.
+func (f *finder) lookAhead(over int32) {
+	f.nearsighted = f.nearsighted || !f.Last && over >= f.heard
 }
 
-// miss leaves out the messages that the same loop finds a moment later.
-func (f *finder) miss(n int32) Race {
-	choice, kept := f.missAt(f.rank, n)
-	race := Race{Choice: choice}
-	if !kept {
-		return race
+func (f *finder) weighWildcard(index int32) {
+	ref := session.Ref{Rank: f.rank, Index: index}
+	f.found = race{choice: choice{Ref: ref}, rivals: f.found.rivals[:0]}
+	operation := f.At(ref)
+	if _, unpinned := f.unpinnedReceive(ref); unpinned || f.Inherited(ref) || operation.Partner == session.None && !cancelled(operation) {
+		return
 	}
-	posted, place := f.Posted(choice), f.place(choice)
+	probe, probed := f.probeBefore(ref)
+	f.found.unpinned = probed && f.At(probe).Posted.Has(journal.Wildcard) && operation.Posted.Call.Kind() == mpi.Receive
+	f.lookAhead(f.contest().Settled(index))
+	if f.found.crowd = f.crowdAt(index); f.found.crowd != nil {
+		f.sends = f.found.crowd.appendSample(f.sends[:0], operation.Partner.Rank)
+	} else {
+		f.sends = f.appendAlternatives(f.sends[:0], f.contest(), f.found.choice)
+	}
+	for _, send := range f.sends {
+		f.found.rivals = append(f.found.rivals, rival{send, f.kinds.compare(f.found.choice, send)})
+	}
+}
+
+func (w *window) appendAlternatives(sends []session.Ref, contest *session.Contest, wildcard choice) []session.Ref {
+	if len(w.open[wildcard.Rank]) > 0 && w.followsOpen(wildcard.Ref) {
+		w.nearsighted = true
+	}
+	return slices.DeleteFunc(contest.AppendAlternatives(sends, wildcard.Index), func(send session.Ref) bool { return !w.isOnOffer(send, wildcard) })
+}
+
+// weighMiss leaves out the messages that the same loop finds a moment later.
+func (f *finder) weighMiss(miss choice) {
+	f.found = race{choice: miss, rivals: f.found.rivals[:0]}
+	posted, place, contest := f.posted(miss), f.place(miss), f.contest()
+	f.lookAhead(place)
 	wildcard := *posted
-	wildcard.Peer, f.rivals = journal.PeerAny, f.rivals[:0]
-	for send := range f.contest().Waiting(&wildcard, choice.Index) {
-		if !f.Fits(posted, send) || f.contest().Known(send) > place {
+	wildcard.Peer = journal.PeerAny
+	for send := range contest.Waiting(&wildcard, miss.Index) {
+		if !f.Fits(posted, send) || contest.Known(send) > place || !f.isOnOffer(send, miss) {
 			continue
 		}
-		if differs := f.kinds.compare(race, send); differs != 0 {
-			f.rivals = append(f.rivals, Rival{send, differs})
+		if differs := f.kinds.compare(miss, send); differs != 0 {
+			f.found.rivals = append(f.found.rivals, rival{send, differs})
 		}
 	}
-	race.Rivals = f.rivals
-	return race
 }
 
+// neighbourReach is how many operations may lie between a probe and its receive.
+const neighbourReach = 16
+
 // neighbour returns the thread's nearest receive or probe on the same communicator, before or after an operation.
-func (j *Job) neighbour(ref session.Ref, step int32) (session.Ref, bool) {
-	const reach = 16
-	operations, posted := j.Ranks[ref.Rank].Operations, j.At(ref).Posted
-	for index, left := ref.Index+step, reach; index >= 0 && int(index) < len(operations) && left > 0; index, left = index+step, left-1 {
+func (w *window) neighbour(ref session.Ref, step int32) (session.Ref, bool) {
+	operations, posted := w.Ranks[ref.Rank].Operations, w.At(ref).Posted
+	for index, left := ref.Index+step, neighbourReach; index >= 0 && int(index) < len(operations) && left > 0; index, left = index+step, left-1 {
 		if other := operations[index].Posted; takesMessages(other) && other.Comm == posted.Comm && other.Thread == posted.Thread {
 			return session.Ref{Rank: ref.Rank, Index: index}, true
 		}
@@ -142,24 +184,24 @@ func (j *Job) neighbour(ref session.Ref, step int32) (session.Ref, bool) {
 }
 
 // probeBefore returns the probe that has just seen a message that a receive accepts.
-func (j *Job) probeBefore(receive session.Ref) (session.Ref, bool) {
-	probe, found := j.neighbour(receive, -1)
-	if !found || j.At(probe).Posted.Call.Kind() != mpi.Probe || j.At(probe).Partner == session.None {
+func (w *window) probeBefore(receive session.Ref) (session.Ref, bool) {
+	probe, found := w.neighbour(receive, -1)
+	if !found || w.At(probe).Posted.Call.Kind() != mpi.Probe || w.At(probe).Partner == session.None {
 		return session.None, false
 	}
-	return probe, j.Fits(j.At(receive).Posted, j.At(probe).Partner)
+	return probe, w.Fits(w.At(receive).Posted, w.At(probe).Partner)
 }
 
 // unpinnedReceive returns the receive from any source that follows a wildcard probe.
-func (j *Job) unpinnedReceive(probe session.Ref) (session.Ref, bool) {
-	if posted := j.At(probe).Posted; posted.Call.Kind() != mpi.Probe || !posted.Has(journal.Wildcard) {
+func (w *window) unpinnedReceive(probe session.Ref) (session.Ref, bool) {
+	if posted := w.At(probe).Posted; posted.Call.Kind() != mpi.Probe || !posted.Has(journal.Wildcard) {
 		return session.None, false
 	}
-	receive, found := j.neighbour(probe, 1)
-	if !found || j.At(receive).Posted.Call.Kind() != mpi.Receive || !j.At(receive).Posted.Has(journal.AnySource) {
+	receive, found := w.neighbour(probe, 1)
+	if !found || w.At(receive).Posted.Call.Kind() != mpi.Receive || !w.At(receive).Posted.Has(journal.AnySource) {
 		return session.None, false
 	}
-	_, fits := j.probeBefore(receive)
+	_, fits := w.probeBefore(receive)
 	return receive, fits
 }
 
@@ -169,21 +211,25 @@ type UnpinnedProbe struct {
 	Count          int
 }
 
-// UnpinnedProbes lists them by their sites, whether or not a second message was there in this run.
-func (j *Job) UnpinnedProbes() (probes []UnpinnedProbe) {
-	for rank := range j.Ranks {
-		for index := range j.Ranks[rank].Operations {
-			probe := session.Ref{Rank: int32(rank), Index: int32(index)}
-			receive, unpinned := j.unpinnedReceive(probe)
-			if !unpinned {
+// addUnpinnedProbes counts them by their sites, whether or not a second message was there in this run.
+func (w *window) addUnpinnedProbes(probes []UnpinnedProbe) []UnpinnedProbe {
+	for rank := range w.Ranks {
+		for _, mark := range w.Own(rank) {
+			receive := session.Ref{Rank: int32(rank), Index: mark.Index()}
+			if posted := w.At(receive).Posted; mark.Completes() || posted.Call.Kind() != mpi.Receive || !posted.Has(journal.AnySource) {
 				continue
 			}
-			pair := UnpinnedProbe{Probe: j.Sites[j.At(probe).Posted.Site], Receive: j.Sites[j.At(receive).Posted.Site]}
+			probe, probed := w.probeBefore(receive)
+			if !probed || !w.At(probe).Posted.Has(journal.Wildcard) {
+				continue
+			}
+			pair := UnpinnedProbe{Probe: w.Sites[w.At(probe).Posted.Site], Receive: w.Sites[w.At(receive).Posted.Site]}
 			at := slices.IndexFunc(probes, func(p UnpinnedProbe) bool {
 				return p.Probe.Frame == pair.Probe.Frame && p.Receive.Frame == pair.Receive.Frame
 			})
 			if at < 0 {
-				at, probes = len(probes), append(probes, pair)
+				at = len(probes)
+				probes = append(probes, pair)
 			}
 			probes[at].Count++
 		}

@@ -2,6 +2,7 @@ package races
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -24,20 +26,34 @@ func jobOf(t testing.TB, b *sessiontest.Builder) *Job {
 	return job
 }
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func flipsOf(j *Job) (flips []string) {
-	for race := range j.Races() {
-		for _, rival := range race.Rivals {
-			flips = append(flips, j.FlipName(race.Choice, rival.Send.Rank))
+	for w, err := range j.windows() {
+		for race := range must(w, err).races() {
+			match := w.match(race.choice)
+			for _, rival := range race.rivals {
+				flips = append(flips, match.FlipName(rival.send.Rank))
+			}
 		}
 	}
 	return flips
 }
 
 // allows is Flip without the order, which a generated session lacks.
-func allows(j *Job, choice Choice, sender int32) error {
-	send, err := j.offered(choice, sender)
+func allows(j *Job, c Choice, sender int32) error {
+	w, chosen, err := j.locate(c)
+	if err != nil {
+		return err
+	}
+	send, err := w.offered(chosen, sender)
 	if err == nil {
-		_, err = j.cutFor(choice, send, nil)
+		_, err = w.cutFor(chosen, send, nil)
 	}
 	return err
 }
@@ -102,9 +118,9 @@ func TestMatchingRulesDecideWhatRaces(t *testing.T) {
 			if got := strings.Join(flipsOf(j), " "); got != c.races {
 				t.Errorf("the races are %q, not %q", got, c.races)
 			}
-			choice, sender, err := j.ParseFlip("0:1=2")
+			match, sender, err := j.ParseFlip("0:1=2")
 			if err == nil {
-				err = allows(j, choice, sender)
+				err = allows(j, match.Choice, sender)
 			}
 			if (err == nil) != (c.refused == "") || err != nil && !strings.Contains(err.Error(), c.refused) {
 				t.Errorf("the flip gives %v, want %q", err, c.refused)
@@ -121,12 +137,12 @@ func TestRaceOfTwoKindsComesBeforeAFarm(t *testing.T) {
 	b.Receive(3, 1, 5, 22, true)
 	b.Receive(3, 2, 5, 23, true)
 	j := jobOf(t, b)
-	groups := j.Groups()
-	if len(groups) != 2 || groups[0].Site.Line != 22 || groups[0].Differs.String() != "receiver, path" || groups[1].Differs != 0 || len(groups[1].Races) < 10_000 {
+	groups := must(j.Survey(1)).Groups
+	if len(groups) != 2 || groups[0].Site.Line != 22 || groups[0].Differs.String() != "receiver, path" || groups[1].Differs != 0 || groups[1].Count < 10_000 {
 		t.Fatalf("there are %d groups, and the first is at %v and differs in %v", len(groups), groups[0].Site, groups[0].Differs)
 	}
-	if first := j.Candidates(nil)[0]; first.Choice != groups[0].Races[0].Choice {
-		t.Errorf("a hunt would start with %s", j.Name(first.Choice))
+	if first := must(j.Candidates(nil, Norm{}))[0]; first.Choice != groups[0].First[0].Choice {
+		t.Errorf("a hunt would start with %s", first.Name())
 	}
 }
 
@@ -213,7 +229,9 @@ func violation(c *cut, send session.Ref) string {
 			}
 		}
 	}
-	for receive, message := range pins {
+	forced := maps.Clone(pins)
+	pinWaitingReceives(c, pins, takers)
+	for receive, message := range forced {
 		for index := range message.Index {
 			earlier := session.Ref{Rank: message.Rank, Index: index}
 			if taker, taken := takers[earlier]; c.At(earlier).Sends() && c.At(earlier).Posted.Peer == receive.Rank && c.Fits(c.At(receive).Posted, earlier) && (!taken || taker.Index > receive.Index) {
@@ -228,6 +246,45 @@ func violation(c *cut, send session.Ref) string {
 		}
 	}
 	return ""
+}
+
+// pinWaitingReceives is for those that name sender and tag, and complete beyond the window. Each has the next message of its channel.
+func pinWaitingReceives(c *cut, pins, takers map[session.Ref]session.Ref) {
+	for rank := range int32(len(c.Ranks)) {
+		for index, receive := range c.Ranks[rank].Operations {
+			ref, posted := session.Ref{Rank: rank, Index: int32(index)}, receive.Posted
+			if !takesMessages(posted) || receive.Result != nil || posted.Has(journal.Wildcard) || !c.has(ref) || c.loose[ref] {
+				continue
+			}
+			for i, operation := range c.Ranks[posted.Peer].Operations {
+				send := session.Ref{Rank: posted.Peer, Index: int32(i)}
+				if _, taken := takers[send]; !taken && operation.Sends() && operation.Posted.Peer == rank && c.Fits(posted, send) {
+					pins[ref], takers[send] = send, ref
+					break
+				}
+			}
+		}
+	}
+}
+
+func checkFlips(r *rapid.T, w *window) (flips int) {
+	for chosen := range w.matches() {
+		match := w.match(chosen)
+		for sender := range int32(len(w.Ranks)) {
+			send, err := w.offered(chosen, sender)
+			if err != nil {
+				continue
+			}
+			if c, err := w.cutFor(chosen, send, nil); err == nil {
+				if flips++; violation(c, send) != "" {
+					r.Fatalf("after the flip %s, %s", match.FlipName(sender), violation(c, send))
+				}
+			} else if send == w.took(chosen) && w.isWhole() { // a window cannot vouch for earlier receives that match beyond it
+				r.Fatalf("the match %s itself is refused: %v", match.Name(), err)
+			}
+		}
+	}
+	return flips
 }
 
 func TestFlipsOfSimulatedRunsBreakNoRuleOfOrder(t *testing.T) {
@@ -248,20 +305,11 @@ func TestFlipsOfSimulatedRunsBreakNoRuleOfOrder(t *testing.T) {
 			}
 		}
 		j := jobOf(t, s.Builder)
-		for _, choice := range j.Matches() {
-			for sender := range int32(ranks) {
-				send, err := j.offered(choice, sender)
-				if err != nil {
-					continue
-				}
-				if c, err := j.cutFor(choice, send, nil); err == nil {
-					if flips++; violation(c, send) != "" {
-						r.Fatalf("after the flip %s, %s", j.FlipName(choice, sender), violation(c, send))
-					}
-				} else if send == j.Took(choice) {
-					r.Fatalf("the match %s itself is refused: %v", j.Name(choice), err)
-				}
-			}
+		if rapid.Bool().Draw(r, "in windows") {
+			store.JobOf(j.Stored).ForceLimits(drawLimits(r))
+		}
+		for w, err := range j.windows() {
+			flips += checkFlips(r, must(w, err))
 		}
 	})
 	if flips == 0 {
@@ -277,24 +325,24 @@ func FuzzParseFlip(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		choice, sender, err := j.ParseFlip(text)
+		match, sender, err := j.ParseFlip(text)
 		if err != nil {
 			return
 		}
-		if again, _, err := j.ParseFlip(j.FlipName(choice, sender)); err != nil || again != choice {
-			t.Errorf("%q is %v, whose name gives %v (%v)", text, choice, again, err)
+		if again, _, err := j.ParseFlip(match.FlipName(sender)); err != nil || again != match {
+			t.Errorf("%q is %v, whose name gives %v (%v)", text, match, again, err)
 		}
 	})
 }
 
-func BenchmarkGroups(b *testing.B) {
+func BenchmarkSurvey(b *testing.B) {
 	for _, size := range []struct{ ranks, tasks int }{{4, 10_000}, {64, 250_000}} {
 		b.Run(fmt.Sprintf("%d ranks, %d wildcards", size.ranks, size.tasks), func(b *testing.B) {
 			builder := sessiontest.New(b, size.ranks)
 			builder.Farm(size.ranks, size.tasks)
 			j := jobOf(b, builder)
 			for b.Loop() {
-				j.Groups()
+				must(j.Survey(2))
 			}
 		})
 	}

@@ -15,47 +15,19 @@ type Route struct{ send, receive line }
 // Norm has the routes that good runs are known to use.
 type Norm map[Route]bool
 
-// Learn adds those of a good run.
-func (n Norm) Learn(j *Job) {
-	for _, choice := range j.Matches() {
-		n[j.routeOf(choice)] = true
-	}
-}
-
-func (j *Job) routeOf(choice Choice) Route {
-	return Route{j.lines[j.At(j.Took(choice)).Posted.Site], j.lines[j.Posted(choice).Site]}
-}
-
-// Matches returns the wildcards that took a message, in the order in which they did.
-func (j *Job) Matches() (choices []Choice) {
-	for rank := range j.Ranks {
-		for index := range j.Ranks[rank].Wildcards() {
-			if choice := (Choice{Ref: session.Ref{Rank: int32(rank), Index: index}}); j.Took(choice) != session.None && !j.carried(choice.Ref) {
-				choices = append(choices, choice)
-			}
-		}
-	}
-	slices.SortStableFunc(choices, func(a, b Choice) int { return cmp.Compare(j.choiceTime(a), j.choiceTime(b)) })
-	return choices
-}
-
-// choiceTime is when both the receive and its message were there.
-func (j *Job) choiceTime(choice Choice) (when time.Duration) {
-	if operations := j.Ranks[choice.Rank].Operations; len(operations) > 0 {
-		when = operations[min(int(choice.Index), len(operations)-1)].Began
-	}
-	if send := j.Took(choice); send != session.None {
-		when = max(when, j.At(send).Began)
-	}
-	return when
+func (w *window) routeOf(c choice) Route {
+	return Route{w.job.lines[w.At(w.took(c)).Posted.Site], w.job.lines[w.posted(c).Site]}
 }
 
 // Suspect is a match of a failed run, with what might have been instead.
 type Suspect struct {
-	Choice
-	// Instead is another message, or None for finding nothing.
-	Instead session.Ref
+	Match
+	// Instead is another message, or Nothing for finding none.
+	Instead Send
 	signs
+
+	time           time.Duration
+	receivesBefore uint64
 }
 
 // signs are the reasons to doubt a match, the weightiest first. Matches with the same signs count as one suspect.
@@ -69,7 +41,7 @@ type signs struct {
 }
 
 // stands reports whether a suspect stands out, rather than being one race of many.
-func (s Suspect) stands() bool { return s.unknown || s.ahead || s.odd }
+func (s signs) stands() bool { return s.unknown || s.ahead || s.odd }
 
 // Differs reports whether it stands out, or at least had a choice between messages of different kinds.
 func (s Suspect) Differs() bool { return s.stands() || s.differs != 0 }
@@ -90,106 +62,160 @@ type habit struct {
 }
 
 // Suspects returns the matches that may have made a run fail, the likeliest first. The norm may be empty.
-func (j *Job) Suspects(norm Norm) (suspects []Suspect) {
-	kinds, matches := j.newKinds(), j.Matches()
-	habitOf := func(choice Choice, send session.Ref) habit {
-		kind := kinds.of(send)
-		return habit{j.lines[j.Posted(choice).Site], kind.path, kind.prelude, kind.tag}
-	}
-	habits, bySigns := map[habit]int{}, map[signs]int{}
-	for _, choice := range matches {
-		habits[habitOf(choice, j.Took(choice))]++
-	}
-	consider := func(choice Choice, rival Rival) {
-		s, took, place := Suspect{Choice: choice, Instead: rival.Send}, j.Took(choice), j.place(choice)
-		s.Route, s.differs, s.nothing = j.routeOf(choice), rival.Differs, rival.Send == session.None
-		s.unknown, s.ahead = len(norm) > 0 && !norm[s.Route], kinds.isAhead(kinds.of(took), place)
-		if !s.nothing {
-			s.ahead = s.ahead && rival.Differs&inPhase != 0
-			s.odd = habits[habitOf(choice, took)] < habits[habitOf(choice, rival.Send)]
+func (j *Job) Suspects(norm Norm) ([]Suspect, error) {
+	search := newSuspectSearch(norm)
+	for w, err := range j.windows() {
+		if err != nil {
+			return nil, err
 		}
-		// The first step off the known routes causes the others. Otherwise the last is nearest to the failure.
-		if at, found := bySigns[s.signs]; !found && (!s.nothing || s.stands()) {
-			bySigns[s.signs], suspects = len(suspects), append(suspects, s)
-		} else if found && s.unknown == (j.choiceTime(choice) < j.choiceTime(suspects[at].Choice)) {
-			suspects[at] = s
-		}
+		search.add(w)
 	}
-	for race := range j.Races() {
-		for _, rival := range race.Rivals {
-			if j.Took(race.Choice) != session.None {
-				consider(race.Choice, rival)
+	return search.ranked(), nil
+}
+
+// suspectSearch judges each match by the habits up to the end of its window.
+type suspectSearch struct {
+	norm     Norm
+	habits   map[habit]int
+	bySigns  map[signs]int
+	suspects []Suspect
+}
+
+func newSuspectSearch(norm Norm) *suspectSearch {
+	return &suspectSearch{norm: norm, habits: map[habit]int{}, bySigns: map[signs]int{}}
+}
+
+func (k *kinds) habitOf(c choice, send session.Ref) habit {
+	kind := k.of(send)
+	return habit{k.job.lines[k.posted(c).Site], kind.path, kind.prelude, kind.tag}
+}
+
+func (s *suspectSearch) add(w *window) {
+	const mostHabits = 1 << 16 // there are more only if tags keep changing, and then they are no habits
+	if len(s.habits) > mostHabits {
+		clear(s.habits)
+	}
+	kinds, matches := w.newKinds(), w.matchesByTime()
+	for _, c := range matches {
+		s.habits[kinds.habitOf(c, w.took(c))]++
+	}
+	for race := range w.races() {
+		for _, rival := range race.rivals {
+			if w.took(race.choice) != session.None {
+				s.consider(kinds, race.choice, rival)
 			}
 		}
 	}
-	for _, choice := range matches {
-		if j.mayFindNothing(choice) {
-			consider(choice, Rival{Send: session.None})
+	for _, c := range matches {
+		if w.mayFindNothing(c) {
+			s.consider(kinds, c, rival{send: session.None})
 		}
 	}
-	slices.SortStableFunc(suspects, func(a, b Suspect) int {
-		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(j.choiceTime(b.Choice), j.choiceTime(a.Choice)))
+}
+
+func (s *suspectSearch) consider(k *kinds, c choice, other rival) {
+	took := k.took(c)
+	seen := signs{Route: k.routeOf(c), differs: other.differs, nothing: other.send == session.None}
+	seen.unknown = len(s.norm) > 0 && !s.norm[seen.Route]
+	seen.ahead = k.isAhead(k.of(took), k.place(c))
+	if !seen.nothing {
+		seen.ahead = seen.ahead && other.differs&inPhase != 0
+		seen.odd = s.habits[k.habitOf(c, took)] < s.habits[k.habitOf(c, other.send)]
+	}
+	// The first step off the known routes causes the others. Otherwise the last is nearest to the failure.
+	if at, found := s.bySigns[seen]; !found && (!seen.nothing || seen.stands()) {
+		s.bySigns[seen] = len(s.suspects)
+		s.suspects = append(s.suspects, k.suspect(c, other.send, seen))
+	} else if found && seen.unknown == (k.choiceTime(c) < s.suspects[at].time) {
+		s.suspects[at] = k.suspect(c, other.send, seen)
+	}
+}
+
+func (w *window) suspect(c choice, instead session.Ref, seen signs) Suspect {
+	return Suspect{w.match(c), w.send(instead), seen, w.choiceTime(c), w.Ranks[c.Rank].ReceivesBefore(w.place(c))}
+}
+
+func (s *suspectSearch) ranked() []Suspect {
+	slices.SortStableFunc(s.suspects, func(a, b Suspect) int {
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(b.time, a.time))
 	})
-	return suspects
+	return s.suspects
 }
 
 // mayFindNothing is true for a probe that is polled, and for a receive that can be cancelled.
-func (j *Job) mayFindNothing(choice Choice) bool {
-	return j.Posted(choice).Call.Is(mpi.Polls | mpi.Nonblocking)
+func (w *window) mayFindNothing(c choice) bool {
+	return w.posted(c).Call.Is(mpi.Polls | mpi.Nonblocking)
 }
 
-// Undoings returns the ways to undo one match, those that differ the most first.
-func (j *Job) Undoings(choice Choice) (suspects []Suspect) {
-	f, route := finder{Job: j, kinds: j.newKinds(), rank: choice.Rank}, j.routeOf(choice)
-	race := Race{Choice: choice}
-	for _, send := range f.contest().AppendAlternatives(nil, choice.Index) {
-		suspects = append(suspects, Suspect{choice, send, signs{Route: route, differs: f.kinds.compare(race, send)}})
+// Undoings returns the ways to undo one match, those that differ the most first. A choice that took nothing has none.
+func (j *Job) Undoings(match Choice) (suspects []Suspect, err error) {
+	w, c, err := j.locate(match)
+	if err != nil || w.took(c) == session.None {
+		return nil, err
+	}
+	kinds, route := w.newKinds(), w.routeOf(c)
+	for _, send := range w.appendAlternatives(nil, w.Ranks[c.Rank].Contest(), c) {
+		suspects = append(suspects, w.suspect(c, send, signs{Route: route, differs: kinds.compare(c, send)}))
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.differs, a.differs) })
-	if j.mayFindNothing(choice) {
-		suspects = append(suspects, Suspect{choice, session.None, signs{Route: route, nothing: true}})
+	if w.mayFindNothing(c) {
+		suspects = append(suspects, w.suspect(c, session.None, signs{Route: route, nothing: true}))
 	}
-	return suspects
+	return suspects, nil
 }
 
 // Undo plans a replay without a suspect's match.
 func (j *Job) Undo(s Suspect) (*Plan, error) {
-	if s.Instead == session.None {
-		return j.withhold(s.Choice)
+	w, c, err := j.locate(s.Choice)
+	if err != nil {
+		return nil, err
 	}
-	return j.Flip(s.Choice, s.Instead.Rank)
+	if s.Instead == Nothing {
+		return w.withhold(c)
+	}
+	return w.flip(c, s.Instead.Rank)
 }
 
-// same returns the operation that has another run's number and site, or None. Up to a flip, that is the same operation.
-func (j *Job) same(other *Job, ref session.Ref) session.Ref {
-	same := j.numbered(ref.Rank, other.number(ref))
-	if same == session.None {
-		return session.None
+// partnerOf returns the other end of the operation that has another run's number, site and tag, or None.
+// Up to a flip, that is the same operation.
+func (j *Job) partnerOf(rank int32, number uint64, like *session.Shape) (*window, session.Ref) {
+	if int(rank) >= j.Stored.Ranks {
+		return nil, session.None
 	}
-	if a, b := j.At(same).Posted, other.At(ref).Posted; a.Site != b.Site || a.Peer != b.Peer || a.Tag != b.Tag {
-		return session.None
+	w, err := j.firstWindow(func(w *window) bool {
+		same := w.Numbered(rank, number)
+		return same != session.None && w.showsMatch(same)
+	})
+	if err != nil || w.Numbered(rank, number) == session.None {
+		return nil, session.None // it only adds to a description
 	}
-	return same
+	same := w.At(w.Numbered(rank, number))
+	if a := same.Posted; a.Site != like.Site || a.Peer != like.Peer || a.Tag != like.Tag {
+		return nil, session.None
+	}
+	return w, same.Partner
 }
 
 // Culprit describes a suspect. Good, unless nil, is a run in which its match was undone.
 func (j *Job) Culprit(s Suspect, good *Job, evidence session.Evidence) *session.Culprit {
-	posted, took := j.Posted(s.Choice), j.Took(s.Choice)
 	c := &session.Culprit{
-		Job: j.Stored.Number, Rank: int(s.Rank), N: j.Receive(s.Choice), Call: j.Describe(*posted), Site: j.Sites[posted.Site],
-		Took: j.Message(took), Evidence: evidence,
+		Job: j.Stored.Number, Rank: int(s.Rank), N: s.N, Call: j.Describe(s.Posted), Site: j.Sites[s.Posted.Site],
+		Took: j.Message(s.Took), Evidence: evidence,
 	}
-	if s.Instead != session.None {
+	if s.Instead != Nothing {
 		c.Instead = new(j.Message(s.Instead))
 	}
 	if good == nil {
 		return c
 	}
-	if same := good.same(j, s.Ref); c.Instead == nil && same != session.None && good.At(same).Partner != session.None && good.At(same).Partner.Rank != took.Rank {
-		c.Instead = new(good.Message(good.At(same).Partner))
+	if c.Instead == nil {
+		if w, send := good.partnerOf(s.Rank, s.Operation, &s.Posted); send != session.None && send.Rank != s.Took.Rank {
+			c.Instead = new(w.Message(send))
+		}
 	}
-	if send := good.same(j, took); send != session.None && good.At(send).Partner != session.None {
-		c.Meant = new(good.Sites[good.At(good.chooserOf(send)).Posted.Site])
+	sent := session.Shape{Site: s.Took.Site, Peer: s.Rank, Tag: s.Took.Tag}
+	if w, receive := good.partnerOf(s.Took.Rank, s.Took.Operation, &sent); receive != session.None {
+		c.Meant = new(good.Sites[w.At(w.finderOf(receive)).Posted.Site])
 	}
 	return c
 }

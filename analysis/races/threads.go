@@ -19,11 +19,15 @@ type claim struct {
 }
 
 // contested returns the first message that a plan means for one thread and that another may take, as an error.
-func (c *cut) contested(choice Choice, send session.Ref) error {
+func (c *cut) contested(chosen choice, send session.Ref) error {
 	for rank := range int32(len(c.Ranks)) {
 		claims := c.lastClaims(rank)
-		if choice.Rank == rank {
-			claims = append(claims, claim{c.Posted(choice).Thread, send})
+		if chosen.Rank == rank {
+			claims = append(claims, claim{c.posted(chosen).Thread, send})
+		}
+		claimants := map[uint32]bool{}
+		for _, claim := range claims {
+			claimants[claim.thread] = true
 		}
 		for index := range int32(len(c.Ranks[rank].Operations)) {
 			ref := session.Ref{Rank: rank, Index: index}
@@ -31,9 +35,12 @@ func (c *cut) contested(choice Choice, send session.Ref) error {
 			if !takesMessages(posted) || posted.Call.Kind() == mpi.Probe || c.has(ref) && !c.loose[ref] {
 				continue
 			}
+			if len(claimants) == 1 && claimants[posted.Thread] {
+				continue // there may be a claim for each sender
+			}
 			if i := slices.IndexFunc(claims, func(other claim) bool { return other.thread != posted.Thread && c.Fits(posted, other.send) }); i >= 0 {
 				return fmt.Errorf("a message of rank %d must go to one thread of rank %d, and no replay can keep another from taking it first in its %s%s",
-					claims[i].send.Rank, rank, posted.Call, at(c.Sites[posted.Site]))
+					claims[i].send.Rank, rank, posted.Name(), at(c.Sites[posted.Site]))
 			}
 		}
 	}
@@ -61,8 +68,12 @@ func (c *cut) lastClaims(rank int32) (claims []claim) {
 // HasStarvedWildcard reports whether a receive or probe from any source got nothing, though a message that fits it was never taken.
 // A program cannot hang so by itself.
 func (j *Job) HasStarvedWildcard() bool {
-	for rank := range j.Ranks {
-		r := &j.Ranks[rank]
+	w, err := j.firstWindow(func(w *window) bool { return w.Last })
+	if err != nil {
+		return false
+	}
+	for rank := range w.Ranks {
+		r := &w.Ranks[rank]
 		for i := range r.Operations {
 			if operation := &r.Operations[i]; operation.Result == nil && operation.Posted.Has(journal.AnySource) && operation.Posted.Opens() {
 				for range r.Contest().Waiting(operation.Posted, int32(len(r.Operations))) {

@@ -193,21 +193,42 @@ func (h *hunter) learn(good *trial) {
 		random = nil // the first flips are the likeliest ones, in every job
 	}
 	for _, stored := range s.Jobs {
-		job, err := read(stored)
-		if err != nil {
+		if err := h.learnFrom(good, stored, random); err != nil && h.ctx.Err() == nil {
 			h.Say(fmt.Sprintf("its races are not known: %v", err))
-			continue
 		}
-		h.norm.Learn(job)
-		h.leads.add(good, job, random)
 	}
 }
 
-func read(stored *session.Job) (*races.Job, error) {
-	if kept, _, err := stored.Operations(); err == nil && kept > store.AffordableOperations {
-		return nil, fmt.Errorf("the job made more than %d million MPI calls; hunt in a shorter run, or lower --journal-limit", store.AffordableOperations/1_000_000)
+func (h *hunter) learnFrom(good *trial, stored *session.Job, random *rand.Rand) error {
+	job, err := h.read(stored)
+	if err != nil {
+		return err
 	}
-	return races.Read(stored)
+	candidates, err := job.Candidates(random, h.norm)
+	h.leads.add(good, job, candidates)
+	return err
+}
+
+// read opens a job. Long passes over its journal say how far they are, and end with the hunt.
+func (h *hunter) read(stored *session.Job) (*races.Job, error) {
+	const pause = 10 * time.Second
+	job, err := races.Read(stored)
+	if err != nil {
+		return nil, err
+	}
+	var said time.Time
+	before := 1.0
+	job.Reading = func(done float64) error {
+		if done < before || done == 1 {
+			said = time.Now() // a pass begins or ends
+		} else if time.Since(said) > pause {
+			said = time.Now()
+			h.Say(fmt.Sprintf("looking at its races: %.0f%% of the journal read", 100*done))
+		}
+		before = done
+		return h.ctx.Err()
+	}
+	return job, nil
 }
 
 func (h *hunter) keep(failing *trial, provocation session.Provocation) error {

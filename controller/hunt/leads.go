@@ -3,7 +3,6 @@ package hunt
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
@@ -36,13 +35,12 @@ type jobClass struct {
 	job int
 }
 
-func (l *leads) add(good *trial, job *races.Job, random *rand.Rand) {
-	candidates := job.Candidates(random)
+func (l *leads) add(good *trial, job *races.Job, candidates []races.Candidate) {
 	for _, candidate := range candidates {
 		key := jobClass{candidate.Class, job.Stored.Number}
 		known := l.byClass[key]
 		if known == nil {
-			known = &lead{job: key.job, site: job.Sites[job.Posted(candidate.Choice).Site].String()}
+			known = &lead{job: key.job, site: job.Sites[candidate.Posted.Site].String()}
 			l.byClass[key], l.all = known, append(l.all, known)
 		}
 		if known.base == nil {
@@ -101,24 +99,24 @@ func (l *leads) sumUp(result *Result) {
 func (h *hunter) flip(label string, lead *lead) (*trial, error) {
 	base := lead.base
 	lead.base = nil
-	job, release, err := base.open(lead.job)
+	job, release, err := h.open(base, lead.job)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	plan, err := job.Flip(lead.Choice, lead.Send.Rank)
+	plan, err := job.Flip(lead.Choice, lead.Rival.Rank)
 	if err != nil {
-		return nil, nil
+		return nil, h.ctx.Err()
 	}
 	lead.tries++
-	name := job.FlipName(lead.Choice, lead.Send.Rank)
+	name := lead.FlipName(lead.Rival.Rank)
 	label += fmt.Sprintf("flip %s at %s", name, lead.site)
 	if differs := lead.Differs.String(); differs != "" {
 		label += " (other " + differs + ")"
 	}
 	t, err := h.force(label, base, lead.job, controller.Flip{Plan: plan})
 	if err == nil {
-		t.provocation.Flip, t.flipped = name, new(job.Bookmark(lead.Choice))
+		t.provocation.Flip, t.flipped = name, &flippedMatch{lead.Match, lead.job}
 	}
 	return t, err
 }

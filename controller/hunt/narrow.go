@@ -50,7 +50,7 @@ func suspectedJobs(failing, found *trial) (numbers []int, err error) {
 		return nil, err
 	}
 	for _, job := range slices.Backward(s.Jobs[:failed.Number]) {
-		if found.flipped != nil && found.flipped.Job == job.Number {
+		if found.flipped != nil && found.flipped.job == job.Number {
 			numbers = slices.Insert(numbers, 0, job.Number)
 		} else if job.Recorded {
 			numbers = append(numbers, job.Number)
@@ -60,16 +60,19 @@ func suspectedJobs(failing, found *trial) (numbers []int, err error) {
 }
 
 func (h *hunter) narrowIn(number int, failing, found *trial) (*session.Culprit, error) {
-	job, release, err := failing.open(number)
+	job, release, err := h.open(failing, number)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	n := &narrower{hunter: h, failing: failing, job: job, flipped: races.Choice{Ref: session.None}}
-	suspects := job.Suspects(h.norm)
+	n := &narrower{hunter: h, failing: failing, job: job}
+	suspects, err := job.Suspects(h.norm)
+	if err != nil {
+		return nil, err
+	}
 	suspects = suspects[:min(len(suspects), likeliest)]
-	if found.flipped != nil {
-		if suspect, known := job.Flipped(*found.flipped); known {
+	if found.flipped != nil && found.flipped.job == number {
+		if suspect, known := job.Flipped(found.flipped.Match); known {
 			n.flipped, suspects = suspect.Choice, slices.Insert(suspects, 0, suspect)
 		}
 	}
@@ -77,10 +80,12 @@ func (h *hunter) narrowIn(number int, failing, found *trial) (*session.Culprit, 
 		return culprit, err
 	}
 	choice, err := n.bisect()
-	if choice.Ref == session.None || err != nil {
+	if choice == (races.Choice{}) || err != nil {
 		return nil, err
 	}
-	suspects = job.Undoings(choice)
+	if suspects, err = job.Undoings(choice); err != nil {
+		return nil, err
+	}
 	if len(suspects) > likeliest {
 		suspects = append(suspects[:likeliest-1], suspects[len(suspects)-1])
 	}
@@ -111,10 +116,10 @@ func (n *narrower) test(s races.Suspect) (*session.Culprit, error) {
 			return nil, err
 		}
 	}
-	if fails, err := n.failsWith(s.Choice); !fails || err != nil {
+	if fails, err := n.failsWith(s.Match); !fails || err != nil {
 		return nil, err
 	}
-	good, release, err := without.open(n.job.Stored.Number)
+	good, release, err := n.open(without, n.job.Stored.Number)
 	if err != nil {
 		return nil, err
 	}
@@ -127,30 +132,30 @@ func (n *narrower) test(s races.Suspect) (*session.Culprit, error) {
 func (n *narrower) replayWith(label string, base *trial, job *races.Job, plan *races.Plan, impossible error) (*trial, error) {
 	const lateBy = 300 * time.Millisecond
 	if impossible != nil {
-		return &trial{verdict: void}, nil
+		return &trial{verdict: void}, n.ctx.Err()
 	}
 	n.result.Reruns++
 	return n.force(label, base, job.Stored.Number, controller.Flip{Plan: plan, LateBy: min(lateBy, n.timeout()/2)})
 }
 
-func describe(job *races.Job, choice races.Choice) string {
-	return fmt.Sprintf("the match %s at %s", job.FlipName(choice, job.Took(choice).Rank), job.Sites[job.Posted(choice).Site])
+func describe(job *races.Job, match races.Match) string {
+	return fmt.Sprintf("the match %s at %s", match.FlipName(match.Took.Rank), job.Sites[match.Posted.Site])
 }
 
 func (n *narrower) undo(label string, base *trial, job *races.Job, s races.Suspect) (*trial, error) {
 	plan, impossible := job.Undo(s)
-	return n.replayWith(label+" "+describe(job, s.Choice), base, job, plan, impossible)
+	return n.replayWith(label+" "+describe(job, s.Match), base, job, plan, impossible)
 }
 
 // failsWith lets all that depends on a match run free, twice, since a job that often fails may do so once by chance.
-func (n *narrower) failsWith(choice races.Choice) (bool, error) {
+func (n *narrower) failsWith(match races.Match) (bool, error) {
 	times := 2
-	if choice == n.flipped {
+	if match.Choice == n.flipped {
 		times = 1
 	}
-	plan, impossible := n.job.Flip(choice, n.job.Took(choice).Rank)
+	plan, impossible := n.job.Flip(match.Choice, match.Took.Rank)
 	for range times {
-		if t, err := n.replayWith("with "+describe(n.job, choice), n.failing, n.job, plan, impossible); err != nil || t.verdict != failed {
+		if t, err := n.replayWith("with "+describe(n.job, match), n.failing, n.job, plan, impossible); err != nil || t.verdict != failed {
 			return false, err
 		}
 	}
@@ -160,13 +165,14 @@ func (n *narrower) failsWith(choice races.Choice) (bool, error) {
 // followRecurrence is for a race that the job loses in many places. It undoes one after the other. The evidence is empty if that leads nowhere.
 func (n *narrower) followRecurrence(t *trial, s races.Suspect) (evidence session.Evidence, repeats int, err error) {
 	for ; t.verdict == failed && s.Differs(); repeats++ {
-		job, release, err := t.open(n.job.Stored.Number)
+		job, release, err := n.open(t, n.job.Stored.Number)
 		if err != nil {
 			return "", 0, nil // it has failed before it got there
 		}
-		suspects := job.Suspects(n.norm)
+		suspects, err := job.Suspects(n.norm)
 		next := slices.IndexFunc(suspects, func(other races.Suspect) bool { return other.Route == s.Route && other.Differs() })
 		switch {
+		case err != nil:
 		case next >= 0 && repeats < mostRepeats:
 			t, err = n.undo("further on, also without", t, job, suspects[next])
 		case next >= 0 && t.hangs && job.Progress() >= 2*n.job.Progress():
@@ -186,21 +192,22 @@ func (n *narrower) followRecurrence(t *trial, s races.Suspect) (evidence session
 
 // bisect finds the first match after which the job fails even if all later ones run free.
 func (n *narrower) bisect() (races.Choice, error) {
-	none, matches := races.Choice{Ref: session.None}, n.job.Matches()
-	failsAfter := func(kept int) (bool, error) {
-		plan, impossible := n.job.Free(matches[kept:])
-		t, err := n.replayWith(fmt.Sprintf("with the first %d of %d wildcard matches", kept, len(matches)), n.failing, n.job, plan, impossible)
-		return err == nil && t.verdict == failed, err
+	var none races.Choice
+	matches, err := n.job.Matches()
+	if matches == 0 || err != nil {
+		return none, err
 	}
-	if len(matches) == 0 {
-		return none, nil
+	failsAfter := func(kept int) (bool, error) {
+		plan, impossible := n.job.FreeFrom(kept)
+		t, err := n.replayWith(fmt.Sprintf("with the first %d of %d wildcard matches", kept, matches), n.failing, n.job, plan, impossible)
+		return err == nil && t.verdict == failed, err
 	}
 	if n.good.duration == 0 {
 		if always, err := failsAfter(0); always || err != nil {
 			return none, err
 		}
 	}
-	passes, fails := 0, len(matches)
+	passes, fails := 0, matches
 	for fails-passes > 1 {
 		middle := (passes + fails) / 2
 		does, err := failsAfter(middle)
@@ -213,5 +220,5 @@ func (n *narrower) bisect() (races.Choice, error) {
 			passes = middle
 		}
 	}
-	return matches[fails-1], nil
+	return n.job.NthMatch(fails - 1)
 }

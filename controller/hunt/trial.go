@@ -35,19 +35,25 @@ type trial struct {
 	repeats  bool // its failure has come about in a plain replay
 
 	provocation session.Provocation
-	flipped     *races.Bookmark
+	flipped     *flippedMatch
 
 	duration, silence time.Duration // the longest
 }
 
-func (t *trial) open(number int) (job *races.Job, release func(), err error) {
+// flippedMatch is a match as it was before its flip.
+type flippedMatch struct {
+	races.Match
+	job int
+}
+
+func (h *hunter) open(t *trial, number int) (job *races.Job, release func(), err error) {
 	s, err := session.Open(t.path)
 	if err != nil {
 		return nil, nil, err
 	}
 	stored, err := s.Job(number)
 	if err == nil {
-		job, err = read(stored)
+		job, err = h.read(stored)
 	}
 	if err != nil {
 		s.Close()

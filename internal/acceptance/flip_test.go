@@ -151,12 +151,13 @@ func checkFlips(u *User, seed int, launch []string) {
 		resultOf(u.T, result)
 		// The diff may be empty: the rank can still complete the same messages in the same order.
 		u.Unhang("diff", "s", flipped).Exits(0)
-		choice, sender, err := racesJobOf(u, "s").ParseFlip(race.Flip)
+		before, sender, err := racesJobOf(u, "s").ParseFlip(race.Flip)
 		if err != nil {
 			u.T.Fatal(err)
 		}
 		// A probe that now succeeds has become the operation that it came before.
-		if choice.Miss = 0; racesJobOf(u, flipped).Took(choice).Rank != sender {
+		after, _, err := racesJobOf(u, flipped).ParseFlip(fmt.Sprintf("%d:op%d=0", before.Rank, before.Operation))
+		if err != nil || after.Took.Rank != sender {
 			u.T.Errorf("the flip has not come about: %+v", race)
 		}
 	}

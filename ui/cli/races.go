@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,8 +14,6 @@ import (
 	"unhang/controller"
 	"unhang/controller/hunt"
 	"unhang/controller/protocol"
-	"unhang/internal/memory"
-	"unhang/internal/store"
 	"unhang/session"
 	"unhang/ui/report"
 )
@@ -40,22 +37,23 @@ func racesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		task := memory.RaceList
-		if *asJSON || *all {
-			task = memory.AllRaces
-		}
-		if err := store.JobOf(stored).CheckMemory(task); err != nil {
-			return err
-		}
 		job, err := races.Read(stored)
 		if err != nil {
 			return err
 		}
-		shown := 2
-		if *all && !*asJSON {
-			shown = math.MaxInt
+		kept := 2
+		if *all || *asJSON {
+			kept = races.All
 		}
-		return show(report.RacesOf(s, job, shown), *asJSON)
+		survey, err := withProgress(s, "looking for races", func() (*races.Survey, error) { return job.Survey(kept) })
+		if err != nil {
+			return err
+		}
+		defer survey.Close()
+		if *asJSON {
+			return report.RacesOf(s, job, survey).WriteJSON(os.Stdout)
+		}
+		return report.RacesOf(s, job, survey).WriteText(os.Stdout)
 	})
 }
 

@@ -2,9 +2,9 @@ package report
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"unhang/analysis/races"
@@ -15,15 +15,17 @@ import (
 )
 
 // Races lists the wildcards that could have matched another message, the most suspicious first.
+// There may be more than fit in memory, so WriteJSON adds them one by one, under "races".
 type Races struct {
-	Races  []Race          `json:"races"`
 	Groups []RaceGroup     `json:"groups"`
 	Probes []UnpinnedProbe `json:"unpinned_probes"`
 	Job    int             `json:"job"`
 	Jobs   int             `json:"jobs"` // in the session
+	// Limits says in sentences what the search could not see.
+	Limits []string `json:"limits,omitempty"`
 
-	wildcards, shown int
-	hasPaths, capped bool
+	job    *races.Job
+	survey *races.Survey
 }
 
 // Race is one receive or probe.
@@ -37,8 +39,6 @@ type Race struct {
 	Differs      []string    `json:"differs"`
 	Flip         string      `json:"flip"` // for the alternative that differs the most
 	Group        int         `json:"group"`
-
-	took, rival string
 }
 
 // RaceGroup is the races of one call site.
@@ -60,105 +60,137 @@ type UnpinnedProbe struct {
 	Count       int    `json:"count"`
 }
 
-// RacesOf finds those of one of a session's jobs. The text shows that many of each group.
-func RacesOf(s *session.Session, job *races.Job, shown int) Races {
-	r := Races{Races: []Race{}, Groups: []RaceGroup{}, Probes: []UnpinnedProbe{}, Job: job.Stored.Number, Jobs: len(s.Jobs), shown: shown, hasPaths: job.HasPaths()}
-	for rank := range job.Ranks {
-		for range job.Ranks[rank].Wildcards() {
-			r.wildcards++
-		}
-		r.capped = r.capped || job.Ranks[rank].Skipped > 0
-	}
-	groups, count := job.Groups(), 0
-	for _, g := range groups {
-		count += len(g.Races)
-	}
-	r.Races = slices.Grow(r.Races, count)
-	for number, g := range groups {
+// RacesOf lists those that a survey of one of a session's jobs has kept.
+func RacesOf(s *session.Session, job *races.Job, survey *races.Survey) Races {
+	r := Races{Groups: []RaceGroup{}, Probes: []UnpinnedProbe{}, Job: job.Stored.Number, Jobs: len(s.Jobs), Limits: survey.Limits(), job: job, survey: survey}
+	for _, g := range survey.Groups {
 		group := RaceGroup{
-			Site: g.Site.String(), Call: job.Describe(*job.Posted(g.Races[0].Choice)), Count: len(g.Races), Differs: g.Differs.Names(), Ranks: g.Ranks(), path: races.Path(g.Site),
+			Site: g.Site.String(), Call: job.Describe(g.First[0].Posted), Count: g.Count, Differs: g.Differs.Names(), Ranks: g.Ranks, path: races.Path(g.Site),
 		}
 		for _, frame := range g.Site.CallPath() {
 			group.Path = append(group.Path, frame.Site())
 		}
-		for i, each := range g.Races {
-			took := job.Took(each.Choice)
-			race := Race{
-				Rank: each.Rank, N: job.Receive(each.Choice), Site: group.Site, Source: took.Rank, Alternatives: each.Senders,
-				Differs: each.Differs.Names(), Flip: job.FlipName(each.Choice, each.Send.Rank), Group: number,
-			}
-			if i < shown {
-				race.took, race.rival = describeSend(job, took), describeSend(job, each.Send)
-			}
-			r.Races = append(r.Races, race)
-		}
 		r.Groups = append(r.Groups, group)
 	}
-	for _, probe := range job.UnpinnedProbes() {
+	for _, probe := range survey.Probes {
 		r.Probes = append(r.Probes, UnpinnedProbe{probe.Probe.String(), probe.Receive.String(), probe.Count})
 	}
 	return r
 }
 
-func describeSend(job *races.Job, send session.Ref) string {
-	if send == session.None {
+// WriteJSON writes one indented object.
+func (r Races) WriteJSON(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	out.WriteString("{\n  \"races\": [")
+	separator := "\n    "
+	for number, g := range r.survey.Groups {
+		for race, err := range r.survey.Each(g) {
+			if err != nil {
+				return err
+			}
+			text, err := json.MarshalIndent(Race{
+				Rank: race.Rank, N: race.N, Site: r.Groups[number].Site, Source: race.Took.Rank, Alternatives: race.Senders,
+				Differs: race.Differs.Names(), Flip: race.FlipName(race.Rival.Rank), Group: number,
+			}, "    ", "  ")
+			if err != nil {
+				return err
+			}
+			out.WriteString(separator)
+			if _, err := out.Write(text); err != nil {
+				return err
+			}
+			separator = ",\n    "
+		}
+	}
+	if r.survey.Races > 0 {
+		out.WriteString("\n  ")
+	}
+	rest, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "],%s\n", rest[len("{"):])
+	return out.Flush()
+}
+
+func (r Races) describeSend(send races.Send) string {
+	if send == races.Nothing {
 		return "nothing"
 	}
-	return races.DescribeMessage(job.Message(send))
+	return races.DescribeMessage(r.job.Message(send))
 }
 
 // WriteText writes the races for a person.
-func (r Races) WriteText(w io.Writer) {
+func (r Races) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	defer out.Flush()
 	line := func(format string, arguments ...any) {
 		fmt.Fprintln(out, plain.Text(fmt.Sprintf(format, arguments...)))
 	}
-	if len(r.Races) == 0 {
-		line("No race: no receive or probe could have matched another message (%s from any source).", words.Count(r.wildcards, "call"))
-	} else {
-		line("%s at %s, the most suspicious first.", words.Count(len(r.Races), "race"), words.Count(len(r.Groups), "call site"))
-	}
+	line("%s", r.headline())
 	inJob := ""
 	if r.Jobs > 1 {
 		inJob = fmt.Sprint(" --job ", r.Job)
 		line("That is for job %d of %d; --job chooses another.", r.Job, r.Jobs)
 	}
-	if r.capped {
-		line("The journal's size limit dropped the start of the run, and the races there.")
+	for _, limit := range r.Limits {
+		line("%s", limit)
 	}
-	rest := r.Races
-	for number, group := range r.Groups {
+	for number := range r.Groups {
 		line("")
-		line("%d. %s: %s; %s on %s", number+1, group.Site, group.Call, words.Count(group.Count, "race"), group.Ranks.Phrase())
-		if len(group.Path) > 1 {
-			line("   in %s", group.path)
+		if err := r.writeGroup(line, number); err != nil {
+			return err
 		}
-		if len(group.Differs) > 0 {
-			line("   The messages differ in %s.", strings.Join(group.Differs, ", "))
-		} else {
-			line("   The messages are of one kind.")
-		}
-		for _, race := range rest[:min(group.Count, r.shown)] {
-			line("   --flip %s   could have matched %s", race.Flip, race.Alternatives.Phrase())
-			line("       took  %s", race.took)
-			line("       other %s", race.rival)
-		}
-		if more := group.Count - r.shown; more > 0 {
-			line("   and %d more, which --all shows", more)
-		}
-		rest = rest[group.Count:]
 	}
 	for _, probe := range r.Probes {
 		line("")
 		line("The wildcard probe at %s is followed by a wildcard receive at %s (%s), which may take another message than was probed. Give it the source and tag from the probe's status.",
 			probe.Site, probe.ReceiveSite, words.Count(probe.Count, "time"))
 	}
-	if len(r.Races) > 0 {
+	if len(r.Groups) > 0 {
+		first := r.survey.Groups[0].First[0]
 		line("")
-		line("`unhang replay%s --flip %s` tries the first; `unhang hunt` tries one after the other.", inJob, r.Races[0].Flip)
-		if !r.hasPaths {
-			line("If MPI is wrapped in helpers, `unhang replay --call-paths -o DIR` tells their callers apart.")
+		line("`unhang replay%s --flip %s` tries the first; `unhang hunt` tries one after the other.", inJob, first.FlipName(first.Rival.Rank))
+		if !r.job.HasPaths() {
+			line("This session has no call paths. If MPI is wrapped in helpers, a new `unhang run` tells their callers apart.")
 		}
 	}
+	return out.Flush()
+}
+
+func (r Races) headline() string {
+	wildcards := words.Count(r.survey.Wildcards, "call")
+	switch {
+	case r.survey.Races > 0:
+		return fmt.Sprintf("%s at %s, the most suspicious first.", words.Count(r.survey.Races, "race"), words.Count(len(r.Groups), "call site"))
+	case r.survey.IsComplete():
+		return fmt.Sprintf("No race: no receive or probe could have matched another message (%s from any source).", wildcards)
+	}
+	return fmt.Sprintf("No race was found (%s from any source), but there may be some.", wildcards)
+}
+
+func (r Races) writeGroup(line func(format string, arguments ...any), number int) error {
+	group := r.Groups[number]
+	line("%d. %s: %s; %s on %s", number+1, group.Site, group.Call, words.Count(group.Count, "race"), group.Ranks.Phrase())
+	if len(group.Path) > 1 {
+		line("   in %s", group.path)
+	}
+	if len(group.Differs) > 0 {
+		line("   The messages differ in %s.", strings.Join(group.Differs, ", "))
+	} else {
+		line("   The messages are of one kind.")
+	}
+	more := group.Count
+	for race, err := range r.survey.Each(r.survey.Groups[number]) {
+		if err != nil {
+			return err
+		}
+		line("   --flip %s   could have matched %s", race.FlipName(race.Rival.Rank), race.Senders.Phrase())
+		line("       took  %s", r.describeSend(race.Took))
+		line("       other %s", r.describeSend(race.Rival))
+		more--
+	}
+	if more > 0 {
+		line("   and %d more, which --all shows", more)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package panes
 
 import (
 	"fmt"
+	"strings"
 
 	"unhang/analysis/races"
 	"unhang/internal/wording"
@@ -17,11 +18,10 @@ type Races struct{ list }
 type racesOf struct{ job *session.Job }
 
 type foundRaces struct {
-	job    *races.Job
-	groups []races.Group
-	rows   []raceRow
-	count  int
-	err    error
+	job *races.Job
+	*races.Survey
+	rows []raceRow
+	err  error
 }
 
 // raceRow is a group's heading, which stands for its first race, or one of its races.
@@ -39,10 +39,14 @@ func findRaces(stored *session.Job) *foundRaces {
 	if err != nil {
 		return &foundRaces{err: err}
 	}
-	found := &foundRaces{job: job, groups: job.Groups()}
-	for g, group := range found.groups {
-		found.rows, found.count = append(found.rows, raceRow{group: int32(g), heading: true}), found.count+len(group.Races)
-		for r := range min(len(group.Races), mostPerGroup) {
+	survey, err := job.Survey(mostPerGroup)
+	if err != nil {
+		return &foundRaces{err: err}
+	}
+	found := &foundRaces{job: job, Survey: survey}
+	for g, group := range survey.Groups {
+		found.rows = append(found.rows, raceRow{group: int32(g), heading: true})
+		for r := range group.First {
 			found.rows = append(found.rows, raceRow{group: int32(g), race: int32(r)})
 		}
 	}
@@ -60,19 +64,21 @@ func (*Races) found(s *Scene) (found *foundRaces, whyNot string) {
 		return nil, "Looking for races…"
 	case found.err != nil:
 		return nil, "No races to show: " + found.err.Error() + "."
-	case found.count == 0:
+	case found.Races == 0 && !found.IsComplete():
+		return nil, "No race was found. " + strings.Join(found.Limits(), " ")
+	case found.Races == 0:
 		return nil, "No race: no receive or probe could have matched another message."
 	}
 	return found, ""
 }
 
-func (r *Races) selected(s *Scene) (*races.Job, races.Summary, bool) {
+func (r *Races) selected(s *Scene) (*races.Job, races.Race, bool) {
 	found, _ := r.found(s)
 	if found == nil {
-		return nil, races.Summary{}, false
+		return nil, races.Race{}, false
 	}
 	row := found.rows[clamp(r.cursor, len(found.rows))]
-	return found.job, found.groups[row.group].Races[row.race], true
+	return found.job, found.Groups[row.group].First[row.race], true
 }
 
 // Draw implements Pane.
@@ -89,15 +95,19 @@ func (r *Races) Draw(s *Scene, area Area) View {
 	rows := Area{area.Width, area.Height - len(details), area.Focused}
 	lines := r.draw(rows, len(found.rows), found.line)
 	lines = append(lines, make([]draw.Line, max(0, rows.Height-len(lines)))...)
-	return View{Note: words.Count(found.count, "race") + " at " + words.Count(len(found.groups), "site"), Lines: append(lines, details...)}
+	note := words.Count(found.Races, "race") + " at " + words.Count(len(found.Groups), "site")
+	if !found.IsComplete() {
+		note += ", maybe more"
+	}
+	return View{Note: note, Lines: append(lines, details...)}
 }
 
 func (f *foundRaces) line(index int) draw.Line {
 	row := f.rows[index]
-	group := &f.groups[row.group]
-	race := group.Races[row.race]
+	group := f.Groups[row.group]
+	race := group.First[row.race]
 	if row.heading {
-		line := draw.Text(draw.Site, group.Site.String()).Addf(draw.Strong, " %s", f.job.Posted(race.Choice).Call).Add(draw.Plain, " · "+words.Count(len(group.Races), "race"))
+		line := draw.Text(draw.Site, group.Site.String()).Addf(draw.Strong, " %s", race.Posted.Name()).Add(draw.Plain, " · "+words.Count(group.Count, "race"))
 		if group.Unpinned {
 			line = line.Add(draw.Warning, " · after a wildcard probe")
 		}
@@ -107,28 +117,28 @@ func (f *foundRaces) line(index int) draw.Line {
 		return line.Add(draw.Warning, " · messages differ in "+group.Differs.String())
 	}
 	took := "nothing"
-	if send := f.job.Took(race.Choice); send != session.None {
-		took = wording.Peer(send.Rank)
+	if race.Took != races.Nothing {
+		took = wording.Peer(race.Took.Rank)
 	}
-	return draw.Textf(draw.Ranks, "  %-10s", f.job.Name(race.Choice)).Addf(draw.Plain, " took %s; could have matched %s", took, race.Senders.Phrase())
+	return draw.Textf(draw.Ranks, "  %-10s", race.Name()).Addf(draw.Plain, " took %s; could have matched %s", took, race.Senders.Phrase())
 }
 
-func raceDetails(job *races.Job, race races.Summary, width int) (lines []draw.Line) {
+func raceDetails(job *races.Job, race races.Race, width int) (lines []draw.Line) {
 	add := func(label, text string) {
 		lines = append(lines, draw.Textf(draw.Faint, " %-7s", label).Add(draw.Plain, text).Wrap(width, 8)...)
 	}
-	add("call", races.Path(job.Sites[job.Posted(race.Choice).Site]))
-	if send := job.Took(race.Choice); send != session.None {
-		add("took", races.DescribeMessage(job.Message(send)))
+	add("call", races.Path(job.Sites[race.Posted.Site]))
+	if race.Took != races.Nothing {
+		add("took", races.DescribeMessage(job.Message(race.Took)))
 	}
-	add("other", races.DescribeMessage(job.Message(race.Send)))
+	add("other", races.DescribeMessage(job.Message(race.Rival)))
 	return lines
 }
 
 // Spot implements Pointer.
 func (r *Races) Spot(s *Scene) stat.Frame {
 	if job, race, found := r.selected(s); found {
-		return job.Sites[job.Posted(race.Choice).Site].Frame
+		return job.Sites[race.Posted.Site].Frame
 	}
 	return stat.Frame{}
 }
@@ -150,19 +160,19 @@ func (r *Races) Keys() []Key {
 			Keys: []string{"F"}, Label: "F", Hint: "flip", Help: "Run the job again with the other message",
 			When: func(s *Scene) bool { _, _, found := r.selected(s); return found },
 			Do: func(s *Scene) {
-				job, race, _ := r.selected(s)
-				s.Request("flip " + job.FlipName(race.Choice, race.Send.Rank))
+				_, race, _ := r.selected(s)
+				s.Request("flip " + race.FlipName(race.Rival.Rank))
 			},
 		},
 		{
 			Keys: []string{"enter"}, Label: "enter", Hint: "show in order", Help: "Put the Order pane's cursor on the receive",
 			When: func(s *Scene) bool {
-				job, race, found := r.selected(s)
-				return found && job.Ranks[race.Rank].Has(job.Receive(race.Choice))
+				_, race, found := r.selected(s)
+				return found && race.Completes
 			},
 			Do: func(s *Scene) {
-				job, race, _ := r.selected(s)
-				s.Request(fmt.Sprint("goto ", receiveName(int(race.Rank), job.Receive(race.Choice))))
+				_, race, _ := r.selected(s)
+				s.Request(fmt.Sprint("goto ", receiveName(int(race.Rank), race.N)))
 			},
 		},
 	}
