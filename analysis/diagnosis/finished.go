@@ -5,11 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/internal/wording"
 	"unhang/internal/words"
-	"unhang/session"
 )
 
 // finishedOutOfStep reports the collectives that did not match in a job that finished all the same.
@@ -85,7 +86,7 @@ func (j *job) skippedCollectives() (findings []Finding) {
 }
 
 // bufferedSends makes a finding of each line whose sends would deadlock if MPI did not buffer them.
-func (j *job) bufferedSends(h *session.History) (findings []Finding) {
+func (j *job) bufferedSends(stored *store.Job) (findings []Finding, err error) {
 	type line struct {
 		example bufferedCycle
 		ranks   map[int]bool
@@ -94,34 +95,55 @@ func (j *job) bufferedSends(h *session.History) (findings []Finding) {
 	}
 	var lines []*line
 	bySite := map[string]*line{}
-	cyclesWithoutBuffering(h, func(cycle bufferedCycle) {
-		site := j.line(h.At(cycle.sends[0]).Posted.Site)
-		for _, send := range cycle.sends {
-			site = min(site, j.line(h.At(send).Posted.Site))
-		}
-		if bySite[site] == nil {
-			bySite[site] = &line{example: cycle, ranks: map[int]bool{}}
-			lines = append(lines, bySite[site])
+	s := &rerun{ranks: make([]rerunRank, stored.Ranks)}
+	s.visit = func(cycle bufferedCycle) {
+		site := j.line(cycle.sends[0].posted.Site)
+		for _, send := range cycle.sends[1:] {
+			site = min(site, j.line(send.posted.Site))
 		}
 		l := bySite[site]
+		if l == nil {
+			l = &line{example: bufferedCycle{slices.Clone(cycle.sends), slices.Clone(cycle.waits)}, ranks: map[int]bool{}}
+			bySite[site] = l
+			lines = append(lines, l)
+		}
 		l.times++
 		for _, send := range cycle.sends {
-			l.ranks[int(send.Rank)], l.largest = true, max(l.largest, h.At(send).Posted.Bytes)
+			l.ranks[int(send.Rank)] = true
+			l.largest = max(l.largest, send.posted.Bytes)
 		}
-	})
+	}
+	err = s.play(stored.Windows(history.Limits{}))
+	if err == nil && s.lateThreads && len(lines) > 0 {
+		// Another thread may have been able to end those waits.
+		lines, bySite = nil, map[string]*line{}
+		err = s.play(stored.Windows(history.Limits{}))
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, l := range first(lines, mostFindings) {
 		d := j.newDraft(KindBuffering, rankset.Of(slices.Collect(maps.Keys(l.ranks))...))
 		d.say("%s got past %s only because MPI buffered the message (%s, at most %s).",
-			d.Suspects.Phrase(), j.callAt(*h.At(l.example.sends[0]).Posted), words.Count(l.times, "time"), wording.Size(l.largest))
+			d.Suspects.Phrase(), j.callAt(*l.example.sends[0].posted), words.Count(l.times, "time"), wording.Size(l.largest))
 		d.say("With larger messages or another network, the job deadlocks there.")
 		for _, wait := range first(slices.Concat(l.example.sends, l.example.waits), mostPlaces) {
-			d.place(j.site(h.At(wait).Posted.Site), j.setOf(wait.Rank))
+			d.place(j.site(wait.posted.Site), j.setOf(wait.Rank))
 		}
 		for _, wait := range first(l.example.waits, mostLines) {
-			d.detail("Rank %d would wait in %s.", wait.Rank, j.operationAt(*h.At(wait).Posted))
+			d.detail("Rank %d would wait in %s.", wait.Rank, j.operationAt(*wait.posted))
 		}
 		d.detail("Post the receive first with MPI_Irecv, or use MPI_Sendrecv.")
 		findings = append(findings, d.Finding)
 	}
-	return findings
+	if s.incomplete {
+		findings = append(findings, j.unchecked("Not all sends were", "more was in flight at once than the check can follow"))
+	}
+	return findings, nil
+}
+
+func (j *job) unchecked(subject, why string) Finding {
+	d := j.newDraft(KindUnchecked, rankset.Set{})
+	d.say("%s checked for relying on buffering: %s.", subject, why)
+	return d.Finding
 }

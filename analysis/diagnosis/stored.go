@@ -1,41 +1,37 @@
 package diagnosis
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"unhang/internal/memory"
-	"unhang/internal/rankset"
 	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
 
-const (
-	outputTail = 64 << 10
-	// A history takes about a hundred bytes of memory for each.
-	mostOperations = 20_000_000
-)
+const outputTail = 64 << 10
 
-// BufferedSends finds the sends that a finished job got past only because MPI buffered them. It reads the whole journal.
+// BufferedSends finds the sends that a finished job got past only because MPI buffered them. It goes through the whole journal.
 func BufferedSends(in Input, stored *session.Job) ([]Finding, error) {
 	j := newJob(in)
 	if !slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.Messages > 0 }) {
 		return nil, nil
 	}
-	if why := j.whyNoHistory(stored); why != "" {
-		d := j.newDraft(KindUnchecked, rankset.Set{})
-		d.say("Sends were not checked for relying on buffering: %s.", why)
-		return []Finding{d.Finding}, nil
+	if err := stored.HasJournal(); err != nil {
+		return []Finding{j.unchecked("Sends were not", err.Error())}, nil
 	}
-	h, err := stored.History()
-	if err != nil {
+	var err error
+	if j.Definitions, err = stored.Definitions(); err != nil {
 		return nil, err
 	}
-	j.Definitions, _ = stored.Definitions() // the history has read them
-	return j.bufferedSends(h), nil
+	findings, err := j.bufferedSends(store.JobOf(stored))
+	if shortage, isShort := errors.AsType[*memory.Shortage](err); isShort {
+		return []Finding{j.unchecked("Sends were not", shortage.Error())}, nil
+	}
+	return findings, err
 }
 
 // InputOf reads the last moment of a stored job, and not its journal.
@@ -55,24 +51,6 @@ func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
 		in.Models, _ = store.JobOf(job).StoredModels() // likewise
 	}
 	return in, nil
-}
-
-// whyNoHistory is empty if the job's history can be read.
-func (j *job) whyNoHistory(stored *session.Job) string {
-	if err := stored.HasJournal(); err != nil {
-		return err.Error()
-	}
-	var operations uint64
-	for _, r := range j.ranks {
-		operations += r.Operations
-	}
-	if operations > mostOperations {
-		return fmt.Sprintf("the job made more than %d million MPI calls, so check a shorter run", mostOperations/1_000_000)
-	}
-	if err := store.JobOf(stored).CheckMemory(memory.Buffering); err != nil {
-		return err.Error()
-	}
-	return ""
 }
 
 // OfDivergence says where a replay left its record.
