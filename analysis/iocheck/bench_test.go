@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"unhang/internal/access"
-	"unhang/session"
+	"unhang/internal/history"
 )
 
 // BenchmarkCheck checks simulated jobs of 64 ranks at two sizes. The time per access shows whether it grows with their number.
@@ -53,7 +53,7 @@ func BenchmarkCheck(b *testing.B) {
 				}
 				path := s.builder.Open(nil).Path
 				for b.Loop() {
-					result, err := check(historyAt(b, path), s.start(), s.logs, POSIX)
+					result, err := check(s.timelinesAt(b, path, s.logs, history.Limits{}), s.logs, POSIX)
 					if err != nil {
 						b.Fatal(err)
 					}
@@ -63,17 +63,4 @@ func BenchmarkCheck(b *testing.B) {
 			})
 		}
 	}
-}
-
-func historyAt(b *testing.B, path string) *session.History {
-	s, err := session.Open(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer s.Close()
-	history, err := s.Jobs[0].History()
-	if err != nil {
-		b.Fatal(err)
-	}
-	return history
 }

@@ -20,39 +20,36 @@ const (
 
 // gathering sorts the ranks' records by file.
 type gathering struct {
-	model      Model
-	history    *session.History
-	precedence *session.Precedence
-	seen       [][]int32 // by rank, as Precedence.Seen
-	kernels    []string  // by rank, as File.Kernel
-	files      []*tracedFile
-	sources    sourceTable
-	groups     []map[int32]bool
-	groupOf    map[session.CommID]int32
-	byMembers  map[string]int32
-	ranges     int // from views with gaps
+	model Model
+	*timelines
+	seen      [][]int32 // by rank, as Stations.Seen
+	kernels   []string  // by rank, as File.Kernel
+	files     []*tracedFile
+	sources   sourceTable
+	groups    []map[int32]bool
+	groupOf   map[session.CommID]int32
+	byMembers map[string]int32
+	ranges    int // from views with gaps
 	gaps
 	err error
 }
 
-func gather(history *session.History, start session.State, logs []access.Piece, model Model) *gathering {
-	g := &gathering{model: model, history: history, precedence: history.Precedence(), seen: make([][]int32, len(logs))}
+func gather(lines *timelines, logs []access.Piece, model Model) *gathering {
+	g := &gathering{model: model, timelines: lines, seen: make([][]int32, len(logs))}
 	g.groupOf, g.byMembers = map[session.CommID]int32{}, map[string]int32{}
 	g.kernels = make([]string, len(logs))
-	timelines := make([]timeline, len(logs))
 	var named []access.File
 	for rank := range logs {
-		timelines[rank] = timeline{&history.Ranks[rank], int64(start.Ranks[rank].Operations), int64(len(start.Ranks[rank].Pending))}
 		named, g.cut = append(named, logs[rank].Files...), g.cut || logs[rank].Cut
 		if len(logs[rank].Files) > 0 {
 			g.kernels[rank] = logs[rank].Files[0].Kernel
 		}
 	}
-	placeSharedAccesses(logs, timelines, history.Comms)
+	placeSharedAccesses(logs, g.ranks, g.Comms)
 	files := g.identify(named)
 	reserve(logs, files)
 	for rank := range logs {
-		g.addRank(int32(rank), &logs[rank], timelines[rank], files)
+		g.addRank(int32(rank), &logs[rank], &g.ranks[rank], files)
 		files = files[len(logs[rank].Files):]
 	}
 	return g
@@ -60,7 +57,7 @@ func gather(history *session.History, start session.State, logs []access.Piece, 
 
 func (g *gathering) seenOf(rank int32) []int32 {
 	if g.seen[rank] == nil {
-		g.seen[rank] = g.precedence.Seen(rank)
+		g.seen[rank] = g.stations.Seen(rank)
 	}
 	return g.seen[rank]
 }
@@ -102,43 +99,43 @@ func reserve(logs []access.Piece, files []*tracedFile) {
 // fences are when one rank released and acquired one file.
 type fences struct{ releases, acquires []instant }
 
-func (g *gathering) fencesOf(log *access.Piece, line timeline, files []*tracedFile) map[*tracedFile]fences {
+func (g *gathering) fencesOf(log *access.Piece, line *timeline, files []*tracedFile) map[*tracedFile]fences {
 	all := map[*tracedFile]fences{}
 	for i := range log.Records {
 		r := &log.Records[i]
 		releases, acquires := g.model.releases(r), g.model.acquires(r)
-		if !releases && !acquires {
+		if !releases && !acquires || line.begins[i] == never {
 			continue
 		}
 		f := all[files[r.File-1]]
 		if releases {
-			f.releases = append(f.releases, line.at(r.Begin))
+			f.releases = append(f.releases, line.begins[i])
 		}
 		if acquires {
-			f.acquires = append(f.acquires, line.at(r.Begin))
+			f.acquires = append(f.acquires, line.begins[i])
 		}
 		all[files[r.File-1]] = f
 	}
 	return all
 }
 
-func (g *gathering) timingOf(rank int32, r *access.Record, line timeline, f fences) timing {
-	t := timing{begin: line.at(r.Begin), end: line.end(r), released: never.place()}
-	t.begun = g.precedence.HorizonAt(rank, t.begin.place())
+func (g *gathering) timingOf(line *timeline, record int, f fences) timing {
+	t := timing{begin: line.begins[record], end: line.ends[record], released: never.place()}
+	t.begun = line.horizonAt(t.begin)
 	if i := sort.Search(len(f.releases), func(i int) bool { return f.releases[i] > t.end }); i < len(f.releases) {
 		t.released = f.releases[i].place()
 	}
 	// A truncation goes to the server, and has no cache to refresh.
-	if !g.model.needsAcquire() || r.Kind == access.Truncate {
+	if !g.model.needsAcquire() || line.records[record].Kind == access.Truncate {
 		t.acquired = t.begun
 	} else if i := sort.Search(len(f.acquires), func(i int) bool { return f.acquires[i] > t.begin }); i > 0 {
-		t.acquired = g.precedence.HorizonAt(rank, f.acquires[i-1].place())
+		t.acquired = line.horizonAt(f.acquires[i-1])
 	}
 	return t
 }
 
-func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files []*tracedFile) {
-	fences, sources, layouts := g.fencesOf(log, line, files), g.sources.add(log.Origins, g.history.Sites), &layoutCache{}
+func (g *gathering) addRank(rank int32, log *access.Piece, line *timeline, files []*tracedFile) {
+	fences, sources, layouts := g.fencesOf(log, line, files), g.sources.add(log.Origins, g.Sites), &layoutCache{}
 	for i := range log.Records {
 		r := &log.Records[i]
 		file, source := files[r.File-1], sources[r.Origin]
@@ -146,13 +143,13 @@ func (g *gathering) addRank(rank int32, log *access.Piece, line timeline, files 
 		case r.Kind == access.Unseen:
 			g.noteUnseen(g.sources.all[source], file.File)
 			continue
-		case r.Kind > access.Truncate || r.Offset < 0 || r.Offset >= largestFile || r.Kind != access.Truncate && r.Length <= 0 || line.isAfterEnd(r.Begin):
+		case r.Kind > access.Truncate || r.Offset < 0 || r.Offset >= largestFile || r.Kind != access.Truncate && r.Length <= 0 || line.begins[i] == never:
 			continue
 		case line.isBeforeStart(r.Begin):
 			g.beforeStart++
 			continue
 		}
-		a := fileAccess{manner: manner{rank: rank, source: source, kind: r.Kind, flags: r.Flags, descriptor: r.Descriptor}, timing: g.timingOf(rank, r, line, fences[file])}
+		a := fileAccess{manner: manner{rank: rank, source: source, kind: r.Kind, flags: r.Flags, descriptor: r.Descriptor}, timing: g.timingOf(line, i, fences[file])}
 		if r.Comm != 0 {
 			if a.descriptor = -1; r.Kind == access.Truncate || r.Flags&access.Atomic != 0 {
 				a.group = g.group(r.Comm)
@@ -216,7 +213,7 @@ func (g *gathering) addThroughView(file *tracedFile, whole span, layout *access.
 
 // group numbers sets of ranks, and not openings: a program may open a file many thousands of times.
 func (g *gathering) group(id session.CommID) int32 {
-	comm := g.history.Comms[id]
+	comm := g.Comms[id]
 	if g.groupOf[id] != 0 || comm == nil {
 		return g.groupOf[id]
 	}

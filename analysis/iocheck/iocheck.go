@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"unhang/internal/access"
+	"unhang/internal/history"
 	"unhang/internal/memory"
 	"unhang/internal/rankset"
 	"unhang/internal/store"
@@ -118,31 +119,30 @@ func Of(s *session.Session, job *session.Job, model Model) (*Result, error) {
 	if job.Recorded && !s.TraceIO {
 		return nil, errNotTraced
 	}
-	if err := store.JobOf(job).CheckMemory(memory.IOCheck); err != nil {
+	if err := job.HasJournal(); err != nil {
 		return nil, err
 	}
-	history, err := job.History()
-	if err != nil {
-		return nil, err
-	}
-	history.Precedence() // so that the check of the logs sees what is left after it
 	start, startErr := job.Start()
 	logs, logsErr := readLogs(job, memory.Check)
 	if err := cmp.Or(startErr, logsErr); err != nil {
 		return nil, err
 	}
-	result, err := check(history, start, logs, model)
+	lines, err := readTimelines(store.JobOf(job).Windows(history.Limits{}), start, logs)
+	if err != nil {
+		return nil, err
+	}
+	result, err := check(lines, logs, model)
 	if err != nil {
 		return nil, err
 	}
 	if result.Limits = append(limitsOfJob(s, job), result.Limits...); len(result.Unsynchronized) > 0 {
-		result.Limits = append(limitsOfOrder(history), result.Limits...)
+		result.Limits = append(limitsOfOrder(lines.called), result.Limits...)
 	}
 	return result, nil
 }
 
-func check(history *session.History, start session.State, logs []access.Piece, model Model) (*Result, error) {
-	g := gather(history, start, logs, model)
+func check(lines *timelines, logs []access.Piece, model Model) (*Result, error) {
+	g := gather(lines, logs, model)
 	if g.err != nil {
 		return nil, g.err
 	}

@@ -10,6 +10,7 @@ import (
 	"unhang/cdc"
 	"unhang/internal/access"
 	"unhang/internal/chunk"
+	"unhang/internal/history"
 	"unhang/internal/memory"
 	"unhang/internal/record"
 	"unhang/internal/store"
@@ -21,7 +22,7 @@ import (
 func FuzzCheck(f *testing.F) {
 	s := simulate(f, 3)
 	s.randomAccesses(rand.New(rand.NewPCG(3, 0)))
-	history := s.builder.History()
+	path := s.builder.Open(nil).Path
 	seed := s.logs[0]
 	seed.Records = append(slices.Clip(seed.Records), access.Record{Kind: access.Truncate, File: 1, Offset: endless})
 	raw, _ := cdc.Decompress(nil, seed.Encode(), chunk.MaxSize)
@@ -32,7 +33,7 @@ func FuzzCheck(f *testing.F) {
 		if logs[0].Decode(cdc.Compress(nil, raw, cdc.Fast)) != nil || slices.ContainsFunc(logs[0].Records, func(r access.Record) bool { return !isSound(&r, &logs[0]) }) {
 			return
 		}
-		result, err := check(history, s.start(), logs, MPIIO)
+		result, err := check(s.timelinesAt(t, path, logs, history.Limits{}), logs, MPIIO)
 		if err != nil {
 			return
 		}
@@ -127,7 +128,7 @@ func TestAPanicBesideTheSweepReachesTheCaller(t *testing.T) {
 	for rank := range s.logs {
 		s.logs[rank].Records = []access.Record{{Kind: access.Write, File: 1, Length: 1}}
 	}
-	g := gather(s.builder.History(), s.start(), s.logs, POSIX)
+	g := gather(s.timelinesAt(t, s.builder.Open(nil).Path, s.logs, history.Limits{}), s.logs, POSIX)
 	g.files[0].Written = nil
 	defer func() {
 		if recover() == nil {

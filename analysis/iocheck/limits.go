@@ -50,6 +50,9 @@ func (g *gathering) limits() (limits []string) {
 	if g.beforeStart > 0 {
 		limits = append(limits, fmt.Sprintf("The journal's limit dropped the start of the job, so the first %d accesses are not checked; raise --journal-limit.", g.beforeStart))
 	}
+	if g.doubtful {
+		limits = append(limits, "More requests and messages were in flight at once than the check can follow, so from there on it may miss or imagine an order.")
+	}
 	if g.cut {
 		limits = append(limits, "The job made more accesses than --trace-io keeps, so the later ones are not checked.")
 	}
@@ -78,16 +81,10 @@ func limitsOfJob(s *session.Session, job *session.Job) (limits []string) {
 	return limits
 }
 
-func limitsOfOrder(history *session.History) []string {
-	var called [1 << 16]bool
-	for rank := range history.Ranks {
-		for _, operation := range history.Ranks[rank].Operations {
-			called[operation.Posted.Call] = true
-		}
-	}
+func limitsOfOrder(called map[mpi.Call]bool) []string {
 	var names []string
 	for call := range mpi.Calls() {
-		if called[call] && call.MayOrderUnseen() {
+		if called[call] {
 			names = append(names, call.String())
 		}
 	}

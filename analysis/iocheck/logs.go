@@ -2,7 +2,6 @@ package iocheck
 
 import (
 	"unhang/internal/access"
-	"unhang/internal/memory"
 	"unhang/internal/store"
 	"unhang/session"
 )
@@ -35,7 +34,7 @@ func readLogs(job *session.Job, check func(doing string, need int64) error) ([]a
 		return err
 	})
 	if err == nil {
-		err = check(memory.IOCheck.Doing, weight)
+		err = check("checking the file accesses", weight)
 	}
 	if err != nil {
 		return nil, err

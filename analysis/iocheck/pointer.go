@@ -27,7 +27,7 @@ func placeSharedAccesses(logs []access.Piece, timelines []timeline, comms map[se
 			r := &logs[rank].Records[i]
 			switch {
 			case r.Flags&access.Shared != 0:
-				uses[r.Comm] = append(uses[r.Comm], pointerUse{r, rounds[r.Comm], 0, int64(timelines[rank].timeOf(r))})
+				uses[r.Comm] = append(uses[r.Comm], pointerUse{r, rounds[r.Comm], 0, int64(timelines[rank].times[int32(i)])})
 			case r.Flags&access.Ordered != 0 || r.Kind == access.Seek:
 				if comm := comms[r.Comm]; comm != nil && rounds[r.Comm] == 0 {
 					numbers[r.Comm] = slices.Index(comm.Members, int32(rank))

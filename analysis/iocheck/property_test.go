@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"unhang/internal/access"
+	"unhang/internal/history"
 	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -238,15 +240,27 @@ func verdictOf(result *Result) verdict {
 	return v
 }
 
+func (s *simulation) timelinesAt(t testing.TB, path string, logs []access.Piece, limits history.Limits) *timelines {
+	lines, err := readTimelines(store.JobOf(sessiontest.Open(t, path).Jobs[0]).Windows(limits), s.start(), logs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return lines
+}
+
 func TestTheSweepAgreesWithBruteForce(t *testing.T) {
 	var conflicts, unsynchronized int64
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := simulate(t, 1+random.IntN(5))
 		all := s.randomAccesses(random)
-		history := s.builder.History()
+		var limits history.Limits // the whole journal is one window
+		if seed%4 > 0 {
+			limits = history.Limits{Size: 1 + random.IntN(12), Ahead: 1 + random.IntN(4), Behind: 1}
+		}
+		lines := s.timelinesAt(t, s.builder.Open(nil).Path, s.logs, limits)
 		for _, model := range Models {
-			result, err := check(history, s.start(), s.logs, model)
+			result, err := check(lines, s.logs, model)
 			if err != nil {
 				t.Fatal(err)
 			}

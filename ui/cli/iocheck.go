@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"unhang/analysis/iocheck"
@@ -33,9 +31,8 @@ The exit status is 1 if there are any.
 		if err != nil {
 			return err
 		}
-		slow := time.AfterFunc(2*time.Second, func() { say("checking the file accesses of %d ranks…", job.Ranks) })
-		result, err := iocheck.Of(s, job, model)
-		if slow.Stop(); err != nil {
+		result, err := withProgress(s, "checking the file accesses", func() (*iocheck.Result, error) { return iocheck.Of(s, job, model) })
+		if err != nil {
 			return err
 		}
 		if err := show(report.IOCheck{Result: result}, *asJSON); err != nil || len(result.Unsynchronized) == 0 {
