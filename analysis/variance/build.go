@@ -4,28 +4,40 @@ import (
 	"cmp"
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/journal"
-	"unhang/internal/memory"
-	"unhang/internal/mpi"
-	"unhang/internal/store"
 	"unhang/session"
 )
 
 type builder struct {
 	*graph
-	history     *session.History
+	stretch     *stretch
 	classes     map[uint64]int32 // shared by all runs
 	sizes       []int32          // of the classes in this run
-	begins      [][]int32        // by rank and operation: the vertex of its beginning, or none
-	arrived     []arrival
+	skipped     map[uint64]int   // by class, the events before the stretch
+	counts      chainTable[uint64]
+	ranks       []builtRank
+	events      int
 	roundOf     map[roundName]int32
 	lines       map[session.SiteID]uint64 // hashed
 	recentKinds map[origin]int32
 }
 
+// builtRank numbers its vertices by itself, until all ranks' are joined.
+type builtRank struct {
+	vertices []vertex
+	begins   []beginning // by operation
+	arrived  []arrival
+}
+
+type beginning struct {
+	operation uint64
+	vertex    int32
+}
+
 type arrival struct {
 	receive int32
-	send    session.Ref
+	send    sendName
 }
 
 type roundName struct {
@@ -33,33 +45,29 @@ type roundName struct {
 	number uint64
 }
 
-func buildGraph(job *session.Job, withSums bool, classes map[uint64]int32) (*graph, error) {
-	if err := store.JobOf(job).CheckMemory(memory.Diff); err != nil {
-		return nil, err
-	}
-	h, err := job.History()
+func buildGraph(r run, withSums bool, classes map[uint64]int32, within *stretch) (*graph, error) {
+	definitions, err := r.Definitions()
 	if err != nil {
 		return nil, err
 	}
-	operations := 0
-	for rank := range h.Ranks {
-		operations += len(h.Ranks[rank].Operations)
-	}
 	b := builder{
-		graph: &graph{Definitions: h.Definitions, vertices: make([]vertex, 0, operations), starts: []int32{0}}, history: h,
-		classes: classes, sizes: make([]int32, len(classes)), roundOf: map[roundName]int32{},
-		lines: map[session.SiteID]uint64{}, recentKinds: map[origin]int32{},
+		graph: &graph{Definitions: definitions, receivesBefore: make([]uint64, r.Ranks)}, stretch: within,
+		classes: classes, sizes: make([]int32, len(classes)), skipped: map[uint64]int{}, ranks: make([]builtRank, r.Ranks),
+		roundOf: map[roundName]int32{}, lines: map[session.SiteID]uint64{}, recentKinds: map[origin]int32{},
 	}
-	for rank := range h.Ranks {
-		if b.addRank(int32(rank)); withSums {
-			if err := b.addSums(job, rank); err != nil {
-				return nil, err
-			}
-		}
+	err = r.eachEvent(b.add, func(w *history.Window) bool {
+		b.doubtful = w.Doubtful
+		isPassed := b.stretch.isPassed(&b.counts, b.events)
+		b.isCut = b.isCut || isPassed && !w.Last
+		return !isPassed
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, a := range b.arrived {
-		if send := b.begins[a.send.Rank][a.send.Index]; send != none {
-			b.tie(send, a.receive)
+	b.join()
+	for rank := 0; withSums && rank < r.Ranks; rank++ {
+		if err := b.addSums(r.Job, int32(rank)); err != nil {
+			return nil, err
 		}
 	}
 	b.rounds = int32(len(b.roundOf))
@@ -68,79 +76,105 @@ func buildGraph(job *session.Job, withSums bool, classes map[uint64]int32) (*gra
 	return b.graph, nil
 }
 
-func (b *builder) tie(v, w int32) { b.vertices[v].link, b.vertices[w].link = w, v }
-
-// addRank leaves out when sends complete, which programs cannot rely on and a replay does not repeat.
-func (b *builder) addRank(rank int32) {
-	r := &b.history.Ranks[rank]
-	begins := slices.Repeat([]int32{none}, len(r.Operations))
-	waits, probes := map[uint32]*session.Shape{}, map[session.SiteID]*session.Shape{}
-	var received uint64
-	for _, mark := range r.Timeline {
-		operation := &r.Operations[mark.Index()]
-		o := origin{posted: operation.Posted, rank: rank}
-		if !mark.Completes() {
-			switch o.posted.Call.Kind() {
-			case mpi.WaitsForAll, mpi.WaitsForAny:
-				waits[o.posted.Thread] = o.posted
-			case mpi.Probe, mpi.MatchedProbe:
-				probes[o.posted.Site] = o.posted
-			default:
-				begins[mark.Index()] = b.addBeginning(o, operation)
-			}
-			continue
-		}
-		if o.result = operation.Result; o.posted.Call.Is(mpi.Nonblocking) && chooses(waits[o.result.Thread]) {
-			o.completer = waits[o.result.Thread]
-			o.chooser = o.completer
-		}
-		if entry := begins[mark.Index()]; entry != none && b.kindOf(entry).role == enters {
-			o.role = leaves
-			exit := b.add(o)
-			b.vertices[exit].round = b.vertices[entry].round
-			b.tie(entry, exit)
-		} else if o.result.Receives() {
-			received++
-			b.addReceive(o, b.history.Receive(int(rank), received), probes)
-		}
+func (b *builder) add(e *event) {
+	count := b.counts.of(chainOf(e))
+	*count++
+	switch b.stretch.compare(chainOf(e), *count) {
+	case -1:
+		b.skip(e)
+		return
+	case 1:
+		b.isCut = true
+		return
 	}
-	b.begins, b.starts = append(b.begins, begins), append(b.starts, int32(len(b.vertices)))
+	r := &b.ranks[e.rank]
+	v := int32(len(r.vertices))
+	added := vertex{link: none}
+	switch e.role {
+	case leaves:
+		if added.link = r.beginningOf(e.operation); added.link == none {
+			return // it was entered before the stretch
+		}
+		added.round, r.vertices[added.link].link = r.vertices[added.link].round, v
+	case receives:
+		if e.send != (sendName{}) {
+			r.arrived = append(r.arrived, arrival{v, e.send})
+		}
+	case enters:
+		added.round = b.roundNamed(roundName{e.posted.Comm, e.round})
+		fallthrough
+	default:
+		r.begins = append(r.begins, beginning{e.operation, v})
+	}
+	added.kind = b.kindFor(e.origin)
+	class := b.kinds[added.kind].class
+	added.ordinal = b.sizes[class]
+	b.sizes[class]++
+	b.events++
+	r.vertices = append(r.vertices, added)
 }
 
-func (b *builder) addBeginning(o origin, operation *session.Operation) int32 {
-	switch kind := o.posted.Call.Kind(); {
-	case operation.Sends():
-		return b.add(o)
-	case kind == mpi.Collective && o.posted.Opens():
-		o.role = enters
-		v, name := b.add(o), roundName{o.posted.Comm, operation.Clock}
-		round, found := b.roundOf[name]
-		if !found {
-			round = int32(len(b.roundOf))
-			b.roundOf[name] = round
+// skip counts what a report numbers from the start of the run.
+func (b *builder) skip(e *event) {
+	const mostClasses = 1 << 18 // there are more only if tags keep changing, and then each is the first of its class
+	switch e.role {
+	case receives:
+		b.receivesBefore[e.rank]++
+	case sends, enters:
+		if name := e.className(); len(b.skipped) < mostClasses || b.skipped[name] > 0 {
+			b.skipped[name]++
 		}
-		b.vertices[v].round = round
-		return v
-	case kind == mpi.OneSided && o.posted.Opens() && (operation.Result == nil || !operation.Result.Has(journal.Idle)):
-		o.role = accesses
-		return b.add(o)
+	}
+}
+
+func (b *builder) roundNamed(name roundName) int32 {
+	round, found := b.roundOf[name]
+	if !found {
+		round = int32(len(b.roundOf))
+		b.roundOf[name] = round
+	}
+	return round
+}
+
+func (r *builtRank) beginningOf(operation uint64) int32 {
+	at, found := slices.BinarySearchFunc(r.begins, operation, func(b beginning, operation uint64) int { return cmp.Compare(b.operation, operation) })
+	if !found {
+		return none
+	}
+	return r.begins[at].vertex
+}
+
+// beginningOf is for a graph that is joined.
+func (b *builder) beginningOf(rank int32, operation uint64) int32 {
+	if v := b.ranks[rank].beginningOf(operation); v != none {
+		return b.starts[rank] + v
 	}
 	return none
 }
 
-func (b *builder) addReceive(o origin, receive session.Receive, probes map[session.SiteID]*session.Shape) {
-	o.role = receives
-	if probe := probes[receive.ProbeSite]; receive.ProbeSite != 0 && chooses(probe) {
-		o.chooser = probe
-	} else if o.posted.Has(journal.AnySource) {
-		o.chooser = o.posted
+// join puts the ranks' vertices in one list, and ties receives to their sends.
+func (b *builder) join() {
+	b.vertices, b.starts = make([]vertex, 0, b.events), []int32{0}
+	for rank := range b.ranks {
+		for _, vertex := range b.ranks[rank].vertices {
+			if vertex.link != none {
+				vertex.link += b.starts[rank]
+			}
+			b.vertices = append(b.vertices, vertex)
+		}
+		b.ranks[rank].vertices = nil
+		b.starts = append(b.starts, int32(len(b.vertices)))
 	}
-	if v := b.add(o); receive.Send != session.None {
-		b.arrived = append(b.arrived, arrival{v, receive.Send})
+	for rank, r := range b.ranks {
+		for _, a := range r.arrived {
+			if send, receive := b.beginningOf(a.send.rank, a.send.operation), b.starts[rank]+a.receive; send != none {
+				b.vertices[send].link, b.vertices[receive].link = receive, send
+			}
+		}
 	}
 }
 
-func (b *builder) add(o origin) int32 {
+func (b *builder) kindFor(o origin) int32 {
 	const mostRecent = 1 << 12 // where each message has its own tag or size, a larger map only misses the cache
 	index, found := b.recentKinds[o]
 	if !found {
@@ -153,28 +187,23 @@ func (b *builder) add(o origin) int32 {
 		index = int32(len(b.kinds))
 		b.recentKinds[o], b.kinds = index, append(b.kinds, b.newKind(o))
 	}
-	class := b.kinds[index].class
-	b.vertices = append(b.vertices, vertex{kind: index, ordinal: b.sizes[class], link: none})
-	b.sizes[class]++
-	return int32(len(b.vertices) - 1)
+	return index
 }
 
+// className is for an event that is no choice.
+func (o *origin) className() uint64 { return hash(o.who(), uint64(o.role), envelope(o.posted)) }
+
 func (b *builder) newKind(o origin) kind {
-	thread := cmp.Or(o.result, o.posted).Thread
-	who, what := hash(uint64(o.rank), uint64(thread)), o.posted
-	if o.role == receives {
-		what = o.result
-	}
-	name := hash(who, uint64(o.role), envelope(o.posted))
+	name := o.className()
 	if o.chooser != nil {
-		name = b.seriesOfChoices(who, o)
+		name = b.seriesOfChoices(o.who(), o)
 	}
 	class, found := b.classes[name]
 	if !found {
 		class = int32(len(b.classes))
 		b.classes[name], b.sizes = class, append(b.sizes, 0)
 	}
-	return kind{o, hash(who, uint64(o.role), envelope(what), uint64(what.Bytes)), class, thread}
+	return kind{o, o.label(), class, o.thread(), b.skipped[name]}
 }
 
 // seriesOfChoices names the choices that are counted together: those of one line, so that a phase in which their
@@ -194,16 +223,15 @@ func (b *builder) seriesOfChoices(who uint64, o origin) uint64 {
 	return hash(who, line, uint64(chooser.Call))
 }
 
-func (b *builder) addSums(job *session.Job, rank int) error {
-	begins := b.begins[rank]
-	for event, err := range job.Events(rank) {
+func (b *builder) addSums(job *session.Job, rank int32) error {
+	for event, err := range job.Events(int(rank)) {
 		if err != nil {
 			return err
 		}
-		if event.Kind != journal.Sum || event.About()-1 >= uint64(len(begins)) {
+		if event.Kind != journal.Sum {
 			continue
 		}
-		v := begins[event.About()-1]
+		v := b.beginningOf(rank, event.About())
 		if v != none && event.SumsCollective() && event.Tag == journal.SumOfResult {
 			v = b.vertices[v].link
 		}

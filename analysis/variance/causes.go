@@ -37,7 +37,7 @@ func (s suspects) of(g *graph, v int32) *Cause {
 	if known := s.bySite[key]; known != nil {
 		return known
 	}
-	cause := &Cause{Location: *g.site(v), Call: cmp.Or(k.chooser, k.posted).Call.String()}
+	cause := &Cause{Location: *g.site(v), Call: cmp.Or(k.chooser, k.posted).Name().String()}
 	path := strings.Join(cause.Path, "\n") + cause.Call
 	cause = cmp.Or(s.byPath[path], cause)
 	s.bySite[key], s.byPath[path] = cause, cause

@@ -113,7 +113,7 @@ func (p pair) dataDiffer(v int32) bool {
 	}
 	twin := p.dataTwin(v)
 	if twin == none {
-		return p.other.Outcome == session.Finished
+		return p.other.Outcome == session.Finished && !p.other.isCut
 	}
 	return p.own.kindOf(v).label != p.other.kindOf(twin).label || p.other.vertices[twin].summed && p.other.vertices[twin].sum != own.sum
 }
@@ -194,7 +194,7 @@ func (s source) datum() Datum {
 		sum.Tag, counted = journal.SumOfResult, g.vertices[s.vertex].link
 	}
 	d := Datum{
-		Rank: int(k.rank), Location: locationOf(g.Sites[k.posted.Site]), What: wording.Summed(&sum), Number: int(g.vertices[counted].ordinal) + 1,
+		Rank: int(k.rank), Location: locationOf(g.Sites[k.posted.Site]), What: wording.Summed(&sum), Number: g.kindOf(counted).before + int(g.vertices[counted].ordinal) + 1,
 		InBoth: s.dataTwin(s.vertex) != none, Runs: [2]int{g.number, s.other.number}, Cause: s.cause, Order: s.order.fork(), Stale: s.stale,
 	}
 	if sum.Comm != journal.World {

@@ -124,7 +124,7 @@ func (p parting) fork() *Fork {
 	}
 	g, v := p.blamed()
 	k := g.kindOf(v)
-	fork := &Fork{Rank: int(k.rank), N: 1, IsReceive: isReceive(k), Location: *g.site(v), Call: g.Describe(*k.posted)}
+	fork := &Fork{Rank: int(k.rank), N: g.receivesBefore[k.rank] + 1, IsReceive: isReceive(k), Location: *g.site(v), Call: g.Describe(*k.posted)}
 	if k.chooser != nil {
 		fork.Call = g.Describe(*k.chooser)
 	}
@@ -160,7 +160,7 @@ func (g *graph) side(v int32) Side {
 
 func (g *graph) describeAt(call *session.Shape) string {
 	if site := g.Sites[call.Site].String(); site != "" {
-		return strings.Replace(g.Describe(*call), call.Call.String(), call.Call.String()+" ("+site+")", 1)
+		return strings.Replace(g.Describe(*call), call.Name().String(), call.Name().String()+" ("+site+")", 1)
 	}
 	return g.Describe(*call)
 }

@@ -29,6 +29,11 @@ type graph struct {
 	rounds   int32
 	duration uint32 // the largest clock
 
+	// A graph may have only a stretch of its run.
+	receivesBefore []uint64 // by rank
+	isCut          bool     // the run has events after it
+	doubtful       bool     // as history.Window's
+
 	// A class's vertices are members[classStarts[class]:classStarts[class+1]].
 	members, classStarts []int32
 }
@@ -50,6 +55,7 @@ type kind struct {
 	label  uint64
 	class  int32
 	thread uint32
+	before int // the events of its class before the stretch
 }
 
 type origin struct {

@@ -34,7 +34,7 @@ func spreadOf(pairs []pair) []Spread {
 		}
 		s := bySite[k.posted.Site]
 		if s == nil {
-			s = &Spread{Location: locationOf(g.Sites[k.posted.Site]), Call: k.posted.Call.String()}
+			s = &Spread{Location: locationOf(g.Sites[k.posted.Site]), Call: k.posted.Name().String()}
 			path := strings.Join(s.Path, "\n") + s.Call
 			s = cmp.Or(byPath[path], s)
 			bySite[k.posted.Site], byPath[path] = s, s

@@ -4,9 +4,12 @@ package variance
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
+	"unhang/internal/memory"
+	"unhang/internal/store"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -22,6 +25,18 @@ type Result struct {
 	Slices   []Slice  `json:"slices"`
 	Causes   []Cause  `json:"causes"`
 	Contents Contents `json:"contents"`
+	// Stretch is set if only a part of the runs was compared. All of the above is then about that part.
+	Stretch *Stretch `json:"stretch,omitempty"`
+	// Doubtful is true if more was in flight in a run than can be followed, so that a receive may have the wrong send.
+	Doubtful bool `json:"doubtful,omitempty"`
+}
+
+// Stretch is a part of long runs.
+type Stretch struct {
+	// After counts the events before it, in which all runs are alike.
+	After int `json:"after"`
+	// ToEnd is false if a run has events after it.
+	ToEnd bool `json:"to_end"`
 }
 
 // Run is one of the compared jobs.
@@ -52,10 +67,65 @@ func locationOf(site session.Site) Location {
 	return location
 }
 
-// Comparison gathers the event graphs of runs. It keeps no session, so that each history can be freed once it is read.
+// DefaultEvents is about how many events of each run are compared in detail, unless the user asks for more.
+const DefaultEvents = 750_000
+
+// Comparison gathers the event graphs of runs. The zero value takes whole runs.
 type Comparison struct {
+	// Reading, unless nil, is told what part of a run's journal has been read. One may be read several times.
+	Reading func(run int, done float64)
+
 	graphs  []*graph
 	classes map[uint64]int32
+	stretch stretch
+	skipped int      // events before the stretch
+	alike   *outline // of all runs, if they are long and do not differ
+}
+
+func (c *Comparison) run(number int, job *session.Job) run {
+	return run{job, func(done float64) {
+		if c.Reading != nil {
+			c.Reading(number, done)
+		}
+	}}
+}
+
+// Narrow limits the comparison of long runs to about that many events, from where they begin to differ. It comes before Add.
+func (c *Comparison) Narrow(sessions []*session.Session, jobs []*session.Job, events int) error {
+	var runs []run
+	areShort := true
+	for i, job := range jobs {
+		kept, _, err := job.Operations()
+		areShort = areShort && err == nil && 2*kept <= uint64(events)
+		runs = append(runs, c.run(i, job))
+	}
+	if areShort {
+		return nil
+	}
+	withSums := !slices.ContainsFunc(sessions, func(s *session.Session) bool { return !s.Checksums })
+	// Most runs that differ do so early, which spares reading the rest.
+	start, err := outlineOf(runs[0], withSums, events)
+	if err != nil {
+		return err
+	}
+	c.stretch, _ = start.stretchFrom(0, events)
+	if start.isWhole {
+		return nil
+	}
+	if window, err := start.firstDeparture(runs[1:]); window < start.windows() || err != nil {
+		return err
+	}
+	whole, err := outlineOf(runs[0], withSums, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	window, err := whole.firstDeparture(runs[1:])
+	if window == whole.windows() {
+		c.alike = whole
+	} else {
+		c.stretch, c.skipped = whole.stretchFrom(window, events)
+	}
+	return err
 }
 
 // Add reads one more run, which Jobs must have chosen.
@@ -63,13 +133,33 @@ func (c *Comparison) Add(s *session.Session, job *session.Job) error {
 	if c.classes == nil {
 		c.classes = map[uint64]int32{}
 	}
-	g, err := buildGraph(job, s.Checksums, c.classes)
+	task := memory.Diff
+	task.Held = c.stretch.size()
+	if err := store.JobOf(job).CheckMemory(task); err != nil {
+		return fmt.Errorf("%s: %w", s.Path, err)
+	}
+	g, err := buildGraph(c.run(len(c.graphs), job), s.Checksums, c.classes, &c.stretch)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
 	g.Run = Run{s.Path, job.Number, len(s.Jobs), job.Outcome(), len(g.vertices), s.Checksums, s.CallPaths}
 	g.number, c.graphs = len(c.graphs), append(c.graphs, g)
 	return nil
+}
+
+// addExtent says what of the runs a result is about.
+func (c *Comparison) addExtent(result *Result) {
+	isCut := slices.ContainsFunc(c.graphs, func(g *graph) bool { return g.isCut })
+	result.Doubtful = slices.ContainsFunc(c.graphs, func(g *graph) bool { return g.doubtful })
+	switch {
+	case c.alike != nil:
+		for i := range result.Runs {
+			result.Runs[i].Events = c.alike.events[c.alike.windows()]
+		}
+		result.Contents.Checksums = c.alike.sums
+	case isCut || c.skipped > 0:
+		result.Stretch = &Stretch{After: c.skipped, ToEnd: !isCut}
+	}
 }
 
 // Result compares the runs that were added, of which there must be at least one.
@@ -99,5 +189,6 @@ func (c *Comparison) Result() Result {
 	}
 	result.Causes = rankCauses(roots, result.Slices)
 	result.Contents = compareContents(c.graphs, pairs)
+	c.addExtent(&result)
 	return result
 }

@@ -7,10 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unhang/analysis/variance"
 	"unhang/internal/catalog"
 	"unhang/internal/store"
 	"unhang/ui/report"
 )
+
+// mostEvents keeps the vertices of a graph within their 32-bit numbers.
+const mostEvents = 500_000_000
 
 func diffCommands() []*cobra.Command {
 	command := &cobra.Command{
@@ -25,12 +29,16 @@ With a launch line it records the runs first; their standard output is kept in t
 	}
 	command.Flags().SortFlags = false
 	job, asJSON, series := jobFlag(command), jsonFlag(command), newRunSeries(command)
+	events := command.Flags().Int("events", variance.DefaultEvents, "of longer runs, compare about this many events, from where they begin to differ")
 	command.RunE = func(command *cobra.Command, names []string) error {
 		if dash := command.ArgsLenAtDash(); dash >= 0 {
 			names, series.Job.Launch = names[:dash], names[dash:]
 		}
 		if err := series.check(command, len(names)); err != nil {
 			return err
+		}
+		if *events < 1 || *events > mostEvents {
+			return fmt.Errorf("--events %d is out of range; give from 1 to %d", *events, mostEvents)
 		}
 		paths, err := sessionsToCompare(names, len(series.Job.Launch) > 0)
 		if err != nil {
@@ -41,19 +49,25 @@ With a launch line it records the runs first; their standard output is kept in t
 			return err
 		}
 		paths = append(paths, recorded...)
-		spoke := time.Now()
-		result, err := report.DiffOf(paths, *job, func(index int) {
-			if time.Since(spoke) > time.Second {
-				say("reading run %d of %d", index+1, len(paths))
-				spoke = time.Now()
-			}
-		})
+		result, err := report.DiffOf(paths, *job, *events, readingProgress(len(paths)))
 		if err != nil {
 			return err
 		}
 		return show(result, *asJSON)
 	}
 	return []*cobra.Command{command}
+}
+
+// readingProgress speaks less and less often.
+func readingProgress(runs int) func(run int, done float64) {
+	const longestPause = 30 * time.Second
+	spoke, pause := time.Now(), time.Second
+	return func(run int, done float64) {
+		if time.Since(spoke) > pause {
+			say("reading run %d of %d: %.0f%%", run+1, runs, 100*done)
+			spoke, pause = time.Now(), min(pause+pause/2, longestPause)
+		}
+	}
 }
 
 func sessionsToCompare(names []string, moreFollow bool) (paths []string, err error) {

@@ -56,11 +56,14 @@ func (d Diff) Lines() []DiffLine {
 	for _, row := range d.Distance {
 		largest = max(largest, slices.Max(row))
 	}
-	if largest == 0 && d.First == nil && d.Earlier == nil {
-		l = append(l, DiffLine{Text: fmt.Sprintf("The %d runs communicate alike: their distance is 0, and no receive differs.", len(d.Runs)), Heading: true})
-	} else {
-		l = append(l, DiffLine{Text: fmt.Sprintf("The %d runs differ, by a distance of up to %.1f.", len(d.Runs), largest), Heading: true})
+	headline := fmt.Sprintf("The %d runs communicate alike: their distance is 0, and no receive differs.", len(d.Runs))
+	if largest > 0 || d.First != nil || d.Earlier != nil {
+		headline = fmt.Sprintf("The %d runs differ, by a distance of up to %.1f.", len(d.Runs), largest)
+	} else if d.Stretch != nil && !d.Stretch.ToEnd {
+		headline = fmt.Sprintf("The %d runs communicate alike as far as they were compared.", len(d.Runs))
 	}
+	l = append(l, DiffLine{Text: headline, Heading: true})
+	d.extent(&l)
 	if i := slices.IndexFunc(d.Runs, func(run variance.Run) bool { return run.Jobs > 1 }); i >= 0 {
 		l.say(stat.Frame{}, "That is for job %d of %d; --job chooses another.", d.Runs[i].Job, d.Runs[i].Jobs)
 	}
@@ -82,6 +85,25 @@ func (d Diff) Lines() []DiffLine {
 	d.series(&l)
 	d.matrix(&l)
 	return l
+}
+
+func (d Diff) extent(l *diffLines) {
+	if d.Doubtful {
+		l.say(stat.Frame{}, "More requests and messages were in flight at once than can be followed, so some receives may be tied to the wrong send.")
+	}
+	if d.Stretch == nil {
+		return
+	}
+	part := "their first " + words.Count(d.Runs[0].Events, "event")
+	if d.Stretch.After > 0 {
+		l.say(stat.Frame{}, "They are alike in their first %s.", words.Count(d.Stretch.After, "event"))
+		part = "the next " + words.Count(d.Runs[0].Events, "event")
+	}
+	if d.Stretch.ToEnd {
+		l.say(stat.Frame{}, "All that follows is about the rest.")
+	} else {
+		l.say(stat.Frame{}, "All figures are for %s, and later ones may differ too. `unhang diff --events N` compares more, with more memory.", part)
+	}
 }
 
 func atSite(site string) string {
@@ -129,7 +151,7 @@ func (d Diff) causes(l *diffLines) {
 	}
 	l.more(len(d.Causes) - shown)
 	if !slices.ContainsFunc(d.Runs, func(run variance.Run) bool { return run.CallPaths }) {
-		l.say(stat.Frame{}, "  Only the calling lines are known. `unhang run --call-paths` records what led to them.")
+		l.say(stat.Frame{}, "  Only the calling lines are known. A new `unhang run` also records what led to them.")
 	}
 }
 

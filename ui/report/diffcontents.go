@@ -33,6 +33,8 @@ func (d Diff) contents(l *diffLines) {
 			which = fmt.Sprintf(", because run %d has no checksums", 1+slices.IndexFunc(d.Runs, func(run variance.Run) bool { return !run.Checksums }))
 		}
 		l.say(stat.Frame{}, "  The contents were not compared%s. Record every run with --checksum to find the first data that differ.", which)
+	case d.Stretch != nil && !d.Stretch.ToEnd:
+		l.say(stat.Frame{}, "  The data that the runs have in common are equal as far as they were compared (%s).", words.Count(c.Checksums, "checksum"))
 	case d.First != nil:
 		l.say(stat.Frame{}, "  The data that the runs have in common are equal (%s). Answers can still differ where a rank combines messages as they arrive and sends nothing on.",
 			words.Count(c.Checksums, "checksum"))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/analysis/variance"
 	"unhang/internal/catalog"
 	"unhang/internal/store"
 	"unhang/internal/words"
@@ -103,10 +104,7 @@ func (p *Diff) compared(s *Scene) (key diffOf, result comparison, ready bool) {
 }
 
 func compareRuns(record *Record, paths []string) comparison {
-	if kept, _, _ := record.Job.Operations(); kept*uint64(len(paths)) > store.AffordableOperations {
-		return comparison{err: fmt.Errorf("%d runs of %d operations are too many for this pane; `unhang diff` compares them", len(paths), kept)}
-	}
-	diff, err := report.DiffOf(paths, record.Job.Number, func(int) {})
+	diff, err := report.DiffOf(paths, record.Job.Number, variance.DefaultEvents, nil)
 	if err != nil {
 		return comparison{err: err}
 	}
