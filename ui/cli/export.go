@@ -74,10 +74,13 @@ func exportCommand() *cobra.Command {
 			buffered := bufio.NewWriter(w)
 			return errors.Join(exporter(buffered, s, job, options), buffered.Flush())
 		}
-		if *target == "-" || *target == "/dev/stdout" {
+		toOutput := *target == "-" || *target == "/dev/stdout"
+		if !toOutput || !isTerminal(os.Stdout) {
+			defer showProgress(s, "exporting")()
+		}
+		if toOutput {
 			return write(os.Stdout)
 		}
-		defer showProgress(s, "exporting")()
 		return explainExisting(*target, newfile.Write(*target, *force, write))
 	})
 }

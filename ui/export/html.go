@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"unhang/internal/history"
 	"unhang/internal/memory"
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
@@ -102,20 +103,9 @@ func branchesOf(node *stat.Node, links *linker) (branches []branch) {
 }
 
 func (p *page) addOrders(job *session.Job, links *linker) error {
-	kept, dropped, err := job.Operations()
-	switch {
-	case errors.Is(err, session.ErrNoJournal):
+	_, dropped, err := job.Operations()
+	if errors.Is(err, session.ErrNoJournal) {
 		p.OrderNote = fmt.Sprintf("The receives cannot be listed: %v.", err)
-		return nil
-	case err != nil:
-		return err
-	case kept > store.AffordableOperations:
-		p.OrderNote = fmt.Sprintf("The receives are not listed beyond %d million MPI calls.", store.AffordableOperations/1_000_000)
-		return nil
-	}
-	history, err := job.History()
-	if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
-		p.OrderNote = fmt.Sprintf("The receives are not listed: %v.", shortage)
 		return nil
 	}
 	if err != nil {
@@ -125,6 +115,10 @@ func (p *page) addOrders(job *session.Job, links *linker) error {
 	if dropped > 0 {
 		p.OrderNote += " The journal's size limit dropped the first calls, and clocks count from there."
 	}
+	counts, err := store.JobOf(job).Receives()
+	if err != nil {
+		return err
+	}
 	everyone := rankset.Range(0, job.Ranks-1)
 	var suspects rankset.Set
 	if len(p.Findings) > 0 {
@@ -132,16 +126,38 @@ func (p *page) addOrders(job *session.Job, links *linker) error {
 	}
 	ranks := slices.AppendSeq(slices.Collect(suspects.All()), everyone.Minus(suspects).All())
 	for _, rank := range ranks[:min(len(ranks), shownRanks)] {
-		p.Orders = append(p.Orders, rankOrder{rank, suspects.Contains(rank), history.Ranks[rank].Receives(), lastReceives(history, rank, links)})
+		p.Orders = append(p.Orders, rankOrder{Rank: rank, Suspect: suspects.Contains(rank), Total: counts[rank].Last})
+	}
+	err = p.addReceives(job, links)
+	if shortage, ok := errors.AsType[*memory.Shortage](err); ok {
+		p.Orders, p.OrderNote = nil, fmt.Sprintf("The receives are not listed: %v.", shortage)
+		return nil
+	}
+	return err
+}
+
+// addReceives goes through the whole journal, since clocks count from its start.
+func (p *page) addReceives(job *session.Job, links *linker) error {
+	isDoubtful := false
+	for w, err := range store.JobOf(job).Windows(history.Limits{}) {
+		if err != nil {
+			return err
+		}
+		for i := range p.Orders {
+			p.Orders[i].addLast(w, links)
+		}
+		isDoubtful = w.Doubtful
+	}
+	if isDoubtful {
+		p.OrderNote += " More was in flight at once than can be followed, so a receive's send and clock may be wrong."
 	}
 	return nil
 }
 
-func lastReceives(history *session.History, rank int, links *linker) (receives []receive) {
-	r := &history.Ranks[rank]
-	for n := r.Receives() - min(r.Receives()-r.Skipped, shownReceives) + 1; n <= r.Receives(); n++ {
-		e := history.Receive(rank, n)
-		receives = append(receives, receive{e, r.OutOfOrder(n), links.to(history.Sites[e.Site].Frame), links.to(history.Sites[e.SendSite].Frame)})
+func (o *rankOrder) addLast(w *history.Window, links *linker) {
+	first, last := w.OwnReceives(o.Rank)
+	for n := max(first, o.Total-min(o.Total, shownReceives)+1); n <= min(last, o.Total); n++ {
+		e := w.Receive(o.Rank, n)
+		o.Receives = append(o.Receives, receive{e, w.Ranks[o.Rank].OutOfOrder(n), links.to(w.Sites[e.Site].Frame), links.to(w.Sites[e.SendSite].Frame)})
 	}
-	return receives
 }

@@ -10,15 +10,16 @@ import (
 	"slices"
 	"time"
 
+	"unhang/internal/history"
 	"unhang/internal/journal"
 	"unhang/internal/plain"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
 // Perfetto streams a job's calls in Chrome's trace-event format, with an arrow for each message.
 func Perfetto(w io.Writer, job *session.Job) error {
-	history, err := job.History()
-	if err != nil {
+	if err := job.HasJournal(); err != nil {
 		return err
 	}
 	start, err := job.Start()
@@ -29,15 +30,20 @@ func Perfetto(w io.Writer, job *session.Job) error {
 	if err != nil {
 		return err
 	}
-	t := &trace{out: bufio.NewWriter(w), history: history, labels: map[session.Shape]string{}, inFlight: map[session.Ref]time.Duration{}}
+	t := &trace{out: bufio.NewWriter(w), labels: map[session.Shape]string{}, inFlight: map[message]arrowStart{}}
 	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","traceEvents":[`+"\n"+`{"ph":"M","name":"process_name","pid":1,"args":{"name":"MPI job %d"}}`, job.Number)
 	for rank, state := range start.Ranks {
 		next, stop := iter.Pull2(job.Events(rank))
 		defer stop()
 		t.addRank(state, next)
 	}
-	if err := t.play(); err != nil {
-		return err
+	for window, err := range store.JobOf(job).Windows(history.Limits{}) {
+		if err != nil {
+			return err
+		}
+		if err := t.play(window); err != nil {
+			return err
+		}
 	}
 	end := moment.Time
 	for _, r := range t.ranks {
@@ -52,22 +58,38 @@ func Perfetto(w io.Writer, job *session.Job) error {
 
 type trace struct {
 	out      *bufio.Writer
-	history  *session.History
+	window   *history.Window
 	ranks    []*tracedRank
 	tracks   int
 	labels   map[session.Shape]string
-	inFlight map[session.Ref]time.Duration // when each arrow that has not ended began
+	inFlight map[message]arrowStart
+	doubts   bool // the trace has said that its arrows may be wrong
+}
+
+// message names a send by its rank and its operation's number. The zero value is none.
+type message struct {
+	sender    int32
+	operation uint64
+}
+
+// arrowStart waits for its receive, since a message that is never received has no arrow.
+type arrowStart struct {
+	track *track
+	time  time.Duration
 }
 
 type tracedRank struct {
-	number     int32
-	next       func() (session.Event, error, bool)
-	event      session.Event
-	awaits     session.Ref // the send that event must wait for, or None
-	now        time.Duration
-	operations int32
-	receives   uint64
-	threads    map[uint32]*track
+	number    int32
+	next      func() (session.Event, error, bool)
+	event     session.Event
+	isCounted bool    // event is among receives
+	isLoaded  bool    // event has yet to be written
+	awaits    message // the send that event must wait for
+	now       time.Duration
+	receives  uint64
+	threads   map[uint32]*track
+
+	lastOperation, lastReceive uint64 // of the window
 }
 
 type track struct {
@@ -76,10 +98,7 @@ type track struct {
 }
 
 func (t *trace) addRank(start session.RankState, next func() (session.Event, error, bool)) {
-	r := &tracedRank{
-		number: int32(len(t.ranks)), next: next, awaits: session.None,
-		operations: int32(len(start.Pending)), receives: start.Receives, threads: map[uint32]*track{},
-	}
+	r := &tracedRank{number: int32(len(t.ranks)), next: next, receives: start.Receives, lastOperation: start.Operations, threads: map[uint32]*track{}}
 	t.ranks = append(t.ranks, r)
 	t.trackOf(r, 0)
 	for _, thread := range start.Threads {
@@ -103,7 +122,8 @@ func (t *trace) trackOf(r *tracedRank, thread uint32) *track {
 
 // play writes each send before its receive. The journal's times are too coarse to
 // order the two, and viewers drop an arrow that does not point forwards.
-func (t *trace) play() error {
+func (t *trace) play(w *history.Window) error {
+	t.enter(w)
 	ready := slices.Clone(t.ranks)
 	for len(ready) > 0 {
 		r := ready[0]
@@ -121,14 +141,32 @@ func (t *trace) play() error {
 			ready = t.releaseOne()
 		}
 	}
-	return nil
+	return t.out.Flush()
+}
+
+func (t *trace) enter(w *history.Window) {
+	t.window = w
+	maps.DeleteFunc(t.inFlight, func(m message, _ arrowStart) bool { return w.Numbered(m.sender, m.operation) == session.None })
+	for _, r := range t.ranks {
+		_, r.lastReceive = w.OwnReceives(int(r.number))
+		for _, mark := range w.Own(int(r.number)) {
+			if !mark.Completes() {
+				r.lastOperation = max(r.lastOperation, w.Number(session.Ref{Rank: r.number, Index: mark.Index()}))
+			}
+		}
+	}
+	if w.Doubtful && !t.doubts {
+		t.doubts = true
+		const warning = "More is in flight than unhang can follow: from here on, arrows may be missing or wrong"
+		t.emit(`"ph":"i","s":"g","name":%q,"tid":1,"ts":%.3f`, warning, microseconds(t.ranks[0].now))
+	}
 }
 
 // releaseOne gives up an arrow whose send can never be written first, as in a journal with gaps.
 func (t *trace) releaseOne() []*tracedRank {
 	for _, r := range t.ranks {
-		if r.awaits != session.None {
-			t.inFlight[r.awaits] = r.now
+		if r.awaits != (message{}) {
+			r.awaits = message{}
 			return []*tracedRank{r}
 		}
 	}
@@ -137,37 +175,59 @@ func (t *trace) releaseOne() []*tracedRank {
 
 // load reports whether the rank has an event that can be written now.
 func (t *trace) load(r *tracedRank) (bool, error) {
-	if r.awaits == session.None {
+	if !r.isLoaded {
 		event, err, more := r.next()
 		if err != nil || !more {
 			return false, err
 		}
-		if r.event = event; event.Receives() {
-			if r.receives++; t.history.Ranks[r.number].Has(r.receives) {
-				r.awaits = t.history.Receive(int(r.number), r.receives).Send
-			}
-		}
+		r.event, r.isLoaded = event, true
+	}
+	w, isReceive := t.window, r.event.Receives()
+	if !w.Last && (r.event.Operation > r.lastOperation || isReceive && r.receives >= r.lastReceive && !r.isCounted) {
+		return false, nil
+	}
+	if isReceive && !r.isCounted {
+		r.receives++
+		r.isCounted = true
+		r.awaits = t.sendOf(r.number, r.receives)
 	}
 	_, sent := t.inFlight[r.awaits]
-	return sent || r.awaits == session.None, nil
+	return sent || r.awaits == message{}, nil
+}
+
+func (t *trace) sendOf(rank int32, receive uint64) message {
+	if !t.window.Ranks[rank].Has(receive) {
+		return message{}
+	}
+	send := t.window.Receive(int(rank), receive).Send
+	if send == session.None {
+		return message{}
+	}
+	return message{send.Rank, t.window.Number(send)}
 }
 
 // write returns the rank that was waiting for this event, if any.
 func (t *trace) write(r *tracedRank) (released *tracedRank) {
 	event, track := r.event, t.trackOf(r, r.event.Thread)
+	r.isLoaded, r.isCounted = false, false
 	r.now = max(r.now, event.Time)
 	if event.Kind == journal.Enter {
 		event.Time = r.tick()
 		track.inside = append(track.inside, event)
 	}
-	if event.Begins() {
-		released = t.beginArrow(r, track, session.Ref{Rank: r.number, Index: r.operations})
-		r.operations++
+	if event.Sends() && event.Peer >= 0 {
+		sent := message{r.number, event.Operation}
+		t.inFlight[sent] = arrowStart{track, r.tick()}
+		if receiver := t.ranks[event.Peer]; receiver.awaits == sent {
+			released = receiver
+		}
 	}
-	if send := r.awaits; send != session.None {
-		r.now, r.awaits = max(r.now, t.inFlight[send]), session.None
-		delete(t.inFlight, send)
-		t.arrow(`"ph":"f","bp":"e"`, track, send, r.tick())
+	if start, sent := t.inFlight[r.awaits]; sent {
+		r.now = max(r.now, start.time)
+		t.arrow(`"ph":"s"`, start.track, r.awaits, start.time)
+		t.arrow(`"ph":"f","bp":"e"`, track, r.awaits, r.tick())
+		delete(t.inFlight, r.awaits)
+		r.awaits = message{}
 	}
 	if last := len(track.inside) - 1; event.Has(journal.Returns) && last >= 0 {
 		t.slice(track, track.inside[last], r.tick(), "")
@@ -180,22 +240,6 @@ func (t *trace) write(r *tracedRank) (released *tracedRank) {
 func (r *tracedRank) tick() time.Duration {
 	r.now++
 	return r.now
-}
-
-func (t *trace) beginArrow(r *tracedRank, track *track, ref session.Ref) (released *tracedRank) {
-	send := t.history.At(ref)
-	if !send.Sends() || send.Partner == session.None {
-		return nil
-	}
-	if result := t.history.At(send.Partner).Result; result == nil || !result.Receives() {
-		return nil
-	}
-	t.inFlight[ref] = r.tick()
-	t.arrow(`"ph":"s"`, track, ref, r.now)
-	if receiver := t.ranks[send.Partner.Rank]; receiver.awaits == ref {
-		return receiver
-	}
-	return nil
 }
 
 // finish draws what the rank was still waiting in, up to the job's end.
@@ -215,7 +259,7 @@ func (t *trace) finish(r *tracedRank, state *session.RankState, end time.Duratio
 }
 
 func (t *trace) slice(track *track, call session.Event, end time.Duration, fate string) {
-	name, category := call.Call.String(), "call"
+	name, category := call.Name().String(), "call"
 	if fate != "" {
 		name, category = name+" ("+fate+")", "unfinished"
 	}
@@ -223,8 +267,8 @@ func (t *trace) slice(track *track, call session.Event, end time.Duration, fate 
 		category, name, track.id, microseconds(call.Time), microseconds(end-call.Time), t.label(call.Shape))
 }
 
-func (t *trace) arrow(phase string, track *track, send session.Ref, at time.Duration) {
-	id := int64(send.Index)*int64(len(t.ranks)) + int64(send.Rank)
+func (t *trace) arrow(phase string, track *track, m message, at time.Duration) {
+	id := (m.operation-1)*uint64(len(t.ranks)) + uint64(m.sender)
 	t.emit(`%s,"cat":"message","name":"message","id":%d,"tid":%d,"ts":%.3f`, phase, id, track.id, microseconds(at))
 }
 
@@ -233,7 +277,7 @@ func (t *trace) label(shape session.Shape) string {
 	label, found := t.labels[shape]
 	if !found {
 		// Strings always marshal.
-		text, _ := json.Marshal(map[string]string{"call": plain.Text(t.history.Describe(shape)), "site": plain.Text(t.history.Sites[shape.Site].String())})
+		text, _ := json.Marshal(map[string]string{"call": plain.Text(t.window.Describe(shape)), "site": plain.Text(t.window.Sites[shape.Site].String())})
 		if label = string(text); len(t.labels) == mostLabels {
 			clear(t.labels)
 		}
