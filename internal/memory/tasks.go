@@ -17,14 +17,9 @@ type Task struct {
 
 // The tasks.
 var (
-	History   = Task{Doing: "reading the journal", PerOperation: 130, PerShape: 75, PerWildcard: 50}
-	Buffering = Task{Doing: "checking the sends", PerOperation: 30}
-	Races     = Task{Doing: "finding the races", PerOperation: 40, PerWildcard: 300}
-	RaceList  = Task{Doing: "listing the races", PerOperation: 40, PerWildcard: 450}
-	AllRaces  = Task{Doing: "listing all races", PerOperation: 40, PerWildcard: 1500}
-	IOCheck   = Task{Doing: "checking the file accesses", PerOperation: 100}
-	Diff      = Task{Doing: "comparing the runs", PerOperation: 220, PerShape: 60, PerCollective: 300}
-	Trace     = Task{Doing: "making the trace", PerOperation: 200, PerShape: 300, RankByRank: true}
+	History = Task{Doing: "reading the journal", PerOperation: 130, PerShape: 75, PerWildcard: 50}
+	Diff    = Task{Doing: "comparing the runs", PerOperation: 220, PerShape: 60, PerCollective: 300}
+	Trace   = Task{Doing: "making the trace", PerOperation: 200, PerShape: 300, RankByRank: true}
 )
 
 // Windows is a pass over the journal in windows of that many operations, with the little that its reader adds.

@@ -19,7 +19,7 @@ func (j *Job) CheckMemory(task memory.Task) error {
 		return err
 	}
 	if task.RankByRank {
-		return memory.Check(task.Doing, task.Need(extent.ofLargestRank()))
+		return memory.Check(task.Doing, j.need(task, extent.ofLargestRank()))
 	}
 	return memory.Check(task.Doing, j.need(task, extent.Size))
 }

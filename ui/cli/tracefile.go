@@ -63,6 +63,7 @@ func loadTrace(name string, job int) (*trace.Trace, error) {
 	if !chosen.Missing.Empty() {
 		say("the trace lacks the calls of %s, which never reported", chosen.Missing.Phrase())
 	}
+	defer showProgress(s, "compressing")()
 	return trace.Of(chosen, rankProgress("compressed", chosen.Ranks))
 }
 

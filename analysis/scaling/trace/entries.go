@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -33,7 +34,25 @@ type rankJournal struct {
 	open      []uint64            // requests, as of the last logged call
 
 	latest, began, ended time.Duration
-	finalizes            bool
+	finalizes, endsInMPI bool
+	hasLogged            bool
+
+	// A call whose outcome comes late, such as a receive that is posted for the whole run, would hold up all after it.
+	// Once too many are queued, the reading only looks for such calls. A second reading then knows their outcomes.
+	mostQueued int
+	late       map[uint64]*entry // by operation
+	onlyLooks  bool
+}
+
+func (r *rankJournal) read(job *session.Job, moment *session.Moment) error {
+	for event, err := range job.Events(r.rank) {
+		if err != nil {
+			return err
+		}
+		r.follow(&event)
+	}
+	r.finish(moment)
+	return nil
 }
 
 var wait = mpi.Named("Wait")
@@ -68,13 +87,32 @@ func (r *rankJournal) follow(event *session.Event) {
 	}
 	if event.Has(journal.Returns) && current != nil {
 		current.Flags, current.inside = current.Flags&^Stuck, event.Time-current.began
-		if r.inside[event.Thread] = calls[:len(calls)-1]; len(r.calls) == 0 && current.Call.Kind() == mpi.Start {
+		if r.inside[event.Thread] = calls[:len(calls)-1]; !r.hasLogged && current.Call.Kind() == mpi.Start {
 			r.began = event.Time
 		}
 	}
-	for len(r.queue) > 0 && r.queue[0].unsettled == 0 && !r.queue[0].Has(Stuck) {
+	for len(r.queue) > 0 && r.isFirstKnown() {
 		r.logNext()
 	}
+}
+
+// isFirstKnown reports whether the first call in the queue can be logged.
+func (r *rankJournal) isFirstKnown() bool {
+	first := r.queue[0]
+	switch {
+	case first.unsettled == 0 && !first.Has(Stuck):
+		return true
+	case len(r.queue) <= r.mostQueued:
+		return false
+	case r.late == nil:
+		r.late, r.onlyLooks = map[uint64]*entry{}, true
+	}
+	if r.onlyLooks {
+		r.late[first.operation] = first
+	} else {
+		r.queue[0] = cmp.Or(r.late[first.operation], first)
+	}
+	return true
 }
 
 func (r *rankJournal) enter(event *session.Event) *entry {
@@ -154,6 +192,11 @@ func (r *rankJournal) settle(event *session.Event) {
 func (r *rankJournal) logNext() {
 	e := r.queue[0]
 	r.queue[0], r.queue = nil, r.queue[1:]
+	r.hasLogged = true
+	if r.onlyLooks {
+		return
+	}
+	r.endsInMPI = r.endsInMPI || e.Has(Stuck|Polling)
 	if e.Has(Stuck|Polling) && e.Waits() && len(e.about) == 0 {
 		e.about = slices.Clone(r.open)
 	}
@@ -171,8 +214,8 @@ func (r *rankJournal) logNext() {
 	r.add(e.Signature, e.values, which, float64(e.gap.Microseconds()), float64(e.inside.Microseconds()))
 }
 
-// finish logs what was open when the journal ended. It reports whether the rank ended in MPI.
-func (r *rankJournal) finish(moment *session.Moment) (inMPI bool) {
+// finish logs what was open when the journal ended.
+func (r *rankJournal) finish(moment *session.Moment) {
 	const lately = 2 * time.Second
 	state := &moment.State.Ranks[r.rank]
 	for _, thread := range state.Threads {
@@ -193,8 +236,8 @@ func (r *rankJournal) finish(moment *session.Moment) (inMPI bool) {
 			}
 		}
 	}
-	for inMPI = r.finalizes; len(r.queue) > 0; r.logNext() {
-		inMPI = inMPI || r.queue[0].Has(Stuck|Polling)
+	r.endsInMPI = r.endsInMPI || r.finalizes
+	for len(r.queue) > 0 {
+		r.logNext()
 	}
-	return inMPI
 }

@@ -11,6 +11,9 @@ type log struct {
 	records    numbering[record]
 	calls      []logged
 	which      []int64
+
+	longest int     // the most calls that are folded at once
+	steps   []*Step // of the calls before these
 }
 
 type record struct {
@@ -43,6 +46,9 @@ func (n *numbering[Value]) of(value Value) int32 {
 }
 
 func (l *log) add(signature Signature, values [Which]int64, which []int64, gap, inside float64) {
+	if len(l.calls) >= l.longest {
+		l.foldPart()
+	}
 	values[Requests] = int64(len(which))
 	l.calls = append(l.calls, logged{l.records.of(record{l.signatures.of(signature), values}), float32(gap), float32(inside), len(l.which)})
 	l.which = append(l.which, which...)
@@ -65,10 +71,15 @@ type folder struct {
 	runs   []loopRun
 }
 
-// fold finds the loops, from the shortest bodies up. Its work is bounded by a multiple of the calls.
+// fold returns the program of all calls.
 func (l *log) fold() []*Step {
 	f := folder{log: l}
-	items := make([]item, len(l.calls))
+	return joinPrograms(l.steps, f.program(f.findLoops()), l.longest)
+}
+
+// findLoops goes from the shortest bodies up. Its work is bounded by a multiple of the calls.
+func (f *folder) findLoops() []item {
+	items := make([]item, len(f.calls))
 	for i := range items {
 		items[i] = f.callItem(i)
 	}
@@ -80,7 +91,7 @@ func (l *log) fold() []*Step {
 			widest = 1
 		}
 	}
-	return f.program(items)
+	return items
 }
 
 func (f *folder) callItem(call int) item {

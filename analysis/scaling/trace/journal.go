@@ -12,6 +12,10 @@ import (
 
 // Of compresses a job's journal. It tells progress how many ranks are done.
 func Of(job *session.Job, progress func(done int)) (*Trace, error) {
+	return usualLimits.compress(job, progress)
+}
+
+func (l limits) compress(job *session.Job, progress func(done int)) (*Trace, error) {
 	kept, dropped, err := job.Operations()
 	switch {
 	case err != nil:
@@ -22,7 +26,9 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 	case job.Ranks < 1 || job.Ranks > MostRanks:
 		return nil, fmt.Errorf("the job has %d ranks, and a trace holds from 1 to %d", job.Ranks, MostRanks)
 	}
-	if err := store.JobOf(job).CheckMemory(memory.Trace); err != nil {
+	task := memory.Trace
+	task.Held = int64(l.folded + l.queued)
+	if err := store.JobOf(job).CheckMemory(task); err != nil {
 		return nil, err
 	}
 	moment, err := job.Moment()
@@ -40,15 +46,22 @@ func Of(job *session.Job, progress func(done int)) (*Trace, error) {
 	}
 	var outside []int
 	for rank := range job.Ranks {
-		comms.freed = map[int32]bool{}
-		r := rankJournal{log: log{signatures: signatures}, rank: rank, comms: comms, sites: sites, inside: map[uint32][]*entry{}, unsettled: map[uint64]*entry{}}
-		for event, err := range job.Events(rank) {
-			if err != nil {
-				return nil, err
+		read := func(late map[uint64]*entry) (*rankJournal, error) {
+			comms.freed = map[int32]bool{}
+			r := &rankJournal{
+				log: log{signatures: signatures, longest: l.folded}, rank: rank, comms: comms, sites: sites,
+				inside: map[uint32][]*entry{}, unsettled: map[uint64]*entry{}, mostQueued: l.queued, late: late,
 			}
-			r.follow(&event)
+			return r, r.read(job, moment)
 		}
-		if inMPI := r.finish(moment); !inMPI {
+		r, err := read(nil)
+		if err == nil && r.onlyLooks {
+			r, err = read(r.late)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !r.endsInMPI {
 			outside = append(outside, rank)
 		}
 		t.Duration = max(t.Duration, r.ended-r.began)

@@ -110,7 +110,7 @@ func (t *Trace) Refold(siteOf func(*Signature) string) *Trace {
 	refolded := *t
 	merger, signatures := NewMerger(&refolded), &numbering[Signature]{}
 	for rank := range t.Ranks {
-		calls := log{signatures: signatures}
+		calls := log{signatures: signatures, longest: usualLimits.folded}
 		for call := range t.Calls(rank) {
 			signature := call.Signature
 			signature.Site = siteOf(&signature)

@@ -69,6 +69,56 @@ func TestExpandingATraceGivesTheJournalBack(t *testing.T) {
 	})
 }
 
+func TestATraceThatIsMadeInPartsGivesTheJournalBack(t *testing.T) {
+	rapid.Check(t, func(check *rapid.T) {
+		seed := rapid.Uint64().Draw(check, "seed")
+		job := tracetest.Job(t, rapid.IntRange(1, 3).Draw(check, "ranks"), rapid.SampledFrom([]func(*tracetest.Rank){
+			randomProgram(seed), randomProgram(seed), irregular(1500), longLoop(30),
+		}).Draw(check, "program"))
+		compressed, err := trace.InParts(job, rapid.IntRange(8, 500).Draw(check, "folded"), rapid.IntRange(1, 20).Draw(check, "queued"))
+		if err != nil {
+			check.Fatal(err)
+		}
+		tracetest.CheckLossless(check, job, compressed)
+	})
+}
+
+// longLoop has a receive that is posted all the while, and a tag that counts the turns.
+func longLoop(turns int) func(*tracetest.Rank) {
+	return func(r *tracetest.Rank) {
+		r.At(2)
+		stop := r.Start("Irecv", r.Rank, 0, 8)
+		for turn := range turns {
+			r.At(3)
+			r.Call("Bcast", 0, 0, 8)
+			for i := range 5 {
+				r.At(4)
+				r.Exchange(r.Rank, r.Rank, 1+turn, 8*i)
+			}
+		}
+		r.At(5)
+		r.Call("Send", r.Rank, 0, 8)
+		r.WaitAll(stop)
+	}
+}
+
+func TestALoopAcrossPartsIsOneLoop(t *testing.T) {
+	job := tracetest.Job(t, 2, longLoop(1000))
+	inParts, err := trace.InParts(job, 200, 50)
+	if err != nil {
+		t.Fatal(err)
+	}
+	describe := func(compressed *trace.Trace) (steps []string) {
+		for step := range trace.Steps(compressed.Program(1)) {
+			steps = append(steps, fmt.Sprintln(step.Signature, step.Runs, step.Values))
+		}
+		return steps
+	}
+	if got, want := describe(inParts), describe(tracetest.Of(t, job)); !slices.Equal(got, want) {
+		t.Errorf("the parts give\n%v\nand the whole\n%v", got, want)
+	}
+}
+
 func irregular(calls int) func(*tracetest.Rank) {
 	return func(r *tracetest.Rank) {
 		chance := rand.New(rand.NewPCG(1, uint64(r.Rank)))
