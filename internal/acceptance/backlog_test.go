@@ -29,7 +29,7 @@ func checkReplaysAs(u *User, recorded, replayed []string) {
 
 func TestMessagesThatComeTooEarlyAreReplayedInOrder(t *testing.T) {
 	t.Parallel()
-	cases := []string{"send mixed anytag gaps", "send mixed tags", "send irecv short", "send recv short", "send waitany", "send recv leftover"}
+	cases := []string{"send mixed anytag gaps", "send mixed tags", "send irecv short", "send recv short", "send waitany", "send waitall", "send recv leftover"}
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		for _, how := range cases {
 			t.Run(how, func(t *testing.T) {
@@ -57,6 +57,12 @@ func TestEarlyMessagesOnSeveralCommunicators(t *testing.T) {
 			checkReplaysAs(NewUser(t), Words(launch, "down"), launch)
 		})
 	}
+}
+
+func TestAReplayPostsManyReceivesWhoseSendersWaitForThat(t *testing.T) {
+	t.Parallel()
+	launch := MPICH.Launch(3, MPICH.Build(t, "flood.c", "-pthread"), 1000, "send", "waitall", "posted", "turns")
+	checkReplaysAs(NewUser(t), Words(launch, "down"), launch)
 }
 
 func TestEarlyMessagesCanBeSteppedToAndFlipped(t *testing.T) {
@@ -90,7 +96,7 @@ func TestASynchronousSendAmongEarlyMessagesHangsAgain(t *testing.T) {
 
 // BenchmarkReplayOfAFlood compares a replay with its record, not with a plain run.
 func BenchmarkReplayOfAFlood(b *testing.B) {
-	cases := []string{"send recv", "send irecv", "send persistent gaps", "send probe anytag", "send improbe", "send waitany"}
+	cases := []string{"send recv", "send irecv", "send persistent gaps", "send probe anytag", "send improbe", "send waitany", "send waitall"}
 	for _, mpi := range []Library{OpenMPI, MPICH} {
 		for _, how := range cases {
 			b.Run(mpi.Name+"/"+how, func(b *testing.B) {

@@ -4,9 +4,10 @@
  * usage: flood MESSAGES SEND RECEIVE [OPTION...]
  *   SEND     send, isend, persistent, sendrecv
  *   RECEIVE  recv, irecv, persistent, sendrecv, probe, iprobe, mprobe, improbe, mixed for each in turn,
- *            or waitany, which keeps one persistent receive for each sender
+ *            waitany, which keeps one persistent receive for each sender, or waitall, which posts thousands at once
+ *   posted   the senders start once waitall has posted its first receives
  *   anytag   the tags vary, and rank 0 takes any
- *   tags     the tags vary, and rank 0 asks for each in turn
+ *   tags     the tags vary, and rank 0 asks for each in turn; MESSAGES must be a multiple of 3
  *   comms    each sender uses one of two communicators, and rank 0 polls both
  *   stored   rank 0 starts to receive once all is sent
  *   turns    the senders go one after another: upwards, or with "down" downwards
@@ -27,11 +28,11 @@
 #include <unistd.h>
 
 enum { TAG = 5, TAGS = 3, WORDS = 3, ROOM = 8, WINDOW = 64, UNTOUCHED = -1 };
-enum { RECV, IRECV, PERSISTENT, SENDRECV, PROBE, IPROBE, MPROBE, IMPROBE, MIXED, WAITANY };
-static const char *const receives[] = {"recv", "irecv", "persistent", "sendrecv", "probe", "iprobe", "mprobe", "improbe", "mixed", "waitany"};
+enum { RECV, IRECV, PERSISTENT, SENDRECV, PROBE, IPROBE, MPROBE, IMPROBE, MIXED, WAITANY, WAITALL };
+static const char *const receives[] = {"recv", "irecv", "persistent", "sendrecv", "probe", "iprobe", "mprobe", "improbe", "mixed", "waitany", "waitall"};
 
 static int rank, size, messages, receiving;
-static bool any_tag, each_tag, two_comms, threads, gaps, too_short, issend;
+static bool any_tag, each_tag, two_comms, threads, gaps, too_short, issend, posted;
 static MPI_Comm comms[2];
 static MPI_Datatype pair_with_gap;
 static int (*received)[TAGS]; /* from each sender; by tag only if they are asked for by tag */
@@ -187,6 +188,24 @@ static unsigned receive_by_waitany(int count) {
   return order;
 }
 
+static unsigned receive_by_waitall(int count) {
+  enum { AT_ONCE = 30000 };
+  static MPI_Request requests[AT_ONCE];
+  static int in[AT_ONCE][WORDS];
+  unsigned order = 0;
+  for (int done = 0; done < count; done += AT_ONCE) {
+    int batch = count - done < AT_ONCE ? count - done : AT_ONCE;
+    for (int i = 0; i < batch; i++) MPI_Irecv(in[i], WORDS, MPI_INT, MPI_ANY_SOURCE, TAG, comms[0], &requests[i]);
+    if (posted && !done) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Waitall(batch, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < batch; i++) {
+      check(in[i][1] == received[in[i][0]][0]++, "contents");
+      order = order * 31 + in[i][0];
+    }
+  }
+  return order;
+}
+
 static void receive_all(int count) {
   struct share own = {.count = threads ? messages : count};
   struct share other = {.comm = 1, .count = count - own.count};
@@ -194,6 +213,7 @@ static void receive_all(int count) {
   received = calloc(size, sizeof *received);
   if (threads) pthread_create(&thread, NULL, receive_share, &other);
   if (receiving == WAITANY) own.order = receive_by_waitany(count);
+  else if (receiving == WAITALL) own.order = receive_by_waitall(count);
   else receive_share(&own);
   if (threads) pthread_join(thread, NULL);
   printf("result %d in order %08x\n", count, own.order ^ other.order);
@@ -206,6 +226,7 @@ int main(int argc, char **argv) {
   while (strcmp(argv[3], receives[receiving])) receiving++;
   any_tag = has_option(argv, "anytag");
   each_tag = has_option(argv, "tags");
+  posted = has_option(argv, "posted");
   issend = has_option(argv, "issend");
   two_comms = has_option(argv, "comms");
   threads = has_option(argv, "threads");
@@ -226,6 +247,7 @@ int main(int argc, char **argv) {
   int job = getpid();
   MPI_Bcast(&job, 1, MPI_INT, 0, MPI_COMM_WORLD);
 
+  if (rank && posted) MPI_Barrier(MPI_COMM_WORLD);
   if (rank && takes_turns) send_in_turn(argv[2], job, has_option(argv, "down"));
   else if (rank) send_all(argv[2]);
   if (stored) MPI_Barrier(MPI_COMM_WORLD);

@@ -9,6 +9,7 @@
 #include "held.h"
 #include "journal.h"
 #include "library.h"
+#include "many_posted.h"
 #include "operation.h"
 #include "payload.h"
 #include "receive.h"
@@ -60,6 +61,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
   int outcome = receives ? pin(&source, &tag) : MATCH_AS_POSTED;
   bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
   if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
+  if (receives) pace_posting(operation, source, tag, request->comm);
   if (request->contents) sum_input(request->contents);
 
   enter_gate();

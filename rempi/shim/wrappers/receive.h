@@ -6,6 +6,7 @@
 #include "held.h"
 #include "journal.h"
 #include "library.h"
+#include "many_posted.h"
 #include "operation.h"
 #include "payload.h"
 #include "progress.h"
@@ -108,6 +109,7 @@ HOT int receive_nonblocking(struct call *call, struct operation *receive, enum e
   struct payload *payload = &receive->payload;
   int outcome = pin(&source, &tag);
   await_turn(call, true, receive->peer, receive->tag);
+  pace_posting(receive, source, tag, comm);
   enter_gate();
   /* A held receive's handle is a persistent request that is never started. */
   int error = likely(outcome == MATCH_AS_POSTED) ? COUNTED(Irecv, payload->buffer, payload->count, payload->type, source, tag, comm, handle)

@@ -11,9 +11,11 @@
 
 /* The receives whose match is unknown. The list belongs to whoever is inside the gate. */
 static struct request *oldest_watched, *newest_watched;
+static uint64_t watched_count;
 
 HOT void watch(struct request *request) {
   request->watched = true;
+  watched_count++;
   request->previous = newest_watched;
   request->next = NULL;
   if (newest_watched) newest_watched->next = request;
@@ -24,6 +26,7 @@ HOT void watch(struct request *request) {
 HOT void unwatch(struct request *request) {
   if (!request->watched) return;
   request->watched = false;
+  watched_count--;
   if (request->previous) request->previous->next = request->next;
   else oldest_watched = request->next;
   if (request->next) request->next->previous = request->previous;
