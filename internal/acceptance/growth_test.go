@@ -61,7 +61,7 @@ func TestMemoryDoesNotGrowWithTheRun(t *testing.T) {
 			"comms":    ThoroughOr(1_000_000, 70_000),
 			"files":    ThoroughOr(100_000, 0),
 			"tags":     ThoroughOr(2_000_000, 200_000),
-			"threads":  ThoroughOr(100_000, 600),
+			"threads":  ThoroughOr(50_000, 600), // a replay keeps an index of all threads
 		} {
 			if count == 0 {
 				continue
