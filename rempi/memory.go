@@ -86,7 +86,8 @@ type Shared struct {
 	Stopped, Writes                      atomic.Uint64
 	Dying, Threads, GaveUp, Held, Exited atomic.Uint32
 	ForeignThreads, DestructorsDone      atomic.Uint32
-	_                                    [20]byte
+	PoolThreads                          atomic.Uint32
+	_                                    [16]byte
 
 	Delays   Delays
 	Slots    [ThreadSlots]ThreadSlot

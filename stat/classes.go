@@ -13,9 +13,10 @@ type Class struct {
 	Representative int         `json:"representative"`
 	// Moving is true if the ranks' program frames changed between rounds.
 	Moving bool `json:"moving,omitempty"`
-	// Frame is the representative's innermost program frame in the last round; zero if it has none.
+	// Frame is the representative's [Innermost] frame in the last round; zero if it has none.
 	Frame   Frame  `json:"frame,omitzero"`
-	Call    string `json:"call,omitempty"`    // the MPI call made from Frame, if any
+	Library string `json:"library,omitempty"` // the library function that Frame calls, if any
+	Call    string `json:"call,omitempty"`    // the MPI call made from Frame or by that library, if any
 	Problem string `json:"problem,omitempty"` // why the ranks were not sampled in the last round
 }
 
@@ -42,6 +43,8 @@ func Classes(rounds [][]Sample, opts Options) []Class {
 			index = len(classes)
 			indexOf[key] = index
 			class.Representative = rank
+			leaf := paths.leaves(history[len(history)-1])[0]
+			class.Frame, class.Library = leaf.innermost(), leaf.library()
 			classes, members = append(classes, class), append(members, nil)
 		}
 		members[index] = append(members[index], rank)
@@ -56,7 +59,7 @@ func classify(paths *trie, history []*Sample) (Class, classKey) {
 	last := history[len(history)-1]
 	leaves := paths.leaves(last)
 	here, places := leaves[0].program, programPlaces(leaves)
-	class := Class{Frame: here.Frame, Call: leaves[0].mpiCall(), Problem: last.Problem}
+	class := Class{Call: leaves[0].mpiCall(), Problem: last.Problem}
 	common := here
 	for _, sample := range slices.Backward(history[:len(history)-1]) {
 		if sample.Problem != "" || last.Problem != "" {

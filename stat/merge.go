@@ -2,6 +2,7 @@ package stat
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,12 +19,52 @@ type Node struct {
 	Call     bool        `json:"call,omitempty"`    // the program's call into MPI
 	Problem  bool        `json:"problem,omitempty"` // Function says why Ranks were not sampled
 	Children []*Node     `json:"children,omitempty"`
+
+	belowOwn bool // the user's code has called it
 }
 
-// Internal reports whether there is nothing below n but the internals of MPI or of the
-// system. What the program calls directly, be it MPI_Recv or sleep, is no internal.
+// Internal reports whether there is nothing below n but the internals of a library, of MPI or of the
+// system. What the user's code calls directly, be it VecNorm, MPI_Recv or sleep, is no internal.
 func (n *Node) Internal() bool {
+	if n.InLibrary && n.belowOwn {
+		return len(n.Children) > 0 && !n.leadsToOwn()
+	}
 	return len(n.Children) > 0 && !n.isProgram() && !slices.ContainsFunc(n.Children, (*Node).leadsToProgram)
+}
+
+// Below names the MPI calls that folding a library's node hides: "... MPI_Allreduce [0,2], MPI_Waitall [1]".
+func (n *Node) Below() string {
+	const mostRuns = 4
+	if !n.InLibrary {
+		return ""
+	}
+	ranksIn := map[string]rankset.Set{}
+	n.addCalls(ranksIn)
+	var calls []string
+	for _, call := range slices.Sorted(maps.Keys(ranksIn)) {
+		if ranks := ranksIn[call]; !ranks.Equal(n.Ranks) {
+			call += " [" + ranks.Brief(mostRuns) + "]"
+		}
+		calls = append(calls, call)
+	}
+	if len(calls) == 0 {
+		return ""
+	}
+	return leftOut + " " + strings.Join(calls, ", ")
+}
+
+func (n *Node) addCalls(ranksIn map[string]rankset.Set) {
+	if n.Call {
+		ranksIn[n.Function] = ranksIn[n.Function].Union(n.Ranks)
+		return
+	}
+	for _, child := range n.Children {
+		child.addCalls(ranksIn)
+	}
+}
+
+func (n *Node) leadsToOwn() bool {
+	return n.Own() || slices.ContainsFunc(n.Children, (*Node).leadsToOwn)
 }
 
 func (n *Node) leadsToProgram() bool {
@@ -89,6 +130,7 @@ func buildTree(places []*place, tallies []tally) *Node {
 		}
 		node, parent := &nodes[p.id], &nodes[p.parent.id]
 		*node = Node{Frame: p.Frame, Call: p.call, Problem: p.problem, Ranks: rankset.Of(t.ranks...), Moving: rankset.Of(t.moving...)}
+		node.belowOwn = p.own.parent != nil
 		if !p.isProgram() {
 			node.Moving = parent.Moving.Intersect(node.Ranks)
 		}

@@ -12,8 +12,10 @@ import (
 // Options say what to merge, and what counts as the same place.
 type Options struct {
 	ByFunction bool        // merge all lines of a function; the default is by line
-	AllThreads bool        // the default is the main thread and those that run program code
+	AllThreads bool        // the default is the main thread and those that run program code and are not idle
 	Ranks      rankset.Set // empty for all
+	// Short leaves out the frames by which a library calls the user's code, and merges all lines of a library function that the user calls.
+	Short bool
 }
 
 // place is a path from the root of a trie, shared by all the stacks that pass through it.
@@ -23,6 +25,7 @@ type place struct {
 	parent   *place
 	children map[step]*place
 	program  *place // the innermost program frame on the path, else the root
+	own      *place // the same for the user's own code
 }
 
 // trie maps stacks to places. Most ranks share a few stacks, so each distinct one is
@@ -43,7 +46,7 @@ type seenStack struct {
 
 func newTrie(opts Options) *trie {
 	root := &place{}
-	root.program = root
+	root.program, root.own = root, root
 	return &trie{opts: opts, root: root, places: []*place{root}, seen: map[uint64][]seenStack{}, shared: map[*Stack][]*place{}}
 }
 
@@ -57,9 +60,12 @@ func (t *trie) child(parent *place, s step) *place {
 	if known := parent.children[key]; known != nil {
 		return known
 	}
-	p := &place{step: s, id: len(t.places), parent: parent, program: parent.program}
+	p := &place{step: s, id: len(t.places), parent: parent, program: parent.program, own: parent.own}
 	if s.isProgram() {
 		p.program = p
+	}
+	if s.Own() {
+		p.own = p
 	}
 	if parent.children == nil {
 		parent.children = map[step]*place{}
@@ -77,7 +83,11 @@ func (t *trie) leaf(from *place, frames []Frame) *place {
 		}
 	}
 	leaf := from
-	for _, s := range present(frames, t.opts.ByFunction) {
+	steps := present(frames, t.opts.ByFunction)
+	if t.opts.Short {
+		steps = shorten(steps)
+	}
+	for _, s := range steps {
 		leaf = t.child(leaf, s)
 	}
 	t.seen[hash] = append(t.seen[hash], seenStack{frames, from, leaf})
@@ -104,7 +114,7 @@ func (t *trie) findLeaves(sample *Sample) []*place {
 	var leaves []*place
 	for _, thread := range sample.Threads {
 		leaf := t.leaf(from, thread.Frames)
-		if leaf != from && (thread.Main || t.opts.AllThreads || leaf.program != t.root) {
+		if leaf != from && (thread.Main || t.opts.AllThreads || leaf.program != t.root && !sample.Idle(thread)) {
 			leaves = append(leaves, leaf)
 		}
 	}
@@ -112,6 +122,33 @@ func (t *trie) findLeaves(sample *Sample) []*place {
 		return []*place{from}
 	}
 	return leaves
+}
+
+// innermost is [Innermost] for the path to p. It is zero if that has no program frame.
+func (p *place) innermost() Frame {
+	if p.own.parent != nil {
+		return p.own.Frame
+	}
+	for at := range p.outward() {
+		if at.isProgram() && at.Function != "" {
+			return at.Frame
+		}
+	}
+	return p.program.Frame
+}
+
+// library is [LibraryCall] for the path to p.
+func (p *place) library() string {
+	var frames []Frame
+	for at := p; at != p.own; at = at.parent {
+		frames = append(frames, at.Frame)
+	}
+	frames = append(frames, p.own.Frame)
+	slices.Reverse(frames)
+	if p.own.parent == nil {
+		return ""
+	}
+	return LibraryCall(frames, 0)
 }
 
 // outward yields p and its ancestors, without the root.

@@ -27,10 +27,11 @@ const (
 
 // activity is what a rank or one of its threads does.
 type activity struct {
-	doing  doing
-	frame  stat.Frame // the innermost of the program's
-	callee string     // what the program calls from there, if anything
-	stack  stat.Stack
+	doing   doing
+	frame   stat.Frame // the innermost of the user's
+	library string     // the library function that it calls
+	callee  string     // what the program calls from there, if anything
+	stack   stat.Stack
 }
 
 // What a blocked thread waits for, by the system functions that it is in. The first that fits counts.
@@ -53,8 +54,11 @@ func activityOf(stack stat.Stack) activity {
 	innermost := -1
 	for i, frame := range stack.Frames {
 		if frame.Kind == stat.Program {
-			innermost, a.frame = i, frame
+			innermost = i
 		}
+	}
+	if own := stat.Innermost(stack.Frames); own >= 0 {
+		a.frame, a.library = stack.Frames[own], stat.LibraryCall(stack.Frames, own)
 	}
 	callees := stack.Frames[innermost+1:]
 	var names []string
@@ -96,8 +100,9 @@ func systemWait(functions string) doing {
 // activities returns those of the rank's threads in the last sample, the main thread's first.
 func (r *rank) activities() (all []activity) {
 	if len(r.samples) > 0 {
-		for _, stack := range r.samples[len(r.samples)-1].Threads {
-			if a := activityOf(stack); stack.Main || a.frame != (stat.Frame{}) {
+		last := &r.samples[len(r.samples)-1]
+		for _, stack := range last.Threads {
+			if a := activityOf(stack); stack.Main || a.frame != (stat.Frame{}) && !last.Idle(stack) {
 				all = append(all, a)
 			}
 		}
@@ -159,21 +164,26 @@ func (a activity) phrase(one bool) string {
 		computing: {"is computing", "are computing"},
 		stopped:   {"is stopped by a signal or a debugger", "are stopped by a signal or a debugger"},
 	}[a.doing]
-	if one {
-		return verbs[0] + within(a.frame)
+	place := within(a.frame)
+	if a.library != "" {
+		place = " in " + a.library + ", called at " + a.frame.Place()
 	}
-	return verbs[1] + within(a.frame)
+	if one {
+		return verbs[0] + place
+	}
+	return verbs[1] + place
 }
 
-// callChain lists the program's innermost frames, or is empty if there is at most one.
+// callChain lists the user's innermost frames, or is empty if there is at most one.
 func callChain(stack stat.Stack) string {
 	const mostFrames = 6
 	var names []string
 	var callee stat.Frame
+	hasOwn := slices.ContainsFunc(stack.Frames, stat.Frame.Own)
 	for _, frame := range slices.Backward(stack.Frames) {
 		// A compiler may split a function and inline one part into the other.
 		split := callee.Inlined && callee.Function == frame.Function
-		if callee = frame; frame.Kind == stat.Program && !split && len(names) < mostFrames {
+		if callee = frame; frame.Kind == stat.Program && frame.Own() == hasOwn && !split && len(names) < mostFrames {
 			names = append(names, withSite(frame.Name(), frame))
 		}
 	}

@@ -182,14 +182,19 @@ func (r *rank) hasCalledFinalize() bool {
 	return finalizes || r.Finalized && r.process.Gone
 }
 
-// mayCallFromOtherThreads also believes what the rank has done, since programs ask for too low a level and get away with it.
 func (r *rank) mayCallFromOtherThreads() bool {
+	return r.mayCallFromThreadsBeyond(r.process.IdleThreads)
+}
+
+// mayCallFromThreadsBeyond leaves out so many idle threads. It also believes what the rank has done,
+// since programs ask for too low a level and get away with it.
+func (r *rank) mayCallFromThreadsBeyond(idle int) bool {
 	inside := 0
 	for _, thread := range r.Threads {
 		inside += min(1, len(thread.Inside))
 	}
 	shared := slices.ContainsFunc(r.Recent, func(call session.Event) bool { return call.Thread != 0 })
-	return (r.process.ManyThreads || shared) && r.process.Threads > inside
+	return (r.process.ManyThreads || shared) && r.process.Threads > inside+idle
 }
 
 // judgeRanks weighs the stacks against the record, which a proof does without.

@@ -18,10 +18,10 @@ const (
 )
 
 // Knot returns the ranks that have been in blocking calls for two seconds, and that by the record alone nothing
-// could ever release. With them come those in MPI_Finalize. All must be watched before they are Deadlocked.
+// could ever release, if their thread pools are idle. With them come those in MPI_Finalize. All must be watched before they are Deadlocked.
 func Knot(in Input) rankset.Set {
 	j := newJob(in)
-	waiting, finalizing := j.stuckRanks(func(*rank) bool { return true })
+	waiting, finalizing := j.stuckRanks(func(*rank) bool { return true }, func(r *rank) int { return r.process.PoolThreads })
 	if waiting.Empty() {
 		return waiting
 	}
@@ -32,13 +32,13 @@ func Knot(in Input) rankset.Set {
 func Deadlocked(in Input) bool { return !newJob(in).deadlocked().Empty() }
 
 func (j *job) deadlocked() rankset.Set {
-	waiting, _ := j.stuckRanks(func(r *rank) bool { return r.process.Doubt == "" })
+	waiting, _ := j.stuckRanks(func(r *rank) bool { return r.process.Doubt == "" }, func(r *rank) int { return r.process.IdleThreads })
 	return waiting
 }
 
 // stuckRanks returns the ranks in blocking calls that nothing can ever release, and those that will call no more.
-// A rank that is not believed may yet do anything.
-func (j *job) stuckRanks(believed func(*rank) bool) (waiting, finalizing rankset.Set) {
+// A rank that is not believed may yet do anything. idle says how many of a rank's threads count as having no work.
+func (j *job) stuckRanks(believed func(*rank) bool, idle func(*rank) int) (waiting, finalizing rankset.Set) {
 	if j.Moment.State.Forgetful {
 		return waiting, finalizing // any receive may have a message on its way
 	}
@@ -63,7 +63,7 @@ func (j *job) stuckRanks(believed func(*rank) bool) (waiting, finalizing rankset
 			if j.since(r.process.GoneAt) >= mourning {
 				g.block(r.number, nil, nil)
 			}
-		case j.standsStill(r):
+		case j.standsStill(r) && !r.mayCallFromThreadsBeyond(idle(r)):
 			blocked = append(blocked, r.number)
 			g.block(r.number, r.waits, func(n *need) *group { return n.certain })
 		}
@@ -92,7 +92,7 @@ func (j *job) unrecordedSenders() rankset.Set {
 func (j *job) standsStill(r *rank) bool {
 	moves := func(w *wait) bool { return w.Polling || w.Unknown || j.since(w.Time) < patience }
 	dying := r.process.Signal != 0 || r.process.Aborted
-	return len(r.waits) > 0 && !dying && !slices.ContainsFunc(r.waits, moves) && !r.mayCallFromOtherThreads()
+	return len(r.waits) > 0 && !dying && !slices.ContainsFunc(r.waits, moves)
 }
 
 func (r *rank) callsWhileFinalizing() bool {

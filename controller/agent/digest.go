@@ -213,7 +213,7 @@ func (c *class) appendKey(key []byte) []byte {
 	for _, flag := range []bool{s.Finalized, p.Recorded, p.ManyThreads, p.Exited, p.Aborted, p.Terminated, p.Gone} {
 		add(uint64(asWord(flag)))
 	}
-	add(uint64(p.PID), uint64(p.Threads), uint64(p.ExitStatus), uint64(p.Signal))
+	add(uint64(p.PID), uint64(p.Threads), uint64(p.PoolThreads), uint64(p.IdleThreads), uint64(p.ExitStatus), uint64(p.Signal))
 	add(uint64(len(s.Pending)), uint64(len(s.Recent)), uint64(len(s.Locks)), uint64(len(s.Threads)), uint64(len(c.Channels)), uint64(len(c.Entered)))
 	for _, thread := range s.Threads {
 		add(uint64(thread.Thread), uint64(len(thread.Inside)), uint64(len(thread.Reports)))

@@ -27,6 +27,8 @@ type evidence struct {
 	taken    bool
 	activity uint64
 	doubt    session.Doubt
+	// Of so many workers of pools, so many were idle at every look.
+	workers, idle int
 }
 
 // watched is a rank that is being watched. Only rank belongs to the agent's loop.
@@ -50,6 +52,14 @@ func (r *rank) doubt(state *session.RankState) session.Doubt {
 		return r.evidence.doubt
 	}
 	return session.NotWatched
+}
+
+// idleThreads counts the workers of pools that cannot call MPI while the rank stays where it is.
+func (r *rank) idleThreads(state *session.RankState) int {
+	if r.removed || len(callsInside(state)) == 0 || r.doubt(state) != "" || r.evidence.workers != r.seen.PoolThreads {
+		return 0
+	}
+	return r.evidence.idle
 }
 
 // callsInside returns the innermost call of each thread that is in one.
@@ -92,6 +102,8 @@ func (r *rank) startWatch() *watched {
 		calls:    callsInside(&state),
 		callers:  map[string]bool{},
 	}
+	w.workers = int(r.shared.PoolThreads.Load())
+	w.idle = w.workers
 	for _, o := range r.origins {
 		w.callers[o.Module] = true
 	}
@@ -161,6 +173,7 @@ func (w *watched) readThreads() map[int]process.Thread {
 func (w *watched) see(stacks []stat.Stack, threads map[int]process.Thread) (ran bool) {
 	stacks = slices.Clone(stacks)
 	ran = true
+	var inCalls []stat.Stack
 	for _, call := range w.calls {
 		at := slices.IndexFunc(stacks, func(stack stat.Stack) bool { return wrapperOf(call, stack.Frames) >= 0 })
 		if at < 0 {
@@ -168,10 +181,13 @@ func (w *watched) see(stacks []stat.Stack, threads map[int]process.Thread) (ran 
 			return false
 		}
 		stack := stacks[at]
+		inCalls = append(inCalls, stack)
 		stacks = slices.Delete(stacks, at, at+1)
 		s := sighting{call: call, frames: stack.Frames, callers: w.callers, now: threads[stack.Thread], before: w.lastTurn[stack.Thread]}
 		w.doubt = cmp.Or(w.doubt, s.doubt())
 		ran = ran && s.hadTurn()
 	}
+	pools := poolSighting{inCalls: inCalls, others: stacks, started: w.workers, now: threads, before: w.lastTurn}
+	w.idle = min(w.idle, pools.idle())
 	return ran
 }

@@ -89,6 +89,7 @@ func (j *job) part(outcome session.Outcome) record.Part {
 	for i, number := range part.State.Numbers {
 		r := j.ranks[number]
 		r.seen.Doubt = r.doubt(&part.State.Ranks[i])
+		r.seen.IdleThreads = r.idleThreads(&part.State.Ranks[i])
 		part.Processes = append(part.Processes, r.seen)
 	}
 	return part

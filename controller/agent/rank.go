@@ -182,6 +182,7 @@ func asWord(flag bool) uint32 {
 func (r *rank) describeProcess() {
 	p := &r.seen
 	p.Recorded, p.Threads = r.shared.GaveUp.Load() == 0, int(r.shared.Threads.Load())
+	p.PoolThreads = int(r.shared.PoolThreads.Load())
 	if exited := r.shared.Exited.Load(); exited != 0 {
 		p.Exited, p.ExitStatus = true, int(exited&0xff)
 	}

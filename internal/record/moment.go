@@ -30,6 +30,9 @@ type Process struct {
 	// Recorded is false if the rank's part of the State is missing or out of date.
 	Recorded bool `json:"recorded"`
 	Threads  int  `json:"threads,omitempty"` // the program's own that are alive
+	// PoolThreads of these are workers of OpenMP or OpenBLAS. IdleThreads of those were seen to have no work, and no way to get any.
+	PoolThreads int `json:"pool_threads,omitempty"`
+	IdleThreads int `json:"idle_threads,omitempty"`
 	// ManyThreads is true under MPI_THREAD_MULTIPLE, where any of them may yet call MPI.
 	ManyThreads bool `json:"many_threads,omitempty"`
 	// Exited is true once the program has called exit or returned from main. MPI may still be finalizing.

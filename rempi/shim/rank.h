@@ -60,6 +60,7 @@ struct seen_polls {
 struct thread {
   int depth;    /* inside the shim or MPI */
   bool foreign; /* MPI's own, or one for which no slot was left */
+  bool in_pool; /* a worker of OpenMP or OpenBLAS */
   bool named;   /* identity is set */
   uint16_t inside;
   uint32_t identity, children;

@@ -197,7 +197,8 @@ struct shared {
   uint32_t exited;  /* 256 + the status passed to exit */
   uint32_t foreign_threads; /* MPI's living threads */
   uint32_t destructors_done; /* MPI_Finalize has run the last destructor of the program's */
-  uint8_t apart_from_slots[20];
+  uint32_t pool_threads;     /* those of threads that are workers of OpenMP or OpenBLAS */
+  uint8_t apart_from_slots[16];
 
   struct delays delays;
   struct thread_slot slots[THREAD_SLOTS];

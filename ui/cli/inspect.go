@@ -27,7 +27,7 @@ func reportCommand() *cobra.Command {
 	var options report.Options
 	job, asJSON := jobFlag(command), jsonFlag(command)
 	treeFlags(command, &options.Options)
-	command.Flags().BoolVar(&options.Internals, "internals", false, "also show the frames inside MPI and the system")
+	command.Flags().BoolVar(&options.Internals, "internals", false, "also show the frames inside libraries, MPI and the system")
 	command.Flags().Var(ranksValue(&options.Queues), "rank", "show the queues and last calls of these ranks (default: the suspects)")
 	return onSession(command, func(s *session.Session) error {
 		result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, *job, options) })

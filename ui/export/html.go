@@ -84,6 +84,7 @@ func HTML(w io.Writer, s *session.Session, job *session.Job, options stat.Option
 		}
 		p.Places = append(p.Places, places)
 	}
+	options.Short = true
 	p.Tree = branchesOf(stat.Merge(moment.Samples, options), links)
 	if err := p.addOrders(job, links); err != nil {
 		return err

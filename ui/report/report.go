@@ -33,13 +33,14 @@ type Report struct {
 	Classes  []stat.Class        `json:"classes"`
 	Queues   []Queues            `json:"queues,omitempty"`
 
-	withoutMPI bool // the launch line has failed, and no job is known
+	withoutMPI bool  // the launch line has failed, and no job is known
+	shownTree  *Node // Tree as the text has it
 }
 
 // Options say how much to show.
 type Options struct {
 	stat.Options
-	Internals bool // the text has the frames inside MPI and the system too; JSON always does
+	Internals bool // the text has the frames inside libraries, MPI and the system too; JSON always does
 	// Queues has the ranks whose queues and last calls are shown. If empty, the first few suspects.
 	Queues rankset.Set
 }
@@ -92,6 +93,8 @@ func (r *Report) describe(in diagnosis.Input, findings []diagnosis.Finding, opti
 	r.Warnings, r.Findings = append([]string{}, r.Warnings...), append([]diagnosis.Finding{}, findings...)
 	r.Classes = append([]stat.Class{}, stat.Classes(in.Moment.Samples, options.Options)...)
 	r.Tree = nodeOf(stat.Merge(in.Moment.Samples, options.Options), options.Internals)
+	options.Short = !options.Internals
+	r.shownTree = nodeOf(stat.Merge(in.Moment.Samples, options.Options), options.Internals)
 	if r.Tree.Ranks.Empty() {
 		r.Tree.Ranks = rankset.Range(0, r.Ranks-1)
 	}
@@ -123,7 +126,7 @@ func (r Report) WriteText(w io.Writer) {
 	}
 	if len(r.Tree.Children) > 0 {
 		fmt.Fprintln(w, "\nWhere the ranks are:")
-		r.Tree.writeChildren(w, "")
+		r.shownTree.writeChildren(w, "")
 		r.writeClasses(w)
 	}
 	for _, queues := range r.Queues {
@@ -157,7 +160,7 @@ func (r Report) writeClasses(w io.Writer) {
 	}
 	fmt.Fprintln(w, "\nRanks that behave alike:")
 	for _, class := range r.Classes {
-		where := cmp.Or(class.Problem, strings.TrimSpace(class.Call+" at "+class.Frame.Site()))
+		where := cmp.Or(class.Problem, strings.TrimSpace(class.Call+session.Site{Frame: class.Frame, Library: class.Library}.At()))
 		fmt.Fprintf(w, "  %s: %s; look at rank %d\n", class.Ranks.Phrase(), plain.Text(where), class.Representative)
 	}
 }

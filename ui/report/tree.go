@@ -17,14 +17,20 @@ type Node struct {
 	Ranks    rankset.Set `json:"ranks"`
 	Moving   rankset.Set `json:"moving,omitzero"`
 	Inlined  bool        `json:"inlined,omitempty"`
-	Children []*Node     `json:"children"`
-	folded   bool
+	// InLibrary is true for a frame of a library, which is neither the user's code nor MPI's or the system's.
+	InLibrary bool    `json:"in_library,omitempty"`
+	Children  []*Node `json:"children"`
+	folded    bool
+	below     string // the MPI calls in the fold
 }
 
 func nodeOf(merged *stat.Node, internals bool) *Node {
 	node := &Node{
 		Function: merged.Name(), Site: merged.Site(), Ranks: merged.Ranks, Moving: merged.Moving, Inlined: merged.Inlined,
-		Children: []*Node{}, folded: merged.Internal() && !internals,
+		InLibrary: merged.InLibrary, Children: []*Node{}, folded: merged.Internal() && !internals,
+	}
+	if node.folded {
+		node.below = merged.Below()
 	}
 	for _, child := range merged.Children {
 		node.Children = append(node.Children, nodeOf(child, internals))
@@ -52,6 +58,9 @@ func (n *Node) label() string {
 	parts := []string{"[" + n.Ranks.Brief(8) + "]", n.Function}
 	if n.Site != "" && n.Site != n.Function {
 		parts = append(parts, n.Site)
+	}
+	if n.below != "" {
+		parts = append(parts, n.below)
 	}
 	if !n.Moving.Empty() {
 		parts = append(parts, "(moving: "+n.Moving.Brief(8)+")")

@@ -49,7 +49,8 @@ SLOW void unwind_stack(struct known_stack *stack, void *caller, const uintptr_t 
   stack->site = path.length ? site_of_path(&path) : native_site(caller);
 }
 
-/* The interpreter's lock is only taken for mpi4py, which takes it anyway. Another library may hold a lock of its own. */
+/* The interpreter's lock may be taken for mpi4py, which takes it anyway. Another library may hold a lock of its own,
+ * for which a thread that has the interpreter's may be waiting. */
 SLOW uint32_t python_site(bool may_take_lock) {
   struct call_path path; /* its frames are not cleared, since Python comes here for every call */
   path.length = path.visited = 0;
@@ -61,7 +62,7 @@ SLOW uint32_t python_site(bool may_take_lock) {
 }
 
 static uint32_t whole_site(struct known_stack stack) {
-  uint32_t script = unlikely(stack.ends_in_python) ? python_site(false) : 0;
+  uint32_t script = unlikely(stack.ends_in_python) ? python_site(is_only_python_thread()) : 0;
   return script ? site_within(script, stack.site) : stack.site;
 }
 

@@ -11,6 +11,9 @@
 #define PYTHON_FUNCTIONS(X)                             \
   X(int, Py_IsInitialized, void)                        \
   X(void *, PyGILState_GetThisThreadState, void)        \
+  X(void *, PyThreadState_GetInterpreter, void *)       \
+  X(void *, PyInterpreterState_ThreadHead, void *)      \
+  X(void *, PyThreadState_Next, void *)                 \
   X(int, PyGILState_Check, void)                        \
   X(int, PyGILState_Ensure, void)                       \
   X(void, PyGILState_Release, int)                      \
@@ -45,6 +48,13 @@ static bool python_runs(void) {
 }
 
 static bool holds_python_lock(void) { return python_runs() && python.PyGILState_Check(); }
+
+/* Then nobody else holds the interpreter's lock, or is about to take it. */
+static bool is_only_python_thread(void) {
+  if (!python_runs() || load(rank.shared->threads) > 1 + load(rank.shared->pool_threads)) return false;
+  void *own = python.PyGILState_GetThisThreadState();
+  return python.PyInterpreterState_ThreadHead(python.PyThreadState_GetInterpreter(own)) == own && !python.PyThreadState_Next(own);
+}
 
 /* The text lives as long as the code object. */
 static const char *text_of(void *code, const char *attribute) {

@@ -1,6 +1,7 @@
 /* Gives each of the program's threads an identity that is the same in every
  * run: its parent's, and how many children that parent had started before. */
 #include "../rank.h"
+#include "modules.h"
 #include "readings.h"
 #include "system.h"
 
@@ -10,16 +11,28 @@ struct new_thread {
   void *(*start)(void *);
   void *argument;
   uint32_t identity;
-  bool foreign;
+  bool foreign, in_pool;
 };
 
-static uint32_t other_threads;
+static uint32_t other_threads, pool_threads;
 
-static void count_threads(int change) {
+static void count_threads(int change, bool in_pool) {
   lock();
   other_threads += change;
-  if (rank.shared) store(rank.shared->threads, 1 + other_threads);
+  pool_threads += in_pool ? change : 0;
+  if (rank.shared) {
+    store(rank.shared->threads, 1 + other_threads);
+    store(rank.shared->pool_threads, pool_threads);
+  }
   unlock();
+}
+
+/* The agent knows these by their stacks too, in stat/pools.go. */
+static bool is_pool_worker(void *(*start)(void *)) {
+  static const char *const pools[] = {"libgomp.",  "libgomp-",  "libomp.",     "libomp-",           "libiomp5.",
+                                      "libiomp5-", "libopenblas", "libscipy_openblas", NULL};
+  struct module module;
+  return find_module((void *)start, &module) && starts_with_any(base_name(module.path), pools);
 }
 
 static void count_foreign_threads(int change) {
@@ -40,7 +53,7 @@ static void end_thread(void *unused) {
   if (self.slot && rank.shared) store(self.slot->taken, 0);
   self.slot = NULL;
   self.foreign = true;
-  count_threads(-1);
+  count_threads(-1, self.in_pool);
 }
 
 static void create_key(void) {
@@ -51,6 +64,7 @@ static void create_key(void) {
 static void *start_thread(void *boxed) {
   struct new_thread child = *(struct new_thread *)boxed;
   self.foreign = child.foreign;
+  self.in_pool = child.in_pool;
   self.identity = child.identity;
   self.named = true;
   free(boxed);
@@ -77,11 +91,12 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
     rank.threaded = true;
     self.children++;
     child->identity = (uint32_t)mix(mix(1, self.identity), self.children) | 1;
-    count_threads(1);
+    child->in_pool = is_pool_worker(start);
+    count_threads(1, child->in_pool);
   }
   int error = NEXT(pthread_create)(thread, attributes, start_thread, child);
+  if (error && !foreign) count_threads(-1, child->in_pool);
   if (error) free(child);
-  if (error && !foreign) count_threads(-1);
   self.depth--;
   return error;
 }
@@ -92,10 +107,10 @@ bool unhang_take_slot(void) {
     /* Not started through pthread_create, so only the order of arrival can name it. */
     rank.threaded = true;
     self.identity = 2 * __atomic_add_fetch(&unnamed_threads, 1, __ATOMIC_RELAXED);
-    count_threads(1);
+    count_threads(1, false);
   }
   self.named = true;
-  count_threads(0);
+  count_threads(0, false);
   lock();
   for (struct thread_slot *slot = rank.shared->slots; !self.slot && slot < rank.shared->slots + THREAD_SLOTS; slot++) {
     if (load(slot->taken)) continue;

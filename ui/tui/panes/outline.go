@@ -3,6 +3,7 @@ package panes
 import (
 	"fmt"
 	"hash/fnv"
+	"slices"
 
 	"unhang/internal/rankset"
 	"unhang/stat"
@@ -22,11 +23,22 @@ type outlineRow struct {
 	parent, end  int // end is the row after its last descendant
 	guides       string
 	startsFolded bool
+	below        string // the MPI calls that its fold hides
+	// standsForUser is true for the user's code, and for all of a program that has none.
+	standsForUser bool
 }
 
 func newOutline(root *stat.Node) *outline {
 	o := &outline{byKey: map[string]int{}, ranks: root.Ranks}
 	o.addChildren(root, -1, "", "")
+	hasOwn := slices.ContainsFunc(o.rows, func(row outlineRow) bool { return row.Own() })
+	for i := range o.rows {
+		row := &o.rows[i]
+		row.standsForUser = row.Kind == stat.Program && row.Own() == hasOwn
+		if row.startsFolded {
+			row.below = row.Below()
+		}
+	}
 	return o
 }
 

@@ -12,15 +12,18 @@ import (
 
 // Tree is the merged call tree of all ranks.
 type Tree struct {
-	rows    list
-	outline *outline
-	visible []int
-	width   int // of the widest visible row
+	rows      list
+	outline   *outline
+	visible   []int
+	width     int  // of the widest visible row
+	whole     bool // with the frames by which libraries call the user's code
+	unfolding bool // all, as soon as the whole tree is merged
 }
 
 type treeOf struct {
 	moment *session.Moment
 	filter string
+	whole  bool
 }
 
 // Name implements Pane.
@@ -31,9 +34,9 @@ func (t *Tree) load(s *Scene) bool {
 	if s.Diagnosis == nil || s.Diagnosis.Moment == nil {
 		return false
 	}
-	samples, filter := s.Diagnosis.Moment.Samples, s.Filter
-	merged, ready := Ask(s, treeOf{s.Diagnosis.Moment, filter.String()}, func() *outline {
-		return newOutline(stat.Merge(samples, stat.Options{Ranks: filter}))
+	samples, options := s.Diagnosis.Moment.Samples, stat.Options{Ranks: s.Filter, Short: !t.whole}
+	merged, ready := Ask(s, treeOf{s.Diagnosis.Moment, s.Filter.String(), t.whole}, func() *outline {
+		return newOutline(stat.Merge(samples, options))
 	})
 	if !ready || len(merged.rows) == 0 {
 		return false
@@ -45,6 +48,10 @@ func (t *Tree) load(s *Scene) bool {
 	if _, known := merged.byKey[s.Node]; !known {
 		s.Node = merged.rows[0].key
 		t.start(s)
+	}
+	if t.unfolding {
+		t.unfolding = false
+		t.foldAll(s, false)
 	}
 	return true
 }
@@ -106,10 +113,10 @@ func (t *Tree) reveal(s *Scene, place diagnosis.Place) {
 	best, bestScore := 0, 0
 	for index := range t.outline.rows {
 		row, score := &t.outline.rows[index], 0
-		if row.Kind == stat.Program && row.Ranks.Contains(s.Rank) {
+		if row.standsForUser && row.Ranks.Contains(s.Rank) {
 			score++
 		}
-		if row.Line > 0 && row.Site() == place.Site() {
+		if row.standsForUser && row.Line > 0 && row.Site() == place.Site() {
 			score += 2
 		}
 		if score > 0 && (score > bestScore || score == bestScore && index < t.outline.rows[best].end) {
@@ -155,12 +162,15 @@ func (*Tree) label(s *Scene, row *outlineRow) draw.Line {
 		style = draw.Bad
 	case row.Call:
 		style = draw.Call
-	case row.Kind != stat.Program:
+	case !row.standsForUser:
 		style = draw.Faint
 	}
 	line := draw.Text(draw.Border, row.guides).Add(draw.Faint, marker).Add(style, row.Name())
 	if row.Line > 0 {
 		line = line.Add(draw.Site, " "+row.Site())
+	}
+	if row.below != "" && row.folded(s) {
+		line = line.Add(draw.Call, " "+row.below)
 	}
 	return line
 }
@@ -173,13 +183,13 @@ func rankLabelOf(row *outlineRow) draw.Line {
 	return line
 }
 
-// Spot implements Pointer. Inside MPI it is the program's call.
+// Spot implements Pointer. Inside MPI or a library it is the user's call.
 func (t *Tree) Spot(s *Scene) stat.Frame {
 	if !t.load(s) {
 		return stat.Frame{}
 	}
 	row := t.current(s)
-	for row.parent >= 0 && (row.Kind != stat.Program || row.Line == 0) {
+	for row.parent >= 0 && (!row.standsForUser || row.Line == 0) {
 		row = &t.outline.rows[row.parent]
 	}
 	return row.Frame
@@ -224,13 +234,22 @@ func (t *Tree) toggle(s *Scene) {
 	t.refold(s)
 }
 
-func (t *Tree) foldAll(folded bool) func(*Scene) {
-	return func(s *Scene) {
-		for index := range t.outline.rows {
-			t.outline.rows[index].fold(s, folded)
-		}
-		t.refold(s)
+func (t *Tree) foldAll(s *Scene, folded bool) {
+	for index := range t.outline.rows {
+		t.outline.rows[index].fold(s, folded)
 	}
+	t.refold(s)
+}
+
+// unfoldAll also brings in the frames that the short tree lacks.
+func (t *Tree) unfoldAll(s *Scene) {
+	t.whole, t.unfolding = true, true
+	t.load(s)
+}
+
+func (t *Tree) foldAsAtStart(s *Scene) {
+	s.Folds, t.whole, t.unfolding = nil, false, false
+	t.refold(s)
 }
 
 func (t *Tree) out(s *Scene) {
@@ -255,8 +274,8 @@ func (t *Tree) Keys() []Key {
 		{Keys: []string{"enter", " "}, Label: "enter", Hint: "fold", Help: "Fold or unfold the node; space does the same", When: t.load, Do: t.toggle},
 		{Keys: []string{"left", "h"}, Label: "← h", Help: "Fold the node, or go to its caller", When: t.load, Do: t.out},
 		{Keys: []string{"right", "l"}, Label: "→ l", Help: "Unfold the node, or go to its first callee", When: t.load, Do: t.in},
-		{Keys: []string{"-"}, Label: "-", Help: "Fold all", When: t.load, Do: t.foldAll(true)},
-		{Keys: []string{"+"}, Label: "+", Help: "Unfold all", When: t.load, Do: t.foldAll(false)},
-		{Keys: []string{"="}, Label: "=", Help: "Fold only MPI's internals, as at the start", When: t.load, Do: func(s *Scene) { s.Folds = nil; t.refold(s) }},
+		{Keys: []string{"-"}, Label: "-", Help: "Fold all", When: t.load, Do: func(s *Scene) { t.foldAll(s, true) }},
+		{Keys: []string{"+"}, Label: "+", Help: "Unfold all", When: t.load, Do: t.unfoldAll},
+		{Keys: []string{"="}, Label: "=", Help: "Fold only libraries and MPI, as at the start", When: t.load, Do: t.foldAsAtStart},
 	}
 }
