@@ -91,11 +91,13 @@ func (c *recording) create(o *Options) error {
 		Launch: o.Launch, ReplayLaunch: o.ReplayLaunch, Directory: o.Directory,
 		Environment: launch.SteeringVariables(slices.Concat(os.Environ(), o.Env)),
 		Timeout:     o.Timeout, CallPaths: o.CallPaths, TraceIO: o.TraceIO, Checksums: o.Checksums, MPICC: o.MPICC,
+		Ownership:   store.Ownership(),
 		Provocation: o.provocation(), Warnings: c.manifest.Warnings,
 		Started: time.Now(), Outcome: session.Running, Owner: record.ThisProcess(), Allocation: slurm.Current(),
 	}
 	if o.Replay != nil {
 		c.manifest.ReplayOf = o.Replay.Session.Path
+		c.manifest.Ownership = o.Replay.Session.Ownership.Then(c.manifest.Ownership)
 	}
 	c.temporary = o.Replay != nil && o.Output == "" && !o.Flips() && !o.Watchdog.Holds()
 	if err := c.findPlace(o); err != nil {

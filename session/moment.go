@@ -68,6 +68,11 @@ type Stack = stat.Stack
 //	Site() string  "app.c:42"
 type Frame = stat.Frame
 
+// Ownership is what the user said of whose code is whose, in patterns of paths.
+//
+//	Own, Libraries []string
+type Ownership = stat.Ownership
+
 // FrameKind says whose code a frame runs.
 type FrameKind = stat.Kind
 

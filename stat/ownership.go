@@ -16,6 +16,17 @@ type Ownership struct {
 // IsZero is true if the user has said nothing.
 func (o Ownership) IsZero() bool { return len(o.Own)+len(o.Libraries) == 0 }
 
+// Then adds later words, which replace the earlier ones on the same pattern.
+func (o Ownership) Then(later Ownership) Ownership {
+	join := func(earlier, added []string) []string {
+		isRepeated := func(pattern string) bool {
+			return slices.Contains(later.Own, pattern) || slices.Contains(later.Libraries, pattern)
+		}
+		return append(slices.DeleteFunc(slices.Clone(earlier), isRepeated), added...)
+	}
+	return Ownership{Own: join(o.Own, later.Own), Libraries: join(o.Libraries, later.Libraries)}
+}
+
 // Apply corrects InLibrary in frames. A frame's source counts before its binary, and a deeper directory before one above it.
 func (o Ownership) Apply(frames []Frame) {
 	if o.IsZero() {

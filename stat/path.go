@@ -103,9 +103,13 @@ func withoutStartUp(frames []Frame) []Frame {
 		return f.isProgram() || f.Kind == MPI || isCall
 	})
 	if first < 0 {
-		first = slices.IndexFunc(frames, func(f Frame) bool { return !systemFunction.MatchString(f.Function) })
+		first = slices.IndexFunc(frames, func(f Frame) bool { return !systemFunction.MatchString(f.Function) && !startsScript(f) })
 	}
 	return frames[max(first, 0):]
+}
+
+func startsScript(f Frame) bool {
+	return f.File == "<frozen runpy>" || strings.HasSuffix(f.File, "/runpy.py") || strings.HasSuffix(f.File, "/threading.py")
 }
 
 // generalize clears what must not keep two frames apart.

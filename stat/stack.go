@@ -95,9 +95,11 @@ func ScriptFrame(function, file string, line int) Frame {
 var standardLibrary = regexp.MustCompile(`^<frozen |/lib(64)?/python3\.\d+t?/`)
 
 // pythonKind counts the standard library as system code, like libc. So is the part of
-// mpi4py that is written in Python, which runs the program under "python -m mpi4py".
+// mpi4py that is written in Python, which runs the program under "python -m mpi4py". Its pool of workers is a library.
 func pythonKind(file string) Kind {
-	if standardLibrary.MatchString(file) && !strings.Contains(file, "-packages/") || strings.Contains(file, "-packages/mpi4py/") {
+	isStandard := standardLibrary.MatchString(file) && !strings.Contains(file, "-packages/")
+	isBinding := strings.Contains(file, "-packages/mpi4py/") && !strings.Contains(file, "/mpi4py/futures/")
+	if isStandard || isBinding {
 		return System
 	}
 	return Program

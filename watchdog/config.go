@@ -14,6 +14,7 @@ import (
 
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
+	"unhang/stat"
 )
 
 // Config says which writes to watch and what to do about a hang.
@@ -26,6 +27,9 @@ type Config struct {
 	Commands    map[string]string // shell commands by lower-case action name
 	Search      []string          // directories of action scripts
 	ActionLimit time.Duration     // for each script; zero is one minute
+
+	// Ownership says whose code is whose. It holds for all programs.
+	Ownership stat.Ownership
 
 	// Warnings are about lines of the file that may not mean what they seem to.
 	Warnings []string

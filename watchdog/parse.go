@@ -50,6 +50,10 @@ func lookUpStatement(keyword string) (statement, bool) {
 		return statement{"action-timeout = 5m", (*parser).actionTimeout}, true
 	case "search", "searchpath":
 		return statement{"search /path/to/scripts", (*parser).search}, true
+	case "own":
+		return statement{"own = /opt/solver, libmesh", func(p *parser) error { return p.paths(&p.shared.Ownership.Own) }}, true
+	case "library":
+		return statement{"library = ~/src/amrex, libmesh", func(p *parser) error { return p.paths(&p.shared.Ownership.Libraries) }}, true
 	case "program":
 		return statement{"program *app*", (*parser).program}, true
 	default:
@@ -84,6 +88,7 @@ func parse(name string, data []byte, programs []string) (Config, error) {
 		c.Actions, c.listedAt = p.defaults.Actions, p.defaults.listedAt
 	}
 	c.Commands, c.Search, c.Warnings = p.shared.Commands, p.shared.Search, p.shared.Warnings
+	c.Ownership = p.shared.Ownership
 	return c, nil
 }
 
@@ -97,7 +102,7 @@ func (p *parser) statement() error {
 	kind, known := lookUpStatement(keyword)
 	if !known {
 		return fmt.Errorf("unknown setting %.40q; the settings are timeout, timeout-method, exact-timeout, "+
-			"rank, target, actions, action, action-timeout, search and program", keyword)
+			"rank, target, actions, action, action-timeout, search, own, library and program", keyword)
 	}
 	err = kind.read(p)
 	if errors.Is(err, errMalformed) || err == nil && !p.atEnd() && !p.atSetting() {
@@ -282,6 +287,14 @@ func (p *parser) search() error {
 	directories, err := p.list()
 	for _, directory := range directories {
 		p.shared.Search = append(p.shared.Search, expandHome(directory))
+	}
+	return err
+}
+
+func (p *parser) paths(list *[]string) error {
+	paths, err := p.values()
+	for _, path := range paths {
+		*list = append(*list, expandHome(path))
 	}
 	return err
 }

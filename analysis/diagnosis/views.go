@@ -47,7 +47,11 @@ type Queues struct {
 // Item is one line of Queues.
 type Item struct {
 	Text string
-	Site stat.Frame
+	Site session.Site
+}
+
+func (j *job) shownSite(id session.SiteID) session.Site {
+	return session.Site{Frame: j.site(id), Library: j.Definitions.Sites[id].Library}
 }
 
 // QueuesOf returns the queues of each of the ranks. They are empty for a rank that the job does not have.
@@ -68,7 +72,7 @@ func (j *job) queuesOf(rank int) (queues Queues) {
 		return queues
 	}
 	item := func(event session.Event, suffix string) Item {
-		return Item{j.Definitions.Describe(event.Shape) + suffix, j.site(event.Site)}
+		return Item{j.Definitions.Describe(event.Shape) + suffix, j.shownSite(event.Site)}
 	}
 	queues.Doing = j.doing(r)
 	for _, operation := range r.Pending {
@@ -80,7 +84,7 @@ func (j *job) queuesOf(rank int) (queues Queues) {
 		queues.Pending = append(queues.Pending, item(lock, ": held"))
 	}
 	for _, q := range where(j.mail.to[rank], (*queue).unreceived) {
-		queues.Unreceived = append(queues.Unreceived, Item{j.describeQueue(q), j.site(q.Last.Site)})
+		queues.Unreceived = append(queues.Unreceived, Item{j.describeQueue(q), j.shownSite(q.Last.Site)})
 	}
 	for _, call := range r.Recent {
 		queues.Recent = append(queues.Recent, item(call, ""))
@@ -91,7 +95,7 @@ func (j *job) queuesOf(rank int) (queues Queues) {
 func (j *job) doing(r *rank) (items []Item) {
 	if j.postureOf(r) == dead {
 		end := j.deathOf(r)
-		return []Item{{end.how, end.frame}}
+		return []Item{{end.how, session.Site{Frame: end.frame}}}
 	}
 	for _, w := range r.waits {
 		text := j.Definitions.Describe(w.Shape)
@@ -104,12 +108,12 @@ func (j *job) doing(r *rank) (items []Item) {
 		if w.Thread != 0 {
 			text += " in another thread"
 		}
-		items = append(items, Item{fmt.Sprint(text, ", for ", duration(j.since(w.Time))), j.site(w.Site)})
+		items = append(items, Item{fmt.Sprint(text, ", for ", duration(j.since(w.Time))), j.shownSite(w.Site)})
 	}
 	if a := r.activity(); a.doing > inMPI && (len(items) == 0 || r.stackShowsAbsence()) || a.doing == inMPI && !r.process.Recorded {
-		frame := a.frame
-		a.frame = stat.Frame{Function: frame.Function}
-		items = append(items, Item{a.phrase(true), frame})
+		site := session.Site{Frame: a.frame, Library: a.library}
+		a.frame, a.library = stat.Frame{Function: site.Function}, ""
+		items = append(items, Item{a.phrase(true), site})
 	}
 	return items
 }

@@ -17,7 +17,7 @@ func (r *Result) addSampledLines(moment *session.Moment) {
 		if rank := &r.Outliers[i]; rank.Kind == KindStuck && rank.Rank < len(samples) {
 			if frame, found := samples[rank.Rank].Where(); found && frame.Site() != "" {
 				rank.addFrame(frame)
-				rank.Summary += fmt.Sprintf(" It was last seen at %s.", frame.Site())
+				rank.Summary += fmt.Sprintf(" It was last seen at %s.", frame.Place())
 			}
 		}
 	}

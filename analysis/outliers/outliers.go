@@ -72,7 +72,7 @@ const (
 )
 
 func (r *Rank) addFrame(frame stat.Frame) {
-	if site := frame.Site(); site != "" && !slices.Contains(r.Sites, site) {
+	if site := frame.Place(); site != "" && !slices.Contains(r.Sites, site) {
 		r.Sites, r.Frames = append(r.Sites, site), append(r.Frames, frame)
 	}
 }

@@ -32,7 +32,7 @@ func rounded(value float64) float64 { return math.Floor(value*1000) / 1000 }
 func (a *analysis) frame(site int32) stat.Frame { return a.Definitions.Sites[a.places[site].ID].Frame }
 
 func (a *analysis) callAt(site int32) string {
-	if at := a.frame(site).Site(); at != "" {
+	if at := a.Definitions.Sites[a.places[site].ID].Label(); at != "" {
 		return fmt.Sprintf("%s (%s)", a.places[site].Call, at)
 	}
 	return a.places[site].Call.String()

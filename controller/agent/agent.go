@@ -61,6 +61,7 @@ type agent struct {
 // newAgent starts the loop. began is when the session did, by this host's clock.
 func newAgent(config protocol.Config, host string, began time.Time) (_ *agent, err error) {
 	sampler := stat.NewSampler()
+	sampler.Ownership = config.Ownership
 	a := &agent{
 		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(config),
 		woken: make(signal, 1), unlinked: make(signal, 1), pace: pace{replays: config.Replay != nil},

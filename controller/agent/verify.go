@@ -287,8 +287,8 @@ func (v *verifier) describe(shape *journal.Shape) string {
 	}
 	recorded, _ := store.JobOf(v.record.job).DefinitionsOf(map[session.CommID]bool{shape.Comm: true}) // without them there is only less to say
 	text := recorded.Describe(*shape)
-	if site := recorded.Sites[shape.Site].String(); site != "" {
-		text += " (recorded at " + site + ")"
+	if site := recorded.Sites[shape.Site].At(); site != "" {
+		text += " (recorded" + site + ")"
 	}
 	return text
 }

@@ -30,6 +30,7 @@ func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, outcome s
 	defer b.mutex.Unlock()
 	if b.sampler == nil {
 		b.sampler = stat.NewSampler()
+		b.sampler.Ownership = store.Ownership()
 	}
 	part, size := sampleBare(b.sampler, ranks), sizeOf(ranks)
 	part.Time, part.Outcome = now, outcome

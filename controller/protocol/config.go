@@ -7,6 +7,7 @@ import (
 	"unhang/internal/order"
 	"unhang/internal/rankset"
 	"unhang/internal/store"
+	"unhang/stat"
 )
 
 // Config is the first thing that an agent is told.
@@ -19,6 +20,7 @@ type Config struct {
 	Flags        []string // for compiling the wrappers
 	Checksums    bool
 	CallPaths    bool
+	Ownership    stat.Ownership
 	TraceIO      bool
 	Delays       Delays
 	Guard        Guard

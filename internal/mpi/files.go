@@ -31,7 +31,7 @@ var fileAccess = allWith(OnFile, slices.Concat([]Definition{
 	{Name: "File_close", Kind: Collective, Traits: Frees, Parameters: "closed"},
 	{Name: "File_delete", Kind: FileAccess, Parameters: "name _"},
 	{Name: "File_set_view", Kind: Collective, Parameters: "file displacement etype filetype _ _"},
-	{Name: "File_set_size", Kind: Collective, Parameters: "file length"},
+	{Name: "File_set_size", Kind: Collective, Traits: MovesNoData, Parameters: "file length"},
 	{Name: "File_preallocate", Kind: Collective, Parameters: "file _"},
 	{Name: "File_set_info", Kind: Collective, Parameters: "file _"},
 	{Name: "File_set_atomicity", Kind: Collective, Parameters: "file atomic"},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"unhang/internal/process"
+	"unhang/stat"
 )
 
 // Outcome says how a session or a job ended.
@@ -45,6 +46,8 @@ type Manifest struct {
 	Checksums   bool          `json:"checksums,omitempty"`
 	CallPaths   bool          `json:"call_paths,omitempty"`
 	TraceIO     bool          `json:"trace_io,omitempty"`
+	// Ownership is what the user said of whose code is whose. The recorded frames follow it.
+	Ownership stat.Ownership `json:"ownership,omitzero"`
 	// Provocation says what unhang did to bring this run's order about, if anything.
 	Provocation *Provocation  `json:"provocation,omitempty"`
 	MPICC       string        `json:"mpicc,omitempty"`

@@ -81,7 +81,7 @@ func (s *selection) take(file *chunk.File, entry chunk.Entry) error {
 		return err
 	}
 	for _, site := range batch.Sites {
-		s.sites[site.ID] = site
+		s.sites[site.ID] = reassignSite(site)
 	}
 	for _, comm := range slices.Backward(batch.Comms) {
 		if comm == nil {
@@ -125,7 +125,7 @@ func (j *Job) readDefinitions() (record.Definitions, error) {
 			return all.Definitions, fmt.Errorf("the definitions of job %d: %w", j.Number, err)
 		}
 		for _, site := range batch.Sites {
-			all.Sites[site.ID] = site
+			all.Sites[site.ID] = reassignSite(site)
 		}
 		if err := all.addComms(batch.Comms); err != nil {
 			return all.Definitions, err

@@ -59,7 +59,7 @@ func openJob(s *Session, number int) (*Job, error) {
 	if err := validateJob(j.JobInfo, j.Ranks); err != nil {
 		return nil, err
 	}
-	j.moment = sync.OnceValues(j.readMoment)
+	j.moment = sync.OnceValues(func() (*record.Moment, error) { return reassignStacks(j.readMoment()) })
 	j.definitions = sync.OnceValues(j.readDefinitions)
 	j.momentDefinitions = sync.OnceValues(j.readMomentDefinitions)
 	j.history = sync.OnceValues(j.readHistoryIfItFits)

@@ -86,6 +86,7 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 	root.AddCommand(slices.Concat(raceCommands(), diffCommands(), outlierCommands(), traceCommands(), ioCommands())...)
 	root.AddCommand(doctorCommand())
 	root.SetVersionTemplate("unhang {{.Version}}\n")
+	addOwnershipFlags(root)
 	addCompletions(root)
 	addCobrasCommands(root)
 	return root

@@ -22,13 +22,16 @@ type Queues struct {
 type Item struct {
 	Text string `json:"text"`
 	Site string `json:"site"`
+	// Library is the library function that is called at Site, if any.
+	Library string `json:"library,omitempty"`
+	label   string
 }
 
 func queuesOf(in diagnosis.Input, ranks []int, whole bool) (all []Queues) {
 	convert := func(items []diagnosis.Item) []Item {
 		converted := []Item{}
 		for _, item := range items {
-			converted = append(converted, Item{item.Text, item.Site.Site()})
+			converted = append(converted, Item{item.Text, item.Site.String(), item.Site.Library, item.Site.Label()})
 		}
 		return converted
 	}
@@ -51,8 +54,8 @@ func (q Queues) writeText(w io.Writer) {
 			} else if i > brief && !q.whole {
 				return
 			}
-			if item.Site != "" {
-				item.Text += "  " + item.Site
+			if item.label != "" {
+				item.Text += "  " + item.label
 			}
 			fmt.Fprintf(w, "  %-11s %s\n", heading, plain.Text(item.Text))
 			heading = ""

@@ -83,7 +83,9 @@ static uint32_t site_of_frame(void *frame) {
   char absolute[PATH_MAX];
   const char *file = text_of(code, "co_filename");
   if (realpath(file, absolute)) file = absolute;
-  site = strstr(file, "/mpi4py/") ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, python.PyFrame_GetLineNumber(frame));
+  /* A thread of mpi4py's pool may have no other frames to name it by. */
+  bool names_pool = rank.shared->call_paths && strstr(file, "/mpi4py/futures/");
+  site = strstr(file, "/mpi4py/") && !names_pool ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, python.PyFrame_GetLineNumber(frame));
   python.PyErr_Restore(type, value, traceback);
   return cache(&sites, key, site);
 }

@@ -63,8 +63,8 @@ func (q *Queues) Draw(s *Scene, area Area) View {
 	}
 	return View{Note: fmt.Sprintf("rank %d · [ ] for another", s.Rank), Lines: q.draw(area, len(q.items), func(index int) draw.Line {
 		row := q.items[index]
-		text, site := draw.Textf(draw.Faint, "%-11s", row.heading).Add(draw.Plain, row.Text), draw.Text(draw.Site, row.Site.Site())
-		return draw.Spread(text, site.Clip(area.Width/3), min(area.Width-1, max(80, text.Width()+site.Width()+2)))
+		text, site := draw.Textf(draw.Faint, "%-11s", row.heading).Add(draw.Plain, row.Text), draw.Text(draw.Site, row.Site.Label())
+		return draw.Spread(text, tail(draw.Site, row.Site.Label(), max(area.Width/3, min(site.Width(), area.Width-text.Width()-3))), min(area.Width-1, max(80, text.Width()+site.Width()+2)))
 	})}
 }
 
@@ -73,5 +73,5 @@ func (q *Queues) Spot(*Scene) stat.Frame {
 	if q.cursor >= len(q.items) {
 		return stat.Frame{}
 	}
-	return q.items[q.cursor].Site
+	return q.items[q.cursor].Site.Frame
 }
