@@ -182,8 +182,13 @@ func (r *rank) hasCalledFinalize() bool {
 	return finalizes || r.Finalized && r.process.Gone
 }
 
+// mayCallFromOtherThreads is for findings. Where nobody has watched the rank's thread pools, it goes by their last stacks.
 func (r *rank) mayCallFromOtherThreads() bool {
-	return r.mayCallFromThreadsBeyond(r.process.IdleThreads)
+	idle := r.process.IdleThreads
+	if r.process.Doubt == session.NotWatched && len(r.samples) > 0 {
+		idle = min(r.process.PoolThreads, len(where(r.samples[len(r.samples)-1].Threads, stat.Stack.AwaitsWork)))
+	}
+	return r.mayCallFromThreadsBeyond(idle)
 }
 
 // mayCallFromThreadsBeyond leaves out so many idle threads. It also believes what the rank has done,

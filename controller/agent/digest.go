@@ -20,7 +20,7 @@ import (
 // size follows the number of behaviours, and not that of the ranks.
 type Digest struct {
 	Size  int // of the job; 0 if no agent knows it
-	Sites map[session.SiteID]session.Site
+	Sites record.SiteMap
 	Comms map[session.CommID]packedComm
 	// Parts has each host's, in a small job.
 	Parts []record.Part

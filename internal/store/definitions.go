@@ -15,8 +15,22 @@ import (
 
 // definitionBatch is one chunk of the file of definitions.
 type definitionBatch struct {
-	Sites []record.Site   `json:"sites,omitempty"`
+	record.PackedSites
 	Comms []*journal.Comm `json:"comms,omitempty"`
+}
+
+func (b definitionBatch) addSitesTo(all map[journal.SiteID]record.Site, left *allowance) error {
+	if err := left.spendOnFrames(b.Length()); err != nil {
+		return err
+	}
+	sites, err := b.Unpack()
+	if err != nil {
+		return fmt.Errorf("%w: %w", chunk.ErrDamaged, err)
+	}
+	for _, site := range sites {
+		all[site.ID] = reassignSite(site)
+	}
+	return nil
 }
 
 // MomentDefinitions has all sites, and at least the communicators that the job's Moment names.
@@ -80,8 +94,8 @@ func (s *selection) take(file *chunk.File, entry chunk.Entry) error {
 	if err := readJSONChunkIf(s.mayNeed, file, entry, &batch, s.left); err != nil {
 		return err
 	}
-	for _, site := range batch.Sites {
-		s.sites[site.ID] = reassignSite(site)
+	if err := batch.addSitesTo(s.sites, s.left); err != nil {
+		return err
 	}
 	for _, comm := range slices.Backward(batch.Comms) {
 		if comm == nil {
@@ -101,7 +115,7 @@ func (s *selection) take(file *chunk.File, entry chunk.Entry) error {
 
 // mayNeed looks for sites and for wanted numbers in a batch's text, which is far quicker than decoding it.
 func (s *selection) mayNeed(text []byte) bool {
-	if bytes.Contains(text, []byte(`"sites"`)) {
+	if bytes.Contains(text, []byte(`"paths"`)) || bytes.Contains(text, []byte(`"sites"`)) {
 		return true
 	}
 	for rest := range bytes.SplitSeq(text, []byte(`"id":`)) {
@@ -124,8 +138,8 @@ func (j *Job) readDefinitions() (record.Definitions, error) {
 		if err := readJSONChunk(file, entry, &batch, all.left); err != nil {
 			return all.Definitions, fmt.Errorf("the definitions of job %d: %w", j.Number, err)
 		}
-		for _, site := range batch.Sites {
-			all.Sites[site.ID] = reassignSite(site)
+		if err := batch.addSitesTo(all.Sites, all.left); err != nil {
+			return all.Definitions, fmt.Errorf("the definitions of job %d: %w", j.Number, err)
 		}
 		if err := all.addComms(batch.Comms); err != nil {
 			return all.Definitions, err

@@ -133,7 +133,7 @@ func (w *JobWriter) AppendOrder(chunks []byte) error {
 
 // AppendDefinitions stores sites and communicators. One without members has those of its parent.
 func (w *JobWriter) AppendDefinitions(sites []record.Site, comms []*journal.Comm) error {
-	framed, err := jsonChunk(0, definitionBatch{sites, comms})
+	framed, err := jsonChunk(0, definitionBatch{record.PackSites(sites), comms})
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,16 @@ func (a *allowance) spend(text []byte) error {
 	return nil
 }
 
+// spendOnFrames counts the frames that a call path names by their numbers as if they were text.
+func (a *allowance) spendOnFrames(count int) error {
+	const textPerFrame = 32
+	a.text -= textPerFrame * int64(count)
+	if a.text < 0 {
+		return errInflates
+	}
+	return nil
+}
+
 // weigh estimates the memory that the lists in a JSON text will take, before any is allocated.
 // Two bytes of text can make a whole struct, and a run of a journal.Group makes as many ranks as its third number says.
 func weigh(text []byte) (weight int64) {

@@ -80,7 +80,7 @@ func HTML(w io.Writer, s *session.Session, job *session.Job, options stat.Option
 	for _, finding := range p.Findings {
 		var places []link
 		for _, place := range finding.Places {
-			places = append(places, links.to(place.Frame))
+			places = append(places, links.toSite(session.Site{Frame: place.Frame}))
 		}
 		p.Places = append(p.Places, places)
 	}
@@ -159,6 +159,6 @@ func (o *rankOrder) addLast(w *history.Window, links *linker) {
 	first, last := w.OwnReceives(o.Rank)
 	for n := max(first, o.Total-min(o.Total, shownReceives)+1); n <= min(last, o.Total); n++ {
 		e := w.Receive(o.Rank, n)
-		o.Receives = append(o.Receives, receive{e, w.Ranks[o.Rank].OutOfOrder(n), links.to(w.Sites[e.Site].Frame), links.to(w.Sites[e.SendSite].Frame)})
+		o.Receives = append(o.Receives, receive{e, w.Ranks[o.Rank].OutOfOrder(n), links.toSite(w.Sites[e.Site]), links.toSite(w.Sites[e.SendSite])})
 	}
 }

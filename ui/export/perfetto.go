@@ -276,8 +276,12 @@ func (t *trace) label(shape session.Shape) string {
 	const mostLabels = 1 << 16
 	label, found := t.labels[shape]
 	if !found {
-		// Strings always marshal.
-		text, _ := json.Marshal(map[string]string{"call": plain.Text(t.window.Describe(shape)), "site": plain.Text(t.window.Sites[shape.Site].String())})
+		site := t.window.Sites[shape.Site]
+		fields := map[string]string{"call": plain.Text(t.window.Describe(shape)), "site": plain.Text(site.String())}
+		if site.Library != "" {
+			fields["library"] = plain.Text(site.Library)
+		}
+		text, _ := json.Marshal(fields) // strings always marshal
 		if label = string(text); len(t.labels) == mostLabels {
 			clear(t.labels)
 		}

@@ -50,6 +50,10 @@ func (l *linker) to(frame stat.Frame) link {
 	return link{frame.Site(), anchors[frame.Line]}
 }
 
+func (l *linker) toSite(site session.Site) link {
+	return link{site.Label(), l.to(site.Frame).Anchor}
+}
+
 // excerpts returns the lines around those that were linked to.
 func (l *linker) excerpts() (files []sourceFile) {
 	for _, path := range slices.Sorted(maps.Keys(l.anchors)) {

@@ -64,7 +64,11 @@ func (q *Queues) Draw(s *Scene, area Area) View {
 	return View{Note: fmt.Sprintf("rank %d · [ ] for another", s.Rank), Lines: q.draw(area, len(q.items), func(index int) draw.Line {
 		row := q.items[index]
 		text, site := draw.Textf(draw.Faint, "%-11s", row.heading).Add(draw.Plain, row.Text), draw.Text(draw.Site, row.Site.Label())
-		return draw.Spread(text, tail(draw.Site, row.Site.Label(), max(area.Width/3, min(site.Width(), area.Width-text.Width()-3))), min(area.Width-1, max(80, text.Width()+site.Width()+2)))
+		room := max(area.Width/3, area.Width-text.Width()-3)
+		if site.Width() > room {
+			site = tail(draw.Site, row.Site.Label(), room)
+		}
+		return draw.Spread(text, site, min(area.Width-1, max(80, text.Width()+site.Width()+2)))
 	})}
 }
 
