@@ -19,14 +19,14 @@ type Node struct {
 	Call     bool        `json:"call,omitempty"`    // the program's call into MPI
 	Problem  bool        `json:"problem,omitempty"` // Function says why Ranks were not sampled
 	Children []*Node     `json:"children,omitempty"`
-
-	belowOwn bool // the user's code has called it
+	// BelowOwn is true for a library's node that the user's code has led to.
+	BelowOwn bool `json:"below_own,omitempty"`
 }
 
 // Internal reports whether there is nothing below n but the internals of a library, of MPI or of the
 // system. What the user's code calls directly, be it VecNorm, MPI_Recv or sleep, is no internal.
 func (n *Node) Internal() bool {
-	if n.InLibrary && n.belowOwn {
+	if n.BelowOwn {
 		return len(n.Children) > 0 && !n.leadsToOwn()
 	}
 	return len(n.Children) > 0 && !n.isProgram() && !slices.ContainsFunc(n.Children, (*Node).leadsToProgram)
@@ -130,7 +130,7 @@ func buildTree(places []*place, tallies []tally) *Node {
 		}
 		node, parent := &nodes[p.id], &nodes[p.parent.id]
 		*node = Node{Frame: p.Frame, Call: p.call, Problem: p.problem, Ranks: rankset.Of(t.ranks...), Moving: rankset.Of(t.moving...)}
-		node.belowOwn = p.own.parent != nil
+		node.BelowOwn = p.InLibrary && p.own.parent != nil
 		if !p.isProgram() {
 			node.Moving = parent.Moving.Intersect(node.Ranks)
 		}

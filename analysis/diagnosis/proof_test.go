@@ -36,18 +36,21 @@ func TestWhatIsProven(t *testing.T) {
 			s.Moment.State.Collectives[0].Failed = map[int32]uint64{0: 1, 1: 1, 2: 1}
 		},
 		"a cycle of ranks whose oldest sends are forgotten": func(s scene) { s.cycle(); s.Moment.State.Ranks[0].Forgotten.UpTo = 1 },
+		"workers that were seen idle":                       func(s scene) { s.cycle(); s.workers(1, 1, 0) },
 		"idle threads that may not call MPI":                func(s scene) { s.cycle(); s.Moment.Processes[0].Threads = 4 },
 	}
 	unproven := map[string]func(scene){
-		"young calls":                func(s scene) { s.cycle(); s.Moment.Time = time.Second },
-		"a message on its way":       func(s scene) { s.done(1, "Bsend", 0, large); s.cycle() },
-		"a slow transfer":            func(s scene) { s.block(0, "Send", 1, large); s.receive(1, 0) },
-		"small sends":                func(s scene) { s.block(0, "Send", 1, 8); s.block(1, "Send", 0, 8) },
-		"a possible sender":          func(s scene) { s.receive(0, anyRank); s.receive(1, 0) },
-		"an unrecorded rank":         func(s scene) { s.cycle(); s.Moment.Processes[1].Recorded = false },
-		"a peer in another job":      func(s scene) { s.receive(0, journal.PeerOutside); s.receive(1, 0); s.receive(2, 0) },
-		"another thread":             func(s scene) { s.cycle(); s.Moment.Processes[0].Threads, s.Moment.Processes[0].ManyThreads = 2, true },
-		"a rank that nobody watched": func(s scene) { s.cycle(); s.Moment.Processes[1].Doubt = session.NotWatched },
+		"young calls":                        func(s scene) { s.cycle(); s.Moment.Time = time.Second },
+		"a message on its way":               func(s scene) { s.done(1, "Bsend", 0, large); s.cycle() },
+		"a slow transfer":                    func(s scene) { s.block(0, "Send", 1, large); s.receive(1, 0) },
+		"small sends":                        func(s scene) { s.block(0, "Send", 1, 8); s.block(1, "Send", 0, 8) },
+		"a possible sender":                  func(s scene) { s.receive(0, anyRank); s.receive(1, 0) },
+		"an unrecorded rank":                 func(s scene) { s.cycle(); s.Moment.Processes[1].Recorded = false },
+		"a peer in another job":              func(s scene) { s.receive(0, journal.PeerOutside); s.receive(1, 0); s.receive(2, 0) },
+		"another thread":                     func(s scene) { s.cycle(); s.Moment.Processes[0].Threads, s.Moment.Processes[0].ManyThreads = 2, true },
+		"a worker that was not seen idle":    func(s scene) { s.cycle(); s.workers(2, 1, 0) },
+		"another thread beside idle workers": func(s scene) { s.cycle(); s.workers(1, 1, 1) },
+		"a rank that nobody watched":         func(s scene) { s.cycle(); s.Moment.Processes[1].Doubt = session.NotWatched },
 		"a destructor in MPI_Finalize": func(s scene) {
 			s.receive(0, 1)
 			s.block(1, "Finalize", noPeer, 0)
@@ -179,4 +182,11 @@ func TestManyRanks(t *testing.T) {
 			}
 		})
 	}
+}
+
+// workers gives rank 0 further threads, any of which may call MPI.
+func (s scene) workers(pool, idle, others int) {
+	p := &s.Moment.Processes[0]
+	p.ManyThreads = true
+	p.Threads, p.PoolThreads, p.IdleThreads = 1+pool+others, pool, idle
 }

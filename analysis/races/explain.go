@@ -97,6 +97,9 @@ func Path(site session.Site) string {
 	for _, frame := range site.CallPath() {
 		steps = append(steps, strings.TrimSpace(frame.Function+" "+frame.Site()))
 	}
+	if site.Library != "" {
+		steps = append(steps, site.Library)
+	}
 	return strings.Join(steps, " > ")
 }
 

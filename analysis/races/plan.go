@@ -50,7 +50,7 @@ func (w *window) flip(chosen choice, sender int32) (*Plan, error) {
 // offered returns the one message of a sender's that a choice could take, since messages do not overtake.
 func (w *window) offered(chosen choice, sender int32) (session.Ref, error) {
 	posted := w.posted(chosen)
-	subject := w.Describe(*posted) + at(w.Sites[posted.Site])
+	subject := w.Describe(*posted) + w.Sites[posted.Site].At()
 	switch {
 	case chosen.miss == 0 && w.Inherited(chosen.Ref):
 		return session.None, fmt.Errorf("%s was posted in the part of the journal that its size limit dropped; %s", subject, droppedRemedy)
@@ -80,20 +80,13 @@ func (w *window) cutFor(chosen choice, send session.Ref, needed *session.Past) (
 	}
 	c.close(needed)
 	message := w.At(send).Posted
-	switch which := fmt.Sprintf("rank %d's message (%s%s)", send.Rank, message.Name(), at(w.Sites[message.Site])); {
+	switch which := fmt.Sprintf("rank %d's message (%s%s)", send.Rank, message.Name(), w.Sites[message.Site].At()); {
 	case !c.has(send):
 		return nil, fmt.Errorf("%s is sent only after this receive has had its message, so it cannot be that message", which)
 	case c.lengths[chosen.Rank] < w.place(chosen) || chosen.miss == 0 && !c.has(chosen.Ref) || c.looseBefore(chosen).disturb(w.posted(chosen), send, message.Tag):
 		return nil, fmt.Errorf("%s would go to a receive that was posted earlier and is still waiting", which)
 	}
 	return c, nil
-}
-
-func at(site session.Site) string {
-	if site.String() == "" {
-		return ""
-	}
-	return " at " + site.String()
 }
 
 // withhold plans a replay in which a choice runs free, and all messages that it could take are sent late.

@@ -40,7 +40,7 @@ func (c *cut) contested(chosen choice, send session.Ref) error {
 			}
 			if i := slices.IndexFunc(claims, func(other claim) bool { return other.thread != posted.Thread && c.Fits(posted, other.send) }); i >= 0 {
 				return fmt.Errorf("a message of rank %d must go to one thread of rank %d, and no replay can keep another from taking it first in its %s%s",
-					claims[i].send.Rank, rank, posted.Name(), at(c.Sites[posted.Site]))
+					claims[i].send.Rank, rank, posted.Name(), c.Sites[posted.Site].At())
 			}
 		}
 	}

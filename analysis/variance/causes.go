@@ -38,7 +38,7 @@ func (s suspects) of(g *graph, v int32) *Cause {
 		return known
 	}
 	cause := &Cause{Location: *g.site(v), Call: cmp.Or(k.chooser, k.posted).Name().String()}
-	path := strings.Join(cause.Path, "\n") + cause.Call
+	path := strings.Join(cause.Path, "\n") + cause.Library + cause.Call
 	cause = cmp.Or(s.byPath[path], cause)
 	s.bySite[key], s.byPath[path] = cause, cause
 	return cause

@@ -159,7 +159,7 @@ func (g *graph) side(v int32) Side {
 }
 
 func (g *graph) describeAt(call *session.Shape) string {
-	if site := g.Sites[call.Site].String(); site != "" {
+	if site := g.Sites[call.Site].Label(); site != "" {
 		return strings.Replace(g.Describe(*call), call.Name().String(), call.Name().String()+" ("+site+")", 1)
 	}
 	return g.Describe(*call)

@@ -35,7 +35,7 @@ func spreadOf(pairs []pair) []Spread {
 		s := bySite[k.posted.Site]
 		if s == nil {
 			s = &Spread{Location: locationOf(g.Sites[k.posted.Site]), Call: k.posted.Name().String()}
-			path := strings.Join(s.Path, "\n") + s.Call
+			path := strings.Join(s.Path, "\n") + s.Library + s.Call
 			s = cmp.Or(byPath[path], s)
 			bySite[k.posted.Site], byPath[path] = s, s
 		}

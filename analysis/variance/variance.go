@@ -52,13 +52,18 @@ type Run struct {
 
 // Location is a place in the program. Without recorded call paths, Path has only the site's own function.
 type Location struct {
-	Site  string     `json:"site"`
-	Path  []string   `json:"path"` // outermost first
-	Frame stat.Frame `json:"-"`
+	Site string   `json:"site"`
+	Path []string `json:"path"` // outermost first
+	// Library is the library function that is called at Site, if any.
+	Library string     `json:"library,omitempty"`
+	Frame   stat.Frame `json:"-"`
 }
 
+// At follows the name of a call: " at app.c:12", or " in VecNorm, called at app.c:5".
+func (l Location) At() string { return session.Site{Frame: l.Frame, Library: l.Library}.At() }
+
 func locationOf(site session.Site) Location {
-	location := Location{Site: site.String(), Path: []string{}, Frame: site.Frame}
+	location := Location{Site: site.String(), Path: []string{}, Library: site.Library, Frame: site.Frame}
 	for _, frame := range site.CallPath() {
 		if text := strings.TrimSpace(frame.Function + " " + frame.Site()); text != "" {
 			location.Path = append(location.Path, text)

@@ -34,7 +34,7 @@ func (a *agent) status() protocol.Status {
 		own := j.rankStatus(r)
 		status.Active = status.Active || own.Phase > protocol.Unknown && own.Phase < protocol.Finalized && !j.closed
 		if !j.inDetail() && j.record == nil {
-			own = protocol.Rank{Phase: own.Phase, Doing: own.Call.Name().String(), Site: own.Site, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
+			own = protocol.Rank{Phase: own.Phase, Doing: own.Call.Name().String(), Site: own.Site, Library: own.Library, Receives: own.Receives, Progress: own.Progress, Activity: own.Activity}
 		}
 		status.Groups = append(status.Groups, protocol.Group{Ranks: rankset.Range(r.number, r.number), Status: own})
 	}
@@ -82,14 +82,14 @@ func mergeStatuses(all []protocol.Status, detailLimit int) (merged protocol.Stat
 
 func mergeGroups(all []protocol.Group) (merged []protocol.Group) {
 	type behaviour struct {
-		phase       protocol.Phase
-		doing, site string
+		phase                protocol.Phase
+		doing, site, library string
 	}
 	places := map[behaviour]int{}
 	var members [][]rankset.Set
 	for _, group := range all {
 		own := group.Status
-		key := behaviour{own.Phase, own.Doing, own.Site}
+		key := behaviour{own.Phase, own.Doing, own.Site, own.Library}
 		if _, seen := places[key]; !seen {
 			places[key], merged, members = len(merged), append(merged, group), append(members, nil)
 		}

@@ -139,7 +139,7 @@ func (n *narrower) replayWith(label string, base *trial, job *races.Job, plan *r
 }
 
 func describe(job *races.Job, match races.Match) string {
-	return fmt.Sprintf("the match %s at %s", match.FlipName(match.Took.Rank), job.Sites[match.Posted.Site])
+	return fmt.Sprintf("the match %s%s", match.FlipName(match.Took.Rank), job.Sites[match.Posted.Site].At())
 }
 
 func (n *narrower) undo(label string, base *trial, job *races.Job, s races.Suspect) (*trial, error) {

@@ -40,6 +40,7 @@ type Rank struct {
 	For  []session.Event
 	// Doing puts the first of For, or else Call, into words, and Site is Call's.
 	Doing, Site string
+	Library     string // the library function that is called at Site, if any
 	Receives    uint64
 	Progress    uint64 // completed communication; its growth is the heartbeat
 	// Activity grows with anything that the rank does in MPI or takes from the record.
@@ -105,7 +106,8 @@ func (r *Rank) describe(definitions session.Definitions) {
 	if call == 0 {
 		return
 	}
-	r.Site = definitions.Sites[r.Call.Site].String()
+	site := definitions.Sites[r.Call.Site]
+	r.Site, r.Library = site.String(), site.Library
 	r.Doing = definitions.Describe(r.Call.Shape)
 	waitsForOthers := call.Kind() == mpi.WaitsForAll || call.Kind() == mpi.WaitsForAny || call.Kind() == mpi.Compound
 	if waitsForOthers && len(r.For) > 0 {

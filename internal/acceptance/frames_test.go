@@ -82,6 +82,30 @@ func TestTheUsersLineLeadsThroughALibrary(t *testing.T) {
 	}
 }
 
+func TestACallbackThatCallsItsLibraryAgainStaysInThePath(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	writeBelow(u, "opt/lib/solve.c", `#include <mpi.h>
+static void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
+void solve(void (*apply)(void)) { (apply ? apply : meet)(); }`)
+	u.Write("app.c", `#include <mpi.h>
+void solve(void (*)(void));
+static void inner(void) { solve(0); }
+int main() { MPI_Init(0, 0); solve(inner); return MPI_Finalize(); }`)
+	u.Exec("sh", "-ec", `$0 -shared -fPIC opt/lib/solve.c -o opt/lib/libsolve.so; $0 -g app.c -o app $PWD/opt/lib/libsolve.so`, OpenMPI.Tool("mpicc")).Exits(0)
+	u.Unhang("run", "-o", "native", "--", OpenMPI.Launch(1, u.Path("app"))).Exits(0)
+	checkCallPaths(u, "native", "main > inner")
+
+	writeBelow(u, "site-packages/lib.py", "def solve(apply): apply()\n")
+	u.Write("app.py", `from mpi4py import MPI
+from lib import solve
+def inner(): solve(MPI.COMM_WORLD.Barrier)
+solve(inner)
+`)
+	u.Unhang("run", "-o", "python", "--", OpenMPI.Launch(1, "env", "PYTHONPATH="+u.Path("site-packages"), OpenMPI.Python(), "app.py")).Exits(0)
+	checkCallPaths(u, "python", "<module> > inner")
+}
+
 func TestTheUserSaysWhatIsTheirs(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

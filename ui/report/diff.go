@@ -106,13 +106,6 @@ func (d Diff) extent(l *diffLines) {
 	}
 }
 
-func atSite(site string) string {
-	if site == "" {
-		return ""
-	}
-	return " at " + site
-}
-
 func (l *diffLines) path(indent string, location variance.Location) {
 	if len(location.Path) > 1 {
 		l.say(location.Frame, "%s%s", indent, strings.Join(location.Path, " > "))
@@ -121,14 +114,14 @@ func (l *diffLines) path(indent string, location variance.Location) {
 
 func (l *diffLines) fork(fork *variance.Fork, lead string) {
 	from := len(*l)
-	l.say(fork.Frame, "%s%s: %s", lead, atSite(fork.Site), fork.Call)
+	l.say(fork.Frame, "%s%s: %s", lead, fork.At(), fork.Call)
 	l.path("    ", fork.Location)
 	for _, side := range fork.Sides {
 		switch {
 		case side.Event == "":
 			l.say(fork.Frame, "    In run %d it did not come to that.", side.Run+1)
 		case side.Send != nil && side.Send.Site != "":
-			l.say(side.Send.Frame, "    In run %d it %s, sent at %s.", side.Run+1, side.Event, side.Send.Site)
+			l.say(side.Send.Frame, "    In run %d it %s, sent%s.", side.Run+1, side.Event, side.Send.At())
 			l.path("      ", *side.Send)
 		default:
 			l.say(fork.Frame, "    In run %d it %s.", side.Run+1, side.Event)
@@ -146,7 +139,7 @@ func (d Diff) causes(l *diffLines) {
 	}
 	l.heading("Call paths behind the distance")
 	for _, cause := range d.Causes[:min(len(d.Causes), shown)] {
-		l.say(cause.Frame, "  %3.0f%%  %s%s, %s", 100*cause.Score, cause.Call, atSite(cause.Site), words.Count(cause.Differing, "differing outcome"))
+		l.say(cause.Frame, "  %3.0f%%  %s%s, %s", 100*cause.Score, cause.Call, cause.At(), words.Count(cause.Differing, "differing outcome"))
 		l.path("        ", cause.Location)
 	}
 	l.more(len(d.Causes) - shown)

@@ -51,7 +51,7 @@ func (l *diffLines) spread(spread []variance.Spread) {
 	}
 	l.heading("All calls that give out differing data, the earliest first")
 	for _, s := range spread[:min(len(spread), shown)] {
-		l.say(s.Frame, "  %s%s%s: %d of %d", s.Call, atSite(s.Site), inFunction(s.Frame), s.Differing, s.Total)
+		l.say(s.Frame, "  %s%s%s: %d of %d", s.Call, s.At(), inFunction(s.Frame), s.Differing, s.Total)
 	}
 	l.more(len(spread) - shown)
 }
@@ -64,7 +64,7 @@ func inFunction(frame stat.Frame) string {
 }
 
 func describeDatum(d *variance.Datum) string {
-	what := fmt.Sprintf("Rank %d%s: its %s, number %d,", d.Rank, atSite(d.Site), d.What, d.Number)
+	what := fmt.Sprintf("Rank %d%s: its %s, number %d,", d.Rank, d.At(), d.What, d.Number)
 	if d.InBoth {
 		return fmt.Sprintf("%s differs between runs %d and %d.", what, d.Runs[0]+1, d.Runs[1]+1)
 	}

@@ -27,6 +27,9 @@ type Receive struct {
 	Site       string `json:"site"`
 	SendSite   string `json:"send_site"`
 	ProbeSite  string `json:"probe_site,omitempty"`
+	// Library and SendLibrary are the library functions that are called at Site and SendSite, if any.
+	Library     string `json:"library,omitempty"`
+	SendLibrary string `json:"send_library,omitempty"`
 }
 
 // orderOf is a rank's receives, read a window at a time. There may be billions.
@@ -35,6 +38,7 @@ type orderOf struct {
 	rank     int
 	receives store.ReceiveRange
 	sites    map[session.SiteID]string
+	defined  map[session.SiteID]session.Site
 	// doubtfulFrom is the first receive whose send or clock may be wrong, or 0.
 	doubtfulFrom uint64
 }
@@ -45,7 +49,7 @@ func openOrder(job *session.Job, rank int) (*orderOf, error) {
 		return nil, err
 	}
 	definitions, err := job.Definitions()
-	o := &orderOf{job: store.JobOf(job), rank: rank, receives: ranges[rank], sites: map[session.SiteID]string{}}
+	o := &orderOf{job: store.JobOf(job), rank: rank, receives: ranges[rank], sites: map[session.SiteID]string{}, defined: definitions.Sites}
 	for id, site := range definitions.Sites {
 		o.sites[id] = site.String()
 	}
@@ -66,7 +70,10 @@ func (o *orderOf) write(out *bufio.Writer, heading string, writeRow func(Receive
 		}
 		for n := first; n <= last; n++ {
 			e := w.Receive(o.rank, n)
-			row := Receive{n, e.Source, e.Tag, e.Bytes, e.Wildcard, e.Clock, w.Ranks[o.rank].OutOfOrder(n), o.sites[e.Site], o.sites[e.SendSite], o.sites[e.ProbeSite]}
+			row := Receive{
+				n, e.Source, e.Tag, e.Bytes, e.Wildcard, e.Clock, w.Ranks[o.rank].OutOfOrder(n),
+				o.sites[e.Site], o.sites[e.SendSite], o.sites[e.ProbeSite], o.defined[e.Site].Library, o.defined[e.SendSite].Library,
+			}
 			if err := writeRow(row); err != nil {
 				return err
 			}
@@ -120,9 +127,9 @@ func WriteOrder(w io.Writer, job *session.Job, rank int) error {
 		heading += fmt.Sprintf("The journal's size limit dropped the first %d, and clocks count from there. `unhang replay -o DIR --journal-limit SIZE` writes them again.\n", skipped)
 	}
 	siteWidth := len("received at")
-	for id, site := range o.sites {
-		siteWidth = max(siteWidth, len(site))
-		o.sites[id] = plain.Text(site)
+	for id, site := range o.defined {
+		o.sites[id] = plain.Text(site.Label())
+		siteWidth = max(siteWidth, len(o.sites[id]))
 	}
 	heading += fmt.Sprintf(orderRow, "n", "", "from", "tag", "bytes", "clock", siteWidth, "received at", "sent at")
 	out := bufio.NewWriter(w)

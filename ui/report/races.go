@@ -44,13 +44,15 @@ type Race struct {
 // RaceGroup is the races of one call site.
 type RaceGroup struct {
 	Site    string      `json:"site"`
+	Library string      `json:"library,omitempty"` // the library function that is called at Site
 	Path    []string    `json:"path"`
 	Call    string      `json:"call"`
 	Ranks   rankset.Set `json:"ranks"`
 	Count   int         `json:"count"`
 	Differs []string    `json:"differs"`
 
-	path string
+	label string
+	path  string
 }
 
 // UnpinnedProbe is a wildcard probe that a receive from any source follows.
@@ -65,7 +67,8 @@ func RacesOf(s *session.Session, job *races.Job, survey *races.Survey) Races {
 	r := Races{Groups: []RaceGroup{}, Probes: []UnpinnedProbe{}, Job: job.Stored.Number, Jobs: len(s.Jobs), Limits: survey.Limits(), job: job, survey: survey}
 	for _, g := range survey.Groups {
 		group := RaceGroup{
-			Site: g.Site.String(), Call: job.Describe(g.First[0].Posted), Count: g.Count, Differs: g.Differs.Names(), Ranks: g.Ranks, path: races.Path(g.Site),
+			Site: g.Site.String(), Library: g.Site.Library, label: g.Site.Label(),
+			Call: job.Describe(g.First[0].Posted), Count: g.Count, Differs: g.Differs.Names(), Ranks: g.Ranks, path: races.Path(g.Site),
 		}
 		for _, frame := range g.Site.CallPath() {
 			group.Path = append(group.Path, frame.Site())
@@ -170,7 +173,7 @@ func (r Races) headline() string {
 
 func (r Races) writeGroup(line func(format string, arguments ...any), number int) error {
 	group := r.Groups[number]
-	line("%d. %s: %s; %s on %s", number+1, group.Site, group.Call, words.Count(group.Count, "race"), group.Ranks.Phrase())
+	line("%d. %s: %s; %s on %s", number+1, group.label, group.Call, words.Count(group.Count, "race"), group.Ranks.Phrase())
 	if len(group.Path) > 1 {
 		line("   in %s", group.path)
 	}

@@ -7,12 +7,18 @@ enum { PATH_FRAMES = 64, MOST_VISITS = 1024 };
 
 struct call_path {
   int length, visited;
+  int kept; /* the frames up to the first that may be the user's */
   uint32_t frames[PATH_FRAMES]; /* their sites, innermost first */
 };
 
+/* A library may call back code that calls the library again. That is no recursion which could drop the callback. */
+static void keep_next_frame(struct call_path *path) {
+  if (!path->kept) path->kept = path->length + 1;
+}
+
 /* Returns whether frames further out are wanted. A recursion counts as one round of it, so that paths stay few. */
 static bool extend_path(struct call_path *path, uint32_t frame) {
-  int at = 0;
+  int at = path->kept ? path->kept - 1 : 0;
   while (at < path->length && path->frames[at] != frame) at++;
   path->frames[at] = frame;
   path->length = at + 1;

@@ -8,7 +8,7 @@
 #include "sites.h"
 #include "unwinding.h"
 
-enum code_kind { CODE_SKIPPED = 1, CODE_MPI4PY, CODE_INTERPRETER, CODE_NOWHERE, CODE_PROGRAM };
+enum code_kind { CODE_SKIPPED = 1, CODE_MPI4PY, CODE_INTERPRETER, CODE_NOWHERE, CODE_LIBRARY, CODE_PROGRAM };
 
 static enum code_kind find_code_kind(void *address) {
   struct module module;
@@ -16,7 +16,8 @@ static enum code_kind find_code_kind(void *address) {
   enum origin origin = unhang_origin(address);
   if (origin == FROM_BINDING && strstr(module.path, "/mpi4py/")) return CODE_MPI4PY;
   if (origin == FROM_MPI || origin == FROM_BINDING) return CODE_SKIPPED;
-  return is_interpreter(&module) ? CODE_INTERPRETER : CODE_PROGRAM;
+  if (is_interpreter(&module)) return CODE_INTERPRETER;
+  return module.path[0] ? CODE_LIBRARY : CODE_PROGRAM;
 }
 
 static enum code_kind code_kind(void *address) {
@@ -44,6 +45,7 @@ SLOW void unwind_stack(struct known_stack *stack, void *caller, const uintptr_t 
     note_words(stack, &walk, anchor);
     stack->ends_in_python = kind == CODE_INTERPRETER && path.length;
     if (stack->ends_in_python) break;
+    if (kind == CODE_PROGRAM) keep_next_frame(&path);
     if (kind != CODE_SKIPPED && kind != CODE_MPI4PY) wants_more = extend_path(&path, native_site(address));
   }
   stack->site = path.length ? site_of_path(&path) : native_site(caller);
@@ -53,7 +55,7 @@ SLOW void unwind_stack(struct known_stack *stack, void *caller, const uintptr_t 
  * for which a thread that has the interpreter's may be waiting. */
 SLOW uint32_t python_site(bool may_take_lock) {
   struct call_path path; /* its frames are not cleared, since Python comes here for every call */
-  path.length = path.visited = 0;
+  path.length = path.visited = path.kept = 0;
   int saved = errno;
   if (may_take_lock || holds_python_lock()) python_path(&path);
   uint32_t site = site_of_path(&path);

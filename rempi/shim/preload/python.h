@@ -64,7 +64,7 @@ static const char *text_of(void *code, const char *attribute) {
   return text ? text : "?";
 }
 
-enum { INSIDE_MPI4PY = UINT32_MAX };
+enum { INSIDE_MPI4PY = UINT32_MAX, INSTALLED = 1u << 31 /* added to the site of a line in a package */ };
 
 static uint32_t site_of_frame(void *frame) {
   static struct map sites;
@@ -86,6 +86,7 @@ static uint32_t site_of_frame(void *frame) {
   /* A thread of mpi4py's pool may have no other frames to name it by. */
   bool names_pool = rank.shared->call_paths && strstr(file, "/mpi4py/futures/");
   site = strstr(file, "/mpi4py/") && !names_pool ? INSIDE_MPI4PY : new_site(file, text_of(code, "co_name"), 0, python.PyFrame_GetLineNumber(frame));
+  if (strstr(file, "-packages/") || strstr(file, "/lib/python")) site |= INSTALLED;
   python.PyErr_Restore(type, value, traceback);
   return cache(&sites, key, site);
 }
@@ -100,7 +101,8 @@ static void python_path(struct call_path *path) {
   python.Py_IncRef(frame);
   while (frame) {
     uint32_t site = site_of_frame(frame);
-    bool wants_more = site == INSIDE_MPI4PY || extend_path(path, site);
+    if (!(site & INSTALLED)) keep_next_frame(path);
+    bool wants_more = site == INSIDE_MPI4PY || extend_path(path, site & ~INSTALLED);
     if (!wants_more) break;
     void *caller = python.PyFrame_GetBack(frame);
     python.Py_DecRef(frame);

@@ -50,7 +50,7 @@ func (*Message) whole(s *Scene, area Area) View {
 	add := func(label string, text draw.Line) {
 		lines = append(lines, draw.Join(draw.Textf(draw.Faint, " %-8s", label), text).Wrap(area.Width, 9)...)
 	}
-	site := func(id session.SiteID) draw.Line { return draw.Text(draw.Site, " "+h.Sites[id].String()) }
+	site := func(id session.SiteID) draw.Line { return draw.Text(draw.Site, " "+h.Sites[id].Label()) }
 	posted := draw.Join(draw.Text(draw.Plain, h.Describe(*h.At(receive.Operation).Posted)), site(receive.Site))
 	if receive.ProbeSite != 0 {
 		posted = draw.Join(posted.Add(draw.Faint, ", probed at"), site(receive.ProbeSite))
@@ -89,7 +89,7 @@ func alternatives(s *Scene, h *history.Window, rank int, receive session.Receive
 		if i > 0 {
 			line = line.Add(draw.Plain, ",")
 		}
-		line = line.Addf(draw.Ranks, " rank %d ", send.Rank).Add(draw.Site, h.Sites[h.At(send).Posted.Site].String())
+		line = line.Addf(draw.Ranks, " rank %d ", send.Rank).Add(draw.Site, h.Sites[h.At(send).Posted.Site].Label())
 	}
 	if more := len(sends) - mostShown; more > 0 {
 		line = line.Addf(draw.Plain, " and %d more", more)

@@ -64,7 +64,7 @@ func (c *orderColumn) draw(s *Scene, j *Journal, cursor selection, breaks func(i
 	lines := []draw.Line{c.title(s, r.Last), c.withSites(heading, draw.Faint, "received at", "sent at")}
 	for _, row := range visible {
 		line := c.row(s, row, row.known && breaks(c.rank, row.Receive))
-		line = c.withSites(withCursor(line, false, area), draw.Site, j.sites[row.Site].String(), j.sites[row.SendSite].String())
+		line = c.withSites(withCursor(line, false, area), draw.Site, j.sites[row.Site].Label(), j.sites[row.SendSite].Label())
 		if selected && row.N == anchor && s.origin == nil {
 			line = withCursor(line.Cut(1, c.width), true, area)
 		}
@@ -149,6 +149,6 @@ func (c *orderColumn) withSend(cursor selection, skipped uint64, lines []draw.Li
 	receive := cursor.receive
 	at := orderHeader + int(cursor.ReceivesBeforeStart(receive.Send)-skipped) - c.top
 	at = max(orderHeader, min(at, len(lines), area.Height-1))
-	send := draw.Textf(draw.Call, "  → sends %s, tag %d ", receiveName(cursor.rank, receive.N), receive.Tag).Add(draw.Site, cursor.Sites[receive.SendSite].String())
+	send := draw.Textf(draw.Call, "  → sends %s, tag %d ", receiveName(cursor.rank, receive.N), receive.Tag).Add(draw.Site, cursor.Sites[receive.SendSite].Label())
 	return append(append(lines[:at:at], withCursor(send, true, area)), lines[at:]...)
 }

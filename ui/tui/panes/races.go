@@ -107,7 +107,7 @@ func (f *foundRaces) line(index int) draw.Line {
 	group := f.Groups[row.group]
 	race := group.First[row.race]
 	if row.heading {
-		line := draw.Text(draw.Site, group.Site.String()).Addf(draw.Strong, " %s", race.Posted.Name()).Add(draw.Plain, " · "+words.Count(group.Count, "race"))
+		line := draw.Text(draw.Site, group.Site.Label()).Addf(draw.Strong, " %s", race.Posted.Name()).Add(draw.Plain, " · "+words.Count(group.Count, "race"))
 		if group.Unpinned {
 			line = line.Add(draw.Warning, " · after a wildcard probe")
 		}

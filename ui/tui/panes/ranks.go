@@ -45,6 +45,10 @@ func (r *Ranks) Draw(s *Scene, area Area) View {
 		call := doing(rank)
 		room := area.Width - 1 - line.Width()
 		site := draw.Text(draw.Site, rank.Site).Clip(room / 2)
+		if rank.Library != "" {
+			label := rank.Library + ", called at " + rank.Site
+			site = tail(draw.Site, label, min(len(label), room/2))
+		}
 		return draw.Join(line, draw.Spread(call, site, min(room, max(60, call.Width()+site.Width()+2)))).Mark(s.Search)
 	})
 	return View{Note: filterNote(s), Lines: append([]draw.Line{header.Add(draw.Faint, "call")}, lines...)}
