@@ -126,7 +126,7 @@ func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.F
 	if c.Instead != nil {
 		other = fmt.Sprintf("instead of that of rank %d", c.Instead.Sender)
 	}
-	f.Summary = fmt.Sprintf("A race: rank %d's %s%s took a message of rank %d %s, %s.", c.Rank, call, at(c.Site), c.Took.Sender, other, then)
+	f.Summary = fmt.Sprintf("A race: rank %d's %s%s took a message of rank %d %s, %s.", c.Rank, call, c.Site.At(), c.Took.Sender, other, then)
 	number := ""
 	if c.N > 0 {
 		number = fmt.Sprintf(" (%d:%d)", c.Rank, c.N)

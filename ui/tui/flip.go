@@ -60,7 +60,7 @@ func (m *model) chooseFlip(job *session.Job, h *history.Window, receive string, 
 		m.question = &question{title: "Whose message shall " + receive + " take?"}
 		for i, send := range others[:min(len(others), mostOffered)] {
 			message := h.Message(send)
-			m.question.text += fmt.Sprintf("%d  rank %d, tag %d, %s, sent at %s\n", i+1, send.Rank, message.Tag, wording.Size(message.Bytes), message.Site)
+			m.question.text += fmt.Sprintf("%d  rank %d, tag %d, %s, sent%s\n", i+1, send.Rank, message.Tag, wording.Size(message.Bytes), message.Site.At())
 			m.question.choices = append(m.question.choices, choice{fmt.Sprint(i + 1), "", flipTo(send)})
 		}
 		if len(others) > mostOffered {
