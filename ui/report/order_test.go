@@ -43,7 +43,7 @@ func TestOrderInWindowsListsTheReceivesOfTheWholeJournal(t *testing.T) {
 			var want []Receive
 			for n := r.Skipped + 1; r.Has(n); n++ {
 				e := h.Receive(rank, n)
-				want = append(want, Receive{n, e.Source, e.Tag, e.Bytes, e.Wildcard, e.Clock, false, h.Sites[e.Site].String(), h.Sites[e.SendSite].String(), h.Sites[e.ProbeSite].String()})
+				want = append(want, Receive{n, e.Source, e.Tag, e.Bytes, e.Wildcard, e.Clock, false, h.Sites[e.Site].String(), h.Sites[e.SendSite].String(), h.Sites[e.ProbeSite].String(), "", ""})
 			}
 			got := listOrder(t, job, rank)
 			for i := range got.Receives {
