@@ -26,9 +26,12 @@ func TestOnlySignalsFromOutsideAreDelivered(t *testing.T) {
 	for !spins.Load() {
 		runtime.Gosched()
 	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	for _, number := range Caught() {
 		runtime.GC()
-		_ = syscall.Kill(os.Getpid(), syscall.SIGXFSZ)
+		// As after a failed write, it goes to this thread. One that were pending for the process would swallow the next of its kind.
+		_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGXFSZ)
 		if err := exec.Command("sh", "-c", fmt.Sprintf("kill -%d %d", number, os.Getpid())).Run(); err != nil {
 			t.Fatal(err)
 		}
