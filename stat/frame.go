@@ -54,6 +54,8 @@ type Frame struct {
 	Offset   uint64 `json:"offset,omitempty"` // program counter as an ELF address in Module
 	Inlined  bool   `json:"inlined,omitempty"`
 	Kind     Kind   `json:"kind,omitempty"`
+	// FunctionLine is the line at which the function begins, where the debug information tells.
+	FunctionLine int `json:"function_line,omitempty"`
 	// InLibrary is true for a Program frame that is not the user's own code.
 	InLibrary bool `json:"in_library,omitempty"`
 }

@@ -100,7 +100,7 @@ func (m *module) frames(address uint64, exact bool) []Frame {
 	}
 	frames := make([]Frame, len(locations))
 	for i, at := range locations {
-		frames[i] = Frame{Function: at.Function, File: at.File, Line: at.Line, Module: m.path, Offset: address, Inlined: i > 0, Kind: m.kind}
+		frames[i] = Frame{Function: at.Function, File: at.File, Line: at.Line, FunctionLine: at.FunctionLine, Module: m.path, Offset: address, Inlined: i > 0, Kind: m.kind}
 		if m.kind == Program {
 			frames[i].Kind = frameKind(frames[i])
 		}

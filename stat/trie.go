@@ -52,7 +52,7 @@ func newTrie(opts Options) *trie {
 
 func (t *trie) child(parent *place, s step) *place {
 	key := s
-	key.Inlined = false
+	key.Inlined, key.FunctionLine = false, 0
 	key.Module = filepath.Base(s.Module) // a staged library has another path on each node
 	if t.opts.ByFunction {
 		key.File = ""

@@ -23,6 +23,7 @@ var causes = []struct {
 	{(*job).wrongPeer, false},
 	{(*job).nullPeer, true},
 	{(*job).skippedMessage, false},
+	{(*job).skippedCollective, false},
 }
 
 // isStandstill reports whether a finding is about ranks that wait for what no rank will do.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"unhang/internal/journal"
 	"unhang/internal/trail"
 	"unhang/internal/words"
-	"unhang/session"
 )
 
 // When a rank waits for a message that is not sent, either of the two may be at fault. What is usual for them and for the other ranks tells which.
@@ -71,21 +69,61 @@ func (j *job) standingsAt(usual rankUse) (ahead, behind []rankUse) {
 
 // howPassed says how a rank has gone past the next call of a use, or nothing if it may yet get there.
 func (j *job) howPassed(usual rankUse, ahead []rankUse) string {
-	later := where(j.usesOf(usual.rank), func(u rankUse) bool { return u.Kind <= trail.Received && u.First > usual.First && u.Last > usual.Last })
-	if slices.ContainsFunc(later, func(u rankUse) bool { return u.Count == usual.Count+1 && (u.First < usual.Last || usual.Count == 1) }) {
-		return "went past"
+	later := where(j.usesOf(usual.rank), func(u rankUse) bool { return u.Kind <= trail.Received && u.Last > usual.Last })
+	isNextInLoop := func(u rankUse) bool {
+		return u.Count == usual.Count+1 && u.First > usual.First && (u.First < usual.Last || usual.Count == 1)
 	}
-	for _, u := range later {
-		if u.First > usual.Last && len(ahead) > 0 && !j.hasComeBefore(u, ahead[0]) {
-			return "left the loop with"
-		}
+	switch {
+	case slices.ContainsFunc(later, isNextInLoop):
+		return "went past"
+	case len(ahead) > 0 && slices.ContainsFunc(later, func(u rankUse) bool { return j.isOneAhead(u, ahead) }):
+		return "left the loop with"
 	}
 	return ""
 }
 
-// hasComeBefore reports whether a witness was at the line of a use before its own latest call, so that the line is no way out of the loop.
-func (j *job) hasComeBefore(use, witness rankUse) bool {
-	return slices.ContainsFunc(j.usesOf(witness.rank), func(u rankUse) bool { return j.path(u.Site) == j.path(use.Site) && u.First < witness.Last })
+// isOneAhead reports whether a rank has made a call once more than the witnesses have, so that it comes after where they are.
+func (j *job) isOneAhead(use rankUse, witnesses []rankUse) bool {
+	const enough = 4
+	counts := map[int]int64{}
+	for _, u := range j.usesAt(use.Kind, use.Site) {
+		counts[u.rank] = max(counts[u.rank], u.Count)
+	}
+	// Those that have made the fewest are the ones that wait for it.
+	witnesses = slices.SortedFunc(slices.Values(witnesses), func(a, b rankUse) int { return cmp.Compare(a.Count, b.Count) })
+	witnesses = where(witnesses, func(w rankUse) bool { return w.Count == witnesses[0].Count })
+	return !slices.ContainsFunc(first(witnesses, enough), func(w rankUse) bool { return counts[w.rank] != use.Count-1 })
+}
+
+// skippedCollective finds the rank that is missing from a collective because it has gone past it.
+func (j *job) skippedCollective(symptom Finding) *draft {
+	for _, inside := range groupBy(j.stuckNeeds(notEntered), func(n *need) *round { return n.round }) {
+		call, missing := inside[0].operation.Shape, inside[0].round.missing.ranks
+		uses := j.usesAt(trail.Called, call.Site)
+		waiters := waitersOf(inside)
+		witnesses := where(uses, func(u rankUse) bool { return waiters.Contains(u.rank) })
+		if len(witnesses) < 2 || len(j.partiesOf(inside)) > 1 {
+			continue
+		}
+		hasPassed := func(usual rankUse) bool {
+			isLater := func(u rankUse) bool {
+				return u.Kind <= trail.Received && u.Last > usual.Last && j.isOneAhead(u, witnesses)
+			}
+			return slices.ContainsFunc(j.usesOf(usual.rank), isLater)
+		}
+		const mostTried = 1024
+		passed := where(first(where(uses, func(u rankUse) bool { return missing.Contains(u.rank) }), mostTried), hasPassed)
+		if len(passed) == 0 || len(passed) >= len(witnesses) {
+			continue
+		}
+		d := j.newDraft(symptom.Kind, ranksOfUses(passed))
+		d.say("%s went past %s, after %s there.", d.Suspects.Phrase(), j.callAt(call), words.Count(passed[0].Count, "call"))
+		d.say("%s in it, and %s already at %s.", subject(waiters, "waits", "wait"), subject(d.Suspects, "is", "are"), j.callAt(j.ranks[passed[0].rank].lastCall().Shape))
+		d.place(j.site(call.Site), waiters)
+		d.place(j.site(j.ranks[passed[0].rank].lastCall().Site), d.Suspects)
+		return d
+	}
+	return nil
 }
 
 // addDebts makes suspects of the ranks that others wait for with a send or receive, and shows where they usually meet that need.
@@ -118,67 +156,4 @@ func (j *job) similarCounterpart(n *need) (rankUse, bool) {
 		}
 	}
 	return rankUse{}, false
-}
-
-// wrongPeer finds a message that a receive lacks only because one of the two has named an unusual rank.
-func (j *job) wrongPeer(Finding) *draft {
-	const mostTried = 256
-	for _, n := range first(where(j.stuckNeeds(noMessage), not((*need).vague)), mostTried) {
-		for _, m := range j.missesOf(n) {
-			q, receive := m.message, n.operation.Shape
-			switch {
-			case m.flaw == otherReceiver && j.isUnusualPeer(int(q.From), q.Last.Shape, n.wait.rank, q.left):
-				d := j.newDraft(KindMessageMismatch, only(int(q.From)))
-				d.say("Rank %d sent to %s what rank %d waits for: %s.", q.From, peerOrSelf(q.From, q.To), n.wait.rank, j.operationAt(q.Last.Shape))
-				d.say("That message was never received, and %s.", j.clause(party{n}))
-				d.place(j.site(q.Last.Site), d.Suspects)
-				d.placeNeeds([]*need{n})
-				return d
-			case m.flaw == otherSender && j.isUnusualPeer(n.wait.rank, receive, int(q.From), 1):
-				d := j.newDraft(KindMessageMismatch, only(n.wait.rank))
-				d.say("%s, but that is the wrong neighbour: %s, and lies unreceived.", j.clause(party{n}), j.describeMiss(m))
-				d.placeNeeds([]*need{n})
-				d.place(j.site(q.Last.Site), only(int(q.From)))
-				return d
-			}
-		}
-	}
-	return nil
-}
-
-func peerOrSelf(rank, peer int32) string {
-	if rank == peer {
-		return "itself"
-	}
-	return only(int(peer)).Phrase()
-}
-
-// isUnusualPeer reports whether a rank's latest calls at a line should have named another: that is where they used to go,
-// or where all other ranks send theirs, counted from themselves. Some of those calls are unmatched.
-func (j *job) isUnusualPeer(rank int, call session.Shape, instead int, unmatched int64) bool {
-	own, found := j.useBehind(rank, call)
-	if !found || own.Count > unmatched {
-		return false // such calls have been matched before
-	}
-	offset := func(from int, to int32) int { return (int(to) - from + len(j.ranks)) % len(j.ranks) }
-	var likeOwn, likeInstead int
-	for _, u := range j.usesAt(own.Kind, own.Site) {
-		switch {
-		case u.Peer < 0 || !u.OtherTags && u.Tag != call.Tag && call.Tag != journal.TagAny:
-		case u.rank == rank && int(u.Peer) == instead:
-			return u.Count > 1 && u.Last < own.Last && !j.loopsOverPeers(own)
-		case u.rank == rank:
-		case offset(u.rank, u.Peer) == offset(rank, call.Peer):
-			likeOwn++
-		case offset(u.rank, u.Peer) == offset(rank, int32(instead)):
-			likeInstead++
-		}
-	}
-	return likeOwn == 0 && likeInstead > 1 || int(call.Peer) == rank && likeOwn == 0 && likeInstead > 0
-}
-
-// loopsOverPeers reports whether new peers are usual at a line, as at a manager's.
-func (j *job) loopsOverPeers(use rankUse) bool {
-	newcomers := where(j.usesAt(use.Kind, use.Site), func(u rankUse) bool { return u.rank == use.rank && u.Count == 1 })
-	return len(newcomers) > 1
 }

@@ -43,12 +43,19 @@ func (j *job) findHelpers() helpers {
 
 // lead returns the place in a path of the frame that calls a helper, or else that of the innermost.
 func (h helpers) lead(path []stat.Frame) int {
-	for i := len(path) - 1; i > 0 && path[i].Line > 0 && len(h.lines[functionOf(path[i])]) == 1; i-- {
+	lead := len(path) - 1
+	for i := lead; i > 0 && path[i].Line > 0 && len(h.lines[functionOf(path[i])]) == 1; i-- {
 		if len(h.callers[functionOf(path[i])]) > 1 {
 			return i - 1
 		}
+		// One that is called from a single line shows itself by doing nothing else.
+		const roomForVariables = 3
+		below := path[i].Line - path[i].FunctionLine
+		if lead == i && path[i].FunctionLine > 0 && (below == 0 || i == len(path)-1 && below <= roomForVariables) {
+			lead--
+		}
 	}
-	return len(path) - 1
+	return lead
 }
 
 // site is the frame that stands for a call. It is zero for a call that a runtime made by itself, as Python does when it ends.
@@ -146,6 +153,14 @@ func (j *job) pathText(id session.SiteID) string {
 func (j *job) addCallers(f Finding) Finding {
 	const leadingPlaces, mostCallers = 3, 3
 	d := j.redraft(f)
+	d.Sites, d.Places = []string{}, nil
+	for i, place := range f.Places {
+		d.place(place.Frame, place.Ranks)
+		// A function that is called from one line alone may be no helper, and hold the fault itself.
+		if path := j.pathTo(place); i == 0 && len(path) > 0 && len(j.helpers().callers[functionOf(path[len(path)-1])]) == 1 {
+			d.place(path[len(path)-1], place.Ranks)
+		}
+	}
 	for i, place := range f.Places {
 		path := j.pathTo(place)
 		if len(path) == 0 {

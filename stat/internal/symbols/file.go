@@ -166,6 +166,7 @@ func (f *File) CodeAddress(offset, size uint64) (uint64, bool) {
 type Location struct {
 	Function, File string
 	Line           int
+	FunctionLine   int // at which the function begins
 }
 
 // Locate returns the function that holds an address, and then those that are inlined into

@@ -153,9 +153,9 @@ func (u *unit) newScope(entry *dwarf.Entry) *scope {
 
 func (u *unit) locate(address uint64) []Location {
 	var locations []Location
-	var function string
+	var function Location
 	for current, _ := u.functions.find(address); current != nil; {
-		function = u.functionName(current.entry)
+		function.Function, function.FunctionLine = u.declaration(current.entry)
 		inner := slices.IndexFunc(current.inlined, func(s *scope) bool { return s.covers(address) })
 		if inner < 0 {
 			break
@@ -176,25 +176,32 @@ func (u *unit) callSite(inlined *dwarf.Entry) sourceLine {
 	return sourceLine{u.files[file], int(line)}
 }
 
-func (u *unit) location(function string, at sourceLine) Location {
+func (u *unit) location(function Location, at sourceLine) Location {
 	if at.file == nil {
-		return Location{Function: function}
+		return Location{Function: function.Function}
 	}
 	path := filepath.Clean(at.file.Name)
 	// A relative directory, as distributions use, may be part of the path already.
 	if !filepath.IsAbs(path) && !strings.HasPrefix(path, filepath.Clean(u.directory)+"/") {
 		path = filepath.Join(u.directory, path)
 	}
-	return Location{function, path, at.line}
+	return Location{function.Function, path, at.line, function.FunctionLine}
 }
 
-// functionName follows an entry to its abstract origin and its declaration, which hold the names.
 func (u *unit) functionName(entry *dwarf.Entry) string {
+	name, _ := u.declaration(entry)
+	return name
+}
+
+// declaration follows an entry to its abstract origin and its declaration, which hold the function's name and first line.
+func (u *unit) declaration(entry *dwarf.Entry) (name string, line int) {
 	const attrMIPSLinkageName, maxHops = dwarf.Attr(0x2007), 8
 	index, data := u.index, u.data
-	var name, linkage string
+	var linkage string
 	for hop := 0; entry != nil && hop < maxHops; hop++ {
 		name = cmp.Or(name, index.text(entry, dwarf.AttrName))
+		declared, _ := entry.Val(dwarf.AttrDeclLine).(int64)
+		line = cmp.Or(line, int(declared))
 		linkage = cmp.Or(linkage, index.text(entry, dwarf.AttrLinkageName), index.text(entry, attrMIPSLinkageName))
 		next := cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification))
 		if next == nil {
@@ -209,7 +216,7 @@ func (u *unit) functionName(entry *dwarf.Entry) string {
 	}
 	// "program main" must stay apart from the main that the compiler writes to call it.
 	if strings.HasPrefix(linkage, "_Z") || moduleProcedure.MatchString(linkage) || linkage == fortranMain && name == "main" {
-		return readable(linkage)
+		return readable(linkage), line
 	}
-	return name
+	return name, line
 }
