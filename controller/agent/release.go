@@ -163,7 +163,7 @@ func (v *verifier) forget(identity uint32) {
 func (r *rank) warnOfForgotten() {
 	forgotten := r.job.tracker.Forgotten(r.number)
 	if forgotten.UpTo > 0 {
-		r.job.warn("a rank had tens of thousands of requests pending; the oldest are not listed, and a wait for one of them proves no deadlock")
+		r.job.warn("a rank had too many requests pending; the oldest are not listed, and a wait for one of them proves no deadlock")
 	}
 	if forgotten.Partners {
 		r.job.warn("unhang has lost track of some requests; no deadlock can be proven while they may be pending, so set --timeout")

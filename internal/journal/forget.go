@@ -12,7 +12,7 @@ import (
 
 const (
 	// A host follows so many pending operations, and so many more for each of its ranks.
-	mostPending        = 1 << 15
+	mostPending        = 1 << 14
 	morePendingPerRank = 1 << 10
 	// keptFaultySeries is how many freed communicators stay because their collectives went wrong.
 	keptFaultySeries = 64
