@@ -51,6 +51,9 @@ func (p *replay) prepareFlip(options *Replay) (err error) {
 	}
 	plan := options.Flip.Plan
 	if plan == nil {
+		if options.Planning != nil {
+			defer options.Planning()()
+		}
 		if plan, err = PlanFlip(p.job, options.Flip.Text); err != nil {
 			return err
 		}

@@ -63,7 +63,9 @@ func (o *Options) anyWriteCounts() bool { return o.Watchdog.Ranks.Empty() && o.W
 
 // Replay says what to replay.
 type Replay struct {
-	Session *session.Session // must stay open while the run lasts
+	// Planning, unless nil, is called before a flip is planned, which reads the journal. Its result is called afterwards.
+	Planning func() (done func())
+	Session  *session.Session // must stay open while the run lasts
 	// Job is the one to step in; 0 is the session's default. With a Launch of the user's, it is the first to be launched.
 	Job int
 	// Step stops every rank at its first receive. Until implies it, and runs on to there at once.

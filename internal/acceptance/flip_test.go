@@ -200,3 +200,19 @@ func TestFlipInTheTailOfACappedJournal(t *testing.T) {
 		t.Errorf("the flip %s has given %+v", race.Flip, got)
 	}
 }
+
+// The receive lies beyond the first window of the journal, so the plan must count calls that it does not hold.
+func TestFlipLateInALongRun(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "-t", "60", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "long_journals.c"), "late_race", 150_000)).Exits(0)
+	races := racesOf(u, "s")
+	if len(races) != 1 || races[0].N != 150_001 {
+		t.Fatalf("the races are %+v", races)
+	}
+	u.Unhang("replay", "s", "--flip", races[0].Flip, "-o", "flipped").Exits(0)
+	if flipped := racesOf(u, "flipped"); len(flipped) != 1 || flipped[0].Source == races[0].Source {
+		t.Errorf("after the flip %s, the races are %+v", races[0].Flip, flipped)
+	}
+	u.Unhang("diff", "s", "flipped", "--events", 100_000).Exits(0).Says("alike in their first", "Rank 0, receive 150001")
+}

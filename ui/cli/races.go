@@ -146,7 +146,7 @@ func runHunt(options hunt.Options, asJSON bool) error {
 	if culprit := s.Provocation.Culprit; culprit != nil {
 		number = culprit.Job
 	}
-	failure, err := report.Of(s, number, report.Options{})
+	failure, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, number, report.Options{}) })
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,7 @@ func replayCommand() *cobra.Command {
 		if replay.Until, err = parseUntil(*until, replay.Session, *job); err != nil {
 			return err
 		}
+		replay.Planning = func() func() { return showProgress(replay.Session, "planning the flip") }
 		replay.Job, f.options.Replay = *job, replay
 		return f.start()
 	}

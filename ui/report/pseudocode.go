@@ -125,7 +125,7 @@ func (p *pseudoCode) node(node *trace.Node, depth int) {
 		return
 	}
 	p.time(node, depth)
-	p.lines = append(p.lines, CodeLine{depth, CallLine, node.Call.String(), arguments(&node.Signature, func(field trace.Field) string {
+	p.lines = append(p.lines, CodeLine{depth, CallLine, node.Written().String(), arguments(&node.Signature, func(field trace.Field) string {
 		if field == trace.Which || field == trace.Peer && !node.Sends() && node.Values[field].Is(trace.Nobody) {
 			return ""
 		}

@@ -77,7 +77,7 @@ func WriteCalls(w io.Writer, t *trace.Trace) error {
 				}
 				return fmt.Sprint(call.Is[field])
 			})
-			if _, err := fmt.Fprintf(w, "%d: %s%s\n", rank, call.Call, text); err != nil {
+			if _, err := fmt.Fprintf(w, "%d: %s%s\n", rank, call.Written(), text); err != nil {
 				return err
 			}
 		}

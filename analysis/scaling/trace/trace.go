@@ -3,7 +3,9 @@
 package trace
 
 import (
+	"cmp"
 	"iter"
+	"sync"
 	"time"
 
 	"unhang/internal/journal"
@@ -151,9 +153,9 @@ func (s *Signature) Closes() bool { return s.Call != cancel }
 // Name is the call with its site, for a sentence.
 func (s *Signature) Name() string {
 	if s.Site == "" {
-		return s.Call.String()
+		return s.Written().String()
 	}
-	return s.Call.String() + " at " + s.Site
+	return s.Written().String() + " at " + s.Site
 }
 
 // Node is a call or a loop, with the ranks that make it.
@@ -249,3 +251,22 @@ func walk(nodes []*Node, yield func(*Node) bool) bool {
 	}
 	return true
 }
+
+// Written returns the call as the program wrote it: for a persistent request that is started, the one that made it.
+func (s *Signature) Written() mpi.Call {
+	if s.Has(Started) {
+		return cmp.Or(makers()[s.Call], s.Call)
+	}
+	return s.Call
+}
+
+// makers has, for each nonblocking call, the first persistent one that does the same.
+var makers = sync.OnceValue(func() map[mpi.Call]mpi.Call {
+	makers := map[mpi.Call]mpi.Call{}
+	for maker := range mpi.Calls() {
+		if twin := maker.Definition().Twin; maker.Is(mpi.Persistent) && twin != "" {
+			makers[mpi.Named(twin)] = cmp.Or(makers[mpi.Named(twin)], maker)
+		}
+	}
+	return makers
+})

@@ -12,6 +12,7 @@ import (
 	"unhang/analysis/scaling/simulate"
 	"unhang/analysis/scaling/trace"
 	"unhang/internal/journal"
+	"unhang/internal/mpi"
 	"unhang/internal/tracetest"
 )
 
@@ -116,6 +117,15 @@ func TestALoopAcrossPartsIsOneLoop(t *testing.T) {
 	}
 	if got, want := describe(inParts), describe(tracetest.Of(t, job)); !slices.Equal(got, want) {
 		t.Errorf("the parts give\n%v\nand the whole\n%v", got, want)
+	}
+}
+
+func TestAStartedRequestHasTheNameOfItsMaker(t *testing.T) {
+	for call, maker := range map[string]string{"Isend": "Send_init", "Issend": "Ssend_init", "Irecv": "Recv_init", "Ibcast": "Bcast_init"} {
+		direct, started := trace.Signature{Call: mpi.Named(call)}, trace.Signature{Call: mpi.Named(call), Flags: trace.Started}
+		if direct.Written() != direct.Call || started.Written() != mpi.Named(maker) {
+			t.Errorf("%s is named %s, and when it is started %s", call, direct.Written(), started.Written())
+		}
 	}
 }
 
