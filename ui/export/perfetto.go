@@ -72,10 +72,11 @@ type message struct {
 	operation uint64
 }
 
-// arrowStart waits for its receive, since a message that is never received has no arrow.
+// arrowStart is written only once its receive is known, since a message that is never received has no arrow.
 type arrowStart struct {
-	track *track
-	time  time.Duration
+	track     *track
+	time      time.Duration
+	isWritten bool
 }
 
 type tracedRank struct {
@@ -216,15 +217,13 @@ func (t *trace) write(r *tracedRank) (released *tracedRank) {
 		track.inside = append(track.inside, event)
 	}
 	if event.Sends() && event.Peer >= 0 {
-		sent := message{r.number, event.Operation}
-		t.inFlight[sent] = arrowStart{track, r.tick()}
-		if receiver := t.ranks[event.Peer]; receiver.awaits == sent {
-			released = receiver
-		}
+		released = t.beginArrow(r, track)
 	}
 	if start, sent := t.inFlight[r.awaits]; sent {
 		r.now = max(r.now, start.time)
-		t.arrow(`"ph":"s"`, start.track, r.awaits, start.time)
+		if !start.isWritten {
+			t.arrow(`"ph":"s"`, start.track, r.awaits, start.time)
+		}
 		t.arrow(`"ph":"f","bp":"e"`, track, r.awaits, r.tick())
 		delete(t.inFlight, r.awaits)
 		r.awaits = message{}
@@ -240,6 +239,30 @@ func (t *trace) write(r *tracedRank) (released *tracedRank) {
 func (r *tracedRank) tick() time.Duration {
 	r.now++
 	return r.now
+}
+
+func (t *trace) beginArrow(r *tracedRank, track *track) (released *tracedRank) {
+	sent := message{r.number, r.event.Operation}
+	start := arrowStart{track, r.tick(), t.isReceived(sent)}
+	if start.isWritten {
+		t.arrow(`"ph":"s"`, track, sent, start.time)
+	}
+	t.inFlight[sent] = start
+	if receiver := t.ranks[r.event.Peer]; receiver.awaits == sent {
+		return receiver
+	}
+	return nil
+}
+
+// isReceived is false if only a later window can tell.
+func (t *trace) isReceived(m message) bool {
+	w := t.window
+	send := w.Numbered(m.sender, m.operation)
+	if send == session.None || !w.Settled(send) || w.At(send).Partner == session.None {
+		return false
+	}
+	result := w.At(w.At(send).Partner).Result
+	return result != nil && result.Receives()
 }
 
 // finish draws what the rank was still waiting in, up to the job's end.
