@@ -2,7 +2,6 @@ package stepping
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"time"
@@ -19,8 +18,8 @@ type Queue struct {
 	sent     int // commands, to compare with Snapshot.Handled
 	planning bool
 	plans    []Plan
-	cancel   context.CancelFunc // of the latest plan
-	free     bool               // the replay runs without stops
+	watch    *searchWatch // of the latest plan
+	free     bool         // the replay runs without stops
 
 	// From, Target and Began are those of the step under way. Began is in the run's time.
 	From, Target protocol.Position
@@ -71,8 +70,8 @@ func (q *Queue) Pause(live *protocol.Snapshot) error {
 	}
 	q.plans = nil
 	q.free = false
-	if q.cancel != nil {
-		q.cancel()
+	if q.watch != nil {
+		q.watch.cancelled.Store(true)
 	}
 	return nil
 }
@@ -99,8 +98,8 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 		ranks = live.Ranks
 	}
 	visited := maps.Clone(q.visited)
-	ctx, cancel := context.WithCancel(context.Background())
-	q.cancel = cancel
+	watch := &searchWatch{}
+	q.watch = watch
 	return func() Planned {
 		planned := Planned{from: Current(ranks)}
 		record, err := OpenRecord(job)
@@ -108,7 +107,7 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 			return Planned{err: err}
 		}
 		if record != nil {
-			record.cancelled = ctx.Done()
+			record.watch = watch
 		}
 		planned.Move, planned.err = plan(record, planned.from, seenOf(ranks, visited))
 		planned.err = cmp.Or(record.Err(), planned.err)
@@ -158,5 +157,10 @@ func seenOf(ranks []protocol.Rank, visited protocol.Position) protocol.Position 
 // Free is true while the replay runs without stops.
 func (q *Queue) Free() bool { return q.free }
 
-// Planning is true from Next to Take or Drop.
-func (q *Queue) Planning() bool { return q.planning }
+// Searched returns how far the search for the next step has got in the journal, if it takes more than one window.
+func (q *Queue) Searched() (part float64, underWay bool) {
+	if !q.planning || q.watch.done.Load() == nil {
+		return 0, false
+	}
+	return *q.watch.done.Load(), true
+}

@@ -5,6 +5,9 @@ import (
 	"testing"
 
 	"unhang/controller/protocol"
+	"unhang/internal/history"
+	"unhang/internal/sessiontest"
+	"unhang/internal/store"
 )
 
 func TestStepWaitsUntilTheOneBeforeHasArrived(t *testing.T) {
@@ -81,5 +84,21 @@ func TestPauseEndsTheSearchForAStep(t *testing.T) {
 	}
 	if command, err := q.Take(work(), paused); command != nil || !errors.Is(err, errCancelled) {
 		t.Errorf("got %v, %v", command, err)
+	}
+}
+
+func TestOnlyASearchBeyondOneWindowHasProgress(t *testing.T) {
+	paused := &protocol.Snapshot{Stage: protocol.Paused}
+	job := sessiontest.RandomJob{Ranks: 2, Steps: 200}.Open(t).Jobs[0]
+	store.JobOf(job).ForceLimits(history.Limits{Size: 50})
+	for site, isLong := range map[string]bool{"exchange": false, "nowhere": true} {
+		q := NewQueue(nil)
+		if err := q.Add(ToBreakpoint([]Breakpoint{{Site: site}}), paused); err != nil {
+			t.Fatal(err)
+		}
+		q.Next(job, paused, nil)()
+		if part, underWay := q.Searched(); underWay != isLong || isLong && part != 1 {
+			t.Errorf("the search for %s has got to %v, %v", site, part, underWay)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package stepping
 import (
 	"cmp"
 	"errors"
+	"sync/atomic"
 
 	"unhang/controller/protocol"
 	"unhang/internal/history"
@@ -14,10 +15,16 @@ import (
 // Record is the journal that steps are planned in. It reads only the windows that a step needs.
 // Once reading has failed, what is worked out from it means nothing, and Err says why. It is not safe for concurrent use.
 type Record struct {
-	job       *store.Job
-	receives  []store.ReceiveRange // by rank
-	err       error
-	cancelled <-chan struct{} // closing it ends a search
+	job      *store.Job
+	receives []store.ReceiveRange // by rank
+	err      error
+	watch    *searchWatch
+}
+
+// searchWatch lets another goroutine follow a search, and end it.
+type searchWatch struct {
+	done      atomic.Pointer[float64] // the part of the journal that has been searched in vain
+	cancelled atomic.Bool
 }
 
 // OpenRecord may take long the first time for a job.
@@ -26,7 +33,7 @@ func OpenRecord(job *session.Job) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Record{job: store.JobOf(job), receives: receives}, nil
+	return &Record{job: store.JobOf(job), receives: receives, watch: &searchWatch{}}, nil
 }
 
 // Err returns the first error in reading. A nil Record has none.
@@ -42,13 +49,15 @@ var errCancelled = errors.New("the search was cancelled")
 // search is the job's Search. It returns nil if that fails or is cancelled.
 func (r *Record) search(coming []uint64, wanted func(*history.Window) bool) *history.Window {
 	w, err := r.job.Search(coming, func(w *history.Window) bool {
-		select {
-		case <-r.cancelled:
+		if r.watch.cancelled.Load() {
 			r.err = errCancelled
 			return true
-		default:
-			return wanted(w)
 		}
+		found := wanted(w)
+		if !found {
+			r.watch.done.Store(new(w.Done))
+		}
+		return found
 	})
 	r.err = cmp.Or(r.err, err)
 	if r.err != nil {

@@ -24,15 +24,8 @@ func (j *Job) readHistory(operations map[int]int64) (*history.History, error) {
 func (j *Job) Windows(limits history.Limits) iter.Seq2[*history.Window, error] {
 	return func(yield func(*history.Window, error) bool) {
 		source, err := j.wholeSource()
-		j.withProgress(j.windowsOf(source, err, limits))(yield)
-	}
-}
-
-// withProgress lets the session's PassDone follow a pass.
-func (j *Job) withProgress(windows iter.Seq2[*history.Window, error]) iter.Seq2[*history.Window, error] {
-	return func(yield func(*history.Window, error) bool) {
 		defer j.session.pass.Store(nil)
-		for w, err := range windows {
+		for w, err := range j.windowsOf(source, err, limits) {
 			if err == nil {
 				j.session.pass.Store(new(w.Done))
 			}

@@ -45,7 +45,6 @@ func (j *Job) Around(rank int, n uint64) (*history.Window, error) {
 
 // Search returns the first window that is wanted, or nil. It leaves out what lies before the coming receives of all ranks,
 // which are given by number; 0 is for a rank that does not matter. The window is shared, as those of Around are.
-// The session's PassDone follows it.
 func (j *Job) Search(coming []uint64, wanted func(*history.Window) bool) (*history.Window, error) {
 	skipsNone := func(w *history.Window) bool {
 		for rank, n := range coming {
@@ -62,7 +61,7 @@ func (j *Job) Search(coming []uint64, wanted func(*history.Window) bool) (*histo
 		return nil, nil
 	}
 	source, err := j.sourceBeforeAll(coming)
-	for w, err := range j.withProgress(j.windowsOf(source, err, noLimits)) {
+	for w, err := range j.windowsOf(source, err, noLimits) {
 		if err != nil {
 			return nil, err
 		}

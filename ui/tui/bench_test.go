@@ -15,6 +15,7 @@ import (
 	"unhang/internal/mpitest"
 	"unhang/internal/sessiontest"
 	"unhang/internal/store"
+	"unhang/ui/tui/panes"
 )
 
 // keyToFrame times Update and View for keys in turn, at 250x70. Background work is done between the readings.
@@ -78,7 +79,9 @@ func BenchmarkReplayScreen(b *testing.B) {
 		})
 	}
 	open := func(b *testing.B) driver {
-		d := drive(b, sessiontest.Open(b, path), 250, 70)
+		// Browsing also checks the whole journal for findings. The screen does not wait for that, but the driver would.
+		d, s := drive(b, nil, 250, 70), sessiontest.Open(b, path)
+		d.reset(&panes.Record{Session: s, Job: s.Jobs[0]})
 		d.press("3", "sent by")
 		return d
 	}

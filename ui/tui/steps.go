@@ -7,7 +7,6 @@ import (
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
-	"unhang/internal/store"
 	"unhang/ui/tui/draw"
 	"unhang/ui/tui/panes"
 )
@@ -74,10 +73,7 @@ func (m *model) redrawUntil(done <-chan struct{}) {
 
 // searchProgress is nil unless a step is being searched for in the journal.
 func (m *model) searchProgress() draw.Line {
-	if !m.steps.Planning() || m.scene.Record == nil {
-		return nil
-	}
-	done, underWay := store.SessionOf(m.scene.Record.Session).PassDone()
+	done, underWay := m.steps.Searched()
 	if !underWay {
 		return nil
 	}
