@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/binary"
+	"slices"
 	"testing"
 	"time"
 
@@ -47,6 +48,21 @@ func TestAnOverwrittenRingEndsTheRecord(t *testing.T) {
 	if r.operations != 1 || r.shared.GaveUp.Load() == 0 || len(r.earlyWarnings) != 1 || r.shared.Tail.Load() != r.shared.Head.Load() {
 		t.Errorf("%d operations, and the warnings %q", r.operations, r.earlyWarnings)
 	}
+}
+
+func FuzzRing(f *testing.F) {
+	seed, _ := binary.Append(nil, binary.NativeEndian, append(barrierShape(), 0, rempi.RecordTimedEvent<<16, 1, 0))
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, written []byte) {
+		words := make([]uint32, min(len(written)/4, 1<<12))
+		_, _ = binary.Decode(written, binary.NativeEndian, words)
+		if slices.ContainsFunc(words, func(word uint32) bool { return word>>16 == rempi.RecordNote }) {
+			t.Skip("a note needs a rank that has joined a job")
+		}
+		if r := drainWords(t, words); r.tail != r.shared.Head.Load() {
+			t.Error("the rank would wait for room for ever")
+		}
+	})
 }
 
 func TestMakingAPersistentRequestComparesAsInFormat1(t *testing.T) {

@@ -56,3 +56,19 @@ func TestHypreSolvesAlike(t *testing.T) {
 	t.Parallel()
 	checkReplays(NewUser(t), "s", 3, OpenMPI.Launch(4, OpenMPI.Build(t, "hypre_solve.c", "-I/usr/include/hypre", "-lHYPRE")))
 }
+
+func TestApplicationsDrawNoFinding(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	petsc := buildWithPETSc(u, "petsc_solve.c")
+	for _, program := range [][]string{
+		{"lmp", "-in", melt}, {petsc, "60"}, {petsc, "60", "-pc_type", "gamg"},
+		{OpenMPI.Build(t, "hypre_solve.c", "-I/usr/include/hypre", "-lHYPRE")},
+		{OpenMPI.Build(t, "hdf5_writer.c", "-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi")},
+	} {
+		u.Unhang("run", "-t", "60", "--", OpenMPI.Launch(4, program)).Exits(0)
+		if findings := reportOf(u).Findings; len(findings) > 0 {
+			t.Errorf("%s draws %+v", program, findings)
+		}
+	}
+}

@@ -41,7 +41,6 @@ func reportSpread(b *testing.B, unit string, values []float64) {
 
 // paired times two commands in alternating order, after one run that fills the caches.
 func paired(count int, base, other func() Result, each func(base, other float64)) {
-
 	other()
 	for pair := range count {
 		if pair%2 == 0 {
@@ -84,6 +83,30 @@ func BenchmarkRecord(b *testing.B) {
 		longer := NewUser(b).Write("in.melt", regexp.MustCompile(`(?m)^run.*`).ReplaceAllString(string(input), "run 8000"))
 		benchRecording(b, *pairs/2, OpenMPI.Launch(2, "lmp", "-in", longer, "-log", "none"))
 	})
+	b.Run("petsc/openmpi4", func(b *testing.B) {
+		benchRecording(b, *pairs/2, OpenMPI.Launch(2, buildWithPETSc(NewUser(b), "petsc_solve.c"), 900))
+	})
+}
+
+// BenchmarkRecordCPU is for programs that do nothing but call. It counts the time of rank and agent together.
+func BenchmarkRecordCPU(b *testing.B) {
+	for _, mpi := range []Library{OpenMPI, MPICH} {
+		for name, launch := range map[string][]string{
+			"selfloop": mpi.Launch(1, mpi.Build(b, "selfloop.c"), 8_000_000),
+			"clock":    mpi.Launch(2, mpi.Build(b, "growth.c"), "clock", 20_000_000),
+		} {
+			b.Run(name+"/"+mpi.Name, func(b *testing.B) {
+				u := benchUser(b)
+				u.Unhang("run", "--", launch).Exits(0)
+				var ratios []float64
+				for range *pairs {
+					plain := u.Exec(launch).Exits(0).CPU
+					ratios = append(ratios, float64(u.Unhang("run", "--", launch).Exits(0).CPU)/float64(plain))
+				}
+				reportSpread(b, "cpu-ratio", ratios)
+			})
+		}
+	}
 }
 
 func BenchmarkStartAndEnd(b *testing.B) {

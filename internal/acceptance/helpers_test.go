@@ -150,3 +150,7 @@ func (r running) wait() int {
 }
 
 const melt = "/usr/share/lammps/examples/melt/in.melt"
+
+func buildWithPETSc(u *User, source string) string {
+	return OpenMPI.Build(u.T, source, strings.Fields(u.Exec("pkg-config", "--cflags", "--libs", "PETSc").Exits(0).Stdout)...)
+}

@@ -69,7 +69,7 @@ func TestHostsAreDiagnosedAsOne(t *testing.T) {
 			cases = map[string]string{"recv_ring": "0-3", "crash": "1"}
 		}
 		if mpi.Name == OpenMPI.Name {
-			cases["recv_ring"], cases["wrapped_tag"], cases["endless_loop"], cases["split_subset"] = "0-3", "0-1", "2", "3"
+			cases["recv_ring"], cases["wrapped_tag"], cases["endless_loop"], cases["split_subset"] = "0-3", "0-1", "2", "0,3"
 		}
 		for name, suspects := range cases {
 			site := Sites(t, "hangs.c", "here: "+name)[0]

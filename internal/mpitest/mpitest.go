@@ -130,6 +130,7 @@ type Result struct {
 	Words          []string
 	Status         int
 	Stdout, Stderr string
+	CPU            time.Duration // of the command, and of all the processes that it has waited for
 }
 
 // Exec runs any command to its end. Each argument is a string or a []string.
@@ -146,6 +147,7 @@ func (u *User) Exec(arguments ...any) Result {
 		u.T.Fatalf("%s: %v\n%s", result.Words, err, &stderr)
 	}
 	result.Status, result.Stdout, result.Stderr = command.ProcessState.ExitCode(), stdout.String(), stderr.String()
+	result.CPU = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	return result
 }
 

@@ -6,6 +6,7 @@
  *   files      temporary files in the current directory, each removed
  *   threads    short threads that each make one call
  *   tags       exchanges whose tag and room never repeat
+ *   clock      readings of the clock
  *   burst      receives that are all pending at once, and then complete
  *
  * Each rank then prints its peak memory. With "hang", both wait for a message that never comes.
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -72,6 +74,12 @@ static void burst(int i) {
   }
 }
 
+static void reading(int i) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  out += now.tv_nsec + i;
+}
+
 static void print_peak(void) {
   char line[200];
   FILE *status = fopen("/proc/self/status", "r");
@@ -85,7 +93,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*once)(int);
-  } cases[] = {{"requests", request}, {"comms", comm}, {"files", file}, {"threads", thread}, {"tags", exchange}, {"burst", burst}};
+  } cases[] = {{"requests", request}, {"comms", comm}, {"files", file}, {"threads", thread}, {"tags", exchange}, {"burst", burst},
+               {"clock", reading}};
   int level;
   MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(WORLD, &rank);
