@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,14 +49,21 @@ func (h helpers) lead(path []stat.Frame) int {
 		if len(h.callers[functionOf(path[i])]) > 1 {
 			return i - 1
 		}
-		// One that is called from a single line shows itself by doing nothing else.
-		const roomForVariables = 3
-		below := path[i].Line - path[i].FunctionLine
-		if lead == i && path[i].FunctionLine > 0 && (below == 0 || i == len(path)-1 && below <= roomForVariables) {
+		if lead == i && doesNothingElse(path[i], i == len(path)-1) {
 			lead--
 		}
 	}
 	return lead
+}
+
+// doesNothingElse tells a helper that is called from a single line: its call comes first. An outer one is all on one line.
+func doesNothingElse(frame stat.Frame, isInnermost bool) bool {
+	linesOfHead := 1
+	if strings.HasPrefix(strings.ToLower(filepath.Ext(frame.File)), ".f") {
+		linesOfHead = 3 // Fortran declares its arguments
+	}
+	below := frame.Line - frame.FunctionLine
+	return frame.FunctionLine > 0 && (below == 0 || isInnermost && below <= linesOfHead)
 }
 
 // site is the frame that stands for a call. It is zero for a call that a runtime made by itself, as Python does when it ends.

@@ -77,7 +77,7 @@ func (f *finder) listCrowds() {
 func (f *finder) fill(c *crowd) {
 	c.kinds = f.kinds
 	c.present = make([]uint64, len(f.Ranks)/64+1)
-	c.entering, c.wildcards = f.contest().Spans(c.wildcards)
+	c.entering, c.wildcards = history.Spans(f.contest(), c.wildcards)
 	c.entering = slices.DeleteFunc(c.entering, func(s history.Span) bool { return !f.isCertain(s.Send) })
 	c.leaving = slices.Clone(c.entering)
 	slices.SortFunc(c.entering, func(a, b history.Span) int { return cmp.Compare(a.First, b.First) })

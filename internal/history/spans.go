@@ -20,7 +20,7 @@ func (c *Contest) Senders(wildcard *Shape) int {
 
 // Spans is AppendAlternatives for many wildcards with one communicator and tag, in the order of posting.
 // It takes a step for each message, and not for each wildcard and sender. It also returns the wildcards for which it answers.
-func (c *Contest) Spans(wildcards []int32) (spans []Span, answered []int32) {
+func Spans(c *Contest, wildcards []int32) (spans []Span, answered []int32) {
 	answered = c.settlingInOrder(wildcards)
 	if len(answered) == 0 {
 		return nil, nil

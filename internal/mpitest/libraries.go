@@ -67,7 +67,7 @@ func (l Library) Launch(ranks int, arguments ...any) []string {
 // Source returns the path of a program among the tests' or the demo's. A path is returned as it is.
 func Source(name string) string {
 	for _, dir := range []string{"internal/mpitest/programs", "demo/programs"} {
-		if path := filepath.Join(Root(), dir, name); !strings.Contains(name, "/") {
+		if path := filepath.Join(Root(), dir, name); filepath.IsLocal(name) {
 			if _, err := os.Stat(path); err == nil {
 				return path
 			}
