@@ -15,6 +15,7 @@ type feed struct {
 	cursors []cursor
 	turn    int // how many operations a rank gets at a time
 	held    int // how many decoded events it may hold
+	spare   int // how many more are left for the ranks that keep running out
 
 	block         journal.Block // only to reuse its memory
 	started, size int           // blocks
@@ -24,6 +25,7 @@ type feed struct {
 type cursor struct {
 	rank          int
 	block, offset int // of the event after those that it holds
+	borrowed      int // of the spare events
 	shapes        []Shape
 	sequence      []uint16
 	times         []int64
@@ -35,6 +37,7 @@ func newFeed(source Source, readers []rankReader, windowSize int) *feed {
 	f := &feed{source: source, readers: readers, cursors: make([]cursor, len(readers))}
 	f.turn = max(1, min(windowSize/8/ranks, longestTurn))
 	f.held = max(64, min(heldByAll, 16*windowSize)/ranks)
+	f.spare = f.held * ranks / 2
 	for rank := range f.cursors {
 		f.cursors[rank].rank = rank
 		f.size += source.Blocks[rank]
@@ -100,6 +103,7 @@ func (f *feed) refill(c *cursor) error {
 	reader := &f.readers[c.rank]
 	for len(c.sequence) == 0 && reader.goesOn {
 		if c.block == f.source.Blocks[c.rank] {
+			f.spare += c.borrowed
 			*c = cursor{rank: c.rank}
 			reader.finish(f.source.Unsettled(c.rank), len(f.readers))
 			return nil
@@ -113,14 +117,26 @@ func (f *feed) refill(c *cursor) error {
 				return err
 			}
 		}
-		c.take(&f.block, f.held)
+		f.lend(c)
+		c.take(&f.block, f.held+c.borrowed)
 	}
 	return nil
 }
 
+// lend gives more to a rank each time that it needs a block again. One that all others send to would decode it once for every few of them.
+func (f *feed) lend(c *cursor) {
+	if c.offset == 0 {
+		return
+	}
+	f.spare += c.borrowed
+	c.borrowed = min(f.spare, 2*(f.held+c.borrowed), eventsPerShape*len(f.block.Sequence))
+	f.spare -= c.borrowed
+}
+
+const eventsPerShape = 8 // by the memory that they take
+
 // take copies a block's next events. With many ranks it takes only a part, and the block is decoded again for the next.
 func (c *cursor) take(block *journal.Block, most int) {
-	const eventsPerShape = 8 // by the memory that they take
 	if len(block.Shapes)*eventsPerShape > most {
 		most /= eventsPerShape
 	}
