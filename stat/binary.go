@@ -45,6 +45,18 @@ func (b Binary) ResolveCall(address uint64, wanted func(function string) bool) [
 	return frames
 }
 
+// Callee returns the function that was called at a return address, if the code tells that and it is none of MPI's.
+// It is InLibrary if it lies in another binary.
+func (b Binary) Callee(address uint64) (Frame, bool) {
+	if b.m.file == nil {
+		return Frame{}, false
+	}
+	at, start, found := b.m.file.Callee(address)
+	name, isElsewhere := strings.CutSuffix(at.Function, "@plt")
+	frame := Frame{Function: name, File: at.File, Line: at.Line, Module: b.m.path, Offset: start, InLibrary: isElsewhere}
+	return frame, found && frameKind(frame) == Program && !mpiBinding.MatchString(name)
+}
+
 // Binaries are those of one process. They are opened early and held, because a library that
 // the linker has replaced can no longer be opened without privileges. It is not safe for concurrent use.
 type Binaries struct {

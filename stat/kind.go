@@ -22,6 +22,7 @@ var (
 	systemHeader = regexp.MustCompile(`/include/c\+\+/|/lib/gcc/.*/include/|^/usr/include/([^/]+/)?bits/`)
 	// These find the libraries where they are linked statically, and the C++ bindings.
 	mpiFunction    = regexp.MustCompile(`^(P?MPI(X?_[A-Z][a-z]|::)|MPI(R|DI?)_|ompi_)`)
+	mpiBinding     = regexp.MustCompile(`(?i)^[po]?mpi\w?(_|::)`)
 	systemFunction = regexp.MustCompile(`^(_start$|__libc_|_gfortran_|GOMP_|start_thread$|_*clone3?$)|@plt$`)
 	fortranSource  = regexp.MustCompile(`(?i)\.f(or|tn|pp|\d\d)?$`)
 )

@@ -193,10 +193,47 @@ func (s unresolvedSite) path(sampler *stat.Sampler) []stat.Frame {
 		return []stat.Frame{innermost}
 	}
 	sampler.MarkLibraries(frames)
+	frames = s.withEntry(frames, sampler)
 	if !s.withPath {
 		return frames[stat.Innermost(frames):]
 	}
 	return frames
+}
+
+// withEntry puts back the library function that the user called, if that has left the stack by a tail call.
+func (s unresolvedSite) withEntry(frames []stat.Frame, sampler *stat.Sampler) []stat.Frame {
+	own := stat.Innermost(frames)
+	below := frames[own+1:]
+	if !frames[own].Own() || len(below) > 0 && below[0].Inlined {
+		return frames
+	}
+	caller := s.origin
+	for caller.Module != frames[own].Module || caller.Offset != frames[own].Offset {
+		if caller.caller == nil || caller.Module == "" || caller.binary.Kind() != stat.Program {
+			return frames // the user called the system, which called the library
+		}
+		caller = caller.caller
+	}
+	if caller.Module == "" {
+		return frames
+	}
+	entry, found := caller.binary.Callee(caller.Offset)
+	if !found || len(below) > 0 && isSameFunction(below[0].Function, entry.Function) {
+		return frames
+	}
+	longer := slices.Concat(frames[:own+1], []stat.Frame{entry}, below)
+	if !entry.InLibrary {
+		sampler.MarkLibraries(longer)
+	}
+	if stat.Innermost(longer) != own {
+		return frames // the function is the user's too, and the line of its jump is not known
+	}
+	return longer
+}
+
+// isSameFunction allows for the underscore that Fortran adds to a symbol.
+func isSameFunction(inSource, symbol string) bool {
+	return strings.TrimSuffix(inSource, "_") == strings.TrimSuffix(symbol, "_")
 }
 
 // isStartOfMain reports whether the frame is the C library's, called by _start. That has no name in a stripped program.

@@ -106,6 +106,29 @@ solve(inner)
 	checkCallPaths(u, "python", "<module> > inner")
 }
 
+func TestALibraryFunctionKeepsItsNameThroughATailCall(t *testing.T) {
+	t.Parallel()
+	for name, build := range map[string]string{
+		"static": `$0 -O2 -c lib.c; $0 -g app.c lib.o -o app`,
+		"shared": `$0 -O2 -shared -fPIC lib.c -o liblib.so; $0 -g app.c $PWD/liblib.so -o app`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := NewUser(t)
+			u.Write("lib.c", `#include <mpi.h>
+static int token;
+static __attribute__((noinline)) int inner(void) { return 1 + MPI_Recv(&token, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+int take(void) { return inner(); }
+int give(void) { return MPI_Send(&token, 1, MPI_INT, 0, 0, MPI_COMM_WORLD); }`)
+			u.Write("app.c", `#include <mpi.h>
+int give(void), take(void);
+int main() { int rank; MPI_Init(0, 0); MPI_Comm_rank(MPI_COMM_WORLD, &rank); if (rank) give(); else take(); return MPI_Finalize(); }`)
+			u.Exec("sh", "-ec", build, OpenMPI.Tool("mpicc")).Exits(0)
+			u.Unhang("run", "--", OpenMPI.Launch(2, u.Path("app"))).Exits(0)
+			u.Unhang("order").Says("take, called at app.c:3", "give, called at app.c:3")
+		})
+	}
+}
+
 func TestTheUserSaysWhatIsTheirs(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
