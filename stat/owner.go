@@ -119,7 +119,7 @@ func (o *ownerSearch) mark(frames []Frame) {
 // isUsersMain is true wherever the source lies: a container often has the user's project in /opt.
 func (o *ownerSearch) isUsersMain(f Frame) bool {
 	isInstalledScript := f.Module == "" && filepath.Base(filepath.Dir(f.File)) == "bin"
-	return !isSharedObject(f.Module) && !isInstalledScript && f.Line > 0 && !systemDirectory.MatchString(f.File) && o.disk.hasFile(f.File)
+	return !isSharedObject(f.Module) && !isInstalledScript && f.Line > 0 && o.disk.packageOf(f.File) != ofSystem && o.disk.hasFile(f.File)
 }
 
 func (o *ownerSearch) addHomes(f Frame) {
@@ -133,7 +133,7 @@ func (o *ownerSearch) addHomes(f Frame) {
 func (o *ownerSearch) standingOf(f Frame) standing {
 	isShared := isSharedObject(f.Module)
 	switch {
-	case isShared && (isWellKnown(f.Module) || o.isPackaged(f.Module)):
+	case isShared && (o.isPackaged(f.Module) || isWellKnown(f.Module)):
 		return packaged
 	case f.Line > 0 && (o.isPackaged(f.File) || o.isForeignHeader(f.File)):
 		return packaged
@@ -150,11 +150,8 @@ func (o *ownerSearch) standingOf(f Frame) standing {
 }
 
 func (o *ownerSearch) isPackaged(path string) bool {
-	if systemDirectory.MatchString(path) {
-		return true
-	}
 	root := o.disk.packageOf(path)
-	return root != "" && !o.isHome(root)
+	return root == ofSystem || root != "" && !o.isHome(root)
 }
 
 // isForeignHeader tells PREFIX/include of a library from PROJECT/include, whose PROJECT also holds a caller.

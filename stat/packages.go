@@ -67,13 +67,18 @@ func (d *disk) has(path string, ifStalled bool) bool {
 	}
 }
 
-// packageOf returns the directory of the package that a file belongs to, with a final slash, or nothing.
+const ofSystem = "/"
+
+// packageOf returns the directory of the package that a file belongs to, with a final slash, or ofSystem, or nothing.
 func (d *disk) packageOf(file string) string {
 	directory, _ := filepath.Split(file)
 	if known, found := d.packages.Load(directory); found {
 		return known.(string)
 	}
 	root := packageDirectory.FindString(directory)
+	if systemDirectory.MatchString(directory) {
+		root = ofSystem
+	}
 	for above := filepath.Dir(file); root == "" && filepath.IsAbs(above) && above != "/"; above = filepath.Dir(above) {
 		if slices.ContainsFunc(packageRecords, func(name string) bool { return d.has(filepath.Join(above, name), false) }) {
 			root = above + "/"

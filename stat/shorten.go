@@ -43,5 +43,6 @@ func fromEntry(way []step) []step {
 	}
 	way = slices.Clone(way[entry:])
 	way[0].Frame = generalize(way[0].Frame, true)
+	way[0].Function = functionOfPackage(way[0].Frame)
 	return way
 }

@@ -59,15 +59,18 @@ func (s Site) Called(call mpi.Call) string {
 	case s.String() == "":
 		return call.String()
 	}
-	return call.String() + " (" + s.String() + ")"
+	return call.String() + " (" + s.Label() + ")"
 }
 
 // Label is for where the MPI call is named already: "VecNorm, called at app.c:5", or "app.c:12".
 func (s Site) Label() string {
-	if s.Library == "" {
-		return s.String()
+	switch {
+	case s.Library != "":
+		return s.Library + ", called at " + s.String()
+	case s.InLibrary && s.Function != "" && s.Line > 0:
+		return s.Function + " [" + s.String() + "]" // the user does not know that file
 	}
-	return s.Library + ", called at " + s.String()
+	return s.String()
 }
 
 // At follows the name of an MPI call: " in VecNorm, called at app.c:5", or " at app.c:12". It is empty for a site that is not known.
@@ -78,7 +81,7 @@ func (s Site) At() string {
 	case s.String() == "":
 		return ""
 	}
-	return " at " + s.String()
+	return " at " + s.Label()
 }
 
 // CallPath returns Path and then the site's own frame.

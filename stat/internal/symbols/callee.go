@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
@@ -16,7 +17,7 @@ func (f *File) Callee(returnAddress uint64) (at Location, address uint64, found 
 			return
 		}
 		// The bytes of another instruction may look like a call, but hardly like one to a function's start.
-		isStart := slices.ContainsFunc(f.functions(), func(s symbol) bool { return s.address == address })
+		_, isStart := slices.BinarySearchFunc(f.functions(), address, func(s symbol, wanted uint64) int { return cmp.Compare(s.address, wanted) })
 		at = f.Locate(address)[0]
 		found = isStart || strings.HasSuffix(at.Function, "@plt")
 	})
