@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"unhang/analysis/diagnosis"
 	"unhang/analysis/findings"
 	"unhang/controller/launch"
 	"unhang/controller/protocol"
@@ -43,6 +44,7 @@ func (r *Run) failure(err error) ending {
 type closing struct {
 	done     chan struct{}
 	notes    []record.HostNotes
+	starters []protocol.Starters // of a launch that has ended by itself without a job
 	answered bool
 }
 
@@ -59,6 +61,7 @@ func (r *Run) closeRecordAndKill(outcome session.Outcome) *closing {
 	r.publish()
 	// A job that has had its SIGTERM, like one that is stuck, gets no more time.
 	stuck := outcome != session.Interrupted || r.state.termination != nil
+	neverBegan := outcome == session.Running && r.ranks.Job == 0
 	go func() {
 		defer close(c.done)
 		const leastPatience = 3 * time.Second
@@ -66,6 +69,9 @@ func (r *Run) closeRecordAndKill(outcome session.Outcome) *closing {
 		defer cancel()
 		defer context.AfterFunc(r.loop.patient, func() { time.AfterFunc(leastPatience, cancel) })()
 		c.notes, c.answered = r.network.CloseRecord(ctx, outcome)
+		if neverBegan && c.answered {
+			c.starters = r.network.Starters(ctx, "")
+		}
 		if outcome != session.Running {
 			r.output.Mute()
 			r.job.Kill(stuck)
@@ -93,6 +99,9 @@ func (r *Run) finish() {
 	notes, status := r.stopEverything(end.outcome)
 	outputErr := r.output.Finish()
 	summary := r.record.summarize(notes, r.agents)
+	if byItself && status != 0 && summary.jobs == 0 && r.state.termination == nil && r.storeFailedStart(r.state.closing.starters) {
+		summary.jobs, summary.outcome = 1, session.Crashed
+	}
 	// Of a disk that is full the user hears once.
 	toldOfDisk := r.record.manifest.RecordEnd == session.StorageFailed
 	if outputErr != nil && !toldOfDisk {
@@ -208,6 +217,7 @@ func (r *Run) reviewLastMoment(cause string, show bool) {
 	}
 	if show && (crashed || len(moment.Samples) > 0 && r.state.divergence == nil) {
 		last := findings.Live{Moment: moment, Definitions: definitions, Divergence: r.state.divergence, Number: job.Number}
+		last.Others = diagnosis.OthersOf(s, job)
 		r.view.Diagnosis = r.sampler.diagnose(last, cause)
 	}
 }

@@ -42,7 +42,7 @@ func (r *Run) facts() judge.Facts {
 
 // ranksUnseen is true if ranks may be running where no agent sees them, or may be waiting in a queue.
 func (r *Run) ranksUnseen() bool {
-	return r.ranks.Any(protocol.Unknown) || !r.ranks.Active && r.survey.LaunchesElsewhere()
+	return r.ranks.Any(protocol.Unknown) || !r.ranks.Active && !r.ranks.Startup.Deserted() && r.survey.LaunchesElsewhere()
 }
 
 func (r *Run) carryOut(decision judge.Decision) {

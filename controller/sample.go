@@ -96,7 +96,7 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 	if in.Moment == nil && (request.ranksElsewhere || ctx.Err() != nil) {
 		return sampled{notice: request.cause}
 	}
-	job := findings.Live{Moment: in.Moment, Definitions: in.Definitions, Divergence: request.divergence, Number: request.status.Job}
+	job := findings.Live{Moment: in.Moment, Definitions: in.Definitions, Divergence: request.divergence, Number: request.status.Job, Others: in.Others}
 	if in.Moment != nil && len(in.Moment.Processes) > s.detailLimit {
 		taken.notice = fmt.Sprintf("this job has more ranks than UNHANG_DETAIL_LIMIT (%d), so its live state is a summary; "+
 			"`unhang report` reads the whole state from the session", s.detailLimit)
@@ -104,7 +104,7 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 	if in.Moment == nil {
 		var err error
 		job.Number = 0
-		job.Moment, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), request.outcome, time.Since(s.started))
+		job.Moment, job.Definitions, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), s.startersOf(ctx, request), request.outcome, time.Since(s.started))
 		if err != nil {
 			taken.notice = fmt.Sprintf("the stacks could not be stored: %v", err)
 		}
@@ -128,6 +128,16 @@ func (s *sampler) fromAgents(ctx context.Context, request sampleRequest) diagnos
 		s.prove(ctx, job, request.outcome == session.Hung)
 	}
 	in := s.network.Inspect(ctx, protocol.Inspection{Job: job, Rounds: protocol.SampleRounds, Outcome: request.outcome})
+	for _, number := range request.status.OpenJobs {
+		if number == job {
+			continue
+		}
+		other := s.network.Inspect(ctx, protocol.Inspection{Job: number, Rounds: protocol.SampleRounds, Outcome: request.outcome})
+		other.Number = number
+		if other.Moment != nil {
+			in.Others = append(in.Others, other)
+		}
+	}
 	switch {
 	case in.Moment == nil:
 	case request.status.Size > manyRanks:

@@ -34,6 +34,17 @@ const (
 	EventWarning
 	EventAccess
 	EventMiss
+	EventIncident
+)
+
+// The kinds of incident.
+const (
+	IncidentExit = iota
+	IncidentExitCaught
+	IncidentFatal
+	IncidentException
+	IncidentExceptionOver
+	IncidentNoException
 )
 
 // What an event does to the matches in its poster's order.

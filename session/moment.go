@@ -25,8 +25,43 @@ type Moment = record.Moment
 //	Signal int     the fatal one that it caught
 //	Aborted bool   it called MPI_Abort
 //	Gone bool      the process has ended
+//	Exit Exit
+//	Exception Exception
+//	Fatal Fatal
+//	Awaited Awaited
+//	RandomHashes bool  it runs a Python script with a hash seed of its own
+//	BeforeInit bool    it has not got through MPI_Init
+//	InitSite SiteID    of the MPI_Init that it is in
 //	Doubt Doubt
 type Process = record.Process
+
+// Exit is a call of exit, a Fortran stop or Python's sys.exit.
+//
+//	How string  "exit", or such as "sys.exit(1)"; empty if there was none
+//	Site SiteID
+//	Status int
+type Exit = record.Exit
+
+// Exception is one of C++ or Python that a rank has had at its last MPI call, or just before.
+//
+//	Type string  empty if there was none
+//	Site SiteID  where it was thrown
+//	Over bool    it had been handled before that call
+type Exception = record.Exception
+
+// Fatal is the call in which MPI has ended the job.
+//
+//	Call string  empty if there was none
+//	Site SiteID
+//	Error ErrorClass
+type Fatal = record.Fatal
+
+// Awaited is what the system keeps a rank waiting for.
+//
+//	Action string  "read", "write", "open", "lock" or "child"; empty if it is not known
+//	Object string  such as "standard input" or a path
+//	ByThread bool  not the main thread waits
+type Awaited = record.Awaited
 
 // Doubt says why a rank that is in a call by its record may not be waiting there. It is empty if there is none.
 type Doubt = record.Doubt

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"unhang/internal/process"
+	"unhang/session"
 	"unhang/stat"
 )
 
@@ -32,6 +34,7 @@ type activity struct {
 	library string     // the library function that it calls
 	callee  string     // what the program calls from there, if anything
 	stack   stat.Stack
+	awaited session.Awaited // zero unless the system has named it
 }
 
 // What a blocked thread waits for, by the system functions that it is in. The first that fits counts.
@@ -103,11 +106,21 @@ func (r *rank) activities() (all []activity) {
 		last := &r.samples[len(r.samples)-1]
 		for _, stack := range last.Threads {
 			if a := activityOf(stack); stack.Main || a.frame != (stat.Frame{}) && !last.Idle(stack) {
-				all = append(all, a)
+				all = append(all, a.awaiting(r.process.Awaited))
 			}
 		}
 	}
 	return all
+}
+
+// awaiting adds what the system has named, if that fits the thread. It knows better than the names of functions do.
+func (a activity) awaiting(awaited session.Awaited) activity {
+	isBlocked := a.doing >= sleeping && a.doing <= inIO
+	if awaited.Action == "" || !isBlocked || awaited.ByThread == a.stack.Main || awaited.ByThread && a.doing < onChild {
+		return a
+	}
+	a.awaited = awaited
+	return a
 }
 
 // activity is the main thread's, unless that only waits for other threads.
@@ -168,10 +181,28 @@ func (a activity) phrase(one bool) string {
 	if a.library != "" {
 		place = " in " + a.library + ", called at " + a.frame.Place()
 	}
+	if object := objectOf(a.awaited); object != "" {
+		verbs = [2]string{"waits " + object, "wait " + object}
+		if place != "" {
+			place = "," + place
+		}
+	}
 	if one {
 		return verbs[0] + place
 	}
 	return verbs[1] + place
+}
+
+// objectOf is what follows "waits", or empty.
+func objectOf(awaited session.Awaited) string {
+	if awaited.Object == process.StandardInput {
+		return "for " + awaited.Object
+	}
+	link, known := map[string]string{"read": "to read from ", "write": "to write to ", "open": "to open ", "lock": "for a lock on ", "child": "for "}[awaited.Action]
+	if !known {
+		return ""
+	}
+	return link + awaited.Object
 }
 
 // callChain lists the user's innermost frames, or is empty if there is at most one.

@@ -14,6 +14,7 @@ var causes = []struct {
 	find    func(*job, Finding) *draft
 	isLapse bool
 }{
+	{(*job).stuckOnTheWayOut, false},
 	{(*job).concurrentCollectives, true},
 	{(*job).leakedComms, true},
 	{(*job).ignoredError, true},
@@ -32,13 +33,15 @@ func (j *job) isStandstill(f Finding) bool {
 	case KindDeadlock, KindCollectiveMismatch, KindCollectiveMissing, KindMessageMismatch, KindStalled:
 		return true
 	case KindEarlyFinalize:
-		return j.failureInOutput() == nil && j.among(f.Suspects, (*rank).gaveUp).Empty()
+		return j.failureInOutput() == nil && j.among(f.Suspects, j.gaveUp).Empty()
 	}
 	return false
 }
 
 // gaveUp reports whether the rank is on its way out for a reason of its own.
-func (r *rank) gaveUp() bool { return r.process.Exited && r.process.ExitStatus != 0 }
+func (j *job) gaveUp(r *rank) bool {
+	return r.process.Exited && r.process.ExitStatus != 0 || j.hasDeparted(r)
+}
 
 // diedInMPI reports whether a finding is about a rank that ended inside a call or on its error, for which the call need not be to blame.
 func (j *job) diedInMPI(f Finding) bool {

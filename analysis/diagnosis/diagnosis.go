@@ -20,6 +20,9 @@ type Input struct {
 	// Summary has what ranks did earlier in the run. Without it, a finding tells only where they stuck.
 	Summary trail.Summary
 	Models  []*smm.Model // by rank; without them, a hang's ranks are not ordered by progress
+	// Number is the job's in its session. Others are those that it may have spawned or connected to.
+	Number int
+	Others []Input
 }
 
 // Finding is one fault, or one thing that ranks wait for. Its text comes in
@@ -35,6 +38,8 @@ type Finding struct {
 	Details []string `json:"details,omitempty"`
 	// Proven is true if the finding is a fact, and no matter of having waited too little.
 	Proven bool `json:"proven,omitempty"`
+	// MayBeSlow is true if the suspects compute, so that the job might have ended with more time.
+	MayBeSlow bool `json:"may_be_slow,omitempty"`
 	// Places parallels Sites, for a UI to jump to.
 	Places []Place `json:"-"`
 	// IsLapse is true if it names a call that is wrong in any order of messages. A race can then only follow from it.
@@ -66,6 +71,7 @@ const (
 	KindOutsideMPI            = "outside-mpi"
 	KindEarlyFinalize         = "early-finalize"
 	KindEarlyExit             = "early-exit"
+	KindExitStatus            = "exit-status"
 	KindAbort                 = "abort"
 	KindMPIError              = "mpi-error"
 	KindCrash                 = "crash"
@@ -94,13 +100,16 @@ func Diagnose(in Input) []Finding {
 	for i := range findings {
 		findings[i] = j.addCallers(findings[i])
 	}
-	return findings
+	return j.withOtherJobs(j.withCircumstances(findings))
 }
 
 func (j *job) explainOutcome() []Finding {
+	if findings := j.missingFromInit(); len(findings) > 0 {
+		return findings
+	}
 	switch j.Moment.Outcome {
 	case session.Finished:
-		return slices.Concat(j.finishedOutOfStep(), j.unreceivedMessages())
+		return slices.Concat(j.finishedOutOfStep(), j.failedExits(), j.unreceivedMessages())
 	case session.Crashed:
 		return j.withCause(j.explainCrash())
 	case session.Stopped:

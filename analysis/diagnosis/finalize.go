@@ -17,7 +17,13 @@ func (j *job) earlyFinalize(needs []*need) []Finding {
 	waiters, awaited := waitersOf(needs), awaitedBy(needs).Intersect(finalizers)
 	failure, misses := j.failureInOutput(), j.nearMisses(needs)
 	var d *draft
-	if failure == nil && convincing(misses, needs) {
+	if departed := j.among(awaited, j.hasDeparted); failure == nil && !departed.Empty() {
+		d = j.newDraft(KindEarlyFinalize, departed)
+		d.sayDeparture(departed)
+		d.say("So %s in MPI_Finalize while %s.", pick(d.Suspects, "it is", "they are"), j.clauses(needs, 2))
+		d.placeFinalizers(d.Suspects)
+		d.told = waiters
+	} else if failure == nil && convincing(misses, needs) {
 		d = j.messageMismatch(misses)
 		d.detail("%s.", j.finalizerClause(awaited))
 	} else {

@@ -219,7 +219,7 @@ func (j *job) postureOf(r *rank) posture {
 	// A call younger than this is part of a loop that still turns.
 	const settled = 300 * time.Millisecond
 	switch p := r.process; {
-	case p.Signal != 0 || p.Aborted:
+	case p.Signal != 0 || p.Aborted || p.Fatal.Call != "":
 		return dead
 	case j.Moment.Outcome == session.Crashed && j.endedByLibrary(r):
 		return dead // the launcher may end before its ranks do

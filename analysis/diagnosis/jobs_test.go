@@ -112,7 +112,7 @@ var faultyCases = []struct {
 	{faults, "held_lock", byTimeout, expectation{diagnosis.KindLockHeld, "2", "exclusive lock on rank 0"}},
 	{faults, "skipped_fence", byTimeout, expectation{diagnosis.KindCollectiveMissing, "1", "MPI_Win_fence"}},
 	{faults, "own_mutex", byTimeout, expectation{diagnosis.KindOutsideMPI, "1", "waits for a lock"}},
-	{faults, "chain_to_reader", byTimeout, expectation{diagnosis.KindOutsideMPI, "3", "blocked in I/O"}},
+	{faults, "chain_to_reader", byTimeout, expectation{diagnosis.KindOutsideMPI, "3", "waits to read from a pipe"}},
 	{faults, "stopped", byTimeout, expectation{diagnosis.KindOutsideMPI, "2", "is stopped"}},
 	{faults, "thread_listens", byTimeout, expectation{diagnosis.KindDeadlock, "0-1", "MPI_Recv"}},
 	{faults, "thread_spins", byTimeout, expectation{diagnosis.KindOutsideMPI, "3", "is computing in spin"}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/internal/process"
 	"unhang/internal/rankset"
 	"unhang/stat"
 )
@@ -14,6 +15,7 @@ func (j *job) outsiders(ranks rankset.Set) [][]*rank {
 	type key struct {
 		doing    doing
 		function string
+		action   string
 		calling  bool
 	}
 	groups := groupBy(j.each(ranks), func(r *rank) key {
@@ -21,7 +23,7 @@ func (j *job) outsiders(ranks rankset.Set) [][]*rank {
 			return key{calling: true}
 		}
 		a := r.activity()
-		return key{a.doing, a.frame.Function, false}
+		return key{a.doing, a.frame.Function, a.awaited.Action, false}
 	})
 	slices.SortStableFunc(groups, func(a, b []*rank) int {
 		return cmp.Or(trueFirst(a[0].activity().doing == stopped, b[0].activity().doing == stopped),
@@ -102,9 +104,13 @@ func (j *job) outsider(alike []*rank) *draft {
 		d.say("Nothing is known of %s, which %s not recorded.", ranks.Phrase(), pick(ranks, "is", "are"))
 	case a.doing == unseen && last.Call != 0:
 		d.say("%s been outside MPI since %s.", subject(ranks, "has", "have"), j.callAt(last.Shape))
+	case a.doing == computing:
+		d.MayBeSlow = true
+		d.say("%s %s, so the job may only be slow.", ranks.Phrase(), a.phrase(len(alike) == 1))
 	default:
 		d.say("%s %s.", ranks.Phrase(), a.phrase(len(alike) == 1))
 	}
+	d.addAwaited(alike)
 	d.placeActivities(alike)
 	d.addStack(r)
 	if !j.keepsCalling(r) && last.Call != 0 {
@@ -120,6 +126,22 @@ func (j *job) outsider(alike []*rank) *draft {
 		d.detail("`kill -CONT %d` lets rank %d go on.", r.process.PID, r.number)
 	}
 	return d
+}
+
+// addAwaited is for ranks whose first has been described.
+func (d *draft) addAwaited(ranks []*rank) {
+	groups := groupBy(ranks, func(r *rank) string { return objectOf(r.activity().awaited) })
+	for _, alike := range first(groups, mostLines) {
+		if len(groups) > 1 {
+			d.detail("%s %s.", subject(numbersOf(alike), "waits", "wait"), objectOf(alike[0].activity().awaited))
+		}
+	}
+	switch awaited := ranks[0].activity().awaited; {
+	case awaited.Object == process.StandardInput:
+		d.detail("The program may lack an input file. A launcher passes standard input to rank 0 only; with `< /dev/null` the read ends at once.")
+	case awaited.Action == "open":
+		d.detail("Opening a named pipe waits until its other end is opened. For any other file, suspect the file system.")
+	}
 }
 
 // placeActivities adds every line at which the ranks were seen, since a loop has several.
@@ -149,6 +171,7 @@ func (j *job) busyThreads(knot rankset.Set) []Finding {
 	a, _ := j.ranks[busy.First()].busyThread()
 	needs := j.tellingNeeds(knot)
 	d := j.newDraft(KindOutsideMPI, busy)
+	d.MayBeSlow = a.doing == computing
 	d.say("A thread of %s %s.", busy.Phrase(), a.phrase(true))
 	d.say("Only it can end the waiting of the others: %s.", j.clauses(needs, 2))
 	d.place(a.frame, busy)

@@ -35,7 +35,32 @@ func BufferedSends(in Input, stored *session.Job) ([]Finding, error) {
 }
 
 // InputOf reads the last moment of a stored job, and not its journal.
-func InputOf(s *session.Session, job *session.Job) (in Input, err error) {
+func InputOf(s *session.Session, job *session.Job) (Input, error) {
+	in, err := inputOfOne(s, job)
+	if err == nil {
+		in.Others = OthersOf(s, job)
+	}
+	return in, err
+}
+
+// OthersOf reads the jobs that may have hung or crashed together with one. Those that it has spawned have the numbers next to its own.
+func OthersOf(s *session.Session, job *session.Job) (others []Input) {
+	const nearby = 8
+	hasFailed := func(job *session.Job) bool { return job.Outcome() == session.Hung || job.Outcome() == session.Crashed }
+	for _, other := range s.Jobs {
+		isNear := other.Number != job.Number && max(other.Number-job.Number, job.Number-other.Number) <= nearby
+		if !isNear || !hasFailed(job) || !other.Recorded || !store.JobOf(other).HasMoment() || !hasFailed(other) {
+			continue
+		}
+		if in, err := inputOfOne(s, other); err == nil {
+			others = append(others, in)
+		}
+	}
+	return others
+}
+
+func inputOfOne(s *session.Session, job *session.Job) (in Input, err error) {
+	in.Number = job.Number
 	stored, err := job.Moment()
 	if err != nil {
 		return in, err

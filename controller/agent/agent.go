@@ -36,6 +36,7 @@ type agent struct {
 
 	ranks    []*rank // every attached process that has not ended
 	jobs     []*job
+	startup  startup
 	sites    *siteTable
 	files    *fileTable
 	growth   growthWatch

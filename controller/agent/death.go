@@ -15,7 +15,7 @@ func (j *job) sampleBeforeDeath(r *rank) {
 	const patienceWithOtherHosts = 4 * time.Second
 	a := j.agent
 	r.describeProcess()
-	if j.toldToEnd() && !faulted(r.seen) {
+	if j.toldToEnd() && !brokeDown(r.seen) {
 		r.shared.Sampled.Store(1) // it does as it was told, and the job has been sampled for that
 		return
 	}
@@ -65,7 +65,7 @@ func (t *Tree) Terminated(nothing struct{}, _ *struct{}) error {
 func (j *job) diedOfTermination(part record.Part) bool {
 	const justBefore = 2 * time.Second
 	diedThen := j.terminatedAt > 0 && part.Time > j.terminatedAt-justBefore
-	return diedThen && part.Outcome == session.Crashed && !slices.ContainsFunc(part.Processes, faulted)
+	return diedThen && part.Outcome == session.Crashed && !slices.ContainsFunc(part.Processes, brokeDown)
 }
 
 // toldToEnd is true once the controller has sampled the job on a SIGTERM.
@@ -76,7 +76,8 @@ func (j *job) stillHangs() bool {
 	return j.kept.Outcome == session.Hung && j.keptAtProgress == j.agent.progress
 }
 
-func faulted(p session.Process) bool { return p.Signal != 0 || p.Aborted }
+// brokeDown leaves out a fatal MPI error, which a rank also gets when its peers are told to end.
+func brokeDown(p session.Process) bool { return p.Signal != 0 || p.Aborted }
 
 // sampleDeath returns once the sample is in the session: a scheduler kills the agent with the ranks.
 func (j *job) sampleDeath(outcome session.Outcome) {
@@ -136,7 +137,11 @@ func (j *job) lastPart(outcome session.Outcome) record.Part {
 	if endWasSampled && part.Outcome != session.Finished {
 		part.Outcome, part.Time, part.Processes = j.kept.Outcome, j.kept.Time, slices.Clone(part.Processes)
 		for i, number := range j.kept.State.Numbers {
-			part.Processes[slices.Index(part.State.Numbers, number)] = j.kept.Processes[i]
+			// A call after MPI_Finalize fails whatever the other ranks have done.
+			at := slices.Index(part.State.Numbers, number)
+			if isLateCall := part.State.Ranks[at].Finalized && part.Processes[at].Fatal.Call != ""; !isLateCall {
+				part.Processes[at] = j.kept.Processes[i]
+			}
 		}
 	}
 	if j.diedOfTermination(part) {
@@ -151,8 +156,9 @@ func anyDied(part record.Part, atEnd bool) bool {
 		state := &part.State.Ranks[i]
 		// When one rank returns an error, the launcher kills those that are still finalizing.
 		finalizing := len(state.Recent) > 0 && state.Recent[len(state.Recent)-1].Call.Kind() == mpi.End
-		ended := atEnd || (p.Gone || p.Exited) && !p.Terminated
-		if faulted(p) || atEnd && p.Terminated || ended && p.Recorded && !state.Finalized && !finalizing {
+		ended := atEnd || (p.Gone || p.Exited || p.Fatal.Call != "") && !p.Terminated
+		calledLate := p.Fatal.Call != "" && (state.Finalized || finalizing)
+		if brokeDown(p) || calledLate || atEnd && p.Terminated || ended && p.Recorded && !state.Finalized && !finalizing {
 			return true
 		}
 	}

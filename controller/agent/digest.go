@@ -209,6 +209,7 @@ func (c *class) appendKey(key []byte) []byte {
 	s, p := &c.State, &c.Process
 	key = append(key, p.Program...)
 	key = append(key, p.Doubt...)
+	key = fmt.Append(key, p.Exit, p.Exception, p.Fatal, p.Awaited, p.RandomHashes)
 	add(s.Forgotten.UpTo, uint64(asWord(s.Forgotten.Partners)), uint64(asWord(s.Forgotten.Rounds)))
 	for _, flag := range []bool{s.Finalized, p.Recorded, p.ManyThreads, p.Exited, p.Aborted, p.Terminated, p.Gone} {
 		add(uint64(asWord(flag)))

@@ -45,12 +45,21 @@ func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 			targets = append(targets, stat.Target{Rank: r.number, PID: r.process.PID})
 		}
 	})
+	awaited := map[int]session.Awaited{}
+	if request.Rounds > 0 && !request.Death {
+		for _, target := range targets {
+			awaited[target.Rank] = session.Awaited(process.Process{PID: target.PID}.Blocked())
+		}
+	}
 	samples := SampleInRounds(a.sample, targets, request.Rounds)
 	a.sites.settle()
 	a.do(func() {
 		if a.serveRanks(); j.closed {
 			part = j.kept
 			return
+		}
+		for number, object := range awaited {
+			j.ranks[number].seen.Awaited = object
 		}
 		part = j.part(request.Outcome)
 		if part.Final = request.Death; request.Rounds > 0 {

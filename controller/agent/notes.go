@@ -14,6 +14,8 @@ func (r *rank) takeNote(event *rempi.Event, data []byte, at time.Duration) {
 		r.defineOrigin(event, data)
 	case rempi.EventAccess:
 		r.takeAccess(event, data)
+	case rempi.EventIncident:
+		r.takeIncident(event, string(data))
 	case rempi.EventWarning:
 		r.warn(event, string(data))
 	default:

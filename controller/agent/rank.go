@@ -19,11 +19,19 @@ type launch struct {
 	program, key string
 	rank, size   int
 	numbered     bool
+	root         process.Process // what the launcher has started
+	hasMPI       bool
+	fixesHashes  bool // of Python
 }
 
 func launchOf(p process.Process) launch {
 	l := launch{program: p.Program(), key: p.LaunchKey(), size: p.LaunchSize()}
 	l.rank, l.numbered = p.LaunchedAs()
+	if l.numbered {
+		l.root, l.hasMPI = p.LaunchRoot(), p.HasMPI()
+	}
+	seed := p.Environment()["PYTHONHASHSEED"]
+	l.fixesHashes = seed != "" && seed != "random"
 	return l
 }
 
@@ -40,6 +48,9 @@ type rank struct {
 	number   int
 	seen     session.Process
 	evidence evidence
+
+	incidents  incidents
+	runsScript bool
 
 	recorder
 	order      order.Writer
@@ -183,6 +194,8 @@ func (r *rank) describeProcess() {
 	p := &r.seen
 	p.Recorded, p.Threads = r.shared.GaveUp.Load() == 0, int(r.shared.Threads.Load())
 	p.PoolThreads = int(r.shared.PoolThreads.Load())
+	p.RandomHashes = r.runsScript && !r.launch.fixesHashes
+	r.describeIncidents(p)
 	if exited := r.shared.Exited.Load(); exited != 0 {
 		p.Exited, p.ExitStatus = true, int(exited&0xff)
 	}
@@ -207,6 +220,9 @@ func (r *rank) gone(at time.Duration) {
 		r.describeProcess()
 		r.seen.Gone, r.seen.GoneAt = true, at
 		r.flush()
+	}
+	if j == nil {
+		r.agent.noteEndBeforeInit(r)
 	}
 	r.remove()
 	if j != nil && len(j.living()) == 0 {

@@ -86,6 +86,7 @@ func (r *rank) newOrigin(file, function string, address uint64, line int) *origi
 	o := &origin{sites: map[mpi.Call]session.SiteID{}}
 	if address == 0 {
 		binaries.NoteScript(file)
+		r.runsScript = true
 		o.Frame = stat.ScriptFrame(function, file, line)
 		return o
 	}

@@ -18,6 +18,12 @@ func (a *agent) status() protocol.Status {
 		Notices: a.notices, Refused: a.refused, Unrecorded: a.unrecorded,
 	}
 	status.Divergence, status.DivergedAt = a.divergence()
+	status.Startup = a.startupStatus()
+	for _, j := range a.jobs {
+		if !j.closed {
+			status.OpenJobs = append(status.OpenJobs, j.number)
+		}
+	}
 	j := a.runningJob()
 	if j == nil && len(a.jobs) > 0 {
 		j = a.jobs[len(a.jobs)-1]
@@ -56,6 +62,8 @@ func mergeStatuses(all []protocol.Status, detailLimit int) (merged protocol.Stat
 	for _, s := range all {
 		merged.Active, merged.Busy, merged.Unrecorded = merged.Active || s.Active, merged.Busy || s.Busy, merged.Unrecorded || s.Unrecorded
 		merged.CutShort = merged.CutShort || s.CutShort
+		merged.Startup = merged.Startup.Merge(s.Startup)
+		merged.OpenJobs = slices.Compact(slices.Sorted(slices.Values(append(merged.OpenJobs, s.OpenJobs...))))
 		merged.Growth = merged.Growth.Merge(s.Growth)
 		merged.Progress, merged.Writes, merged.Refused = merged.Progress+s.Progress, merged.Writes+s.Writes, cmp.Or(merged.Refused, s.Refused)
 		for _, notice := range s.Notices {

@@ -24,24 +24,63 @@ type Sampler struct {
 	size    int
 }
 
-// Sample returns a moment even if it cannot be stored.
-func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, outcome session.Outcome, now time.Duration) (_ *session.Moment, err error) {
+// Sample returns a moment even if it cannot be stored. The starters add the ranks that agents know, on any host.
+func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, starters []protocol.Starters, outcome session.Outcome, now time.Duration) (
+	_ *session.Moment, definitions session.Definitions, err error,
+) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.sampler == nil {
 		b.sampler = stat.NewSampler()
 		b.sampler.Ownership = store.Ownership()
 	}
-	part, size := sampleBare(b.sampler, ranks), sizeOf(ranks)
+	size := sizeOf(ranks)
+	ranks = maps.Clone(ranks)
+	definitions.Sites = map[session.SiteID]session.Site{}
+	var parts []record.Part
+	for _, host := range starters {
+		parts = append(parts, host.Part)
+		maps.Copy(definitions.Sites, host.Sites)
+		for _, rank := range host.Part.State.Numbers {
+			size = max(size, host.Size, rank+1)
+			delete(ranks, rank)
+		}
+	}
+	part := joinParts(append(parts, sampleBare(b.sampler, ranks)))
 	part.Time, part.Outcome = now, outcome
-	moment := record.MergeParts(size, []record.Part{part}, session.Definitions{})
+	moment := record.MergeParts(size, []record.Part{part}, definitions)
 	if b.writer == nil || size != b.size {
 		if b.writer, err = dir.CreateJob(session.JobInfo{Ranks: size}); err != nil {
-			return moment, err
+			return moment, definitions, err
 		}
 		b.size = size
 	}
-	return moment, errors.Join(b.writer.WritePart(part), dir.AddSources(slices.Concat(part.Samples.Stacks...)))
+	frames, sites := slices.Concat(part.Samples.Stacks...), slices.Collect(maps.Values(definitions.Sites))
+	for _, site := range sites {
+		frames = append(frames, site.WholePath()...)
+	}
+	if len(sites) > 0 {
+		err = b.writer.AppendDefinitions(sites, nil)
+	}
+	return moment, definitions, errors.Join(err, b.writer.WritePart(part), dir.AddSources(frames))
+}
+
+// joinParts is for parts without a state.
+func joinParts(parts []record.Part) record.Part {
+	processes := map[int]session.Process{}
+	var samples []stat.Packed
+	for _, part := range parts {
+		samples = append(samples, part.Samples)
+		for i, rank := range part.State.Numbers {
+			processes[rank] = part.Processes[i]
+		}
+	}
+	all := record.Part{Final: true, Samples: stat.Join(samples...)}
+	all.State = session.State{Numbers: slices.Sorted(maps.Keys(processes)), Ranks: make([]session.RankState, len(processes))}
+	for _, rank := range all.State.Numbers {
+		all.Processes = append(all.Processes, processes[rank])
+	}
+	return all
 }
 
 func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) record.Part {
@@ -49,7 +88,7 @@ func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) record.Par
 	var targets []stat.Target
 	for _, rank := range part.State.Numbers {
 		targets = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID})
-		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program()})
+		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program(), Awaited: session.Awaited(ranks[rank].Blocked())})
 	}
 	part.Samples = stat.Pack(agent.SampleInRounds(sampler.Sample, targets, protocol.SampleRounds), true)
 	return part

@@ -85,7 +85,8 @@ type Judge struct {
 	proof   proofSearch
 	stall   stallWatch
 
-	filesCheckedAt time.Time
+	filesCheckedAt  time.Time
+	toldOfDesertion bool
 }
 
 // New returns a judge whose countdowns begin at start.
@@ -124,6 +125,9 @@ func (j *Judge) Decide(f Facts) Decision {
 		return j.proof.begin(f.Now)
 	case newTimeout:
 		return j.warn("the timeout has run out, but some ranks are not watched and may be at work, so the job runs on")
+	case f.Ranks.Startup.Deserted() && !j.toldOfDesertion && j.rules.Timeout == 0:
+		j.toldOfDesertion = true
+		return j.warn("a rank has exited while others wait for it in MPI_Init; the job runs on (--timeout would end it)")
 	case verdict.State == watchdog.Unusual && !j.warned:
 		return j.warn(fmt.Sprintf("the job has been silent for %s, far longer than is usual for it; it runs on (--timeout would end it)", seconds(verdict.Silence)))
 	}

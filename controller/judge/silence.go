@@ -48,7 +48,7 @@ func (s *silence) observe(f Facts, rules Rules, hung bool) (notice string) {
 	if wasHealthy && f.Ranks.Growth.Unchecked {
 		s.verdict.State = watchdog.Healthy // until the files have been checked
 	}
-	if outsideMPI := f.Recorded && !f.Ranks.Unrecorded && !f.Ranks.Active; outsideMPI {
+	if outsideMPI := f.Recorded && !f.Ranks.Unrecorded && !f.Ranks.Active; outsideMPI && !f.Ranks.Startup.Deserted() {
 		s.verdict = withLeastLimit(s.verdict, outsideMPIPatience)
 	}
 	return notice

@@ -75,6 +75,12 @@ func (n *Network) Inspect(ctx context.Context, request protocol.Inspection) (in 
 	return in
 }
 
+// Starters returns the ranks of a launch that has no job. Without a key, each host answers for its latest.
+func (n *Network) Starters(ctx context.Context, key string) []protocol.Starters {
+	starters, _ := call(ctx, n, "Starters", n.tree.Starters, key)
+	return starters
+}
+
 // SampleDeath has every host sampled while a dying rank waits, since the launcher will then kill the others.
 func (n *Network) SampleDeath(status protocol.Status) {
 	const forLateRanks, patience = time.Second, 3 * time.Second // the rank's agent waits for four

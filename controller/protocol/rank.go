@@ -86,7 +86,7 @@ func RankOf(state *session.RankState, process session.Process, definitions sessi
 	}
 	rank.describe(definitions)
 	switch {
-	case process.Signal != 0, process.Aborted, process.Terminated, process.Gone && !process.Exited:
+	case process.Signal != 0, process.Aborted, process.Fatal.Call != "", process.Terminated, process.Gone && !process.Exited:
 		rank.Phase = Crashed
 	case process.Gone:
 		rank.Phase = Exited

@@ -21,6 +21,9 @@ type Status struct {
 	Groups []Group
 	Active bool // some job's ranks are all past MPI_Init, and not all past MPI_Finalize
 	Busy   bool // an agent is compiling or sampling, and ranks wait for it
+	// OpenJobs has all that have not ended, such as one and those that it has spawned.
+	OpenJobs []int
+	Startup  Startup
 	// Suspended has the ranks that a signal, a debugger or the scheduler keeps from running.
 	Suspended rankset.Set
 	// Dying is set while a rank that ends early waits for the other hosts to be sampled.

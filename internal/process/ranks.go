@@ -52,6 +52,17 @@ func (p Process) LaunchKey() string {
 	return ""
 }
 
+// LaunchRoot returns the process that the launcher has started for this rank, which may be a script around it.
+func (p Process) LaunchRoot() Process {
+	for {
+		parent, found := Find(p.Parent)
+		if _, launched := parent.LaunchedAs(); !found || !launched || parent.IsDaemon() || parent.LaunchKey() != p.LaunchKey() {
+			return p
+		}
+		p = parent
+	}
+}
+
 // daemon returns the launcher's own process on this host from which a rank descends.
 func (p Process) daemon() (Process, bool) {
 	for found := true; found; p, found = Find(p.Parent) {

@@ -45,9 +45,23 @@ type Process struct {
 	// Gone is true if the process has ended. With none of the above, it was killed.
 	Gone   bool          `json:"gone,omitempty"`
 	GoneAt time.Duration `json:"gone_at,omitempty"`
+	// These say what has taken the rank off its way. Each is zero if nothing has.
+	Exit      Exit      `json:"exit,omitzero"`
+	Exception Exception `json:"exception,omitzero"`
+	Fatal     Fatal     `json:"fatal,omitzero"`
+	// Awaited is as of the last sample of stacks.
+	Awaited Awaited `json:"awaited,omitzero"`
+	// RandomHashes is true for a Python script whose hash seed is its own.
+	RandomHashes bool `json:"random_hashes,omitempty"`
+	// BeforeInit is true for a rank that is known not to have got through MPI_Init. InitSite is set if it is, or was killed, inside.
+	BeforeInit bool           `json:"before_init,omitempty"`
+	InitSite   journal.SiteID `json:"init_site,omitempty"`
 	// Doubt says why a rank that is in a call by its record may not be waiting there. It keeps the rank out of any proof.
 	Doubt Doubt `json:"doubt,omitempty"`
 }
+
+// LeftBeforeInit reports whether the rank has ended by its own doing before it got through MPI_Init.
+func (p Process) LeftBeforeInit() bool { return p.BeforeInit && (p.Exited || p.Fatal.Call != "") }
 
 // Doubt is empty for a rank that was seen, more than once, able to run and waiting in MPI itself.
 type Doubt string

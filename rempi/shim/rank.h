@@ -88,6 +88,7 @@ struct rank_state {
   uint32_t untimed;     /* so many more events may go without a time stamp */
   uint64_t heartbeat;   /* the agent's, at the last time stamp */
   struct map callers;   /* from a return address to its origin */
+  uint8_t (*class_of_fatal)(int code); /* the wrappers', once they are loaded */
 };
 
 extern EXPORT struct rank_state unhang_rank;
@@ -109,6 +110,7 @@ EXPORT const struct choice *unhang_peek(enum lane_kind lane);
 EXPORT const struct choice *unhang_peek_at(enum lane_kind lane, uint64_t calls);
 EXPORT enum origin unhang_origin(void *caller);
 EXPORT uint32_t unhang_site(void *caller);
+uint32_t unhang_native_site(const char **mpi_function);
 EXPORT uint32_t unhang_delay(uint32_t site);
 EXPORT int64_t unhang_reading(int clock, int64_t real, void *caller);
 EXPORT bool unhang_note_file(int directory, const char *path, int flags);

@@ -49,6 +49,17 @@ enum event_kind {
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
   EVENT_ACCESS,  /* a file access, under --trace-io */
   EVENT_MISS,    /* a wildcard probe found nothing; bytes: polls that failed before it */
+  EVENT_INCIDENT, /* peer: its kind. Data: a name */
+};
+
+/* What takes a rank off its way. The site is where it happened. */
+enum incident_kind {
+  INCIDENT_EXIT,           /* tag: the status. The name is for Python only, such as "sys.exit(1)" */
+  INCIDENT_EXIT_CAUGHT,    /* Python goes on after all */
+  INCIDENT_FATAL,          /* MPI ends the job. The call is given, or else named; error: the class, if it is known */
+  INCIDENT_EXCEPTION,      /* MPI is called while one is in flight or handled. The name is its type's, mangled for C++ */
+  INCIDENT_EXCEPTION_OVER, /* likewise, but it has ended since the call before */
+  INCIDENT_NO_EXCEPTION,
 };
 
 enum event_flag {

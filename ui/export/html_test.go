@@ -16,4 +16,9 @@ func TestAFailureWithoutFindingsIsNotCalledSound(t *testing.T) {
 			t.Errorf("%s: want %q, got %v and\n%s", outcome, want, err, &text)
 		}
 	}
+	var text strings.Builder
+	failed := report.Report{Outcome: session.Finished, ExitStatus: 3}
+	if err := pageTemplate.Execute(&text, page{Report: failed}); err != nil || !strings.Contains(text.String(), "failed with status 3") {
+		t.Errorf("a launch line that failed gives %v and\n%s", err, &text)
+	}
 }

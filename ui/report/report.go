@@ -20,18 +20,20 @@ import (
 
 // Report is the outcome of one job, its findings and its merged call tree.
 type Report struct {
-	Outcome  session.Outcome     `json:"outcome"`
-	Cause    string              `json:"cause,omitempty"`
-	Launch   []string            `json:"launch"`
-	Job      int                 `json:"job"`
-	Jobs     int                 `json:"jobs"`
-	Ranks    int                 `json:"ranks"`
-	Warnings []string            `json:"warnings"`
-	Findings []diagnosis.Finding `json:"findings"`
-	Race     *session.Culprit    `json:"race,omitempty"` // that of the finding of kind race
-	Tree     *Node               `json:"tree"`
-	Classes  []stat.Class        `json:"classes"`
-	Queues   []Queues            `json:"queues,omitempty"`
+	Outcome session.Outcome `json:"outcome"`
+	Cause   string          `json:"cause,omitempty"`
+	// ExitStatus is the launch line's, if that has ended by itself.
+	ExitStatus int                 `json:"exit_status,omitempty"`
+	Launch     []string            `json:"launch"`
+	Job        int                 `json:"job"`
+	Jobs       int                 `json:"jobs"`
+	Ranks      int                 `json:"ranks"`
+	Warnings   []string            `json:"warnings"`
+	Findings   []diagnosis.Finding `json:"findings"`
+	Race       *session.Culprit    `json:"race,omitempty"` // that of the finding of kind race
+	Tree       *Node               `json:"tree"`
+	Classes    []stat.Class        `json:"classes"`
+	Queues     []Queues            `json:"queues,omitempty"`
 
 	withoutMPI bool  // the launch line has failed, and no job is known
 	shownTree  *Node // Tree as the text has it
@@ -48,6 +50,9 @@ type Options struct {
 // Of reports on a stored job.
 func Of(s *session.Session, number int, options Options) (Report, error) {
 	report := Report{Outcome: s.Outcome, Cause: s.Cause, Launch: s.Launch, Jobs: len(s.Jobs), Warnings: slices.Clone(s.Warnings)}
+	if s.Outcome == session.Finished || s.Outcome == session.Crashed {
+		report.ExitStatus = s.ExitStatus
+	}
 	if len(s.Jobs) == 0 && number == 0 {
 		report.withoutMPI = s.Outcome != session.Running && s.ExitStatus != 0
 		report.describe(diagnosis.Input{Moment: &session.Moment{}}, nil, options)
@@ -122,7 +127,7 @@ func (r Report) WriteText(w io.Writer) {
 		}
 	}
 	if len(r.Findings) == 0 && r.Outcome == session.Finished && r.Ranks > 0 {
-		fmt.Fprintln(w, "Nothing wrong was found.")
+		fmt.Fprintln(w, r.WithoutFindings())
 	}
 	if len(r.Tree.Children) > 0 {
 		fmt.Fprintln(w, "\nWhere the ranks are:")
@@ -134,18 +139,40 @@ func (r Report) WriteText(w io.Writer) {
 	}
 }
 
+// WithoutFindings is what there is to say in their place.
+func (r Report) WithoutFindings() string {
+	switch {
+	case r.Outcome == session.Hung || r.Outcome == session.Crashed:
+		return "No rank was found to blame."
+	case r.ExitStatus != 0:
+		return fmt.Sprintf("The launch line failed with status %d, and no rank was found to blame.", r.ExitStatus)
+	}
+	return "Nothing wrong was found."
+}
+
+// Fate is the outcome as a heading puts it, after its subject.
+func (r Report) Fate() string {
+	failed := slices.ContainsFunc(r.Findings, func(f diagnosis.Finding) bool { return f.Kind == diagnosis.KindExitStatus })
+	switch {
+	case r.Outcome == session.Hung && len(r.Findings) > 0 && r.Findings[0].MayBeSlow:
+		return "timed out, and may only be slow"
+	case r.Outcome == session.Finished && failed:
+		return "ended with an error"
+	}
+	return cmp.Or(map[session.Outcome]string{
+		session.Running: "is running", session.Stopped: "was stopped", session.Interrupted: "was interrupted",
+	}[r.Outcome], plain.Text(string(r.Outcome)))
+}
+
 func (r Report) headline() string {
 	if r.withoutMPI {
 		return "The launch line failed, and no MPI job was recorded"
 	}
-	verb := cmp.Or(map[session.Outcome]string{
-		session.Running: "is running", session.Stopped: "was stopped", session.Interrupted: "was interrupted",
-	}[r.Outcome], plain.Text(string(r.Outcome)))
 	subject := "The job"
 	if r.Jobs > 1 {
 		subject = fmt.Sprintf("Job %d of %d", r.Job, r.Jobs)
 	}
-	return fmt.Sprintf("%s %s (%s)", subject, verb, words.Count(r.Ranks, "rank"))
+	return fmt.Sprintf("%s %s (%s)", subject, r.Fate(), words.Count(r.Ranks, "rank"))
 }
 
 func sentence(text string) string {

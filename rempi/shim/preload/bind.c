@@ -5,6 +5,7 @@
 #include "../rank.h"
 #include "absent.h"
 #include "agent.h"
+#include "fatal_errors.h"
 #include "modules.h"
 #include "origins.h"
 
@@ -65,6 +66,7 @@ static void load_wrappers(void) {
     return;
   }
   prepare(loaded);
+  watch_for_abort_command(&mpi, loaded);
   find_wrapper = dlsym(handle, "unhang_wrapper");
 }
 

@@ -2,9 +2,11 @@
 #include "../rank.h"
 #include "../tables.h"
 #include "call_paths.h"
+#include "exceptions.h"
 #include "known_stacks.h"
 #include "modules.h"
 #include "python.h"
+#include "python_exceptions.h"
 #include "sites.h"
 #include "unwinding.h"
 
@@ -57,7 +59,7 @@ SLOW uint32_t python_site(bool may_take_lock) {
   struct call_path path; /* its frames are not cleared, since Python comes here for every call */
   path.length = path.visited = path.kept = 0;
   int saved = errno;
-  if (may_take_lock || holds_python_lock()) python_path(&path);
+  if (may_take_lock || holds_python_lock()) python_path(&path, follow_python);
   uint32_t site = site_of_path(&path);
   errno = saved;
   return site;
@@ -95,5 +97,25 @@ uint32_t unhang_site(void *caller) {
   const struct known_stack *known = recognize_stack(&key);
   struct known_stack stack = known ? *known : (struct known_stack){0};
   unlock();
-  return likely(known) ? whole_site(stack) : site_of_new_stack(caller, anchor, start);
+  uint32_t site = likely(known) ? whole_site(stack) : site_of_new_stack(caller, anchor, start);
+  if (unlikely(exception.stage)) follow_exception();
+  return site;
+}
+
+/* For what is no MPI call, and may happen while Python is in any state. It returns 0 if no native code of the program's is running.
+ * If asked, it names the function through which the program has entered MPI. */
+uint32_t unhang_native_site(const char **mpi_function) {
+  struct call_path path = {0};
+  struct walk walk = begin_walk();
+  for (int visits = 0; visits < MOST_VISITS && step_out(&walk); visits++) {
+    void *address = (void *)walk.address;
+    enum code_kind kind = code_kind(address);
+    if (kind == CODE_NOWHERE || kind == CODE_INTERPRETER) break;
+    bool is_mpi = kind == CODE_SKIPPED || kind == CODE_MPI4PY;
+    if (!is_mpi && !extend_path(&path, native_site(address))) break;
+    Dl_info info;
+    bool is_named = mpi_function && !path.length && dladdr((char *)address - 1, &info) && info.dli_sname;
+    if (is_named && strcasestr(info.dli_sname, "mpi_")) *mpi_function = info.dli_sname;
+  }
+  return site_of_path(&path);
 }

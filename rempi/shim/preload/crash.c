@@ -24,17 +24,6 @@ void unhang_await_sample(uint32_t cause) {
   while (!load(rank.shared->sampled) && unhang_now() < deadline && agent_lives(&waiting)) unhang_sleep(1000);
 }
 
-/* On a fatal error Open MPI ends the job through this, with no signal and no exit. Versions before 2 have the third argument. */
-EXPORT int ompi_mpi_abort(void *comm, int status, int kill_remote) {
-  int (*next)(void *, int, int) = find_definition("ompi_mpi_abort");
-  if (rank.recording && !load(rank.shared->dying)) {
-    store(rank.shared->exited, 256 + (status & 255));
-    unhang_await_sample(DYING_EXIT);
-  }
-  if (!next) _exit(status);
-  return next(comm, status, kill_remote);
-}
-
 static void unhang_on_crash(int signal, siginfo_t *info, void *context) {
   (void)context;
   /* A program's handler may call the one that it has replaced. Without unhang it would have found none, and gone on to its checkpoint. */

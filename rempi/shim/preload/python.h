@@ -91,8 +91,8 @@ static uint32_t site_of_frame(void *frame) {
   return cache(&sites, key, site);
 }
 
-/* Adds nothing when no Python code of the program's is running. */
-static void python_path(struct call_path *path) {
+/* Adds nothing when no Python code of the program's is running. It runs then, unless that is NULL, while it has the interpreter's lock. */
+static void python_path(struct call_path *path, void (*then)(void)) {
   if (!python_runs()) return;
   int state = python.PyGILState_Ensure();
   /* A new object could start the garbage collector, whose destructors may call MPI. */
@@ -109,6 +109,7 @@ static void python_path(struct call_path *path) {
     frame = caller;
   }
   python.Py_DecRef(frame);
+  if (then) then();
   if (was_collecting) python.PyGC_Enable();
   python.PyGILState_Release(state);
 }

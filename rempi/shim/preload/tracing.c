@@ -65,7 +65,7 @@ uint32_t unhang_access_origin(const char *function, uint16_t mpi_call, void *cal
   struct call_path native = {0}, script = {0};
   enum frame_role last = unwind_access(&native);
   if (last == FRAME_MPI && !native.length && !mpi_call) return 0;
-  if (last == FRAME_INTERPRETER) python_path(&script);
+  if (last == FRAME_INTERPRETER) python_path(&script, NULL);
   return number_origin(function, mpi_call, site_of_path(&native), site_of_path(&script));
 }
 

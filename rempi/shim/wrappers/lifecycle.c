@@ -3,6 +3,7 @@
 #include "../tables.h"
 #include "call.h"
 #include "comms.h"
+#include "errors.h"
 #include "journal.h"
 #include "library.h"
 #include "one_sided.h"
@@ -138,6 +139,7 @@ static double read_wtime(void *caller) {
 
 EXPORT void unhang_prepare(void *library) {
   mpi.polled = MPI_COMM_NULL;
+  rank.class_of_fatal = class_of_fatal;
 #define RESOLVE(name) real.name = dlsym(library, "PMPI_" #name);
   EACH_CALL(RESOLVE)
 }

@@ -2,11 +2,11 @@ package panes
 
 import (
 	"fmt"
-	"slices"
 
 	"unhang/analysis/diagnosis"
 	"unhang/controller/protocol"
 	"unhang/session"
+	"unhang/ui/report"
 	"unhang/ui/tui/draw"
 )
 
@@ -40,10 +40,8 @@ func (f *Findings) lines(s *Scene, width int) []draw.Line {
 	switch {
 	case s.Diagnosis == nil:
 		return message(Area{Width: width}, noDiagnosis(s)).Lines
-	case finding == nil && s.Diagnosis.Moment != nil && slices.Contains([]session.Outcome{session.Hung, session.Crashed}, s.Diagnosis.Moment.Outcome):
-		return message(Area{Width: width}, "No rank was found to blame. "+s.Diagnosis.Cause).Lines
 	case finding == nil:
-		return message(Area{Width: width}, "Nothing wrong was found. "+s.Diagnosis.Cause).Lines
+		return message(Area{Width: width}, withoutFindings(s)+" "+s.Diagnosis.Cause).Lines
 	}
 	width = min(width, widestProse)
 	lines := draw.Text(draw.Strong, " "+finding.Summary).Wrap(width, 1)
@@ -51,6 +49,20 @@ func (f *Findings) lines(s *Scene, width int) []draw.Line {
 		lines = append(lines, draw.Text(draw.Faint, " · ").Add(draw.Plain, detail).Wrap(width, 3)...)
 	}
 	return lines
+}
+
+func withoutFindings(s *Scene) string {
+	var ended report.Report
+	if s.Diagnosis.Moment != nil {
+		ended.Outcome = s.Diagnosis.Moment.Outcome
+	}
+	switch {
+	case s.Live != nil && s.Live.ByItself:
+		ended.ExitStatus = s.Live.ExitStatus
+	case s.Live == nil && s.Record != nil && s.Record.Session.Outcome == session.Finished:
+		ended.ExitStatus = s.Record.Session.ExitStatus
+	}
+	return ended.WithoutFindings()
 }
 
 func noDiagnosis(s *Scene) string {
