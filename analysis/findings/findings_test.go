@@ -38,8 +38,8 @@ func TestOnlyAMatchThatStandsOutIsSuspectedOfAHang(t *testing.T) {
 	}
 }
 
-func TestAGatherFromVeryManyRanksIsDiagnosedWithoutASuspect(t *testing.T) {
-	for ranks, searched := range map[int]bool{100: true, 20_000: false} {
+func TestAGatherFromVeryManyRanksHasItsSuspectToo(t *testing.T) {
+	for _, ranks := range []int{100, 20_000} {
 		b := sessiontest.New(t, ranks)
 		for sender := 1; sender < ranks; sender++ {
 			b.Send(sender, 0, 1, 10)
@@ -50,7 +50,7 @@ func TestAGatherFromVeryManyRanksIsDiagnosedWithoutASuspect(t *testing.T) {
 		b.Receive(0, 2, 1, 11, true)
 		b.Await(0, 2, 1, 31)
 		s := b.Open(nil)
-		if findings, culprit, err := allOf(s); err != nil || len(findings) == 0 || searched != (culprit != nil) {
+		if findings, culprit, err := allOf(s); err != nil || len(findings) == 0 || culprit == nil || culprit.Took.Sender != 2 {
 			t.Errorf("%d ranks have %d findings and the culprit %+v (%v)", ranks, len(findings), culprit, err)
 		}
 	}
