@@ -135,11 +135,11 @@ func TestTheUserSaysWhatIsTheirs(t *testing.T) {
 	launch := buildWithVec(u, "vec/vec.c", linkSharedVec)
 	u.Unhang("run", "--library", "./vec", "-o", "s", "--", launch).Exits(124).Says("vec_sync, called at app.c:6")
 	checkSaysNot(u.Unhang("report", "s").Says("vec_sync, called at app.c:6"), t, "vec.c")
-	checkSaysNot(u.Unhang("report", "s", "--own", "libvec").Says("] vec_take vec.c:3", "MPI_Recv (vec.c:3)"), t, "called at")
+	checkSaysNot(u.Unhang("report", "s", "--own", "libvec").Says("] vec_take vec.c:3", "MPI_Recv (vec.c:3, called from vec.c:9)"), t, "called at")
 
 	home := filepath.Dir(u.Write(".io-watchdogrc", "own = vec.c\n"))
 	configured := func(arguments ...any) Result { return u.Exec("env", "HOME="+home, Binary(t), Words(arguments...)) }
-	configured("report", "s").Says("MPI_Recv (vec.c:3)")
+	configured("report", "s").Says("MPI_Recv (vec.c:3, called from vec.c:9)")
 	configured("report", "s", "--library", "vec.c").Says("vec_sync, called at app.c:6")
 }
 
