@@ -193,6 +193,9 @@ func (j *job) explainDeath(alike []*rank) Finding {
 	}
 	d.say("%s %s%s.", ranks.Phrase(), end.how, place)
 	d.place(end.frame, ranks)
+	if exit := j.exitOf(r); end.kind == KindEarlyExit && exit.frame == end.frame {
+		d.placeCallers(exit.site, ranks)
+	}
 	if r.callsLate() {
 		d.addLateCall(r, end.frame)
 	} else if message := j.truncation(r); message != nil {

@@ -68,14 +68,18 @@ func (d departure) String() string {
 	return d.verb + within(d.frame)
 }
 
-// placeDeparture adds the callers too, since the line may be in a helper that every failure goes through.
 func (d *draft) placeDeparture(how departure, ranks rankset.Set) {
-	const mostFrames = 3
 	d.place(how.frame, ranks)
+	d.placeCallers(how.site, ranks)
 	if path := d.job.pathText(how.site); path != "" {
 		d.detail("%s got there by %s.", ranks.Phrase(), path)
 	}
-	callers := d.job.Definitions.Sites[how.site].Path
+}
+
+// placeCallers is for a line that may be in a helper which every failure goes through.
+func (d *draft) placeCallers(site session.SiteID, ranks rankset.Set) {
+	const mostFrames = 3
+	callers := d.job.Definitions.Sites[site].Path
 	for _, frame := range slices.Backward(callers[max(0, len(callers)-mostFrames):]) {
 		d.place(frame, ranks)
 	}

@@ -163,7 +163,10 @@ func (d *draft) addEdgeOf(in *job, tell func(string, ...any)) {
 	switch {
 	case len(needs) > 0:
 		waiters, frame := waitersOf(needs), in.site(needs[0].wait.Site)
-		clause := in.clauses(needs, 1) + ", which depends on another job"
+		clause := in.clauses(needs, 1)
+		if needs[0].operation.Peer != journal.PeerOutside {
+			clause += ", which depends on another job"
+		}
 		// Where a library's thread does the waiting, the main thread has the user's line.
 		if main := in.ranks[waiters.First()].activity(); !frame.Own() && main.frame.Own() || needs[0].wait.Thread != 0 && main.doing == onLock {
 			frame = main.frame

@@ -205,7 +205,8 @@ func (s unresolvedSite) path(sampler *stat.Sampler) []stat.Frame {
 func (s unresolvedSite) withEntry(frames []stat.Frame, sampler *stat.Sampler) []stat.Frame {
 	own := stat.Innermost(frames)
 	below := frames[own+1:]
-	if !frames[own].Own() || len(below) > 0 && below[0].Inlined {
+	callsRuntime := s.call == 0 && len(below) == 0 // as an exit or a throw does
+	if !frames[own].Own() || len(below) > 0 && below[0].Inlined || callsRuntime {
 		return frames
 	}
 	caller := s.origin

@@ -22,6 +22,7 @@ func TestHostsNameTheEdgesOfAJob(t *testing.T) {
 				u := c.User(t)
 				u.Env = append(u.Env, summarizeAll)
 				e.check(t, u, c.Launch(mpi, c.Nodes, (e.ranks+1)/2, e.command(t, mpi)))
+				Eventually(t, "the end of the agents", func() bool { return len(u.Processes()) == 0 })
 			})
 		}
 	})

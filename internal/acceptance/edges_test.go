@@ -32,13 +32,13 @@ var edges = []edge{
 	{"edges.c", "bad_type", 2, "mpi-error", "1", "", "inside MPI_Type_contiguous", true},
 	{"edges.c", "failed_check", 2, "exit-status", "1", "", "exited with status 4", false},
 
-	{"edges.c", "exit_handler", 2, "early-finalize", "1", "", "exited with status 2", false},
+	{"edges.c", "exit_handler", 2, "early-finalize", "1", "", "exited with status 2 in main at", false},
 	{"edges.F90", "stops", 2, "early-exit", "1", "", "exited with status 2", false},
 	{"blame/quiet_exit.py", "", 2, "early-finalize", "0", "", "Rank 0 called sys.exit(1) in load", false},
 	{"edges.py", "raises_exit", 2, "early-finalize", "1", "", "raised SystemExit()", false},
 	{"edges.py", "caught_exit", 2, "early-finalize", "1", "", "Rank 1 is already in MPI_Finalize", false},
 
-	{"edges.cpp", "unwinds", 2, "collective-mismatch", "1", "", "threw std::runtime_error", false},
+	{"edges.cpp", "unwinds", 2, "collective-mismatch", "1", "", "threw std::runtime_error in unwinds at", false},
 	{"edges.cpp", "catches", 2, "early-finalize", "1", "", "threw std::out_of_range", false},
 	{"edges.py", "unwinds", 2, "collective-mismatch", "1", "", "raised KeyError", false},
 	{"edges.py", "collects", 3, "collective-mismatch", "1", "", "garbage collector", false},
