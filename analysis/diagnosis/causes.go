@@ -18,6 +18,7 @@ var causes = []struct {
 	{(*job).concurrentCollectives, true},
 	{(*job).leakedComms, true},
 	{(*job).ignoredError, true},
+	{(*job).loneLibraryCall, false},
 	{(*job).parted, false},
 	{(*job).unbalancedCounts, false},
 	{(*job).unstartedRequest, true},
