@@ -78,7 +78,7 @@ type OrderSizes = store.OrderSizes
 // Deprecated: It depends on how a session is stored. unhang itself uses store.Job.OrderSizes.
 func (j *Job) OrderSizes() (OrderSizes, error) { return store.JobOf(j).OrderSizes() }
 
-// AffordableOperations is the most for which a report reads the History.
+// AffordableOperations is about the most for which a History fits into memory, at a hundred bytes for each.
 //
-// Deprecated: It depends on how a session is stored. unhang itself uses store.AffordableOperations.
-const AffordableOperations = store.AffordableOperations
+// Deprecated: unhang itself reads a journal in windows, and has no such limit.
+const AffordableOperations = 20_000_000

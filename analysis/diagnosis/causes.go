@@ -62,7 +62,11 @@ func (j *job) withCause(findings []Finding) []Finding {
 	symptom := j.withRecentErrors(findings[0])
 	if d := j.causeOf(symptom); d != nil {
 		d.absorb(symptom)
-		return append([]Finding{d.Finding}, where(findings[1:], not(j.isStandstill))...)
+		follows := func(f Finding) bool {
+			isRelated := f.Kind == KindCollectiveMismatch || d.Kind == KindCollectiveMismatch || !f.Suspects.Intersect(d.Suspects.Union(symptom.Suspects)).Empty()
+			return isRelated && j.isStandstill(f)
+		}
+		return append([]Finding{d.Finding}, where(findings[1:], not(follows))...)
 	}
 	return append([]Finding{symptom}, findings[1:]...)
 }

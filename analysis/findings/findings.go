@@ -32,6 +32,8 @@ const (
 	AtOnce time.Duration = 0
 	// BesideJob is for a report that someone waits for while ranks still hold cores and memory.
 	BesideJob = time.Second
+	// Unasked is for work in the background, which must not keep a login node's core busy for long.
+	Unasked = time.Minute
 	// Unlimited leaves out only what a check finds too large for any report.
 	Unlimited time.Duration = math.MaxInt64
 )

@@ -98,7 +98,7 @@ func TestEveryCallHasItsOwnPath(t *testing.T) {
 			u := NewUser(t)
 			u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "paths.c", level, "-pthread"))).Exits(0)
 			seen := map[int32]bool{}
-			eachEvent(u, "s", 0, func(event session.Event, definitions session.Definitions) {
+			eachEvent(u, "s", func(event session.Event, definitions session.Definitions) {
 				if event.Kind != session.EventEnter || event.Tag == 0 {
 					return
 				}

@@ -11,13 +11,13 @@ import (
 	"unhang/session"
 )
 
-// eachEvent visits the journal of one rank of a session's first job.
-func eachEvent(u *User, name string, rank int, visit func(session.Event, session.Definitions)) {
+// eachEvent visits the journal of rank 0 of a session's first job.
+func eachEvent(u *User, name string, visit func(session.Event, session.Definitions)) {
 	u.T.Helper()
 	s := succeeds(session.Open(u.Path(name)))(u.T)
 	defer s.Close()
 	definitions := succeeds(s.Jobs[0].Definitions())(u.T)
-	for event, err := range s.Jobs[0].Events(rank) {
+	for event, err := range s.Jobs[0].Events(0) {
 		if err != nil {
 			u.T.Fatal(err)
 		}
@@ -55,7 +55,7 @@ func TestTheRecordHasEachCallsArguments(t *testing.T) {
 		checkReplays(u, "s", 1, mpi.Launch(2, mpi.Build(t, "arguments.c")))
 		u.Unhang("save", "s", "-o", "saved").Exits(0)
 		var recorded []string
-		eachEvent(u, "saved", 0, func(event session.Event, definitions session.Definitions) {
+		eachEvent(u, "saved", func(event session.Event, definitions session.Definitions) {
 			recorded = append(recorded, detailsOf(event, definitions))
 		})
 		for _, want := range []string{
@@ -103,7 +103,7 @@ func TestSizesAndTagsThatNeverRepeatAreAllRecorded(t *testing.T) {
 	u := NewUser(t)
 	checkReplays(u, "s", 1, OpenMPI.Launch(1, OpenMPI.Build(t, "shapes.c"), "varied"))
 	received := 0
-	eachEvent(u, "s", 0, func(event session.Event, _ session.Definitions) {
+	eachEvent(u, "s", func(event session.Event, _ session.Definitions) {
 		if !event.Receives() {
 			return
 		}
@@ -123,7 +123,7 @@ func TestAPauseAmongUntimedCallsKeepsItsPlace(t *testing.T) {
 	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "shapes.c"), "pause")).Exits(0)
 	const pauseBefore = 1 + 2*(2000000-1000) + 2
 	var latest, pause time.Duration
-	eachEvent(u, "s", 0, func(event session.Event, _ session.Definitions) {
+	eachEvent(u, "s", func(event session.Event, _ session.Definitions) {
 		if event.Operation == pauseBefore && event.Kind == session.EventEnter {
 			pause = event.Time - latest
 		}
@@ -138,7 +138,7 @@ func TestRequestsThatAreNeverWaitedForAreLetGo(t *testing.T) {
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		checkReplays(u, "s", 1, mpi.Launch(1, mpi.Build(t, "shapes.c"), "leaked"))
 		freed := 0
-		eachEvent(u, "s", 0, func(event session.Event, _ session.Definitions) {
+		eachEvent(u, "s", func(event session.Event, _ session.Definitions) {
 			if event.Kind == session.EventDone && event.Has(session.FlagIdle) {
 				freed++
 			}

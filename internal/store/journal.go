@@ -183,9 +183,6 @@ func (j *Job) readBlock(segment *chunk.File, entry chunk.Entry, block *journal.B
 	return nil
 }
 
-// AffordableOperations is the most for which a report should read the History, which takes about a hundred bytes for each.
-const AffordableOperations = 20_000_000
-
 // Operations counts those that the journal holds, and those that its size limit dropped. It fails as HasJournal does.
 func (j *Job) Operations() (kept, dropped uint64, err error) {
 	if err := j.HasJournal(); err != nil {

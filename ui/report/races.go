@@ -84,7 +84,7 @@ func RacesOf(s *session.Session, job *races.Job, survey *races.Survey) Races {
 // WriteJSON writes one indented object.
 func (r Races) WriteJSON(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	out.WriteString("{\n  \"races\": [")
+	fmt.Fprint(out, "{\n  \"races\": [")
 	separator := "\n    "
 	for number, g := range r.survey.Groups {
 		for race, err := range r.survey.Each(g) {
@@ -98,7 +98,7 @@ func (r Races) WriteJSON(w io.Writer) error {
 			if err != nil {
 				return err
 			}
-			out.WriteString(separator)
+			fmt.Fprint(out, separator)
 			if _, err := out.Write(text); err != nil {
 				return err
 			}
@@ -106,7 +106,7 @@ func (r Races) WriteJSON(w io.Writer) error {
 		}
 	}
 	if r.survey.Races > 0 {
-		out.WriteString("\n  ")
+		fmt.Fprint(out, "\n  ")
 	}
 	rest, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {

@@ -167,7 +167,7 @@ func (m *model) completeFindings(record *panes.Record, diagnosed *protocol.Diagn
 		return
 	}
 	m.background(func() change {
-		found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.Unlimited)
+		found, err := findings.Of(findings.Stored{Session: record.Session, Job: record.Job}, findings.Unasked)
 		return func() {
 			if complete := *diagnosed; err == nil && m.scene.Diagnosis == diagnosed {
 				complete.Findings = found.Findings

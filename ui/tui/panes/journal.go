@@ -82,7 +82,7 @@ func (l loadedWindow) serves(wanted windowOf) bool {
 	return l.windowOf == wanted || l.job == wanted.job && l.window != nil && l.window.Surrounds(wanted.rank, wanted.n)
 }
 
-var errReading = errors.New(readingJournal)
+var errReading = errors.New("the journal is being read")
 
 // windowAround keeps only the latest window, because each takes tens of megabytes.
 func (s *Scene) windowAround(j *Journal, rank int, n uint64) (*history.Window, error) {
