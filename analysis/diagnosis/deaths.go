@@ -123,6 +123,8 @@ func (j *job) deathOf(r *rank) death {
 		}
 	}
 	switch p := r.process; {
+	case p.LeftBeforeInit():
+		return j.endBeforeInit(r)
 	case p.Aborted:
 		call := r.lastCall()
 		return death{KindAbort, fmt.Sprint("called MPI_Abort with code ", call.Tag), cmp.Or(j.site(call.Site), j.exitOf(r).frame, frame)}

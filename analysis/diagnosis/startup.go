@@ -14,8 +14,8 @@ func (j *job) missingFromInit() (findings []Finding) {
 	}
 	inInit := where(j.ranks, (*rank).isInInit)
 	left := where(j.ranks, func(r *rank) bool { return r.process.LeftBeforeInit() })
-	for _, alike := range first(groupBy(left, j.endBeforeInit), mostFindings) {
-		end := j.endBeforeInit(alike[0])
+	for _, alike := range first(groupBy(left, j.deathOf), mostFindings) {
+		end := j.deathOf(alike[0])
 		d := j.newDraft(end.kind, numbersOf(alike))
 		d.Proven = true
 		d.say("%s %s%s.", d.Suspects.Phrase(), end.how, end.place())
