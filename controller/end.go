@@ -218,6 +218,7 @@ func (r *Run) reviewLastMoment(cause string, show bool) {
 	if show && (crashed || len(moment.Samples) > 0 && r.state.divergence == nil) {
 		last := findings.Live{Moment: moment, Definitions: definitions, Divergence: r.state.divergence, Number: job.Number}
 		last.Others = diagnosis.OthersOf(s, job)
+		last.Stagnation = r.record.manifest.Stagnation
 		r.view.Diagnosis = r.sampler.diagnose(last, cause)
 	}
 }

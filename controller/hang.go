@@ -16,6 +16,9 @@ func (r *Run) watch() {
 	if notice := r.judge.Observe(facts); notice != "" {
 		r.record.notify(notice)
 	}
+	if r.state.termination == nil {
+		r.record.noteStagnation(r.judge.Stagnation())
+	}
 	// After SIGTERM a job may be saving itself, however long that takes.
 	beyondJudgement := r.state.termination != nil || r.state.divergence != nil || r.signals.Suspended()
 	if r.mayAct() && !beyondJudgement {
@@ -28,12 +31,14 @@ func (r *Run) facts() judge.Facts {
 	silent := r.judge.Verdict().Silence >= process.SuspensionCheck
 	return judge.Facts{
 		Now:              time.Now(),
+		Started:          r.record.manifest.Started,
 		Ranks:            &r.ranks,
 		Recorded:         r.agents.report,
 		HeardAt:          r.agents.heardAt,
 		Interval:         r.agents.interval,
 		Output:           r.output.Pieces(),
 		OutputBlocked:    r.output.Blocked(),
+		Printed:          r.output.Between,
 		Excused:          stage == protocol.Queued || stage == protocol.Diverged || r.signals.Suspended(),
 		ProcessSuspended: silent && stage != protocol.Hung && r.survey.Suspended(!r.ranks.Active),
 		RanksUnseen:      r.ranksUnseen,
@@ -62,6 +67,8 @@ func (r *Run) carryOut(decision judge.Decision) {
 		})
 	case judge.Warn:
 		r.sample(r.sampleRequest(session.Running, decision.Cause), func() {})
+	case judge.Look:
+		r.look(decision)
 	case judge.Hang:
 		request := r.sampleRequest(session.Hung, decision.Cause)
 		request.gatherEvidence = request.gatherEvidence && !decision.Proven
@@ -98,6 +105,7 @@ func (r *Run) sampleRequest(outcome session.Outcome, cause string) sampleRequest
 	facts := r.facts()
 	return sampleRequest{
 		status: r.ranks.Status, outcome: outcome, cause: cause, divergence: r.state.divergence,
+		stagnation:     r.record.manifest.Stagnation,
 		gatherEvidence: r.judge.SuspectsDeadlock(facts),
 		agentsAreLate:  facts.AgentsAreLate(),
 		ranksElsewhere: r.ranks.Job != 0 && !r.agents.homeLost && r.ranksUnseen(),

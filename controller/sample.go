@@ -40,6 +40,9 @@ type sampleRequest struct {
 	cause   string
 	// divergence is nil unless a replay has left its record.
 	divergence *session.Divergence
+	// stagnation is nil unless the job only looks alive, or is suspected of that. A suspicion needs evidence.
+	stagnation *session.Stagnation
+	evidence   diagnosis.Evidence
 	// gatherEvidence lets the finding of a deadlock be proven.
 	gatherEvidence bool
 	agentsAreLate  bool
@@ -97,6 +100,7 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 		return sampled{notice: request.cause}
 	}
 	job := findings.Live{Moment: in.Moment, Definitions: in.Definitions, Divergence: request.divergence, Number: request.status.Job, Others: in.Others}
+	job.Stagnation, job.Evidence = request.stagnation, request.evidence
 	if in.Moment != nil && len(in.Moment.Processes) > s.detailLimit {
 		taken.notice = fmt.Sprintf("this job has more ranks than UNHANG_DETAIL_LIMIT (%d), so its live state is a summary; "+
 			"`unhang report` reads the whole state from the session", s.detailLimit)

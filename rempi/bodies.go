@@ -213,6 +213,9 @@ func (w wrapper) journaled() []string {
 	if w.is(mpi.Writes) {
 		lines = append(lines, "count_file_write();")
 	}
+	if w.Name == "Allreduce" {
+		lines = append(lines, "sample_result(call, error, to, count, type);")
+	}
 	flags, results := "FLAG_RETURNS", "NULL"
 	if w.makesHandle() {
 		lines = append(lines, "struct arguments results;", "add_number(no_arguments(&results), ARGUMENT_MADE, made_number);")

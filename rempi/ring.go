@@ -34,6 +34,7 @@ const (
 	EventWarning
 	EventAccess
 	EventMiss
+	EventResult
 	EventIncident
 )
 

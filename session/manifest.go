@@ -16,6 +16,7 @@ import (
 //	ExitStatus int
 //	Cause string              why unhang ended the session, if it did
 //	Warnings []string
+//	Stagnation *Stagnation    nil unless the job only looked alive
 //	RecordEnd RecordEnd
 //	ReplayOf string           the session that this one replays
 //	Divergence *Divergence    nil unless a replay left its record
@@ -45,6 +46,18 @@ const (
 	WithJob       RecordEnd = record.WithJob // nothing is known to have cut it short
 	AgentLost     RecordEnd = record.AgentLost
 	StorageFailed RecordEnd = record.StorageFailed
+)
+
+// Stagnation is the Sign by which a job that moves seems to get nowhere, and Since when, counted from the session's start.
+type Stagnation = record.Stagnation
+
+// Sign is a kind of [Stagnation].
+type Sign = record.Sign
+
+// The signs.
+const (
+	OnlyOutput  Sign = record.OnlyOutput  // the job writes, and completes no communication
+	EndlessLoop Sign = record.EndlessLoop // a loop repeats far more often than ever before, or on a result that is NaN
 )
 
 // Owner is the process that wrote a session: its Host, User and PID. Alive() reports whether it still runs.

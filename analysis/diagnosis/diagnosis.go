@@ -23,6 +23,9 @@ type Input struct {
 	// Number is the job's in its session. Others are those that it may have spawned or connected to.
 	Number int
 	Others []Input
+	// Stagnation is nil unless the job seems only to look alive. Where only its output moves, Evidence says what would bear that out.
+	Stagnation *session.Stagnation
+	Evidence   Evidence
 }
 
 // Finding is one fault, or one thing that ranks wait for. Its text comes in
@@ -44,6 +47,8 @@ type Finding struct {
 	Places []Place `json:"-"`
 	// IsLapse is true if it names a call that is wrong in any order of messages. A race can then only follow from it.
 	IsLapse bool `json:"-"`
+	// IsStagnation is true if it says why a job that moves gets nowhere.
+	IsStagnation bool `json:"-"`
 }
 
 // SpoilsResults reports whether a job that finished with this finding may have computed with the wrong data.
@@ -77,6 +82,7 @@ const (
 	KindCrash                 = "crash"
 	KindKilled                = "killed"
 	KindStalled               = "stalled"
+	KindEndlessLoop           = "endless-loop"
 	KindStacksDiffer          = "stacks-differ"
 	KindLeastProgressed       = "least-progressed"
 	KindWaiting               = "waiting"
@@ -127,7 +133,10 @@ func (j *job) explainHang() []Finding {
 	if !j.anyRecorded() {
 		return slices.Concat(j.deaths(), j.fromStacks())
 	}
-	findings := slices.Concat(j.deaths(), j.mismatches(j.blockingMismatch), j.deadEnds(), j.awaitedOutsiders())
+	if loop := j.endlessLoop(); len(loop) > 0 && j.proven.Empty() {
+		return slices.Concat(j.deaths(), loop)
+	}
+	findings := slices.Concat(j.deaths(), j.standstills(), j.awaitedOutsiders())
 	if len(findings) == 0 {
 		findings = slices.Concat(j.stalls(), j.unawaitedOutsiders())
 	}
@@ -154,5 +163,8 @@ func (j *job) describeLook() []Finding {
 	if len(proven) > 0 && !j.proven.Empty() {
 		return j.withCause(proven)
 	}
-	return append(proven, j.whoWaits()...)
+	if stagnant := slices.Concat(j.onlyOutputMoves(), j.endlessLoop()); len(stagnant) > 0 {
+		return append(stagnant, where(proven, isDeath)...)
+	}
+	return slices.Concat(proven, j.whoWaits(), j.whoLoops())
 }

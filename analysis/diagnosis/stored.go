@@ -70,6 +70,7 @@ func inputOfOne(s *session.Session, job *session.Job) (in Input, err error) {
 	if in.Definitions, err = store.JobOf(job).MomentDefinitions(); err != nil {
 		return in, err
 	}
+	in.Stagnation = s.Stagnation
 	in.Output, _ = s.Output(outputTail)        // it only adds evidence, so a damaged copy must not cost the diagnosis
 	in.Summary, _ = store.JobOf(job).Summary() // likewise
 	if moment.Outcome == session.Hung {

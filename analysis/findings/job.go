@@ -48,6 +48,9 @@ type Live struct {
 	Output      []session.Line      // the job's last
 	Divergence  *session.Divergence // of a replay, or nil
 	Others      []diagnosis.Input   // the jobs that have run beside it
+	// These two are as in diagnosis.Input.
+	Stagnation *session.Stagnation
+	Evidence   diagnosis.Evidence
 
 	// Directory is the session's, or empty if the agents have not been asked to flush the moment to it.
 	Directory string
@@ -56,6 +59,7 @@ type Live struct {
 
 func (l Live) lastMoment(deadline time.Time) (diagnosis.Input, error) {
 	in := diagnosis.Input{Moment: l.Moment, Definitions: l.Definitions, Output: l.Output, Number: l.Number, Others: l.Others}
+	in.Stagnation, in.Evidence = l.Stagnation, l.Evidence
 	in.Summary = readSession(l, deadline, trail.Summary{}, func(stored Stored) (trail.Summary, error) { return store.JobOf(stored.Job).Summary() })
 	if l.Moment.Outcome == session.Hung {
 		in.Models = readSession(l, deadline, nil, func(stored Stored) ([]*smm.Model, error) { return store.JobOf(stored.Job).StoredModels() })

@@ -31,6 +31,8 @@ func (r *rank) takeJobNote(event *rempi.Event, data []byte, at time.Duration) {
 		r.defineComm(event, data)
 	case rempi.EventMiss:
 		r.misses.take(r, event)
+	case rempi.EventResult:
+		r.takeResult(event)
 	case rempi.EventWaiting:
 		r.fold()
 		shape := r.translate(event)

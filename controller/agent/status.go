@@ -45,6 +45,7 @@ func (a *agent) status() protocol.Status {
 		status.Groups = append(status.Groups, protocol.Group{Ranks: rankset.Range(r.number, r.number), Status: own})
 	}
 	status.CutShort = j.isCutShort()
+	status.Loops = j.endlessLoops()
 	if j.record != nil {
 		status.Replaying = j.record.job.Number
 		_, status.Lag = j.behind()
@@ -77,6 +78,7 @@ func mergeStatuses(all []protocol.Status, detailLimit int) (merged protocol.Stat
 		if s.Job != merged.Job {
 			continue
 		}
+		merged.Loops = merged.Loops.Merge(s.Loops)
 		merged.Suspended = merged.Suspended.Union(s.Suspended)
 		if merged.Groups, merged.Dying = append(merged.Groups, s.Groups...), cmp.Or(merged.Dying, s.Dying); s.Behind(merged.Lag) {
 			merged.Lag = s.Lag

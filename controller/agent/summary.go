@@ -9,9 +9,10 @@ import (
 
 // callSummary is what the host's ranks have done over the whole run. It outlives the journal's cap.
 type callSummary struct {
-	recorder *trail.Recorder
-	changed  bool
-	due      time.Time // when it is to be stored again
+	recorder  *trail.Recorder
+	changed   bool
+	due       time.Time // when it is to be stored again
+	loopWatch loopWatch
 }
 
 // summarize takes the events of a block from index from on, which the tracker has just folded.
@@ -30,7 +31,7 @@ func (j *job) storeSummary(now bool) {
 	if j.closed || j.writer == nil || !summary.changed || !now && start.Before(summary.due) {
 		return
 	}
-	piece := map[int][]byte{j.members[0].number: summary.recorder.Encode()}
+	piece := map[int][]byte{j.members[0].number: summary.recorder.Encode(j.loops())}
 	j.agent.store(func() error { return j.writer.ReplaceAnnex(trail.Annex, piece) })
 	summary.changed = false
 	summary.due = start.Add(max(oneIn*time.Since(start), leastPause))

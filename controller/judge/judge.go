@@ -8,6 +8,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/controller/ranks"
+	"unhang/session"
 	"unhang/watchdog"
 )
 
@@ -20,8 +21,10 @@ type Rules struct {
 
 // Facts are what is known of the job at one time.
 type Facts struct {
-	Now   time.Time
-	Ranks *ranks.Table
+	Now time.Time
+	// Started is when the session did. The agents count their times from then.
+	Started time.Time
+	Ranks   *ranks.Table
 	// Recorded is true if agents report on the job. They last answered at HeardAt, and are asked every Interval.
 	Recorded bool
 	HeardAt  time.Time
@@ -29,6 +32,8 @@ type Facts struct {
 	// Output grows with the job's output. OutputBlocked is true while whoever reads that keeps the job waiting.
 	Output        uint64
 	OutputBlocked bool
+	// Printed returns the lines that came between two times, as far as they are kept.
+	Printed func(from, to time.Time) []session.Line
 	// Excused is true while silence is to be expected, as in a scheduler's queue.
 	Excused bool
 	// ProcessSuspended is true if a launcher, or a rank without an agent, is kept from running.
@@ -54,18 +59,20 @@ const (
 	Recover        // the hung job moves again
 	Unhold         // let a replay post the receives that it holds back
 	Stall          // the replay stands still before the end of its record
+	Look           // sample the job, and warn if that bears out the Suspicion; then call Confirm
 )
 
 func (a Action) String() string {
-	return [...]string{"wait", "prove", "warn", "hang", "recover", "unhold", "stall"}[a]
+	return [...]string{"wait", "prove", "warn", "hang", "recover", "unhold", "stall", "look"}[a]
 }
 
-// Decision is an action, with a sentence on its cause for Warn, Hang and Unhold.
+// Decision is an action, with a sentence on its cause for Warn, Hang, Unhold and Look.
 type Decision struct {
 	Action Action
 	Cause  string
 	// Proven is true for a Hang whose evidence has been gathered.
-	Proven bool
+	Proven    bool
+	Suspicion Suspicion // of a Look
 }
 
 type state uint8
@@ -85,13 +92,21 @@ type Judge struct {
 	proof   proofSearch
 	stall   stallWatch
 
+	output     outputWatch
+	loop       loopWatch
+	stagnation *session.Stagnation
+
 	filesCheckedAt  time.Time
 	toldOfDesertion bool
 }
 
 // New returns a judge whose countdowns begin at start.
 func New(rules Rules, start time.Time) *Judge {
-	return &Judge{rules: rules, silence: silence{watchdog: watchdog.New(rules.Timeout, rules.IOTimeout, start)}}
+	return &Judge{
+		rules:   rules,
+		silence: silence{watchdog: watchdog.New(rules.Timeout, rules.IOTimeout, start)},
+		output:  outputWatch{communication: watchdog.New(0, 0, start)},
+	}
 }
 
 // Hung reports whether the last Hang has not been followed by Recover.
@@ -103,6 +118,7 @@ func (j *Judge) Verdict() watchdog.Verdict { return j.silence.verdict }
 // Observe brings the countdowns up to date. It returns what the user should hear, if anything.
 func (j *Judge) Observe(f Facts) (notice string) {
 	notice = j.silence.observe(f, j.rules, j.Hung())
+	j.followStagnation(f)
 	if j.Verdict().State == watchdog.Healthy {
 		j.warned = false
 	}
@@ -131,7 +147,7 @@ func (j *Judge) Decide(f Facts) Decision {
 	case verdict.State == watchdog.Unusual && !j.warned:
 		return j.warn(fmt.Sprintf("the job has been silent for %s, far longer than is usual for it; it runs on (--timeout would end it)", seconds(verdict.Silence)))
 	}
-	return Decision{}
+	return j.watchStagnation(f)
 }
 
 // watchHang lets a job move again only by its own doing, and not because its agents are silent.

@@ -20,6 +20,9 @@ type world struct {
 	proof  Proof // what a search would find
 	silent bool  // the agents do not answer
 	unseen bool
+	// stagnates is true if a look would bear out its suspicion. lines has all output so far.
+	stagnates bool
+	lines     []timedLine
 }
 
 // stretch is a time in which the job behaves alike. each is called at every tick of it.
@@ -59,7 +62,7 @@ type outcome struct {
 func play(rules Rules, story []stretch) (outcomes []outcome, searches int) {
 	start := time.Unix(1000, 0)
 	j := New(rules, start)
-	w := world{Facts: Facts{Now: start, Ranks: &ranks.Table{}, HeardAt: start}}
+	w := world{Facts: Facts{Now: start, Started: start, Ranks: &ranks.Table{}, HeardAt: start}}
 	for _, s := range story {
 		for end := w.Now.Add(s.lasts); w.Now.Before(end); {
 			w.advance(s.each)
@@ -71,6 +74,9 @@ func play(rules Rules, story []stretch) (outcomes []outcome, searches int) {
 			if decision.Action == Prove {
 				searches++
 				decision = j.Proved(w.proof, w.Now)
+			}
+			if decision.Action == Look && w.stagnates {
+				j.Confirm(decision.Suspicion)
 			}
 			if decision.Action != Wait {
 				outcomes = append(outcomes, outcome{at, decision.Action, decision.Cause})
@@ -86,11 +92,13 @@ func play(rules Rules, story []stretch) (outcomes []outcome, searches int) {
 // advance keeps the counters, and resets all else to a job that computes.
 func (w *world) advance(behave func(*world)) {
 	*w = world{
-		Facts:  Facts{Now: w.Now.Add(tick), Ranks: w.Ranks, Recorded: true, HeardAt: w.HeardAt, Interval: tick, Output: w.Output},
+		Facts:  Facts{Now: w.Now.Add(tick), Started: w.Started, Ranks: w.Ranks, Recorded: true, HeardAt: w.HeardAt, Interval: tick, Output: w.Output},
+		lines:  w.lines,
 		status: protocol.Status{Job: 1, Size: 2, Open: true, Active: true, Progress: w.status.Progress, Writes: w.status.Writes},
 		ranks:  [2]protocol.Rank{{Phase: protocol.Computing, Activity: w.ranks[0].Activity}, {Phase: protocol.Computing, Activity: w.ranks[1].Activity}},
 	}
 	w.RanksUnseen = func() bool { return w.unseen }
+	w.Printed = w.printed
 	behave(w)
 	if w.silent {
 		return

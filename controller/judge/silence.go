@@ -18,7 +18,7 @@ type silence struct {
 	// As of the last observation.
 	progress, writes, output, growth uint64
 	statusAt                         time.Time
-	agentBusy, active                bool
+	agentBusy, active, excused       bool
 
 	outage     outage
 	suspension suspension
@@ -27,7 +27,8 @@ type silence struct {
 func (s *silence) observe(f Facts, rules Rules, hung bool) (notice string) {
 	s.noteSignsOfLife(f, rules)
 	s.outage.follow(f)
-	if s.isExcused(f, hung) {
+	s.excused = s.isExcused(f, hung)
+	if s.excused {
 		s.watchdog.Excuse(f.Now)
 	}
 	s.agentBusy = f.Ranks.Busy

@@ -42,6 +42,7 @@ type Output struct {
 	splitter record.Splitter
 	lines    []session.Line // only ever appended to or replaced, so snapshots can share it
 	count    uint64
+	arrivals []lineArrival
 	shown    []session.Line
 	shownAt  uint64
 }
@@ -165,6 +166,7 @@ func (o *Output) take(stream session.Stream, data []byte, to io.Writer) bool {
 	if o.storeErr == nil {
 		o.storeErr = o.stored.Append(stream, data)
 	}
+	o.noteArrival(time.Now())
 	o.splitter.Add(stream, data, func(line session.Line) {
 		if len(o.lines) == 2*keptLines {
 			o.lines = append(make([]session.Line, 0, 2*keptLines), o.lines[keptLines:]...)

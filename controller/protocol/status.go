@@ -35,6 +35,7 @@ type Status struct {
 	// Progress and Writes change with completed communication, and with the writes that the I/O timeout counts.
 	Progress, Writes uint64
 	Growth           Growth
+	Loops            Loops
 	Notices          []string // all so far
 	// Replaying is the recorded job that the current one repeats, or 0.
 	Replaying  int
@@ -67,6 +68,24 @@ func (g Growth) Merge(other Growth) Growth {
 	g.Changes += other.Changes
 	g.Unchecked = g.Unchecked || other.Unchecked
 	return g
+}
+
+// Loops is about the ranks whose loops seem endless.
+type Loops struct {
+	Ranks int
+	// Began, since the session's start, and Lasted are those of the loop that has lasted longest.
+	Began, Lasted time.Duration
+	NotANumber    bool // a reduction in one of them keeps giving NaN
+}
+
+// Merge joins those of other ranks.
+func (l Loops) Merge(other Loops) Loops {
+	if other.Lasted > l.Lasted {
+		l.Began, l.Lasted = other.Began, other.Lasted
+	}
+	l.Ranks += other.Ranks
+	l.NotANumber = l.NotANumber || other.NotANumber
+	return l
 }
 
 // Lag is about the rank of a replay that is furthest behind in its record.

@@ -58,6 +58,8 @@ type Manifest struct {
 	// Cause says in a sentence why the session was ended, where unhang ended it.
 	Cause    string   `json:"cause,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Stagnation is nil unless the user was warned that the job only looks alive, and it has not got past that.
+	Stagnation *Stagnation `json:"stagnation,omitempty"`
 	// RecordEnd is never empty in a session that has been opened.
 	RecordEnd RecordEnd `json:"record_end,omitempty"`
 	// SavedLosses are those of a saved file's Warnings that Session.Losses gave when it was saved.

@@ -23,10 +23,11 @@ type hostSummary struct {
 	Trails    []*Trail          `json:"trails"`
 	Balances  map[int][]Balance `json:"balances,omitempty"`
 	Uses      map[int][]Use     `json:"uses"`
+	Loops     map[int]*Loop     `json:"loops,omitempty"`
 }
 
-// Encode returns the host's piece.
-func (r *Recorder) Encode() []byte {
+// Encode returns the host's piece, with what Loops has returned.
+func (r *Recorder) Encode(loops map[int]*Loop) []byte {
 	host := hostSummary{Steps: r.steps.steps, Stretches: r.steps.stretches, Balances: map[int][]Balance{}, Uses: map[int][]Use{}}
 	for _, number := range slices.Sorted(maps.Keys(r.ranks)) {
 		rank := r.ranks[number]
@@ -40,6 +41,7 @@ func (r *Recorder) Encode() []byte {
 			host.Trails = append(host.Trails, &t)
 		}
 	}
+	host.Loops = loops
 	host.Trails = joinEqual(host.Trails)
 	text, _ := json.Marshal(host) // none of its types can fail
 	return cdc.Compress(nil, text, cdc.Fast)
@@ -77,6 +79,7 @@ func joinEqual(trails []*Trail) (joined []*Trail) {
 // Decode makes the summary of a job with that many ranks from the pieces of its hosts.
 func Decode(ranks int, pieces [][]byte) (Summary, error) {
 	s := Summary{Trails: map[journal.CommID][]*Trail{}, Balances: map[int][]Balance{}, Uses: map[int][]Use{}}
+	s.Loops = map[int]*Loop{}
 	var all []*Trail
 	for _, piece := range pieces {
 		host := &hostSummary{}
@@ -89,6 +92,12 @@ func Decode(ranks int, pieces [][]byte) (Summary, error) {
 				return Summary{}, errSummary
 			}
 			t.host = host
+		}
+		for rank, loop := range host.Loops {
+			if loop == nil || loop.Rounds <= 0 || len(loop.Calls) == 0 {
+				return Summary{}, errSummary
+			}
+			s.Loops[rank] = loop
 		}
 		all = append(all, host.Trails...)
 		maps.Copy(s.Balances, host.Balances)

@@ -19,6 +19,7 @@ type rankRecorder struct {
 	rankTrails
 	rankUses
 	rankBalances
+	flow *flow
 
 	roles []role // of the current block's shapes
 	// inOrder is true if some shape of the block has an action, so that its events must be taken one by one.
@@ -56,6 +57,7 @@ func (r *Recorder) Follow(rank int, block *journal.Block, from int, tallies []jo
 	own := r.ranks[rank]
 	if own == nil {
 		own = &rankRecorder{Recorder: r, number: int32(rank), rankTrails: newRankTrails(), rankUses: newRankUses(), rankBalances: newRankBalances()}
+		own.flow = newFlow()
 		r.ranks[rank] = own
 	}
 	if from == 0 {
@@ -69,6 +71,7 @@ func (r *Recorder) Follow(rank int, block *journal.Block, from int, tallies []jo
 	for _, tally := range tallies {
 		own.count(block, tally)
 	}
+	own.flow.follow(block, from, tallies)
 	if !own.inOrder {
 		return
 	}

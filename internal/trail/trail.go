@@ -1,7 +1,8 @@
 // Package trail sums up what ranks have done over a whole run, for a diagnosis that must look further back than the last moment.
 //
 // A Trail is the sequence of a rank's collectives on one communicator. A Use counts the calls from one site.
-// A Balance adds up the per-peer counts of the v and w collectives. All are small, and outlive a capped journal.
+// A Balance adds up the per-peer counts of the v and w collectives. A Loop is what a rank keeps repeating.
+// All are small, and outlive a capped journal.
 package trail
 
 import (
@@ -115,4 +116,5 @@ type Summary struct {
 	Trails   map[journal.CommID][]*Trail
 	Balances map[int][]Balance // by rank
 	Uses     map[int][]Use     // by rank, in the order of their first calls
+	Loops    map[int]*Loop     // of the ranks that are in one
 }

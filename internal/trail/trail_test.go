@@ -36,7 +36,7 @@ func (h *host) call(rank int, shapes []journal.Shape, sequence []uint16) {
 func summaryOf(t interface{ Fatal(...any) }, hosts ...*host) Summary {
 	var pieces [][]byte
 	for _, h := range hosts {
-		pieces = append(pieces, h.Encode())
+		pieces = append(pieces, h.Encode(nil))
 	}
 	s, err := Decode(2, pieces)
 	if err != nil {
@@ -108,7 +108,7 @@ func TestFreedCommunicatorsDoNotAddUp(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	h := newHost()
 	h.call(0, barriers(3), slices.Repeat([]uint16{0, 1, 2}, 2000))
-	text, _ := cdc.Decompress(nil, h.Encode(), 1<<20)
+	text, _ := cdc.Decompress(nil, h.Encode(nil), 1<<20)
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		s, _ := Decode(2, [][]byte{cdc.Compress(nil, text, cdc.Fast)})

@@ -49,6 +49,7 @@ enum event_kind {
   EVENT_WARNING, /* data: the text. With FLAG_FAILED, the replay has left its record */
   EVENT_ACCESS,  /* a file access, under --trace-io */
   EVENT_MISS,    /* a wildcard probe found nothing; bytes: polls that failed before it */
+  EVENT_RESULT,  /* a look at the result of a reduction; FLAG_FAILED if it has a NaN */
   EVENT_INCIDENT, /* peer: its kind. Data: a name */
 };
 

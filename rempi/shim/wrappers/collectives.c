@@ -5,6 +5,7 @@
 #include "contents.h"
 #include "held.h"
 #include "library.h"
+#include "not_a_number.h"
 #include "operation.h"
 #include "payload.h"
 #include "record.h"
