@@ -38,6 +38,8 @@ type Result struct {
 	// Failure completes "The job ...". It and Session are empty if nothing was found.
 	Failure string `json:"failure"`
 	Session string `json:"session"`
+	// NoRace says in a sentence why the failure is none, if that is known.
+	NoRace string `json:"no_race,omitempty"`
 	// Runs looked for a failure: the first as it came, then Flips and Delayed. Reruns confirmed and narrowed.
 	Runs    int `json:"runs"`
 	Flips   int `json:"flips"`
@@ -72,6 +74,10 @@ type hunter struct {
 	first   *trial // its launch line, directory and input are those of all later runs
 	// good is the most that a run has taken and passed, or zero if none has.
 	good struct{ duration, silence time.Duration }
+	// somePassed also counts the runs that narrow a failure.
+	somePassed bool
+	// needsNoError is true if the failure follows from an error that MPI returned. A run that still has one is no cure.
+	needsNoError bool
 }
 
 // Run hunts. If the context ends once a failure is confirmed, that is kept as far as it is explained.
@@ -98,10 +104,8 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	}
 	provocation := found.provocation
 	provocation.Failure = failing.failure
-	if found.repeats {
-		if provocation.Culprit, err = h.narrow(failing, found); err != nil {
-			h.Say(fmt.Sprintf("the failure was not narrowed: %v", err))
-		}
+	if provocation.Culprit, err = h.explain(failing, found); err != nil {
+		h.Say(fmt.Sprintf("the failure was not narrowed: %v", err))
 	}
 	err = h.keep(failing, provocation)
 	return h.result, err

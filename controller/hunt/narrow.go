@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/analysis/findings"
 	"unhang/analysis/races"
 	"unhang/controller"
 	"unhang/session"
@@ -20,8 +21,10 @@ type narrower struct {
 }
 
 const (
-	likeliest   = 3 // suspects that are tested before all matches are bisected
-	mostRepeats = 6
+	likeliest = 3 // suspects that are tested before all matches are bisected
+	// Without a good run, no route stands out, and a job that mostly fails cannot be bisected.
+	likeliestWithoutGoodRun = 8
+	mostRepeats             = 6
 )
 
 // narrow returns nil if no single match is to blame.
@@ -70,7 +73,11 @@ func (h *hunter) narrowIn(number int, failing, found *trial) (*session.Culprit, 
 	if err != nil {
 		return nil, err
 	}
-	suspects = suspects[:min(len(suspects), likeliest)]
+	tried := likeliest
+	if h.good.duration == 0 {
+		tried = likeliestWithoutGoodRun
+	}
+	suspects = suspects[:min(len(suspects), tried)]
 	if found.flipped != nil && found.flipped.job == number {
 		if suspect, known := job.Flipped(found.flipped.Match); known {
 			n.flipped, suspects = suspect.Choice, slices.Insert(suspects, 0, suspect)
@@ -124,6 +131,11 @@ func (n *narrower) test(s races.Suspect) (*session.Culprit, error) {
 		return nil, err
 	}
 	defer release()
+	if n.needsNoError && findings.HadErrors(good.Stored) {
+		n.result.NoRace = wrongInAnyOrder
+		return nil, nil
+	}
+	n.result.NoRace = ""
 	culprit := n.job.Culprit(s, good, evidence)
 	culprit.Repeats = repeats
 	return culprit, nil

@@ -107,6 +107,7 @@ func (h *hunter) run(label string, options controller.Options) (t *trial, err er
 	if err != nil {
 		return nil, err
 	}
+	h.somePassed = h.somePassed || t.verdict == passed
 	outcome := map[verdict]string{passed: "passes", failed: "the job " + t.failure, void: "that order did not come about"}[t.verdict]
 	h.Say(fmt.Sprintf("%s: %s (%.1fs)", label, outcome, t.duration.Seconds()))
 	return t, nil

@@ -116,6 +116,30 @@ func TestHuntSaysWhatItTriedInACorrectProgram(t *testing.T) {
 	}
 }
 
+func TestHuntSaysThatAFailureIsNoRace(t *testing.T) {
+	t.Parallel()
+	u, launch := NewUser(t), OpenMPI.Launch(2, OpenMPI.Build(t, "hangs.c"), "recv_ring")
+	if said := u.Unhang("run", "-t", "0.5", "--", launch).Exits(124).Says("unhang replay").Stderr; strings.Contains(said, "hunt") {
+		t.Errorf("a hunt is recommended for a job without a wildcard:\n%s", said)
+	}
+	u.Unhang("hunt").Exits(124).Says("This failure is no race: no receive or probe could have matched another message.")
+}
+
+func TestHuntConfirmsNoRaceThatFollowsFromAnotherFault(t *testing.T) {
+	t.Parallel()
+	u, program := NewUser(t), MPICH.Build(t, Root()+"/internal/mpitest/programs/blame/minus_one.c")
+	u.Unhang("hunt", "-o", "bad", "--", MPICH.Launch(4, program)).Exits(124).Says("MPI_PROC_NULL", "This failure is no race")
+	checkFirstFinding(u, "bad", "0", "minus_one.c:16")
+}
+
+func TestHuntNamesARaceThatTheFirstRunLoses(t *testing.T) {
+	t.Parallel()
+	u, launch := NewUser(t), OpenMPI.Launch(4, OpenMPI.Build(t, "tag_race.c"), 1, 500000)
+	u.Unhang("run", "-t", "1", "--", launch).Exits(124).Says("`unhang hunt` names a race")
+	u.Unhang("hunt", "-t", "1", "-o", "bad", "--", launch).Exits(124).Says("Found in run 1")
+	checkHunted(u, Sites(t, "tag_race.c", "the race")[0])
+}
+
 func TestHuntRefusesBadInput(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

@@ -7,6 +7,7 @@ import (
 
 	"unhang/cdc"
 	"unhang/internal/journal"
+	"unhang/internal/mpi"
 )
 
 // History is a job's journal in memory, with each receive tied to its send. It is read-only.
@@ -139,21 +140,47 @@ func (h *History) Receive(rank int, n uint64) Receive {
 	return receive
 }
 
-// OutOfOrder reports whether the n-th receive is among the fewest that would have to
-// move to put the rank's receives in the order of their clocks. The first call sorts them all.
+// OutOfOrder reports whether the n-th receive is among the fewest that would have to move to put the rank's receives
+// in the order of their clocks. Only those count whose order was free. The first call sorts them all.
 func (r *RankHistory) OutOfOrder(n uint64) bool { return r.outOfOrder()[n-r.Skipped-1] }
 
 func (r *RankHistory) findOutOfOrder() []bool {
-	clocks, senders := make([]uint64, 0, len(r.receives)), make([]int32, 0, len(r.receives))
-	for _, receive := range r.receives {
+	var places []int
+	var clocks []uint64
+	var senders []int32
+	var call mpi.Call // the latest to begin before the receive completed
+	marks := r.Timeline
+	for place, receive := range r.receives {
 		if r.ties[receive.operation] == sendAhead {
 			break // it has no clock yet
 		}
 		operation := &r.Operations[receive.operation]
-		clocks = append(clocks, operation.Clock)
-		senders = append(senders, operation.Result.Peer)
+		for ; len(marks) > 0 && len(r.Timeline)-len(marks) < int(operation.End); marks = marks[1:] {
+			if !marks[0].Completes() {
+				call = r.Operations[marks[0].Index()].Posted.Call
+			}
+		}
+		if r.hadFreeOrder(receive, call) {
+			places = append(places, place)
+			clocks = append(clocks, operation.Clock)
+			senders = append(senders, operation.Result.Peer)
+		}
 	}
-	return append(cdc.OutOfOrder(clocks, senders), make([]bool, len(r.receives)-len(clocks))...)
+	outOfOrder := make([]bool, len(r.receives))
+	for i, moved := range cdc.OutOfOrder(clocks, senders) {
+		outOfOrder[places[i]] = moved
+	}
+	return outOfOrder
+}
+
+// hadFreeOrder is false for a receive whose place among the others the program has fixed.
+func (r *RankHistory) hadFreeOrder(receive completedReceive, completedBy mpi.Call) bool {
+	if receive.probe >= 0 {
+		if probe := r.Operations[receive.probe].Posted; probe.Has(journal.AnySource) || probe.Call.Is(mpi.Polls) {
+			return true
+		}
+	}
+	return r.Operations[receive.operation].Posted.Has(journal.AnySource) || completedBy.Kind() == mpi.WaitsForAny || completedBy.Is(mpi.Polls)
 }
 
 // ReceivesBefore returns how many receives a rank must have handed to the program to reach a place in its timeline.

@@ -3,12 +3,14 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/term"
 
 	"unhang/analysis/diagnosis"
+	"unhang/analysis/findings"
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/internal/catalog"
@@ -95,9 +97,30 @@ func (c *console) follow(snapshot *protocol.Snapshot) {
 	case !c.keepsSession || gone != nil:
 	case snapshot.Job == 0 || c.replaying || snapshot.Outcome == session.Finished:
 		say("the session is in %s", path)
-	case !isLatest(snapshot.Session):
-		say("the session is in %s; give that path to `unhang open`, `replay`, `hunt` or `save`", path)
 	default:
-		say("the session is in %s; `unhang open` browses it, `unhang replay` runs it again, `unhang hunt` names a race behind it, `unhang save` packs it", path)
+		say("the session is in %s; %s", path, nextSteps(snapshot))
 	}
+}
+
+func nextSteps(snapshot *protocol.Snapshot) string {
+	hunt, huntInFull := "", ""
+	if mayBeRace(snapshot) {
+		hunt, huntInFull = ", `hunt`", ", `unhang hunt` names a race behind it"
+	}
+	if !isLatest(snapshot.Session) {
+		return "give that path to `unhang open`, `replay`" + hunt + " or `save`"
+	}
+	return "`unhang open` browses it, `unhang replay` runs it again" + huntInFull + ", `unhang save` packs it"
+}
+
+func mayBeRace(snapshot *protocol.Snapshot) bool {
+	if d := snapshot.Diagnosis; d != nil && len(d.Findings) > 0 && d.Findings[0].IsLapse {
+		return false
+	}
+	s, err := session.Open(snapshot.Session)
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	return slices.ContainsFunc(s.Jobs, findings.HadChoices)
 }

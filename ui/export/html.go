@@ -21,9 +21,10 @@ import (
 
 // These keep a page small enough to mail and to open.
 const (
-	shownRanks    = 64
-	shownReceives = 200
-	shownOutput   = 16 << 10
+	shownRanks       = 64
+	shownReceives    = 200
+	unfoldedReceives = 10
+	shownOutput      = 16 << 10
 )
 
 //go:embed page.html
@@ -58,6 +59,12 @@ type rankOrder struct {
 	Total    uint64
 	Receives []receive
 }
+
+// Earlier returns the receives that start folded.
+func (o rankOrder) Earlier() []receive { return o.Receives[:max(0, len(o.Receives)-unfoldedReceives)] }
+
+// Latest returns the others.
+func (o rankOrder) Latest() []receive { return o.Receives[len(o.Earlier()):] }
 
 type receive struct {
 	session.Receive

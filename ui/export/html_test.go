@@ -22,3 +22,16 @@ func TestAFailureWithoutFindingsIsNotCalledSound(t *testing.T) {
 		t.Errorf("a launch line that failed gives %v and\n%s", err, &text)
 	}
 }
+
+func TestOnlyTheLatestReceivesStartUnfolded(t *testing.T) {
+	var text strings.Builder
+	order := rankOrder{Suspect: true, Total: 1000, Receives: make([]receive, shownReceives)}
+	if err := pageTemplate.Execute(&text, page{Orders: []rankOrder{order}}); err != nil {
+		t.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(text.String(), "<details><summary>190 earlier")
+	folded, unfolded, _ := strings.Cut(rest, "</details>")
+	if strings.Count(folded, "<tr><td>") != 190 || strings.Count(unfolded, "<tr><td>") != 10 {
+		t.Errorf("got\n%s", &text)
+	}
+}

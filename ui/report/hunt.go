@@ -20,6 +20,9 @@ type Hunt struct {
 func (h Hunt) WriteText(w io.Writer) {
 	if h.Found {
 		h.Report.WriteText(w)
+		if h.NoRace != "" {
+			fmt.Fprintf(w, "\n%s\n", h.NoRace)
+		}
 		fmt.Fprintf(w, "\nFound in run %d; %s looked into it. The session is in %s; `unhang replay` repeats it.\n",
 			h.Runs, words.Count(h.Reruns, "more run"), plain.Text(plain.Command(h.Session)))
 		return

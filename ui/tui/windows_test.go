@@ -37,7 +37,7 @@ func sceneOf(t *testing.T, path string, limits history.Limits) *panes.Scene {
 }
 
 // The clock, and the mark for logical order, are those of a window.
-var clockAndOrder = regexp.MustCompile(`(\d+[* ])[~ ]( +\d+ +\d+) +(\d+|-)`)
+var clockAndOrder = regexp.MustCompile(`(\d+[* ])[! ]( +\d+ +\d+) +(\d+|-)`)
 
 // twoScenes has a session as one window, and in tiny ones.
 type twoScenes struct{ whole, windowed *panes.Scene }

@@ -50,7 +50,7 @@ func (o *Order) Draw(s *Scene, area Area) View {
 		}
 	}
 	o.tops = tops
-	note := "* wildcard  ~ out of logical order"
+	note := "* wildcard  ! out of logical order"
 	if len(o.columns) < s.shownCount() {
 		note = joinNotes(note, "← → more ranks")
 	}

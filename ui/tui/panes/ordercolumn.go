@@ -133,7 +133,7 @@ func (c *orderColumn) row(s *Scene, receive orderRow, breaks bool) draw.Line {
 	if !receive.known {
 		return line.Add(draw.Faint, "  …")
 	}
-	return line.Add(draw.Warning, pick(receive.Wildcard, "*")).Add(draw.Bad, pick(receive.outOfOrder, "~")).
+	return line.Add(draw.Warning, pick(receive.Wildcard, "*")).Add(draw.Bad, pick(receive.outOfOrder, "!")).
 		Addf(style, "%*d %*d %*s", c.from, receive.Source, c.tag, receive.Tag, c.clock, clockOf(receive))
 }
 
