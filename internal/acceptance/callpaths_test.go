@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -112,6 +113,43 @@ func TestEveryCallHasItsOwnPath(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The coroutine returns to the start of a function, which looks like a call from the end of the one before.
+func TestMemoryBeyondACoroutinesStackMayGoAway(t *testing.T) {
+	t.Parallel()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the program sets the stack pointer of x86-64")
+	}
+	u := NewUser(t)
+	u.Write("neighbors.c", `#include <mpi.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+enum { STACK = 1 << 18, RSP = 15 };
+static ucontext_t outside, inside;
+static char *stacks;
+void before(void) {}
+void must_not_return(void) { abort(); }
+void coroutine(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  munmap(stacks + STACK, STACK);
+  MPI_Barrier(MPI_COMM_WORLD);
+  setcontext(&outside);
+}
+int main() {
+  MPI_Init(0, 0);
+  stacks = mmap(0, 2 * STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  getcontext(&inside);
+  inside.uc_stack = (stack_t){.ss_sp = stacks, .ss_size = STACK};
+  makecontext(&inside, coroutine, 0);
+  void **top = (void **)(stacks + STACK) - 1;
+  *top = must_not_return;
+  inside.uc_mcontext.gregs[RSP] = (greg_t)top;
+  swapcontext(&outside, &inside);
+  return MPI_Finalize();
+}`)
+	u.Unhang("run", "--", OpenMPI.Launch(1, OpenMPI.Build(t, u.Path("neighbors.c"), "-O0"))).Exits(0)
 }
 
 func TestCallPathsGoOnInPythonAboveALibrary(t *testing.T) {

@@ -12,6 +12,7 @@ struct walk {
   /* The words of the stack that decided the last step, in their order. */
   const uintptr_t *slots[3];
   int slot_count;
+  uintptr_t readable_page; /* for this walk only: what lies beyond a coroutine's stack may be gone by the next */
 };
 
 /* It starts in the function that calls it. */
@@ -36,14 +37,13 @@ static uintptr_t without_signature(uintptr_t return_address) {
 }
 
 /* The kernel reads a signal mask before it finds that there is nothing to do with it. */
-static bool is_readable(const uintptr_t *slot) {
-  enum { PAGE = 4096, NO_SUCH_CHANGE = -1, REMEMBERED = 16 };
-  static __thread uintptr_t readable[REMEMBERED] __attribute__((tls_model("initial-exec")));
+static bool is_readable(struct walk *walk, const uintptr_t *slot) {
+  enum { PAGE = 4096, NO_SUCH_CHANGE = -1 };
   uintptr_t page = (uintptr_t)slot / PAGE;
   if (!page || (uintptr_t)slot % sizeof *slot) return false;
-  if (readable[page % REMEMBERED] == page) return true;
+  if (walk->readable_page == page) return true;
   if (KERNEL(rt_sigprocmask, NO_SUCH_CHANGE, slot, NULL, sizeof *slot) != -EINVAL) return false;
-  readable[page % REMEMBERED] = page;
+  walk->readable_page = page;
   return true;
 }
 
@@ -72,7 +72,7 @@ static struct frame_rule rule_before(uintptr_t return_address) {
 
 static READS_FRAMES bool read_slot(struct walk *walk, uintptr_t address, uintptr_t *value) {
   const uintptr_t *slot = (const uintptr_t *)address;
-  if (address < walk->stack_pointer || !is_readable(slot)) return false;
+  if (address < walk->stack_pointer || !is_readable(walk, slot)) return false;
   walk->slots[walk->slot_count++] = slot;
   *value = *slot;
   return true;
@@ -94,7 +94,7 @@ static READS_FRAMES bool step_out(struct walk *walk) {
   if (rule.frame_pointer.where != NOT_SAVED) {
     bool at_offset = rule.frame_pointer.where == SAVED_AT_OFFSET;
     const uintptr_t *slot = (const uintptr_t *)(at_offset ? frame + rule.frame_pointer.offset : walk->frame_pointer);
-    bool is_found = rule.frame_pointer.where != SAVED_ELSEWHERE && is_readable(slot);
+    bool is_found = rule.frame_pointer.where != SAVED_ELSEWHERE && is_readable(walk, slot);
     walk->frame_pointer_slot = is_found ? slot : NULL;
     walk->frame_pointer = is_found ? *slot : 0;
   }
