@@ -29,7 +29,7 @@ func checkReplaysAs(u *User, recorded, replayed []string) {
 
 func TestMessagesThatComeTooEarlyAreReplayedInOrder(t *testing.T) {
 	t.Parallel()
-	cases := []string{"send mixed anytag gaps", "send mixed tags", "send irecv short", "send recv short", "send waitany", "send waitall", "send recv leftover"}
+	cases := []string{"send mixed anytag gaps", "send mixed tags", "send mixed gaps bottom", "send irecv short", "send recv short", "send waitany", "send waitall", "send recv leftover"}
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		for _, how := range cases {
 			t.Run(how, func(t *testing.T) {

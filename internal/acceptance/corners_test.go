@@ -116,3 +116,29 @@ func TestCPlusPlus(t *testing.T) {
 			Says("farm::Inbox::take " + Sites(t, "classes.cpp", "// takes")[0])
 	})
 }
+
+func TestAnExchangeMayReplaceWhatLiesAtMPIBottom(t *testing.T) {
+	t.Parallel()
+	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
+		program := mpi.Build(t, u.Write("bottom.c", `#include <mpi.h>
+#include <stdio.h>
+int main() {
+  int rank;
+  MPI_Init(0, 0);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  int words[] = {10 + rank, 20 + rank, 30 + rank};
+  MPI_Aint address;
+  MPI_Datatype placed;
+  MPI_Get_address(words, &address);
+  MPI_Type_create_hindexed(1, (int[]){1}, &address, MPI_INT, &placed);
+  MPI_Type_commit(&placed);
+  MPI_Sendrecv_replace(MPI_BOTTOM, 2, placed, !rank, 0, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Type_free(&placed);
+  if (!rank) printf("result %d %d %d\n", words[0], words[1], words[2]);
+  return MPI_Finalize();
+}`))
+		if result := checkReplays(u, "s", 1, mpi.Launch(2, program)); result != "result 11 21 30" {
+			t.Errorf("the exchange has left %s", result)
+		}
+	})
+}

@@ -13,6 +13,7 @@
  *   turns    the senders go one after another: upwards, or with "down" downwards
  *   threads  two threads of rank 0 receive, one on each communicator
  *   gaps     rank 0 receives into a datatype with gaps, which the message does not fill
+ *   bottom   rank 0 receives at MPI_BOTTOM, into a datatype that has the buffer's address
  *   short    some receives have too little room
  *   ssend    rank 1 ends with a synchronous send that nobody receives, so the job hangs
  *   issend   the same, but that send is nonblocking and lies among the last of its messages
@@ -32,7 +33,7 @@ enum { RECV, IRECV, PERSISTENT, SENDRECV, PROBE, IPROBE, MPROBE, IMPROBE, MIXED,
 static const char *const receives[] = {"recv", "irecv", "persistent", "sendrecv", "probe", "iprobe", "mprobe", "improbe", "mixed", "waitany", "waitall"};
 
 static int rank, size, messages, receiving;
-static bool any_tag, each_tag, two_comms, threads, gaps, too_short, issend, posted;
+static bool any_tag, each_tag, two_comms, threads, gaps, bottom, too_short, issend, posted;
 static MPI_Comm comms[2];
 static MPI_Datatype pair_with_gap;
 static int (*received)[TAGS]; /* from each sender; by tag only if they are asked for by tag */
@@ -125,6 +126,17 @@ static int receive(int how, int *in, int count, MPI_Datatype type, int source, i
   return MPI_Recv(in, count, type, status->MPI_SOURCE, status->MPI_TAG, comm, status);
 }
 
+static int receive_at_bottom(int how, int *in, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status) {
+  MPI_Aint address;
+  MPI_Datatype placed;
+  MPI_Get_address(in, &address);
+  MPI_Type_create_hindexed(1, (int[]){1}, &address, type, &placed);
+  MPI_Type_commit(&placed);
+  int error = receive(how, MPI_BOTTOM, count, placed, source, tag, comm, status);
+  MPI_Type_free(&placed);
+  return error;
+}
+
 /* Returns the sender. */
 static int receive_and_check(int turn, int source, MPI_Comm comm) {
   int in[ROOM];
@@ -133,7 +145,7 @@ static int receive_and_check(int turn, int source, MPI_Comm comm) {
   bool truncates = too_short && turn % 1001 == 1000;
   MPI_Status status;
   int tag = any_tag ? MPI_ANY_TAG : tag_of(turn);
-  int error = receive(how, in, truncates ? 1 : gaps ? 2 : ROOM, gaps && !truncates ? pair_with_gap : MPI_INT, source, tag, comm, &status);
+  int error = (bottom ? receive_at_bottom : receive)(how, in, truncates ? 1 : gaps ? 2 : ROOM, gaps && !truncates ? pair_with_gap : MPI_INT, source, tag, comm, &status);
   int class, words;
   MPI_Error_class(error, &class);
   check(class == (truncates ? MPI_ERR_TRUNCATE : MPI_SUCCESS), "error");
@@ -231,6 +243,7 @@ int main(int argc, char **argv) {
   two_comms = has_option(argv, "comms");
   threads = has_option(argv, "threads");
   gaps = has_option(argv, "gaps");
+  bottom = has_option(argv, "bottom");
   too_short = has_option(argv, "short");
   bool takes_turns = has_option(argv, "turns");
   bool stored = has_option(argv, "stored");

@@ -70,9 +70,9 @@ static int unpack_part(const char *part, int bytes, char *element, MPI_Datatype 
   int size = element_size(type);
   char *whole = malloc(size);
   if (!whole) return MPI_ERR_NO_MEM;
-  PMPI_Pack(element, 1, type, whole, size, &(int){0}, mpi.alone);
+  pack_payload(PAYLOAD(element, 1, type), whole, size, &(int){0}, mpi.alone);
   memcpy(whole, part, bytes);
-  int error = PMPI_Unpack(whole, size, &(int){0}, element, 1, type, mpi.alone);
+  int error = unpack_payload(whole, size, &(int){0}, PAYLOAD(element, 1, type));
   free(whole);
   return error;
 }
@@ -83,7 +83,7 @@ static int unpack_copy(struct arrival *arrival, struct payload to) {
   if (!arrival->bytes) return MPI_SUCCESS;
   int elements = arrival->bytes / size;
   int position = 0;
-  int error = PMPI_Unpack(arrival->copy, arrival->bytes, &position, to.buffer, elements, to.type, mpi.alone);
+  int error = unpack_payload(arrival->copy, arrival->bytes, &position, PAYLOAD(to.buffer, elements, to.type));
   if (error || position == arrival->bytes) return error;
   MPI_Count lower, extent;
   PMPI_Type_get_extent_x(to.type, &lower, &extent);

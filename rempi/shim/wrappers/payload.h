@@ -28,6 +28,33 @@ SLOW void keep_type(struct payload *payload) {
 
 static void drop_type(struct payload *payload) { PMPI_Type_free(&payload->type); }
 
+/* MPICH 4.0 sends and receives at MPI_BOTTOM, but refuses to pack there. So the same memory is described from its first byte. */
+static struct payload packable(struct payload payload) {
+  MPI_Count first = 0, extent;
+  if (payload.buffer == MPI_BOTTOM) PMPI_Type_get_true_extent_x(payload.type, &first, &extent);
+  if (!first) return PAYLOAD(payload.buffer, payload.count, payload.type);
+  struct payload moved = {(void *)(intptr_t)first, 1, .owns_type = true};
+  PMPI_Type_create_hindexed(1, &(int){payload.count}, &(MPI_Aint){-first}, payload.type, &moved.type);
+  PMPI_Type_commit(&moved.type);
+  return moved;
+}
+
+/* As MPI_Pack. */
+static int pack_payload(struct payload from, void *packed, int room, int *position, MPI_Comm comm) {
+  from = packable(from);
+  int error = PMPI_Pack(from.buffer, from.count, from.type, packed, room, position, comm);
+  if (from.owns_type) drop_type(&from);
+  return error;
+}
+
+/* As MPI_Unpack. */
+static int unpack_payload(const void *packed, int bytes, int *position, struct payload to) {
+  to = packable(to);
+  int error = PMPI_Unpack(packed, bytes, position, to.buffer, to.count, to.type, mpi.alone);
+  if (to.owns_type) drop_type(&to);
+  return error;
+}
+
 static bool copy_if_readable(void *to, const void *from, size_t length) {
   int saved = errno;
   struct iovec destination = {to, length};
@@ -61,7 +88,7 @@ static bool read_payload(const struct payload *payload, int64_t bytes, consumer 
     int64_t length = left < room ? left : room;
     readable = copy_if_readable(part, from + true_lower, plain ? length : 1);
     if (!readable) break;
-    if (!plain) PMPI_Pack(from, (length + size - 1) / size, payload->type, part, room, &(int){0}, mpi.alone);
+    if (!plain) pack_payload(PAYLOAD(from, (length + size - 1) / size, payload->type), part, room, &(int){0}, mpi.alone);
     consume_part(state, part, length);
   }
   free(part);

@@ -47,7 +47,7 @@ static int pack(struct payload payload, MPI_Comm comm, struct send_copy **made) 
   if (!copy) return MPI_ERR_NO_MEM;
   *made = copy;
   copy->size = 0;
-  return room ? PMPI_Pack(payload.buffer, payload.count, payload.type, copy->data, room, &copy->size, comm) : MPI_SUCCESS;
+  return room ? pack_payload(payload, copy->data, room, &copy->size, comm) : MPI_SUCCESS;
 }
 
 /* The send or the receive, which behaves as a call of this name does. */
