@@ -49,10 +49,10 @@ func (j *job) endlessLoop() []Finding {
 	return []Finding{d.Finding}
 }
 
-// whoLoops says which loop an interrupted job was in, and blames none. A long main loop looks the same.
+// whoLoops says which loop an interrupted job was in, and blames none. A long main loop looks the same, so one with many calls is left out.
 func (j *job) whoLoops() []Finding {
 	const fewCalls = 8
-	loops := where(j.turningLoops(), func(l rankLoop) bool { return l.IsOdd() || len(l.Calls) <= fewCalls })
+	loops := where(j.turningLoops(), func(l rankLoop) bool { return l.NotANumber != nil || len(l.Calls) <= fewCalls })
 	if j.Moment.Outcome != session.Interrupted || len(loops) == 0 {
 		return nil
 	}

@@ -66,6 +66,19 @@ func TestEndlessLoopIsTheFindingOfAJobThatWritesNothing(t *testing.T) {
 	NewUser(t).Unhang("run", "--io-timeout", "5", "--", OpenMPI.Launch(2, retries.command(t, OpenMPI))).Exits(124).Says("1. " + retries.says[0])
 }
 
+func TestInterruptedMainLoopIsNamedAndNotBlamed(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startUntil(u, "step 200", "run", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "alive.c"), "settles", 600))
+	if err := run.Process.Signal(syscall.SIGINT); err != nil {
+		t.Fatal(err)
+	}
+	run.wait()
+	if found := reportOf(u).Findings; len(found) != 1 || found[0].Kind != "waiting" || found[0].Suspects != "" || !strings.Contains(found[0].Summary, "repeated") {
+		t.Errorf("got %+v", found)
+	}
+}
+
 // These mostly sleep, so they run side by side.
 func TestHealthyJobsDoNotOnlyLookAlive(t *testing.T) {
 	t.Parallel()
