@@ -12,7 +12,15 @@ import (
 // warnOfWrongResults tells of collectives that did not match in a job that finished. Nothing else would send the user to the report.
 func (r *Run) warnOfWrongResults() {
 	warnings := make(chan []string, 1)
-	go func() { warnings <- wrongResultsIn(string(r.record.dir)) }()
+	go func() {
+		defer func() { // the job's exit status matters more than this warning
+			if cause := recover(); cause != nil {
+				r.sampler.log.Error("the finished job could not be checked", "cause", cause)
+				warnings <- nil
+			}
+		}()
+		warnings <- wrongResultsIn(string(r.record.dir))
+	}()
 	select {
 	case found := <-warnings:
 		for _, warning := range found {

@@ -118,6 +118,34 @@ func (n *need) lacksNamedPeer() bool {
 	return (n.reason == noMessage || n.reason == noReceive) && !n.vague()
 }
 
+// isHeldUpElsewhere reports whether the peer of a need waits for a message itself, by a chain that does not lead back to the need's rank.
+// What such a peer has not done, it may only not have got to.
+func (j *job) isHeldUpElsewhere(n *need) bool {
+	waits, leadsBack := j.chainFrom(n.peer(), n.wait.rank)
+	return waits && !leadsBack
+}
+
+// chainFrom follows the sends and receives that ranks are stuck in.
+func (j *job) chainFrom(rank, to int) (waits, leadsTo bool) {
+	const longest = 4096
+	seen, next := map[int]bool{rank: true}, []int{rank}
+	for i := 0; i < min(len(next), longest); i++ {
+		if j.rank(next[i]) == nil || !j.stuck().Contains(next[i]) {
+			continue
+		}
+		for _, n := range where(j.needsOf(only(next[i])), (*need).lacksNamedPeer) {
+			if n.peer() == to {
+				return true, true
+			}
+			waits = true
+			if !seen[n.peer()] {
+				seen[n.peer()], next = true, append(next, n.peer())
+			}
+		}
+	}
+	return waits, false
+}
+
 func (n *need) peer() int { return int(n.operation.Peer) }
 
 func only(rank int) rankset.Set { return rankset.Range(rank, rank) }

@@ -45,7 +45,6 @@ func (j *job) isUnusualPeer(rank int, call session.Shape, instead int, unmatched
 	if !found || own.Count > unmatched {
 		return false // such calls have been matched before
 	}
-	offset := func(from int, to int32) int { return (int(to) - from + len(j.ranks)) % len(j.ranks) }
 	var likeOwn, likeInstead int
 	for _, u := range j.usesAt(own.Kind, own.Site) {
 		switch {
@@ -53,9 +52,9 @@ func (j *job) isUnusualPeer(rank int, call session.Shape, instead int, unmatched
 		case u.rank == rank && int(u.Peer) == instead:
 			return u.Count > 1 && u.Last < own.Last && !j.loopsOverPeers(own)
 		case u.rank == rank:
-		case offset(u.rank, u.Peer) == offset(rank, call.Peer):
+		case j.distance(u.rank, u.Peer) == j.distance(rank, call.Peer):
 			likeOwn++
-		case offset(u.rank, u.Peer) == offset(rank, int32(instead)):
+		case j.distance(u.rank, u.Peer) == j.distance(rank, int32(instead)):
 			likeInstead++
 		}
 	}
@@ -67,3 +66,6 @@ func (j *job) loopsOverPeers(use rankUse) bool {
 	newcomers := where(j.usesAt(use.Kind, use.Site), func(u rankUse) bool { return u.rank == use.rank && u.Count == 1 })
 	return len(newcomers) > 1
 }
+
+// distance counts from a rank to its peer, round the world.
+func (j *job) distance(from int, to int32) int { return (int(to) - from + len(j.ranks)) % len(j.ranks) }

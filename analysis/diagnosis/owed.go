@@ -40,9 +40,13 @@ func (j *job) skippedMessage(symptom Finding) *draft {
 		d := j.newDraft(symptom.Kind, only(usual.rank))
 		noun := map[trail.UseKind]string{trail.Sent: "a message", trail.Received: "a receive"}[usual.Kind]
 		d.say("Rank %d owes rank %d %s: it %s %s, after %s.", usual.rank, n.wait.rank, noun, how, j.callAt(usual.Shape()), words.Count(usual.Count, "call"))
-		d.say("%s made at least one more there.", subject(ranksOfUses(ahead), "has", "have"))
+		now := j.ranks[usual.rank].lastCall()
+		d.say("It is now at %s, while %s made the call once more.", j.callAt(now.Shape), subject(ranksOfUses(ahead), "has", "have"))
+		if isStray := ranksOfUses(j.usesAt(trail.Received, now.Site)).Equal(d.Suspects); isStray && j.stuck().Contains(usual.rank) {
+			d.place(j.site(now.Site), d.Suspects) // it waits at a receive that no other rank has made
+		}
 		d.place(j.site(usual.Site), d.Suspects)
-		d.place(j.site(j.ranks[usual.rank].lastCall().Site), d.Suspects)
+		d.place(j.site(now.Site), d.Suspects)
 		if len(passed) == len(ahead) {
 			d.Suspects = d.Suspects.Union(only(n.wait.rank))
 		}
@@ -77,7 +81,7 @@ func (j *job) howPassed(usual rankUse, ahead []rankUse) string {
 	case slices.ContainsFunc(later, isNextInLoop):
 		return "went past"
 	case len(ahead) > 0 && slices.ContainsFunc(later, func(u rankUse) bool { return j.isOneAhead(u, ahead) }):
-		return "left the loop with"
+		return "stopped calling"
 	}
 	return ""
 }

@@ -18,8 +18,10 @@ func (j *job) parted(symptom Finding) *draft {
 	switch {
 	case p == nil:
 		return nil
-	case p.Mismatch < 0 && symptom.Kind == KindMessageMismatch && p.Odd.Ranks.Intersect(symptom.Suspects).Empty():
-		return nil
+	case p.Mismatch < 0 && p.Odd.Ranks.Intersect(symptom.Suspects).Empty():
+		return nil // other lines alone do not outweigh who waits for whom
+	case p.Mismatch < 0 && p.odd.Root >= 0 && p.Odd.Ranks.Equal(only(int(p.odd.Root))):
+		return nil // a root often has a line of its own
 	case p.isAtEnd() && symptom.Kind == KindEarlyFinalize:
 		d := j.describeParting(p)
 		d.Kind = KindEarlyFinalize
@@ -32,7 +34,13 @@ func (j *job) parted(symptom Finding) *draft {
 func (j *job) withPartings(findings []Finding) []Finding {
 	found := j.partings()
 	for _, p := range first(found.passed, 1) {
-		findings = append(findings, j.describeParting(p).Finding)
+		if len(findings) > 0 && findings[0].Kind == KindStalled {
+			d := j.describeParting(p) // the library is suspected only when nothing else is
+			d.absorb(findings[0])
+			findings[0] = d.Finding
+		} else {
+			findings = append(findings, j.describeParting(p).Finding)
+		}
 	}
 	if p := found.current; p != nil && !p.told && !p.isAtEnd() && (p.Mismatch >= 0 || j.Moment.Outcome == session.Finished) {
 		findings = slices.DeleteFunc(findings, func(f Finding) bool { return f.Kind == KindCollectiveMismatch && f.Suspects.Equal(p.Odd.Ranks) })
@@ -73,7 +81,7 @@ func (j *job) describeParting(p *commParting) *draft {
 	}
 	switch {
 	case p.Passed:
-		d.detail("All ranks got past it, as this library did not mind. With other data or another library the job may hang there.")
+		d.detail("All ranks got past it, since the library noticed nothing. With other data or another library the job may hang there.")
 	case p.roundsSince > 0:
 		d.detail("MPI pairs collectives by their count, so from then on it has paired calls that do not belong together. Results since then may be wrong.")
 	}

@@ -15,7 +15,7 @@ import (
 // partings are those of all a job's communicators.
 type partings struct {
 	current *commParting   // the first that the library has not let pass, or nil
-	passed  []*commParting // oldest first
+	passed  []*commParting // the first of each communicator
 	// uncounted has, by communicator and rank, the rounds that a rank has skipped without the library's minding.
 	uncounted map[session.CommID]map[int32]int
 }
@@ -37,13 +37,17 @@ type stepTable struct {
 	lines      map[string]uint32
 	signatures map[trail.Step]uint32
 	steps      map[parting.Place]trail.Step
+	work       int // that is left for comparing
 }
 
 func (j *job) findPartings() (found partings) {
 	found.uncounted = map[session.CommID]map[int32]int{}
-	table := &stepTable{j, map[string]uint32{}, map[trail.Step]uint32{}, map[parting.Place]trail.Step{}}
+	// A search is part of every run's end, so it gives up on a job with too much to compare.
+	const mostRounds, mostTrails = 100_000_000, 2048
+	table := &stepTable{j, map[string]uint32{}, map[trail.Step]uint32{}, map[parting.Place]trail.Step{}, mostRounds}
 	for _, comm := range slices.Sorted(maps.Keys(j.Summary.Trails)) {
-		if series, members := j.series[comm], j.comm(comm); series != nil && members != nil && failuresDiffer(series, members) {
+		series, members := j.series[comm], j.comm(comm)
+		if len(j.Summary.Trails[comm]) > mostTrails || series != nil && members != nil && failuresDiffer(series, members) {
 			continue
 		}
 		if p := j.partingOn(comm, table, &found); p != nil && (found.current == nil || j.isEarlier(p, found.current)) {
@@ -53,30 +57,42 @@ func (j *job) findPartings() (found partings) {
 	return found
 }
 
-// partingOn looks past the partings that all ranks got past, and adds those to found.
+// partingOn looks past the partings that all ranks got past, and adds those to found. If they are too many, the first is the parting.
 func (j *job) partingOn(comm session.CommID, table *stepTable, found *partings) *commParting {
-	const mostPassed = 64
+	const mostPassed, longestMended = 1024, 1 << 20
 	ways := j.waysOn(comm, table)
-	for range mostPassed {
-		p := parting.Find(ways, parting.Job{Finished: j.Moment.Outcome == session.Finished, Support: j.support})
+	var passed []*commParting
+	var current *commParting
+	uncounted := map[int32]int{}
+	for {
+		p := parting.Find(ways, parting.Job{Finished: j.Moment.Outcome == session.Finished, Support: j.support, Work: &table.work})
 		if p == nil {
 			break
 		}
-		described := table.describe(comm, p, ways)
+		current = table.describe(comm, p, ways)
 		if !p.Passed {
-			return described
+			break
 		}
-		found.passed = append(found.passed, described)
+		passed, current = append(passed, current), nil
+		copied := p.Odd.Way.Length * min(p.Odd.Ranks.Len(), len(ways))
+		table.work -= copied
+		if len(passed) > mostPassed || copied > longestMended {
+			return passed[0]
+		}
 		var added int
 		ways, added = p.Mend(ways)
-		if found.uncounted[comm] == nil {
-			found.uncounted[comm] = map[int32]int{}
-		}
 		for rank := range p.Odd.Ranks.All() {
-			found.uncounted[comm][int32(rank)] += added
+			uncounted[int32(rank)] += added
 		}
 	}
-	return nil
+	if len(passed) == 0 {
+		return current
+	}
+	if table.work <= 0 {
+		return passed[0]
+	}
+	found.passed, found.uncounted[comm] = append(found.passed, passed[0]), uncounted
+	return current
 }
 
 // isEarlier compares partings on two communicators. One that only shows ranks at their end follows from any other.
@@ -121,7 +137,7 @@ func endedBy(way *parting.Way, ranks rankset.Set, end parting.Place) *parting.Wa
 
 // wayOf keeps only the few stretches of a trail that are being compared.
 func (s *stepTable) wayOf(t *trail.Trail) *parting.Way {
-	const keptStretches = 32
+	const keptStretches = 16
 	places := map[uint32]parting.Place{}
 	stretches := map[int]*[trail.StretchRounds]parting.Place{}
 	read := func(number int) *[trail.StretchRounds]parting.Place {
@@ -160,6 +176,7 @@ func (s *stepTable) placeOf(step trail.Step) parting.Place {
 		signature = trail.Step{}
 	}
 	place := parting.Place{Line: numberIn(s.lines, s.job.path(step.Site)+step.Call.String()), Call: uint32(signature.Call), Signature: numberIn(s.signatures, signature)}
+	place.MayBeEmpty = step.Empty || step.Call.Is(mpi.OwnSize)
 	s.steps[place] = step
 	return place
 }

@@ -58,6 +58,9 @@ func (p *pair) endOfAgreement(a, b int) (int, int) {
 func (p *pair) bestEdit(a, b int) edit {
 	best := edit{a, b, 1, 1}
 	farthest := p.reach(best)
+	if p.a.At(a).Call != p.b.At(b).Call {
+		farthest -= 2 // one call hardly stands in for another, so a skip wins unless it explains much less
+	}
 	for _, e := range p.otherEdits(a, b) {
 		if reach := p.reach(e); reach > farthest || reach == farthest && e.shift() < best.shift() {
 			best, farthest = e, reach

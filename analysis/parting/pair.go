@@ -151,13 +151,16 @@ func (p *pair) longShift() (edit, bool) {
 		if l := p.linesAt(e); e.ofA == e.ofB || !p.isSuspicious(e) || !p.agreed[l.a] || !p.agreed[l.b] {
 			continue
 		}
-		wrong := 0
-		for round := e.a; round < min(p.edits[i+1].a, p.edits[i+1].b) && wrong < leastWrongRounds; round++ {
-			if p.a.At(round) != p.b.At(round) {
+		// Ranks that finish one loop's count in another loop pair the same two lines throughout. A shift pairs each line with the next.
+		wrong, pairs := 0, map[lines]bool{}
+		for round := e.a; round < min(p.edits[i+1].a, p.edits[i+1].b) && *p.work > 0; round++ {
+			*p.work--
+			if a, b := p.a.At(round), p.b.At(round); a != b {
 				wrong++
+				pairs[lines{a.Line, b.Line}] = true
 			}
 		}
-		if wrong == leastWrongRounds {
+		if wrong >= leastWrongRounds && len(pairs) > 1 {
 			return e, true
 		}
 	}
@@ -169,4 +172,10 @@ func (p *pair) endsInLoopExit() bool {
 	l := p.linesAt(p.evidence)
 	isNew := func(line uint32) bool { return !p.flow.has(line) || p.flow.onlyEndsAt(line) }
 	return isNew(l.a) != isNew(l.b)
+}
+
+// breaksRole reports whether a way that has lines of its own, as a manager has, takes a new turn among them. Head counts say nothing there.
+func (p *pair) breaksRole(way *Way, round int) bool {
+	hasOwnLines := !p.agreed[p.a.At(round).Line] && !p.agreed[p.b.At(round).Line]
+	return hasOwnLines && roundsSince(way, round) > 0 && breaksHabit(way, round)
 }

@@ -17,6 +17,8 @@ type Place struct {
 	Line      uint32 // stands for the call path
 	Call      uint32
 	Signature uint32 // stands for all that MPI demands to be alike: call, root, operator and type
+	// MayBeEmpty is false if the call certainly moves data or synchronizes, so that no rank can skip it without effect.
+	MayBeEmpty bool
 }
 
 // Way is the rounds of some ranks that have all entered them alike. Rounds count from 0.
@@ -52,13 +54,12 @@ type Job struct {
 	Finished bool
 	// Support returns how many ranks that have not reached the round would have gone with some ranks, and not with the others.
 	Support func(with, against rankset.Set) int
+	// Work is how many rounds all the job's searches may still compare. Once it is used up, they find nothing.
+	Work *int
 }
 
-// A search is part of every run's end, so it gives up on a job with too much to compare.
-const (
-	mostWays = 64
-	mostWork = 100_000_000 // rounds
-)
+// mostWays is how many are compared with the most common one.
+const mostWays = 64
 
 // Find returns nil if the ways agree, or differ only by habit.
 func Find(ways []*Way, job Job) *Parting {
@@ -67,7 +68,7 @@ func Find(ways []*Way, job Job) *Parting {
 		return nil
 	}
 	slices.SortStableFunc(ways, func(a, b *Way) int { return cmp.Compare(b.Ranks.Len(), a.Ranks.Len()) })
-	s := search{Job: job, ways: ways, work: mostWork}
+	s := search{Job: job, ways: ways}
 	var first *pair
 	for _, p := range s.pairs() {
 		if p.findEvidence(job.Finished) && (first == nil || p.outranks(first)) {
@@ -83,7 +84,6 @@ func Find(ways []*Way, job Job) *Parting {
 type search struct {
 	Job
 	ways []*Way // the most common first
-	work int    // that is left
 }
 
 // pairs sets each way against the most common one. That may have stopped short of the parting, so they meet the longest too.
@@ -91,11 +91,11 @@ func (s *search) pairs() (pairs []*pair) {
 	longest := slices.MaxFunc(s.ways, func(a, b *Way) int { return cmp.Compare(a.Length, b.Length) })
 	rarest := s.ways[max(1, len(s.ways)-mostWays):]
 	for _, way := range rarest {
-		pairs = append(pairs, newPair(s.ways[0], way, &s.work))
+		pairs = append(pairs, newPair(s.ways[0], way, s.Work))
 	}
 	for _, way := range rarest {
 		if longest != s.ways[0] && way != longest && way.Length > s.ways[0].Length {
-			pairs = append(pairs, newPair(longest, way, &s.work))
+			pairs = append(pairs, newPair(longest, way, s.Work))
 		}
 	}
 	return pairs
@@ -129,6 +129,7 @@ func (s *search) partingAt(p *pair, e edit, suspects rankset.Set) *Parting {
 	weight := func(side, other Side) int { return side.Ranks.Len() + s.Support(side.Ranks, other.Ranks) }
 	isSuspect := func(side Side) bool { return !side.Ranks.Intersect(suspects).Empty() }
 	oddness := cmp.Or(
+		trueFirst(p.breaksRole(p.b, e.a), p.breaksRole(p.a, e.a)),
 		cmp.Compare(weight(b, a), weight(a, b)),
 		trueFirst(isSuspect(b), isSuspect(a)),
 		trueFirst(breaksHabit(p.b, e.a), breaksHabit(p.a, e.a)),
@@ -153,18 +154,30 @@ func (s *search) sideOf(way *Way, round int) Side {
 	return Side{rankset.Set{}.Union(sets...), way}
 }
 
-// allPassed is true for a call that the library has let a rank skip, as it does an empty one, and for another operator at one line.
-// A library that has paired shifted reductions has noticed nothing either, but their results are wrong from then on.
+// allPassed is true for an empty call that the library has let a rank skip, and for another operator at one line.
+// A library may not notice other shifts either, but then the ranks get the wrong data.
 func (s *search) allPassed(p *pair, e edit) bool {
 	const wellPast = 3
 	if p.mismatch < 0 || slices.ContainsFunc(s.ways, func(w *Way) bool { return w.Length < p.mismatch+wellPast }) {
 		return false
 	}
 	a, b := p.a.At(p.mismatch), p.b.At(p.mismatch)
-	return a.Call != b.Call || e.ofA == e.ofB && a.Line == b.Line
+	if e.ofA == e.ofB {
+		return a.Line == b.Line
+	}
+	return a.Call != b.Call && mayBeEmpty(p.a, e.a, e.ofA) && mayBeEmpty(p.b, e.b, e.ofB)
 }
 
-// Mend returns the ways as if the odd ranks had gone the usual one, and how many rounds that adds to theirs.
+func mayBeEmpty(way *Way, from, rounds int) bool {
+	for round := from; round < from+rounds; round++ {
+		if !way.At(round).MayBeEmpty {
+			return false
+		}
+	}
+	return true
+}
+
+// Mend returns the ways as if the odd ranks had gone the usual one, and how many rounds that adds to theirs. It copies those ways.
 func (p *Parting) Mend(ways []*Way) (mended []*Way, added int) {
 	added = p.usualRounds - p.oddRounds
 	for _, way := range ways {
@@ -172,12 +185,15 @@ func (p *Parting) Mend(ways []*Way) (mended []*Way, added int) {
 			mended = append(mended, way)
 			continue
 		}
-		mended = append(mended, &Way{way.Ranks, max(way.Length, p.Round+p.oddRounds) + added, func(round int) Place {
+		places := make([]Place, max(way.Length, p.Round+p.oddRounds)+added)
+		for round := range places {
 			if round < p.Round+p.usualRounds {
-				return p.Usual.Way.At(round)
+				places[round] = p.Usual.Way.At(round)
+			} else {
+				places[round] = way.At(round - added)
 			}
-			return way.At(round - added)
-		}})
+		}
+		mended = append(mended, &Way{way.Ranks, len(places), func(round int) Place { return places[round] }})
 	}
 	return mended, added
 }

@@ -11,20 +11,25 @@ import (
 	"unhang/internal/rankset"
 )
 
-// wayOf has a round for each letter. All lower-case letters are lines of one reduction, and each capital is another call.
+// wayOf has a round for each letter. All lower-case letters are lines of one reduction, and each capital is another call. V may be empty.
 func wayOf(ranks rankset.Set, rounds string) *Way {
 	return &Way{ranks, len(rounds), func(round int) Place {
 		line := uint32(rounds[round])
 		if unicode.IsLower(rune(line)) {
-			return Place{line, 1, 1}
+			return Place{line, 1, 1, false}
 		}
-		return Place{line, line, line}
+		return Place{line, line, line, line == 'V'}
 	}}
+}
+
+func jobThat(finished bool) Job {
+	work := 1 << 20
+	return Job{finished, func(_, _ rankset.Set) int { return 0 }, &work}
 }
 
 func find(finished bool, usual, odd string) *Parting {
 	ways := []*Way{wayOf(rankset.Of(0), odd), wayOf(rankset.Range(1, 3), usual)}
-	return Find(ways, Job{finished, func(_, _ rankset.Set) int { return 0 }})
+	return Find(ways, jobThat(finished))
 }
 
 var times = strings.Repeat
@@ -87,7 +92,7 @@ func TestAShiftThatWasMadeUpForIsFoundInAFinishedJob(t *testing.T) {
 func TestASkipThatTheLibraryLetPassIsMended(t *testing.T) {
 	loop := times("Bx", 5)
 	ways := []*Way{wayOf(rankset.Of(0), "GVG"+loop), wayOf(rankset.Of(1, 2), "GVGV"+loop), wayOf(rankset.Of(3), "GVGV"+loop[:9]+"F")}
-	job := Job{false, func(_, _ rankset.Set) int { return 0 }}
+	job := jobThat(false)
 	old := Find(ways, job)
 	if old == nil || !old.Passed || old.Odd.Ranks.String() != "0" || old.Round != 3 {
 		t.Fatalf("got %+v", old)
@@ -98,13 +103,34 @@ func TestASkipThatTheLibraryLetPassIsMended(t *testing.T) {
 	}
 }
 
+func TestWhatIsNoHarmlessSkip(t *testing.T) {
+	if p := find(false, times("Bx", 9), "Bxx"+times("Bx", 7)); p == nil || p.Passed || p.Deviation != (Deviation{How: Skipped, Count: 1}) {
+		t.Errorf("for a broadcast with data, got %+v", p)
+	}
+	if p := find(false, times("Vx", 9), times("x", 9)); p == nil || !p.Passed || p.Deviation != (Deviation{How: Skipped, Count: 1}) {
+		t.Errorf("for an empty call in every round, got %+v", p)
+	}
+}
+
+func TestRanksMayFinishACountInAnotherLoop(t *testing.T) {
+	if p := find(true, times("x", 15)+times("p", 5)+"E", times("x", 8)+times("p", 12)+"E"); p != nil {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestWorkersThatAllSkipACallAreNotOutvotedByHeads(t *testing.T) {
+	if p := find(false, times("pqr", 4)+"pr"+"pqr"+"E", times("abc", 6)); p == nil || p.Odd.Ranks.String() != "1-3" || p.How != Skipped {
+		t.Errorf("got %+v", p)
+	}
+}
+
 func TestAnyWaysGiveAWellFormedParting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var ways []*Way
-		for rank, rounds := range rapid.SliceOfN(rapid.StringMatching(`(x|y|xy|z|B){0,12}E?`), 0, 5).Draw(t, "ways") {
+		for rank, rounds := range rapid.SliceOfN(rapid.StringMatching(`(x|y|xy|z|B|V){0,12}E?`), 0, 5).Draw(t, "ways") {
 			ways = append(ways, wayOf(rankset.Of(rank), rounds))
 		}
-		job := Job{rapid.Bool().Draw(t, "finished"), func(_, _ rankset.Set) int { return 0 }}
+		job := jobThat(rapid.Bool().Draw(t, "finished"))
 		for range 3 {
 			p := Find(ways, job)
 			if p == nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "unhang/internal/mpitest" //nolint:staticcheck // the tests read as scripts
+	"unhang/internal/rankset"
 )
 
 // blameCase is a fault that shows far from its cause, and what the first finding must say of it.
@@ -77,5 +78,27 @@ func TestTheCauseIsBlamedBeforeItsVictim(t *testing.T) {
 	t.Parallel()
 	for _, c := range blameCases {
 		t.Run(c.name(), func(t *testing.T) { c.check(t, NewUser(t), c.mpi.Launch(c.ranks(), c.command(t))) })
+	}
+}
+
+func TestHarmlessHabitsAreNotTakenForTheCause(t *testing.T) {
+	t.Parallel()
+	program := OpenMPI.Build(t, "lookalikes.c", "-fno-optimize-sibling-calls")
+	u := NewUser(t)
+	if run := u.Unhang("run", "--", OpenMPI.Launch(4, program, "padded")).Exits(0); strings.Contains(run.Stderr, "wrong") || len(reportOf(u).Findings) > 0 {
+		t.Errorf("a correct program draws a finding: %s", run)
+	}
+	for name, guilty := range map[string]int{
+		"moving_root": 3, "rare_branch": 3, "edge_and_tag": 2, "edge_and_receive": 2, "pipeline": 0, "handled_error": 0, "stale_flag": 3, "empty_calls": 1,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := NewUser(t)
+			u.Unhang("run", "-t", 2, "--", OpenMPI.Launch(4, program, name)).Exits(124)
+			first := reportOf(u).Findings[0]
+			suspects, _ := rankset.Parse(first.Suspects)
+			if !suspects.Contains(guilty) || !slices.Contains(first.Sites, Sites(t, "lookalikes.c", "here: "+name)[0]) {
+				t.Errorf("want rank %d and its line in %+v", guilty, first)
+			}
+		})
 	}
 }

@@ -45,6 +45,7 @@ func stepOf(shape *journal.Shape, comm *journal.Comm) Step {
 	if len(comm.Remote) > 0 { // the two sides name the root differently, and some of their ranks no data
 		return Step{Call: shape.Call, Site: shape.Site, Root: journal.PeerAny}
 	}
+	step.Empty = shape.Call.Is(mpi.SameSize) && shape.Bytes == 0
 	if shape.Call.Is(mpi.Reduces) {
 		arguments := shape.Arguments.Unpack()
 		step.Operator = arguments.Operator

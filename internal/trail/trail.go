@@ -22,6 +22,8 @@ type Step struct {
 	Call mpi.Call       `json:"call"`
 	Site journal.SiteID `json:"site"`
 	Root int32          `json:"root"`
+	// Empty is true if all ranks are to name the same size, and that is none.
+	Empty bool `json:"empty,omitempty"`
 	// Operator and Type are those of a reduction.
 	Operator string `json:"operator,omitempty"`
 	Type     string `json:"type,omitempty"`

@@ -80,8 +80,9 @@ func (f *Findings) Draw(s *Scene, area Area) View {
 		if len(s.Diagnosis.Findings) > 1 {
 			which = fmt.Sprintf("%d of %d", f.current+1, len(s.Diagnosis.Findings))
 		}
-		if finding.Proven {
-			kind = "proven " + kind
+		// It is the hang that is proven, and not who is to blame.
+		if finding.Proven && s.Diagnosis.Moment.Outcome == session.Hung {
+			kind = "proven hang · " + kind
 		}
 		if !finding.Suspects.Empty() {
 			kind += " · look at " + finding.Suspects.Phrase()
