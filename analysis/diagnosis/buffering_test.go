@@ -20,13 +20,15 @@ func cyclesOf(t rapid.TB, job *session.Job, limits history.Limits) (cycles map[s
 	cycles = map[string]int{}
 	s := &rerun{ranks: make([]rerunRank, job.Ranks)}
 	s.visit = func(cycle bufferedCycle) {
-		var sends []string
-		for _, send := range cycle.sends {
+		for _, send := range where(cycle.waits, func(wait waitingOperation) bool { return wait.posted.Sends() }) {
 			for index := range s.ranks[send.posted.Peer].wildcards {
 				if s.Fits(s.Ranks[send.posted.Peer].Operations[index].Posted, send.Ref) {
 					return
 				}
 			}
+		}
+		var sends []string
+		for _, send := range cycle.sends {
 			sends = append(sends, fmt.Sprint(send.Rank, ":", s.Number(send.Ref)))
 		}
 		cycles[fmt.Sprint(slices.Sorted(slices.Values(sends)))]++

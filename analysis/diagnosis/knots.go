@@ -135,6 +135,7 @@ func (j *job) collectiveKnot(needs []*need) *draft {
 	d.placeNeeds(elsewhere)
 	if d.Suspects.Equal(waitersOf(elsewhere)) {
 		d.addDebts(where(needsOn(elsewhere, waitersOf(inside)), (*need).lacksNamedPeer))
+		d.addQuitter(elsewhere)
 	}
 	d.placeNeeds(inside)
 	d.addLastAgreed(r)

@@ -17,8 +17,14 @@ func (j *job) ignoredError(symptom Finding) *draft {
 		return nil
 	}
 	failures := j.allUses(trail.Failed)
-	for _, n := range j.needsOf(j.stuck()) {
-		i := slices.IndexFunc(failures, func(u rankUse) bool { return j.explainsNeed(u, n, failures) })
+	needs := j.needsOf(j.stuck())
+	if symptom.Kind == KindStalled {
+		needs = j.needsOf(symptom.Suspects)
+	}
+	for _, n := range needs {
+		i := slices.IndexFunc(failures, func(u rankUse) bool {
+			return j.explainsNeed(u, n, failures) || symptom.Kind == KindStalled && upsets(u, n)
+		})
 		if i < 0 {
 			continue
 		}
@@ -26,7 +32,7 @@ func (j *job) ignoredError(symptom Finding) *draft {
 		alike := where(failures, func(u rankUse) bool { return j.path(u.Site) == j.path(failed.Site) && u.Error == failed.Error })
 		d := j.newDraft(KindIgnoredError, ranksOfUses(alike))
 		d.say("%s went on after %s returned %s.", d.Suspects.Phrase(), j.callAt(failed.Shape()), failed.Error)
-		d.say("Since the call did nothing, %s.", j.clause(party{n}))
+		d.say("Because of that, %s.", j.clause(party{n}))
 		d.place(j.site(failed.Site), d.Suspects)
 		d.placeNeeds([]*need{n})
 		if failed.Call.Is(mpi.Buffered) {
@@ -35,6 +41,11 @@ func (j *job) ignoredError(symptom Finding) *draft {
 		return d
 	}
 	return nil
+}
+
+// upsets reports whether a call has failed between the two ranks of a transfer that should complete. MPI promises nothing after an error.
+func upsets(failed rankUse, n *need) bool {
+	return n.reason == underWay && n.round == nil && failed.rank == n.peer() && int(failed.Peer) == n.wait.rank
 }
 
 func (j *job) explainsNeed(failed rankUse, n *need, failures []rankUse) bool {

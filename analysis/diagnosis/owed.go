@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"unhang/internal/journal"
 	"unhang/internal/trail"
 	"unhang/internal/words"
 )
@@ -148,6 +149,30 @@ func (d *draft) addDebts(needs []*need) {
 		d.place(j.site(usual.Site), only(n.peer()))
 	}
 	d.Suspects = d.Suspects.Union(awaitedBy(needs))
+}
+
+// addQuitter is for a manager that waits for any of its workers. One that has sent far less than all others has probably left too early.
+func (d *draft) addQuitter(needs []*need) {
+	j := d.job
+	if len(needs) != 1 || needs[0].reason != noMessage || needs[0].operation.Peer != journal.PeerAny {
+		return
+	}
+	workers := groupBy(where(j.allUses(trail.Sent), func(u rankUse) bool { return u.wouldMeet(needs[0]) }), func(u rankUse) int { return u.rank })
+	sent := func(uses []rankUse) (messages int64) {
+		for _, u := range uses {
+			messages += u.Count
+		}
+		return messages
+	}
+	slices.SortStableFunc(workers, func(a, b []rankUse) int { return cmp.Compare(sent(a), sent(b)) })
+	if len(workers) < 3 || 3*sent(workers[0]) > sent(workers[1]) {
+		return
+	}
+	least := workers[0][0]
+	d.say("Rank %d may have stopped too early: it sent %s with %s, and each other rank at least %d.",
+		least.rank, words.Count(sent(workers[0]), "such message"), j.callAt(least.Shape()), sent(workers[1]))
+	d.Suspects = d.Suspects.Union(only(least.rank))
+	d.place(j.site(least.Site), only(least.rank))
 }
 
 // similarCounterpart returns the call with which other ranks have met the same need at the same line.

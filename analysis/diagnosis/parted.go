@@ -20,7 +20,7 @@ func (j *job) parted(symptom Finding) *draft {
 		return nil
 	case p.Mismatch < 0 && p.Odd.Ranks.Intersect(symptom.Suspects).Empty():
 		return nil // other lines alone do not outweigh who waits for whom
-	case p.Mismatch < 0 && p.odd.Root >= 0 && p.Odd.Ranks.Equal(only(int(p.odd.Root))):
+	case p.Mismatch < 0 && p.odd.Root >= 0 && (p.Odd.Ranks.Equal(only(int(p.odd.Root))) || p.Usual.Ranks.Equal(only(int(p.odd.Root)))):
 		return nil // a root often has a line of its own
 	case p.isAtEnd() && symptom.Kind == KindEarlyFinalize:
 		d := j.describeParting(p)
@@ -94,7 +94,9 @@ func (j *job) describeParting(p *commParting) *draft {
 // placeSides leads with the line that is nearest to the fault: a call that was skipped, or else the one that the odd ranks made.
 func (d *draft) placeSides(p *commParting) {
 	odd, usual := d.job.tellingFrames(p.odd.Site, p.usual.Site), d.job.tellingFrames(p.usual.Site, p.odd.Site)
-	if p.How == parting.Skipped {
+	// A manager's line is not the one that its workers have skipped.
+	wereTogether := p.Round == 0 || p.Odd.Way.At(p.Round-1) == p.Usual.Way.At(p.Round-1)
+	if p.How == parting.Skipped && (wereTogether || p.isCommon) {
 		d.place(usual[0], p.Usual.Ranks)
 	}
 	for i := range max(len(odd), len(usual)) {

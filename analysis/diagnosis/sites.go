@@ -44,16 +44,29 @@ func (j *job) findHelpers() helpers {
 
 // lead returns the place in a path of the frame that calls a helper, or else that of the innermost.
 func (h helpers) lead(path []stat.Frame) int {
-	lead := len(path) - 1
-	for i := lead; i > 0 && path[i].Line > 0 && len(h.lines[functionOf(path[i])]) == 1; i-- {
+	for i := len(path) - 1; i > 0 && h.hasOneLine(path[i]); i-- {
 		if len(h.callers[functionOf(path[i])]) > 1 {
 			return i - 1
 		}
-		if lead == i && doesNothingElse(path[i], i == len(path)-1) {
-			lead--
-		}
+	}
+	return len(path) - 1
+}
+
+// boldLead also takes a function that is called from one line alone for a helper, if it does nothing else.
+// That suits a parting, whose condition lies around the call and not in its arguments.
+func (h helpers) boldLead(path []stat.Frame) int {
+	lead := len(path) - 1
+	for lead > 0 && h.hasOneLine(path[lead]) && doesNothingElse(path[lead], lead == len(path)-1) {
+		lead--
+	}
+	if sure := h.lead(path); sure < len(path)-1 {
+		return sure
 	}
 	return lead
+}
+
+func (h helpers) hasOneLine(frame stat.Frame) bool {
+	return frame.Line > 0 && len(h.lines[functionOf(frame)]) == 1
 }
 
 // doesNothingElse tells a helper that is called from a single line: its call comes first. An outer one is all on one line.
@@ -143,7 +156,7 @@ func (j *job) tellingFrames(id, other session.SiteID) []stat.Frame {
 	for k := len(others) - 1; lead > fork && k > fork-1 && k >= 0 && same(own[lead], others[k]); k-- {
 		lead--
 	}
-	lead = max(fork, min(lead, j.helpers().lead(own)))
+	lead = max(fork, min(lead, j.helpers().boldLead(own)))
 	if own[lead].Kind == stat.System {
 		return []stat.Frame{{}}
 	}
@@ -161,14 +174,6 @@ func (j *job) pathText(id session.SiteID) string {
 func (j *job) addCallers(f Finding) Finding {
 	const leadingPlaces, mostCallers = 3, 3
 	d := j.redraft(f)
-	d.Sites, d.Places = []string{}, nil
-	for i, place := range f.Places {
-		d.place(place.Frame, place.Ranks)
-		// A function that is called from one line alone may be no helper, and hold the fault itself.
-		if path := j.pathTo(place); i == 0 && len(path) > 0 && len(j.helpers().callers[functionOf(path[len(path)-1])]) == 1 {
-			d.place(path[len(path)-1], place.Ranks)
-		}
-	}
 	for i, place := range f.Places {
 		path := j.pathTo(place)
 		if len(path) == 0 {

@@ -148,3 +148,9 @@ func TestRequestsThatAreNeverWaitedForAreLetGo(t *testing.T) {
 		}
 	})
 }
+
+func TestCallPathsThatNeverRepeatAreCutShort(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Unhang("run", "--", OpenMPI.Launch(1, OpenMPI.Build(t, "shapes.c"), "branches")).Exits(0).Says("further call paths lack their outer frames")
+}

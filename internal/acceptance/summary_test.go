@@ -34,8 +34,8 @@ var commonHangs = []hangCase{
 	{"hangs.c", "polling", "3", false},
 	{"hangs.c", "file_subset", "3", false},
 	{faultsProgram, "stopped", "2", false},
-	{"runs_ahead.c", "never_joins", "3", false},
-	{"runs_ahead.c", "falls_behind", "3", false},
+	{"runs_ahead.c", "never_joins", "0,3", false},
+	{"runs_ahead.c", "falls_behind", "0,3", false},
 }
 
 var rarerHangs = []hangCase{

@@ -19,7 +19,7 @@ func TestWholeJob(t *testing.T) {
 		program, hang := mpi.Build(t, "tag_race.c"), mpitest.Sites(t, "tag_race.c", "/* the hang */")[0]
 		term := inTerminal(u, "run", "-t", "2s", "--", mpi.Launch(4, program, 5, 600000))
 		term.press("", "[1 Overview]", "4 ranks", "heartbeat")
-		term.press("", "[2 Hang]", "HUNG", "suspects", "▾ exchange "+hang, "▸ MPI_Recv", "▸ MPI_Barrier", "if (answer == kind) break;")
+		term.press("", "[2 Hang]", "HUNG", "look at ranks", "▾ exchange "+hang, "▸ MPI_Recv", "▸ MPI_Barrier", "if (answer == kind) break;")
 		term.press("\r", "▸ exchange "+hang)
 		term.pressUntilGone(" ", "▸ exchange")
 		term.press("-", "▸ main")

@@ -3,10 +3,12 @@
  * usage: shapes CASE, on 1 rank
  *   varied   sizes and tags that never repeat, between calls that do
  *   pause    calls too fast to time, with one long pause before the call with tag 1
+ *   branches a recursion that takes a new path each time
  *   leaked   sends that complete at once and are never waited for
  */
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,10 +43,24 @@ static void leaked(void) {
   puts("result done");
 }
 
+#define BRANCH(n) \
+  static __attribute__((noinline)) void branch##n(int depth) { descend(depth - 1); out[n]++; }
+static inline __attribute__((always_inline)) void descend(int depth);
+BRANCH(0) BRANCH(1) BRANCH(2) BRANCH(3) BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7)
+BRANCH(8) BRANCH(9) BRANCH(10) BRANCH(11) BRANCH(12) BRANCH(13) BRANCH(14) BRANCH(15)
+
+static inline __attribute__((always_inline)) void descend(int depth) {
+  static void (*const branches[])(int) = {branch0, branch1, branch2,  branch3,  branch4,  branch5,  branch6,  branch7,
+                                          branch8, branch9, branch10, branch11, branch12, branch13, branch14, branch15};
+  if (depth > 0) branches[rand() % 16](depth);
+  else MPI_Send(out, 0, MPI_CHAR, MPI_PROC_NULL, 0, WORLD);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   if (!strcmp(argv[1], "varied")) varied();
   if (!strcmp(argv[1], "pause")) fast_with_pause();
   if (!strcmp(argv[1], "leaked")) leaked();
+  for (int i = 0; i < 15000 && !strcmp(argv[1], "branches"); i++) descend(16);
   return MPI_Finalize();
 }

@@ -35,13 +35,24 @@ static uint32_t native_site(void *caller) {
   return cache(&sites, (uintptr_t)caller, new_site(path, "", (uintptr_t)caller - module.bias, 0));
 }
 
-/* The site of a frame, or of a path, when it is reached through another. */
+/* The site of a frame, or of a path, when it is reached through another.
+ * A recursion can have new paths without end, so beyond a limit the frame stands alone. */
 static uint32_t site_within(uint32_t outer, uint32_t frame) {
+  enum { MOST_PATHS = 1 << 16 };
   static struct map sites;
+  static uint32_t paths;
   uint64_t key = (uint64_t)outer << 32 | frame;
   lock();
   uint32_t site = map_get(&sites, key);
+  if (!site && paths >= MOST_PATHS) {
+    bool is_first = paths == MOST_PATHS;
+    paths = MOST_PATHS + 1;
+    unlock();
+    if (is_first) unhang_warn("a rank has reached MPI through over 65,536 different callers; further call paths lack their outer frames");
+    return frame;
+  }
   if (!site) {
+    paths++;
     site = next_site();
     map_put(&sites, key, site);
     aim_as_at(site, frame);
