@@ -83,12 +83,19 @@ func activityOf(stack stat.Stack) activity {
 	case stack.State == "disk wait":
 		a.doing = inIO
 	case len(stack.Frames) == 0, innermost < 0 && !stack.Main: // an idle thread of some pool
-	case stack.State == "sleeping":
+	case stack.State == "sleeping", isWakingUp(callees):
 		a.doing = systemWait(strings.Join(names, " "))
 	default:
 		a.doing = computing
 	}
 	return a
+}
+
+// isWakingUp reports whether a thread that can run is still inside a sleep, as it mostly is when it naps in a loop on a busy host.
+func isWakingUp(callees []stat.Frame) bool {
+	return slices.ContainsFunc(callees, func(frame stat.Frame) bool {
+		return frame.Kind == stat.System && strings.Contains(frame.Function, "sleep")
+	})
 }
 
 func systemWait(functions string) doing {

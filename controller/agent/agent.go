@@ -126,8 +126,8 @@ func (a *agent) loop() {
 // serveRanks drains and feeds every rank once.
 func (a *agent) serveRanks() {
 	seen := look{at: time.Now()}
+	seen.fullest = a.drainInTurns()
 	for _, r := range a.ranks {
-		seen.fullest = max(seen.fullest, r.drain())
 		r.feed()
 		if r.watch() {
 			seen.polled = true

@@ -11,9 +11,10 @@ import (
 // recorder turns one rank's ring into journal blocks and order. This is the
 // agent's hot path: on a full node, its time is taken from a rank.
 type recorder struct {
-	tail, droppedAt uint64
-	data            []byte // for the next shape or note
-	damaged         bool
+	tail, droppedAt    uint64
+	drainFrom, drainTo uint64 // the part of the ring that is being drained in turns
+	data               []byte // for the next shape or note
+	damaged            bool
 
 	shapeTable
 	timer eventTimer
@@ -34,18 +35,53 @@ func (r *rank) startBlock() {
 	r.unlistShapes()
 }
 
-// drain empties the ring and returns how many words it held.
-func (r *rank) drain() uint64 {
-	head := r.shared.Head.Load()
-	count := head - r.tail
-	if count == 0 || count > rempi.RingWords { // a wild write of the program's can hit the ring
-		return 0
+// wordsAtOnce is how many are taken from a ring in one step.
+const wordsAtOnce = 1 << 12
+
+// drainInTurns empties all rings at the same pace, and returns how many words the fullest held.
+// One ring can hold more than a small journal, whose tail would otherwise have one rank's receives without the others' sends.
+func (a *agent) drainInTurns() (fullest uint64) {
+	for _, r := range a.ranks {
+		r.drainFrom, r.drainTo = r.tail, r.tail+r.backlog()
+		fullest = max(fullest, r.drainTo-r.drainFrom)
+	}
+	turns := (fullest + wordsAtOnce - 1) / wordsAtOnce
+	for turn := uint64(1); turn <= turns; turn++ {
+		for _, r := range a.ranks {
+			r.takeUpTo(r.drainFrom+(r.drainTo-r.drainFrom)*turn/turns, r.drainTo)
+		}
+	}
+	for _, r := range a.ranks {
+		r.fold()
+	}
+	return fullest
+}
+
+// drain empties one ring.
+func (r *rank) drain() {
+	head := r.tail + r.backlog()
+	r.takeUpTo(head, head)
+	r.fold()
+}
+
+func (r *rank) backlog() uint64 {
+	if words := r.shared.Head.Load() - r.tail; words <= rempi.RingWords {
+		return words
+	}
+	return 0 // a wild write of the program's has hit the ring
+}
+
+// takeUpTo takes records until it has reached the goal or passed it. None goes beyond the head.
+func (r *rank) takeUpTo(goal, head uint64) {
+	if r.tail >= goal {
+		return
 	}
 	if r.job != nil && r.job.closed {
 		r.tail = head
+		r.shared.Tail.Store(r.tail)
 	}
 	now := r.agent.clock.read()
-	for r.tail < head {
+	for r.tail < goal {
 		taken := r.takeRecords(r.wordsUpTo(head), now)
 		if taken == 0 {
 			r.abandonRing(head)
@@ -53,14 +89,11 @@ func (r *rank) drain() uint64 {
 		r.tail += uint64(taken)
 		r.shared.Tail.Store(r.tail)
 	}
-	r.fold()
-	return count
 }
 
 // wordsUpTo copies the next of the ring's words, so that a record is in one piece and no longer changes.
 func (r *rank) wordsUpTo(head uint64) []uint32 {
-	const mostAtOnce = 1 << 12
-	start, count := r.tail%rempi.RingWords, min(head-r.tail, mostAtOnce)
+	start, count := r.tail%rempi.RingWords, min(head-r.tail, wordsAtOnce)
 	ring := r.shared.Ring[:]
 	toEnd := min(count, rempi.RingWords-start)
 	words := append(r.agent.words[:0], ring[start:][:toEnd]...)

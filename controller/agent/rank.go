@@ -214,7 +214,7 @@ func (r *rank) gone(at time.Duration) {
 	if r.removed {
 		return
 	}
-	r.drain()
+	r.agent.drainInTurns()
 	j := r.job
 	if r.recording() {
 		r.describeProcess()

@@ -48,9 +48,9 @@ func TestAStuckRankIsNamedLiveAndAfterwards(t *testing.T) {
 	_ = run.Process.Signal(os.Interrupt)
 	run.wait()
 
-	u.Unhang("run", "-t", "2", "-o", "s", "--", launch).Exits(124).Says("Least progress among those that hold the job up: rank 1", "loop count of")
-	findings := reportOf(u, "s").Findings
-	if last := findings[len(findings)-1]; findings[0].Kind != "outside-mpi" || last.Kind != "least-progressed" || last.Suspects != "1" {
+	u.Unhang("run", "-t", "2", "-o", "s", "--", launch).Exits(124)
+	// With a single suspect, a ranking by progress would add nothing.
+	if findings := reportOf(u, "s").Findings; len(findings) != 1 || findings[0].Kind != "outside-mpi" || findings[0].Suspects != "1" {
 		t.Errorf("got %+v", findings)
 	}
 	checkFirst(t, outliersOf(u, "s"), 1, "stuck", faultySite(u))

@@ -61,6 +61,6 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "varied")) varied();
   if (!strcmp(argv[1], "pause")) fast_with_pause();
   if (!strcmp(argv[1], "leaked")) leaked();
-  for (int i = 0; i < 15000 && !strcmp(argv[1], "branches"); i++) descend(16);
+  for (int i = 0; i < 80000 && !strcmp(argv[1], "branches"); i++) descend(16);
   return MPI_Finalize();
 }
