@@ -127,9 +127,12 @@ func (k *kinds) lastCollective(send session.Ref) session.Ref {
 	operations, completed := k.Ranks[send.Rank].Operations, k.collectives[send.Rank]
 	before, _ := slices.BinarySearchFunc(completed, operations[send.Index].Begin, func(index, begin int32) int { return int(operations[index].End - begin) })
 	for _, index := range slices.Backward(completed[max(0, before-reach):before]) {
-		if part := k.Collective(operations[send.Index].Posted.Peer, operations[index].Posted.Comm, operations[index].Clock); part != session.None {
+		receiver, comm, n := operations[send.Index].Posted.Peer, operations[index].Posted.Comm, operations[index].Clock
+		if part := k.Collective(receiver, comm, n); part != session.None {
 			return part
 		}
+		// The sender can leave a broadcast or a reduction long before the receiver enters it.
+		k.nearsighted = k.nearsighted || k.MayEnterLater(receiver, comm, n)
 	}
 	return session.None
 }

@@ -88,6 +88,23 @@ func TestWindowsShowNoFalseRaceAndMissNoneUnsaid(t *testing.T) {
 	t.Logf("%d races were in complete surveys", complete)
 }
 
+// A rival's sender has left a collective that the receiver enters only beyond the window.
+func TestAPhaseBeyondTheWindowIsOwnedUp(t *testing.T) {
+	dir := sessiontest.RandomJob{Ranks: 3, Steps: 400, Hosts: 2, Skew: 35}.Write(t)
+	survey := func(limits history.Limits) *Survey {
+		stored := sessiontest.Open(t, dir).Jobs[0]
+		store.JobOf(stored).ForceLimits(limits)
+		return must(must(Read(stored)).Survey(1000))
+	}
+	c := Choice{Rank: 0, Operation: 38}
+	if whole := survey(history.Limits{}); byChoice(whole)[c].Differs&inPhase == 0 {
+		t.Fatal("the race does not differ in phase")
+	}
+	if s := survey(history.Limits{Size: 2, Ahead: 99}); s.IsComplete() && byChoice(s)[c].Differs&inPhase == 0 {
+		t.Error("the windows miss the phase, and do not say so")
+	}
+}
+
 // gather has all ranks send to the first in each round, in an order that changes. Each has its own size of message.
 func gather(t testing.TB, ranks, rounds int) *sessiontest.Builder {
 	b, random := sessiontest.New(t, ranks), rand.New(rand.NewPCG(1, 1))

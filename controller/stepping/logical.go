@@ -29,7 +29,28 @@ func first(r *Record, reached []uint64, ranks rankset.Set, wanted func(rank int,
 	if w == nil {
 		return 0, 0
 	}
-	return earliest(w.History, reached, candidates)
+	return earliest(w, reached, append(candidates, untiedAhead(w, coming, candidates, wanted)...))
+}
+
+// untiedAhead returns candidates from the look ahead, which an own mark may need without the window knowing it.
+func untiedAhead(w *history.Window, coming []uint64, own []session.Receive, wanted func(rank int, receive session.Receive) bool) (candidates []session.Receive) {
+	coming = slices.Clone(coming)
+	for _, receive := range own {
+		coming[receive.Operation.Rank] = 0
+	}
+	for rank, next := range coming {
+		if next == 0 {
+			continue
+		}
+		_, last := w.OwnReceives(rank)
+		for n := max(next, last+1); n <= w.ReceivesUntil(rank, w.UntiedUntil); n++ {
+			if receive := w.Receive(rank, n); wanted(rank, receive) {
+				candidates = append(candidates, receive)
+				break
+			}
+		}
+	}
+	return candidates
 }
 
 // candidatesIn returns each rank's first coming receive that is wanted.
@@ -50,10 +71,17 @@ func candidatesIn(w *history.Window, coming []uint64, wanted func(rank int, rece
 }
 
 // earliest goes by Lamport clocks. Those know nothing of collectives, so the receive
-// with the lowest clock gives way to any other that must happen before it.
-func earliest(h *session.History, reached []uint64, candidates []session.Receive) (rank int, n uint64) {
+// with the lowest clock gives way to any other that must happen before it. Where the window cannot tell that, times come first.
+func earliest(w *history.Window, reached []uint64, candidates []session.Receive) (rank int, n uint64) {
+	h := w.History
+	inOrder := func(a, b session.Receive) int {
+		if w.Resumed && min(a.Time, b.Time) <= w.UntiedUntil && a.Time != b.Time {
+			return cmp.Compare(a.Time, b.Time)
+		}
+		return cmp.Compare(a.Clock, b.Clock)
+	}
 	for len(candidates) > 0 {
-		best := slices.MinFunc(candidates, func(a, b session.Receive) int { return cmp.Compare(a.Clock, b.Clock) })
+		best := slices.MinFunc(candidates, inOrder)
 		rank, n = int(best.Operation.Rank), best.N
 		if len(candidates) == 1 {
 			break

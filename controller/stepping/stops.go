@@ -232,16 +232,39 @@ func (s *Stops) include(rank int, n uint64) {
 
 // raiseToPast lets each rank get as far as the targets need it.
 // What they need from before the window is not known, so all other ranks may go up to there.
+// The same holds for the time in which the window's marks are untied.
 func (s *Stops) raiseToPast(moved map[int]uint64) {
 	if s.past == nil || !slices.ContainsFunc(s.past.Length, func(length int32) bool { return length > 0 }) {
 		return
 	}
+	untied := min(s.window.UntiedUntil, s.targetTime())
 	for rank := range s.stopAt {
 		s.raise(moved, rank, s.neededStop(rank))
-		if _, isTarget := s.target[rank]; !isTarget {
-			s.raiseToWindow(moved, rank)
+		if _, isTarget := s.target[rank]; isTarget {
+			continue
+		}
+		s.raiseToWindow(moved, rank)
+		if s.window.Resumed {
+			s.raise(moved, rank, s.window.ReceivesUntil(rank, untied)+1)
 		}
 	}
+}
+
+// targetTime returns when the last mark that the targets are known to need was passed in the record.
+func (s *Stops) targetTime() (latest time.Duration) {
+	for rank, length := range s.past.Length {
+		if length == 0 {
+			continue
+		}
+		r := &s.window.Ranks[rank]
+		last := r.Timeline[length-1]
+		if operation := &r.Operations[last.Index()]; last.Completes() {
+			latest = max(latest, operation.Ended)
+		} else {
+			latest = max(latest, operation.Began)
+		}
+	}
+	return latest
 }
 
 // neededStop returns the first receive at which a rank has done all that the targets need of it.

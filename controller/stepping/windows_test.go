@@ -17,14 +17,20 @@ import (
 	"unhang/session"
 )
 
-// drawJobs opens a random job twice: to be read as one window, and in tiny ones.
 func drawJobs(t *testing.T, r *rapid.T) (whole, windowed *session.Job, h *session.History) {
-	path := sessiontest.RandomJob{
+	job := sessiontest.RandomJob{
 		Seed: rapid.Uint64().Draw(r, "seed"), Ranks: rapid.IntRange(2, 4).Draw(r, "ranks"), Steps: 250,
 		Hosts: rapid.IntRange(1, 2).Draw(r, "hosts"), CheckpointEvery: rapid.SampledFrom([]int{0, 20}).Draw(r, "checkpoints"),
-	}.Write(t)
+	}
+	limits := history.Limits{Size: rapid.IntRange(8, 40).Draw(r, "size"), Ahead: 6, Behind: rapid.IntRange(1, 8).Draw(r, "behind")}
+	return openTwice(t, r, job, limits)
+}
+
+// openTwice opens a job to be read as one window, and in tiny ones.
+func openTwice(t *testing.T, r rapid.TB, job sessiontest.RandomJob, limits history.Limits) (whole, windowed *session.Job, h *session.History) {
+	path := job.Write(t)
 	whole, windowed = sessiontest.Open(t, path).Jobs[0], sessiontest.Open(t, path).Jobs[0]
-	store.JobOf(windowed).ForceLimits(history.Limits{Size: rapid.IntRange(8, 40).Draw(r, "size"), Ahead: 6, Behind: rapid.IntRange(1, 8).Draw(r, "behind")})
+	store.JobOf(windowed).ForceLimits(limits)
 	h, err := whole.History()
 	if err != nil {
 		r.Fatal(err)
@@ -76,32 +82,50 @@ func TestSearchInWindowsFindsWhatTheWholeJournalHas(t *testing.T) {
 func TestJobStepsInWindowsTakeEachReceiveAfterAllThatItNeeds(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		_, job, h := drawJobs(t, r)
-		record, now := recordOf(r, job), at{}
-		for {
-			step, rank := Job(record, now, 1)
-			if len(step) == 0 {
-				break
-			}
-			if step[rank] != now[rank]+1 {
-				r.Fatalf("the step from %v leads to %v", now, step)
-			}
-			now[rank]++
-			past := h.NewPast()
-			past.Include(int32(rank), h.At(h.Receive(rank, now[rank]).Operation).End+1)
-			for other, length := range past.Length {
-				if needed := h.Ranks[other].ReceivesBefore(length - 1); other != rank && needed > now[other] {
-					r.Fatalf("at %v, the step of rank %d needs %d:%d", now, rank, other, needed)
-				}
-			}
-		}
-		if !maps.Equal(now, LastReceives(record)) || record.Err() != nil {
-			r.Fatalf("the steps end at %v, not %v; error %v", now, LastReceives(record), record.Err())
-		}
+		checkJobSteps(r, job, h)
 	})
 }
 
+// The window begins while rank 0 is in a broadcast that the root has yet to enter.
+func TestJobStepsWaitForACollectiveFromBeforeTheCheckpoint(t *testing.T) {
+	random := sessiontest.RandomJob{Seed: 0x1cc, Ranks: 3, Steps: 250, Hosts: 1, CheckpointEvery: 20}
+	_, job, h := openTwice(t, t, random, history.Limits{Size: 8, Ahead: 6, Behind: 2})
+	checkJobSteps(t, job, h)
+}
+
+// A wildcard that never shows its match has taken a synchronous send of rank 0 to itself.
+func TestJobStepsDoNotWaitForAReceiveThatCameAfterItsSendHadEnded(t *testing.T) {
+	random := sessiontest.RandomJob{Seed: 0x3e04, Ranks: 2, Steps: 250, Hosts: 2}
+	_, job, h := openTwice(t, t, random, history.Limits{Size: 11, Ahead: 6, Behind: 7})
+	checkJobSteps(t, job, h)
+}
+
+func checkJobSteps(r rapid.TB, job *session.Job, h *session.History) {
+	record, now := recordOf(r, job), at{}
+	for {
+		step, rank := Job(record, now, 1)
+		if len(step) == 0 {
+			break
+		}
+		if step[rank] != now[rank]+1 {
+			r.Fatalf("the step from %v leads to %v", now, step)
+		}
+		now[rank]++
+		past := h.NewPast()
+		past.Include(int32(rank), h.At(h.Receive(rank, now[rank]).Operation).End+1)
+		for other, length := range past.Length {
+			if needed := h.Ranks[other].ReceivesBefore(length - 1); other != rank && needed > now[other] {
+				r.Fatalf("at %v, the step of rank %d needs %d:%d", now, rank, other, needed)
+			}
+		}
+	}
+	if !maps.Equal(now, LastReceives(record)) || record.Err() != nil {
+		r.Fatalf("the steps end at %v, not %v; error %v", now, LastReceives(record), record.Err())
+	}
+}
+
 // runTo does the controller's part until the target has become stops.
-func runTo(r *rapid.T, s *Stops, target at) {
+func runTo(r rapid.TB, s *Stops, target at) {
 	table := &ranks.Table{}
 	table.Replaying = s.job.Number
 	table.Ranks = slices.Repeat([]protocol.Rank{{PID: 1}}, s.job.Ranks)
@@ -124,17 +148,30 @@ func TestStopsInWindowsLetAllRanksGoAsFarAsTheTargetNeeds(t *testing.T) {
 		whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
 		for range 4 {
 			rank, n := drawReceive(r, h)
-			want := max(n, windowed.stopAt[rank])
-			runTo(r, whole, at{rank: n})
-			runTo(r, windowed, at{rank: n})
-			if windowed.stopAt[rank] != want {
-				r.Fatalf("for %d:%d the stops are %v", rank, n, windowed.stopAt)
-			}
-			for other, needed := range whole.stopAt {
-				if want == n && windowed.stopAt[other] < needed {
-					r.Fatalf("for %d:%d the stops are %v, and it needs %v", rank, n, windowed.stopAt, whole.stopAt)
-				}
-			}
+			checkStops(r, whole, windowed, rank, n)
 		}
 	})
+}
+
+// The window begins after rank 0 has started a synchronous send that rank 2 has yet to receive.
+func TestStopsAllowForASynchronousSendFromBeforeTheCheckpoint(t *testing.T) {
+	random := sessiontest.RandomJob{Seed: 0x2dc, Ranks: 3, Steps: 250, Hosts: 2}
+	wholeJob, windowedJob, _ := openTwice(t, t, random, history.Limits{Size: 9, Ahead: 6, Behind: 7})
+	whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+	checkStops(t, whole, windowed, 1, 1)
+	checkStops(t, whole, windowed, 0, 8)
+}
+
+func checkStops(r rapid.TB, whole, windowed *Stops, rank int, n uint64) {
+	want := max(n, windowed.stopAt[rank])
+	runTo(r, whole, at{rank: n})
+	runTo(r, windowed, at{rank: n})
+	if windowed.stopAt[rank] != want {
+		r.Fatalf("for %d:%d the stops are %v", rank, n, windowed.stopAt)
+	}
+	for other, needed := range whole.stopAt {
+		if want == n && windowed.stopAt[other] < needed {
+			r.Fatalf("for %d:%d the stops are %v, and it needs %v", rank, n, windowed.stopAt, whole.stopAt)
+		}
+	}
 }

@@ -186,7 +186,7 @@ func (s *selection) adjustBacklog(channel journal.Channel, change int64) {
 	}
 }
 
-// forgetOldest halves what is in flight once that is too much. The oldest go, so they come first in their channels.
+// forgetOldest halves what is in flight once that is too much. The oldest go, which as a rule come first in their channels.
 func (p *pass) forgetOldest(s *selection) {
 	var old []Ref
 	for rank, kept := range s.kept {
@@ -207,13 +207,49 @@ func (p *pass) forgetOldest(s *selection) {
 			isTaker[rank][index] = true
 		}
 	}
+	gone := map[Ref]bool{}
 	for _, ref := range old[:len(old)-p.Carry/2] {
 		p.forget(s, ref, isTaker[ref.Rank][ref.Index])
+		gone[ref] = true
+	}
+	for rank := range int32(len(s.Ranks)) {
+		p.doubtful = p.doubtful || s.sendOvertakes(rank, gone) || s.receiveOvertakes(rank, gone)
 	}
 	if len(s.backlog) > p.Carry {
 		clear(s.backlog)
 		p.doubtful = true
 	}
+}
+
+// sendOvertakes reports whether a send is gone while an earlier one of its channel is kept, as it ends in the tail.
+// The backlog comes first in a channel, so the one that is kept loses its place.
+func (s *selection) sendOvertakes(rank int32, gone map[Ref]bool) bool {
+	r, hasKept := &s.Ranks[rank], map[journal.Channel]bool{}
+	for index := r.inherited; int(index) < len(r.Operations); index++ {
+		switch send := &r.Operations[index]; {
+		case !send.Sends():
+		case s.kept[rank][index]:
+			hasKept[send.outgoing(rank)] = true
+		case gone[Ref{rank, index}] && hasKept[send.outgoing(rank)]:
+			return true
+		}
+	}
+	return false
+}
+
+// receiveOvertakes is sendOvertakes for the other end.
+func (s *selection) receiveOvertakes(rank int32, gone map[Ref]bool) bool {
+	r, hasKept := &s.Ranks[rank], map[journal.Channel]bool{}
+	for _, index := range r.takers {
+		switch taker := &r.Operations[index]; {
+		case taker.message() == nil:
+		case s.kept[rank][index]:
+			hasKept[taker.incoming(rank)] = true
+		case gone[Ref{rank, index}] && hasKept[taker.incoming(rank)]:
+			return true
+		}
+	}
+	return false
 }
 
 func (p *pass) forget(s *selection, ref Ref, isTaker bool) {

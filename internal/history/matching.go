@@ -138,7 +138,7 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 		}
 		if q.probe >= 0 {
 			probeOf[index] = q.probe
-			if r.ties[index] == sendBefore {
+			if q.next < 0 {
 				r.probesWithoutSend = append(r.probesWithoutSend, probed{index, q.probe})
 			}
 		}

@@ -51,8 +51,9 @@ type pass struct {
 	feed    *feed
 	passed  []uint64
 
-	resumed   bool
-	resumedAt time.Duration
+	resumed     bool
+	resumedAt   time.Duration
+	untiedUntil time.Duration
 
 	waiting int    // operations that the last window has left to the next
 	ahead   []bool // the ranks that the last cut has held up, and of which no other needs more
@@ -90,7 +91,24 @@ func (p *pass) next() (*Window, error) {
 	p.cut(w, reach)
 	p.doubtful = p.doubtful || p.forgotten > 0 && h.missesCauses()
 	w.Doubtful = p.doubtful
+	if p.resumed {
+		p.untiedUntil = max(p.untiedUntil, p.resumedAt, h.lastUntiedCompletion())
+		w.UntiedUntil = p.untiedUntil
+	}
 	return w, nil
+}
+
+// lastUntiedCompletion returns when the last inherited operation ended that waits for another rank, and does not know where.
+func (h *History) lastUntiedCompletion() (last time.Duration) {
+	for rank := range h.Ranks {
+		r := &h.Ranks[rank]
+		for _, operation := range r.Operations[:r.inherited] {
+			if call := operation.Posted.Call; call.Kind() == mpi.Collective || call.Is(mpi.Synchronous) {
+				last = max(last, operation.Ended)
+			}
+		}
+	}
+	return last
 }
 
 // cut ends the window's own marks, at reach or before.

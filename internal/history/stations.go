@@ -134,7 +134,7 @@ func (s *Stations) step(at Place) bool {
 	switch {
 	case !mark.Completes():
 		r.begun[ref.Index] = r.knowledge
-	case s.window.joinsAll(s.window.At(ref).Posted):
+	case s.window.joinsAll(s.window.At(ref).Posted) && !s.window.Inherited(ref): // without a number, it is in no known round
 		if !s.completeRound(ref) {
 			return false
 		}

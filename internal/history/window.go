@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 	"time"
 
 	"unhang/internal/mpi"
@@ -49,6 +50,9 @@ type Window struct {
 	MustFinish bool
 	// Resumed is true if the pass began within the journal. Passed and the clocks of messages then count from there.
 	Resumed bool
+	// UntiedUntil is the time up to which a pass that is Resumed may not know what a mark needs, or else 0.
+	// It lacks the other end of a synchronous send or a collective that it has Inherited. Only the times tell their order.
+	UntiedUntil time.Duration
 	// Forgotten counts the operations so far that were dropped while still in flight, such as requests that the program leaks.
 	Forgotten uint64
 	// Doubtful is true from the window on in which a limit may have changed a partner, a clock or a completion.
@@ -83,6 +87,13 @@ func (w *Window) Owns(at Place) bool { return at.Mark >= w.From[at.Rank] && at.M
 func (w *Window) OwnReceives(rank int) (first, last uint64) {
 	r := &w.Ranks[rank]
 	return r.Skipped + uint64(r.completedBefore(w.From[rank])) + 1, r.Skipped + uint64(r.completedBefore(w.To[rank]))
+}
+
+// ReceivesUntil returns the number of the last receive here that a rank had completed at a time, or else Skipped.
+func (w *Window) ReceivesUntil(rank int, when time.Duration) uint64 {
+	r := &w.Ranks[rank]
+	n := sort.Search(len(r.receives), func(i int) bool { return r.Operations[r.receives[i].operation].Ended > when })
+	return r.Skipped + uint64(n)
 }
 
 // Covers reports whether a rank completes its n-th receive in the window's own marks.
@@ -148,6 +159,15 @@ func (w *Window) Inherited(ref Ref) bool { return ref.Index < w.Ranks[ref.Rank].
 
 // GoesOn reports whether a rank's journal has more than this window has read.
 func (w *Window) GoesOn(rank int32) bool { return w.Ranks[rank].goesOn }
+
+// MayEnterLater reports whether a rank's part in the n-th collective on a communicator may come in a later window.
+func (w *Window) MayEnterLater(rank int32, id CommID, n uint64) bool {
+	r, comm := &w.Ranks[rank], w.Comms[id]
+	if !r.goesOn || comm == nil || n <= r.entered[id] || w.Collective(rank, id, n) != None {
+		return false
+	}
+	return slices.Contains(comm.Members, rank) || slices.Contains(comm.Remote, rank)
+}
 
 // Settled reports whether an operation's Partner is final. A send without one may be received in a later window.
 func (w *Window) Settled(ref Ref) bool { return w.awaitedFor(ref) < 0 }

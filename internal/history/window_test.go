@@ -27,7 +27,7 @@ func drawLimits(r *rapid.T) history.Limits {
 	return history.Limits{Size: rapid.IntRange(1, 30).Draw(r, "size"), Ahead: rapid.IntRange(1, 10).Draw(r, "ahead"), Behind: rapid.IntRange(1, 8).Draw(r, "behind")}
 }
 
-func windowsOf(r *rapid.T, job *session.Job, limits history.Limits, visit func(*history.Window)) {
+func windowsOf(r rapid.TB, job *session.Job, limits history.Limits, visit func(*history.Window)) {
 	for w, err := range store.JobOf(job).Windows(limits) {
 		if err != nil {
 			r.Fatal(err)
@@ -37,7 +37,7 @@ func windowsOf(r *rapid.T, job *session.Job, limits history.Limits, visit func(*
 }
 
 // wholeOf returns the History, as a window so that its operations have numbers.
-func wholeOf(r *rapid.T, job *session.Job) (whole *history.Window) {
+func wholeOf(r rapid.TB, job *session.Job) (whole *history.Window) {
 	h, err := job.History()
 	if err != nil {
 		r.Fatal(err)
@@ -91,7 +91,7 @@ func factsOfReceive(w *history.Window, rank int, n uint64) string {
 	return fmt.Sprintf(" %s %+v", names, receive)
 }
 
-func checkOwnMarks(r *rapid.T, w, whole *history.Window) {
+func checkOwnMarks(r rapid.TB, w, whole *history.Window) {
 	for rank := range w.Ranks {
 		for place, mark := range w.Own(rank) {
 			same := whole.Ranks[rank].Timeline[w.Passed[rank]+uint64(place-w.From[rank])]
@@ -182,6 +182,27 @@ func TestWindowsStayBoundedAndSayWhenTheyMayBeWrong(t *testing.T) {
 	if forgetful == 0 {
 		t.Error("no job had more in flight than its limit")
 	}
+}
+
+func TestAProbeIsKeptWhileItsReceiveStandsBehindAWildcard(t *testing.T) {
+	job := sessiontest.RandomJob{Seed: 0x2d05f, Ranks: 4, Steps: 467, Hosts: 1, JournalLimit: 6000}.Open(t).Jobs[0]
+	whole, windows := wholeOf(t, job), 0
+	windowsOf(t, job, history.Limits{Size: 5, Ahead: 2, Behind: 4}, func(w *history.Window) {
+		checkOwnMarks(t, w, whole)
+		if windows++; windows%3 == 0 {
+			w.Postpone(w.From)
+		}
+	})
+}
+
+func TestForgettingOutOfAChannelsOrderCastsDoubt(t *testing.T) {
+	job := sessiontest.RandomJob{Seed: 1, Ranks: 2, Steps: 300, Hosts: 3, Skew: 138, Leaks: true}.Open(t).Jobs[0]
+	whole := wholeOf(t, job)
+	windowsOf(t, job, history.Limits{Size: 21, Ahead: 10, Behind: 5, Carry: 13}, func(w *history.Window) {
+		if !w.Doubtful {
+			checkOwnMarks(t, w, whole)
+		}
+	})
 }
 
 func TestLeakedRequestsAreForgottenWithoutDoubt(t *testing.T) {
