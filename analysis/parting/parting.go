@@ -43,7 +43,7 @@ type Parting struct {
 	Deviation
 	// Mismatch is the first round from then on whose calls MPI cannot pair, or -1. Without one, a parting is only likely.
 	Mismatch int
-	// Passed is true if all ranks got well past that mismatch, so that the library cannot have minded it.
+	// Passed is true if all ranks got past that mismatch, so that the library cannot have minded it.
 	Passed bool
 
 	oddRounds, usualRounds int // after which the two are in step again
@@ -157,8 +157,8 @@ func (s *search) sideOf(way *Way, round int) Side {
 // allPassed is true for an empty call that the library has let a rank skip, and for another operator at one line.
 // A library may not notice other shifts either, but then the ranks get the wrong data.
 func (s *search) allPassed(p *pair, e edit) bool {
-	const wellPast = 3
-	if p.mismatch < 0 || slices.ContainsFunc(s.ways, func(w *Way) bool { return w.Length < p.mismatch+wellPast }) {
+	isStillIn := func(w *Way) bool { return w.Length <= p.mismatch+1 }
+	if p.mismatch < 0 || slices.ContainsFunc(s.ways, isStillIn) {
 		return false
 	}
 	a, b := p.a.At(p.mismatch), p.b.At(p.mismatch)
