@@ -102,7 +102,9 @@ func (k *kinds) of(send session.Ref) *kind {
 	}
 	operation := k.At(send)
 	*latest = kind{send: send, path: k.job.lines[operation.Posted.Site], tag: operation.Posted.Tag, bytes: operation.Posted.Bytes, passed: k.lastCollective(send)}
-	if !k.Settled(send) {
+	// A receive is tied to the probe that led to it only once it completes.
+	receive := operation.Partner
+	if !k.Settled(send) || receive != session.None && k.At(receive).End < 0 && k.GoesOn(receive.Rank) {
 		latest.receiver = beyondWindow
 		k.nearsighted = true
 	} else if operation.Partner != session.None {

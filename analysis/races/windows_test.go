@@ -90,18 +90,28 @@ func TestWindowsShowNoFalseRaceAndMissNoneUnsaid(t *testing.T) {
 
 // A rival's sender has left a collective that the receiver enters only beyond the window.
 func TestAPhaseBeyondTheWindowIsOwnedUp(t *testing.T) {
-	dir := sessiontest.RandomJob{Ranks: 3, Steps: 400, Hosts: 2, Skew: 35}.Write(t)
+	job := sessiontest.RandomJob{Ranks: 3, Steps: 400, Hosts: 2, Skew: 35}
+	checkKind(t, job, history.Limits{Size: 2, Ahead: 99}, Choice{Rank: 0, Operation: 38})
+}
+
+func TestAReceiverThatCompletesBeyondTheWindowIsOwnedUp(t *testing.T) {
+	job := sessiontest.RandomJob{Seed: 0x5f13, Ranks: 4, Steps: 400, Hosts: 2, Skew: 8}
+	checkKind(t, job, history.Limits{Size: 10, Ahead: 100}, Choice{Rank: 3, Operation: 4})
+}
+
+func checkKind(t *testing.T, job sessiontest.RandomJob, limits history.Limits, c Choice) {
+	dir := job.Write(t)
 	survey := func(limits history.Limits) *Survey {
 		stored := sessiontest.Open(t, dir).Jobs[0]
 		store.JobOf(stored).ForceLimits(limits)
 		return must(must(Read(stored)).Survey(1000))
 	}
-	c := Choice{Rank: 0, Operation: 38}
-	if whole := survey(history.Limits{}); byChoice(whole)[c].Differs&inPhase == 0 {
+	want := byChoice(survey(history.Limits{}))[c].Differs & ofKind
+	if want&inPhase == 0 {
 		t.Fatal("the race does not differ in phase")
 	}
-	if s := survey(history.Limits{Size: 2, Ahead: 99}); s.IsComplete() && byChoice(s)[c].Differs&inPhase == 0 {
-		t.Error("the windows miss the phase, and do not say so")
+	if s := survey(limits); s.IsComplete() && byChoice(s)[c].Differs&ofKind != want {
+		t.Error("the windows miss a difference, and do not say so")
 	}
 }
 

@@ -114,9 +114,9 @@ func WindowFor(job *session.Job, target protocol.Position) (w *history.Window, e
 	return w, err
 }
 
+// isBeyond goes by the call that hands a receive to the program, which may wait for more.
 func isBeyond(w *history.Window, rank int, n uint64) bool {
-	_, last := w.OwnReceives(rank)
-	return n > last && !w.Last
+	return n > w.Ranks[rank].ReceivesBefore(w.To[rank]) && !w.Last
 }
 
 // reaches reports whether no receive of a target comes after a window.

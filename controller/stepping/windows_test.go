@@ -100,6 +100,12 @@ func TestJobStepsDoNotWaitForAReceiveThatCameAfterItsSendHadEnded(t *testing.T) 
 	checkJobSteps(t, job, h)
 }
 
+func TestJobStepsDoNotWaitForAReceiveBehindAWildcardThatNeverShowsItsMatch(t *testing.T) {
+	random := sessiontest.RandomJob{Seed: 0x15da798, Ranks: 3, Steps: 250, Hosts: 2, CheckpointEvery: 20}
+	_, job, h := openTwice(t, t, random, history.Limits{Size: 8, Ahead: 6, Behind: 2})
+	checkJobSteps(t, job, h)
+}
+
 func checkJobSteps(r rapid.TB, job *session.Job, h *session.History) {
 	record, now := recordOf(r, job), at{}
 	for {
@@ -160,6 +166,14 @@ func TestStopsAllowForASynchronousSendFromBeforeTheCheckpoint(t *testing.T) {
 	whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
 	checkStops(t, whole, windowed, 1, 1)
 	checkStops(t, whole, windowed, 0, 8)
+}
+
+func TestStopsAllowForACallThatReturnsInTheNextWindow(t *testing.T) {
+	random := sessiontest.RandomJob{Seed: 0xd5, Ranks: 3, Steps: 250, Hosts: 1}
+	wholeJob, windowedJob, _ := openTwice(t, t, random, history.Limits{Size: 9, Ahead: 6, Behind: 1})
+	whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+	checkStops(t, whole, windowed, 0, 6)
+	checkStops(t, whole, windowed, 2, 2)
 }
 
 func checkStops(r rapid.TB, whole, windowed *Stops, rank int, n uint64) {

@@ -13,7 +13,7 @@ func (h *History) Causes(ref Ref, visit func(Ref)) {
 	operation := h.At(ref)
 	posted := operation.Posted
 	if kind := posted.Call.Kind(); kind != mpi.Collective {
-		if operation.Partner != None && (kind != mpi.Send || posted.Call.Is(mpi.Synchronous)) && !h.endsBeforePartner(ref) {
+		if operation.Partner != None && (kind != mpi.Send || posted.Call.Is(mpi.Synchronous) && !h.Ranks[operation.Partner.Rank].guessed[operation.Partner.Index]) {
 			visit(operation.Partner)
 		}
 		return
@@ -23,13 +23,6 @@ func (h *History) Causes(ref Ref, visit func(Ref)) {
 			visit(part)
 		}
 	}
-}
-
-// endsBeforePartner is true for a message to the rank itself that is tied wrongly:
-// a wildcard took it, and the journal ends before that has shown its match.
-func (h *History) endsBeforePartner(ref Ref) bool {
-	operation := h.At(ref)
-	return operation.Partner.Rank == ref.Rank && operation.End >= 0 && operation.End < h.At(operation.Partner).Begin
 }
 
 // AppendCauses appends the marks at which an operation's Causes begin.

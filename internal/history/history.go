@@ -41,7 +41,9 @@ type RankHistory struct {
 	collectives       map[CommID][]int32
 	outOfOrder        func() []bool
 	claims            map[Ref]int32 // sends that stand in line for a receive that was never seen to take them
-	contest           func() *Contest
+	// guessed has the receives behind a wildcard that never shows its match. That may have taken their sends instead.
+	guessed map[int32]bool
+	contest func() *Contest
 }
 
 // opening is what a rank did before the part of its timeline that is new in a history.

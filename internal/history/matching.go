@@ -101,10 +101,11 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 	probeOf := map[int32]int32{}
 	open := openWildcards{}
 	r.claims = map[Ref]int32{}
+	r.guessed = map[int32]bool{}
 	for _, index := range r.takers {
 		taker := &r.Operations[index]
 		if taker.message() == nil {
-			if r.goesOn && taker.Result == nil && taker.Posted.Has(journal.Wildcard) {
+			if taker.Result == nil && taker.Posted.Has(journal.Wildcard) {
 				open.add(taker.Posted)
 			}
 			continue
@@ -123,7 +124,11 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 		default:
 			taker.Partner = Ref{channel.From, q.sends[q.next]}
 		}
-		if r.ties[index] != sendAhead && open.accept(channel) {
+		switch {
+		case !open.accept(channel):
+		case !r.goesOn:
+			r.guessed[index] = true
+		case r.ties[index] != sendAhead:
 			r.ties[index] = behindWildcard
 		}
 		if taker.Posted.Call.Kind() == mpi.Probe {
@@ -148,7 +153,7 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 	h.tieProbes(rank, r.receives, probeOf)
 }
 
-// openWildcards has what the wildcards ask for whose messages a later window will show.
+// openWildcards has what the wildcards ask for whose messages a later window will show, or none.
 type openWildcards map[journal.Channel]bool
 
 func (w openWildcards) add(posted *Shape) {
@@ -179,6 +184,9 @@ func (h *History) tieProbes(rank int32, receives []completedReceive, probeOf map
 		receive := &receives[i]
 		if matched := receive.probe; matched >= 0 {
 			r.ties[receive.operation] = r.ties[matched]
+			if r.guessed[matched] {
+				r.guessed[receive.operation] = true
+			}
 			if send := r.Operations[matched].Partner; send != None {
 				r.Operations[receive.operation].Partner, h.At(send).Partner = send, Ref{rank, receive.operation}
 			}
