@@ -143,6 +143,8 @@ func TestSlurm(t *testing.T) {
 		limitedJob.awaitEnd()
 		limited.T = t
 		checkEndedInTime(limited)
+		// A node's agent stays for a second after its controller, in case another step follows.
+		Eventually(t, "the end of all processes", func() bool { return t.Failed() || len(limited.Processes()) == 0 })
 	})
 }
 
