@@ -103,6 +103,29 @@ type Stack = stat.Stack
 //	Site() string  "app.c:42"
 type Frame = stat.Frame
 
+// FrameVariables are the variables of one frame of a stack. A stored moment has them only merged over ranks.
+//
+//	Frame int  an index into the stack's frames
+//	Variables []RankVariable
+type FrameVariables = stat.FrameVariables
+
+// RankVariable is a variable of one rank, or one member of it.
+//
+//	Name, Type, Value string
+//	Role VariableRole
+//	Missing bool  Value says why there is none
+type RankVariable = stat.Variable
+
+// VariableRole says how a variable belongs to a frame.
+type VariableRole = stat.Role
+
+// The roles of a variable.
+const (
+	VariableArgument VariableRole = stat.Argument
+	VariableLocal    VariableRole = stat.Local
+	VariableGlobal   VariableRole = stat.Global
+)
+
 // Ownership is what the user said of whose code is whose, in patterns of paths.
 //
 //	Own, Libraries []string

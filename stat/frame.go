@@ -113,6 +113,8 @@ type Stack struct {
 	Main   bool    `json:"main,omitempty"`
 	State  string  `json:"state,omitempty"`  // when it was sampled: "running", "sleeping", "disk wait", "stopped", ...
 	Frames []Frame `json:"frames,omitempty"` // outermost first
+	// Variables are those of the user's own frames, outermost first, if the sample asked for them.
+	Variables []FrameVariables `json:"variables,omitempty"`
 }
 
 // Target is a process to sample.
