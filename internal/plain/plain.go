@@ -2,6 +2,7 @@
 package plain
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -44,6 +45,12 @@ func Lines(s string) string {
 
 func acts(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// IsUTF8Locale reports whether the user's terminal shows more than ASCII.
+func IsUTF8Locale(getenv func(string) string) bool {
+	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
+	return strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
 }
 
 var bareWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)

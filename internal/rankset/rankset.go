@@ -138,6 +138,28 @@ func (s Set) First() int {
 	return s.runs[0].first
 }
 
+// Last returns the highest rank, or -1 for an empty set.
+func (s Set) Last() int {
+	if s.Empty() {
+		return -1
+	}
+	return s.runs[len(s.runs)-1].last
+}
+
+// Runs counts the stretches of consecutive ranks, which is what a set costs.
+func (s Set) Runs() int { return len(s.runs) }
+
+// Ranges yields the first and the last rank of each of those.
+func (s Set) Ranges() iter.Seq2[int, int] {
+	return func(yield func(first, last int) bool) {
+		for _, r := range s.runs {
+			if !yield(r.first, r.last) {
+				return
+			}
+		}
+	}
+}
+
 // All yields the ranks in ascending order.
 func (s Set) All() iter.Seq[int] {
 	return func(yield func(int) bool) {

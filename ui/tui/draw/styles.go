@@ -1,12 +1,13 @@
 package draw
 
 import (
-	"cmp"
 	"io"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
+
+	"unhang/internal/plain"
 )
 
 // Style says what a piece of text means. A Theme decides how that looks.
@@ -73,8 +74,7 @@ type Theme struct {
 
 // NewTheme reads from the environment what the terminal can show.
 func NewTheme(getenv func(string) string) *Theme {
-	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
-	theme := &Theme{ascii: !strings.Contains(locale, "utf-8") && !strings.Contains(locale, "utf8")}
+	theme := &Theme{ascii: !plain.IsUTF8Locale(getenv)}
 	term := getenv("TERM")
 	coloured := getenv("NO_COLOR") == "" && term != "dumb" && !strings.HasPrefix(term, "vt1") && !strings.HasPrefix(term, "vt2")
 	rich := strings.Contains(term, "256") || getenv("COLORTERM") != ""
