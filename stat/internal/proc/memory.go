@@ -10,8 +10,9 @@ const pageSize = 4096
 
 // Memory reads a process's memory and keeps the pages that it has read.
 type Memory struct {
-	file  *os.File
-	pages map[uint64][]byte
+	thread int
+	file   *os.File
+	pages  map[uint64][]byte
 }
 
 // OpenMemory opens the memory of a thread. It takes the same permission as tracing it.
@@ -20,7 +21,7 @@ func OpenMemory(thread int) (*Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Memory{file: file, pages: map[uint64][]byte{}}, nil
+	return &Memory{thread: thread, file: file, pages: map[uint64][]byte{}}, nil
 }
 
 // Close releases the process's memory.
@@ -35,15 +36,14 @@ func (m *Memory) Read(buffer []byte, address uint64) bool {
 		return false
 	}
 	if len(buffer) > pageSize {
-		_, err := m.file.ReadAt(buffer, int64(address))
-		return err == nil
+		return m.readAfresh(buffer, address)
 	}
 	for len(buffer) > 0 {
 		start := address &^ (pageSize - 1)
 		page := m.pages[start]
 		if page == nil {
 			page = make([]byte, pageSize)
-			if _, err := m.file.ReadAt(page, int64(start)); err != nil {
+			if !m.readAfresh(page, start) {
 				return false
 			}
 			m.pages[start] = page
@@ -52,4 +52,13 @@ func (m *Memory) Read(buffer []byte, address uint64) bool {
 		buffer, address = buffer[n:], address+uint64(n)
 	}
 	return true
+}
+
+// readAfresh shows code as it is without this process's breakpoints.
+func (m *Memory) readAfresh(buffer []byte, address uint64) bool {
+	_, err := m.file.ReadAt(buffer, int64(address))
+	if tracee := traceeOf(m.thread); tracee != nil {
+		tracee.breakpoints.hide(buffer, address)
+	}
+	return err == nil
 }

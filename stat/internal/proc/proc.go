@@ -25,10 +25,11 @@ const (
 	Zombie   State = "zombie"
 	running  State = "running"
 	stopped  State = "stopped"
+	traced   State = "traced"
 )
 
 var states = map[byte]State{
-	'R': running, 'S': "sleeping", 'D': DiskWait, 'T': stopped, 't': "traced",
+	'R': running, 'S': "sleeping", 'D': DiskWait, 'T': stopped, 't': traced,
 	'Z': Zombie, 'X': Zombie, 'I': "idle", 'P': "parked",
 }
 

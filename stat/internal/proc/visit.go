@@ -49,7 +49,7 @@ type Reader func(index int, registers Registers) (certain bool)
 func Visit(ctx context.Context, threads []Thread, read Reader) []error {
 	visits := make([]*visit, len(threads))
 	for i := range threads {
-		visits[i] = &visit{thread: &threads[i], read: func(r Registers) bool { return read(i, r) }}
+		visits[i] = &visit{thread: &threads[i], tracee: traceeOf(threads[0].ID), read: func(r Registers) bool { return read(i, r) }}
 	}
 	onTracerThread(func() (allDetached bool) {
 		advanceAll(ctx, slices.Clone(visits))
@@ -93,6 +93,7 @@ const (
 // visit is the progress with one thread.
 type visit struct {
 	thread *Thread
+	tracee *Tracee // nil unless this process traces the thread's already
 	read   func(Registers) (certain bool)
 
 	phase    phase
@@ -155,13 +156,13 @@ func (v *visit) watch(ctx context.Context) {
 		v.fail(ErrGone)
 	case ctx.Err() != nil:
 		v.fail(ctx.Err())
-	case status.number("TracerPid") != 0:
+	case status.number("TracerPid") != 0 && v.tracee == nil:
 		v.failButRead(ErrTraced)
 	case ptraceIsForbidden():
 		v.failButRead(ErrRefused)
 	case state == DiskWait && now.sleeps == v.first.sleeps:
 		v.awaitDisk()
-	case state == stopped, state == running && now.isBusySince(v.awake):
+	case state == stopped, state == traced, state == running && now.isBusySince(v.awake):
 		v.interrupt()
 	case v.readAsleep(status):
 	case time.Since(v.since) > longestWatch:
@@ -213,6 +214,11 @@ var resumedByKernel = append([]int{
 
 func (v *visit) interrupt() {
 	id := v.thread.ID
+	if v.tracee != nil {
+		v.err = v.tracee.visit(id, v.read)
+		v.enter(done)
+		return
+	}
 	if unix.PtraceSeize(id) != nil {
 		v.failButRead(whyNotSeized(id))
 		return
