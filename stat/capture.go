@@ -12,32 +12,45 @@ import (
 	"unhang/stat/internal/unwind"
 )
 
-// capture is what must be read of a thread while it stands still. Both are innermost first.
+// capture is what must be read of a thread while it stands still. Frames are innermost first.
 type capture struct {
 	native []unwind.Frame
 	python []python.Activation
+
+	variables []FrameVariables // if they were asked for
 }
 
 // captureThreads returns an error if the first thread could not be read in full. Other threads
-// may come and go.
-func (a *addressSpace) captureThreads(ctx context.Context, threads []proc.Thread) ([]capture, error) {
-	interpreter := a.findPython()
+// may come and go. Variables are read only if wanted is not nil.
+func (a *addressSpace) captureThreads(ctx context.Context, threads []proc.Thread, wanted *wantedVariables) ([]capture, error) {
+	a.interpreter() // before any thread is stopped
 	captures := make([]capture, len(threads))
 	errs := proc.Visit(ctx, threads, func(i int, registers proc.Registers) (certain bool) {
-		a.Forget()
-		if a.maps.Find(registers.PC) == nil {
-			a.rereadMaps() // the process has just loaded a library
-		}
-		c := &captures[i]
-		symbols.Guard(func() { c.native, certain = a.walk(registers) })
-		if interpreter == nil {
+		captures[i], certain = a.captureThread(threads[i].ID, registers)
+		if wanted == nil {
 			return certain
 		}
-		c.python = interpreter.Stack(a.isThread(threads[i].ID, registers))
-		lacksPython := len(c.python) == 0 && slices.ContainsFunc(c.native, a.isInInterpreter)
-		return certain && !lacksPython
+		inspection := a.newInspection(captures[i], registers)
+		captures[i].variables = inspection.Variables(wanted.paths...)
+		return certain && !inspection.thread.LacksRegisters()
 	})
 	return captures, errs[0]
+}
+
+// captureThread reports whether it took no guess.
+func (a *addressSpace) captureThread(id int, registers proc.Registers) (c capture, certain bool) {
+	a.Forget()
+	if a.maps.Find(registers.PC) == nil {
+		a.rereadMaps() // the process has just loaded a library
+	}
+	symbols.Guard(func() { c.native, certain = a.walk(registers) })
+	interpreter := a.interpreter()
+	if interpreter == nil {
+		return c, certain
+	}
+	c.python = interpreter.Stack(a.isThread(id, registers))
+	lacksPython := len(c.python) == 0 && slices.ContainsFunc(c.native, a.isInInterpreter)
+	return c, certain && !lacksPython
 }
 
 func (a *addressSpace) walk(registers proc.Registers) (frames []unwind.Frame, certain bool) {

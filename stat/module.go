@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"unhang/stat/internal/symbols"
+	"unhang/stat/internal/values"
 )
 
 const debugRoot = "/usr/lib/debug"
@@ -32,6 +33,7 @@ type module struct {
 	kind        Kind
 	interpreter bool
 	file        *symbols.File // nil if it cannot be read
+	variables   *values.Index // nil if file is
 	inode       uint64
 	built       time.Time // zero for a copy from memory
 	resolved    sync.Map  // codeAddress to []Frame
@@ -52,7 +54,7 @@ type moduleKey struct {
 
 func newModule(path string, data []byte) *module {
 	file, _ := symbols.Parse(data, path, debugRoot) // without it, frames are module+offset
-	return &module{path: path, kind: moduleKind(path), interpreter: isInterpreter(path), file: file}
+	return &module{path: path, kind: moduleKind(path), interpreter: isInterpreter(path), file: file, variables: values.NewIndex(file)}
 }
 
 // moduleFromFile returns the binary called path, read from source; nil if that cannot be opened.

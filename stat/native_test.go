@@ -152,7 +152,7 @@ func TestImageFromMemoryUnwinds(t *testing.T) {
 			}
 		}
 	}
-	captures, err := space.captureThreads(t.Context(), proc.Threads(pid))
+	captures, err := space.captureThreads(t.Context(), proc.Threads(pid), nil)
 	if got := space.symbolize(captures[0]); err != nil || len(got) != len(want) {
 		t.Errorf("got %v, %v; want %v", functions(got), err, functions(want))
 	}
@@ -267,7 +267,7 @@ func TestHeldLibraryOutlivesItsFile(t *testing.T) {
 			mapping.End-- // which hides it in /proc/PID/map_files
 		}
 	}
-	captures, err := space.captureThreads(t.Context(), proc.Threads(pid))
+	captures, err := space.captureThreads(t.Context(), proc.Threads(pid), nil)
 	if diff := cmp.Diff(want, space.symbolize(captures[0])); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}

@@ -55,6 +55,18 @@ func lockProcess(pid int) (unlock func()) {
 // The kernel shows a traced child's stops to every thread of its tracer. So a caller must
 // not be waiting for a child of its own, as in exec.Cmd.Wait, while it samples that child.
 func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
+	return s.sample(ctx, targets, nil)
+}
+
+// SampleVariables is Sample with the variables of the user's own frames. Given paths, such as
+// "grid.nx", it reads only those, in each frame that can see them.
+func (s *Sampler) SampleVariables(ctx context.Context, targets []Target, paths ...string) []Sample {
+	return s.sample(ctx, targets, &wantedVariables{paths})
+}
+
+type wantedVariables struct{ paths []string }
+
+func (s *Sampler) sample(ctx context.Context, targets []Target, wanted *wantedVariables) []Sample {
 	samples := make([]Sample, len(targets))
 	slots := make(chan struct{}, concurrentTargets)
 	var running sync.WaitGroup
@@ -62,7 +74,7 @@ func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			threads, err := s.sampleProcess(ctx, target.PID)
+			threads, err := s.sampleProcess(ctx, target.PID, wanted)
 			samples[i] = Sample{Rank: target.Rank, PID: target.PID, Threads: threads, Problem: describe(err, threads)}
 		})
 	}
@@ -94,7 +106,7 @@ func describe(err error, threads []Stack) string {
 	return "cannot read the process: " + cmp.Or(errors.Unwrap(err), err).Error()
 }
 
-func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
+func (s *Sampler) sampleProcess(ctx context.Context, pid int, wanted *wantedVariables) ([]Stack, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -114,15 +126,16 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int) ([]Stack, error) {
 	}
 	defer space.Close()
 
-	captures, err := space.captureThreads(ctx, threads)
+	captures, err := space.captureThreads(ctx, threads, wanted)
 	unlock()
 	stacks := make([]Stack, len(threads))
 	for i, thread := range threads {
 		stacks[i] = Stack{
 			Thread: thread.ID, Name: thread.Name, Main: thread.ID == pid, State: string(thread.State),
-			Frames: space.symbolize(captures[i]),
+			Frames: space.symbolize(captures[i]), Variables: captures[i].variables,
 		}
 	}
 	s.markThreads(stacks)
+	limitVariables(stacks)
 	return stacks, err
 }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"unhang/stat/internal/proc"
+	"unhang/stat/internal/python"
 	"unhang/stat/internal/unwind"
+	"unhang/stat/internal/values"
 )
 
 // addressSpace is the memory of one process, with the binaries in it.
@@ -18,6 +21,10 @@ type addressSpace struct {
 	started time.Time
 	maps    proc.Maps
 	loaded  map[*proc.Mapping]loadedModule
+
+	// Found once they are needed, and again after the maps have been read anew.
+	interpreter func() *python.Interpreter
+	ownBinaries func() []values.Binary
 }
 
 type loadedModule struct {
@@ -34,12 +41,21 @@ func (s *Sampler) openSpace(thread int) (*addressSpace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &addressSpace{memory, s, thread, proc.Started(thread), maps, map[*proc.Mapping]loadedModule{}}, nil
+	a := &addressSpace{Memory: memory, sampler: s, thread: thread, started: proc.Started(thread)}
+	a.setMaps(maps)
+	return a, nil
+}
+
+func (a *addressSpace) setMaps(maps proc.Maps) {
+	a.maps = maps
+	a.loaded = map[*proc.Mapping]loadedModule{}
+	a.interpreter = sync.OnceValue(a.findPython)
+	a.ownBinaries = sync.OnceValue(a.findOwnBinaries)
 }
 
 func (a *addressSpace) rereadMaps() {
 	if maps, _ := proc.ReadMaps(a.thread); len(maps) > 0 {
-		a.maps = maps
+		a.setMaps(maps)
 	}
 }
 

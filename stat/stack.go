@@ -13,32 +13,51 @@ import (
 // Of a deep recursion, a stack keeps its two ends.
 const framesAtEachEnd = 128
 
+// origin says where in a capture a frame comes from.
+type origin struct {
+	native  int           // the physical frame; -1 for the gap in a deep stack
+	inlined int           // how many inlined calls deep within it
+	python  *python.Frame // nil for a native frame
+}
+
 // symbolize names the frames of a capture, outermost first.
 func (a *addressSpace) symbolize(c capture) []Frame {
+	frames, _ := a.symbolizeWithOrigins(c)
+	return frames
+}
+
+func (a *addressSpace) symbolizeWithOrigins(c capture) (frames []Frame, origins []origin) {
 	pythonFrames := a.placePython(c)
-	var frames []Frame
+	shorten := func() {
+		frames = elide(frames, Frame{Function: gapFunction, Kind: System})
+		origins = elide(origins, origin{native: -1})
+	}
 	for i, physical := range slices.Backward(c.native) {
 		if len(c.python) == 0 || !a.isInInterpreter(physical) {
-			frames = append(frames, a.frames(physical)...)
+			for inlined, frame := range a.frames(physical) {
+				frames = append(frames, frame)
+				origins = append(origins, origin{native: i, inlined: inlined})
+			}
 		}
 		for _, f := range slices.Backward(pythonFrames[i]) {
 			noteRun(f.File, Run{Started: a.started})
 			frames = append(frames, ScriptFrame(f.Function, f.File, f.Line))
+			origins = append(origins, origin{native: i, python: &f})
 		}
 		if len(frames) > 16*framesAtEachEnd {
-			frames = elide(frames)
+			shorten()
 		}
 	}
-	frames = elide(frames)
+	shorten()
 	refineKinds(frames)
-	return frames
+	return frames, origins
 }
 
-func elide(frames []Frame) []Frame {
+func elide[T any](frames []T, gap T) []T {
 	if len(frames) <= 2*framesAtEachEnd+1 {
 		return frames
 	}
-	return slices.Replace(frames, framesAtEachEnd, len(frames)-framesAtEachEnd, Frame{Function: gapFunction, Kind: System})
+	return slices.Replace(frames, framesAtEachEnd, len(frames)-framesAtEachEnd, gap)
 }
 
 // placePython returns the Python frames, innermost first, that each native frame runs.

@@ -83,6 +83,7 @@ type Mapping struct {
 	Offset     uint64 // in the file
 	Device     string
 	Inode      uint64
+	Readable   bool
 	Executable bool
 	Path       string // of a file, or a name such as "[vdso]", or empty
 	Deleted    bool   // Path no longer leads to this file
@@ -107,6 +108,7 @@ func parseMaps(text string) Maps {
 		}
 		start, end, _ := strings.Cut(fields[0], "-")
 		m := Mapping{Start: hex(start), End: hex(end), Offset: hex(fields[2]), Executable: strings.Contains(fields[1], "x")}
+		m.Readable = strings.HasPrefix(fields[1], "r")
 		m.Device = fields[3]
 		m.Inode, _ = strconv.ParseUint(fields[4], 10, 64)
 		if len(fields) == 6 {

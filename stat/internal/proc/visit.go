@@ -249,7 +249,7 @@ func (v *visit) awaitStop() {
 		v.giveUpIfHopeless()
 		return
 	}
-	registers, err := readRegisters(id)
+	registers, err := ReadRegisters(id)
 	if err != nil {
 		v.fail(ErrGone)
 		return

@@ -48,6 +48,7 @@ type dwarfIndex struct {
 	whole      func() *dwarf.Data
 	supplement func() *dwarfIndex
 	units      sync.Map // offset to func() *unit
+	forest     forest
 }
 
 func newDWARFIndex(m *image, debugRoot string) *dwarfIndex {
@@ -60,6 +61,7 @@ func newDWARFIndex(m *image, debugRoot string) *dwarfIndex {
 	for _, name := range []string{"abbrev", "addr", "aranges", "info", "line", "line_str", "ranges", "rnglists", "str", "str_offsets"} {
 		x.sections[name] = m.contents(m.debugSection(name))
 	}
+	x.forest.prepare(x, m)
 	listedUnits := x.readAddressRanges()
 	x.unlisted = sync.OnceValue(func() spans[uint64] { return x.scanUnits(listedUnits) })
 	return x
@@ -150,19 +152,29 @@ func (x *dwarfIndex) refersToOtherUnits(offset uint64) bool {
 	return false
 }
 
+// openUnit also returns the place in the section from which the offsets in data count.
+func (x *dwarfIndex) openUnit(offset uint64) (data *dwarf.Data, root *dwarf.Entry, origin uint64) {
+	data, root = x.openAlone(offset)
+	if root == nil || !x.refersToOtherUnits(offset) {
+		return data, root, offset
+	}
+	return x.whole(), entryAt(x.whole(), dwarf.Offset(offset)+root.Offset), 0
+}
+
+func (x *dwarfIndex) unitOffsetAt(address uint64) (uint64, bool) {
+	if offset, ok := x.listed.find(address); ok {
+		return offset, true
+	}
+	return x.unlisted().find(address)
+}
+
 func (x *dwarfIndex) unitAt(address uint64) *unit {
-	offset, ok := x.listed.find(address)
+	offset, ok := x.unitOffsetAt(address)
 	if !ok {
-		if offset, ok = x.unlisted().find(address); !ok {
-			return nil
-		}
+		return nil
 	}
 	load, _ := x.units.LoadOrStore(offset, sync.OnceValue(func() *unit {
-		data, root := x.openAlone(offset)
-		if root != nil && x.refersToOtherUnits(offset) {
-			data = x.whole()
-			root = entryAt(data, dwarf.Offset(offset)+root.Offset)
-		}
+		data, root, _ := x.openUnit(offset)
 		if root == nil {
 			return nil
 		}

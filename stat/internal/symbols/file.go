@@ -112,6 +112,7 @@ type File struct {
 	debugImage func() *image // the file itself if it has DWARF or no separate debug file
 	functions  func() []symbol
 	dwarf      func() *dwarfIndex
+	objects    objectIndex
 }
 
 // Parse reads the headers of a binary. Separate debug files are looked for beside path,
@@ -125,6 +126,7 @@ func Parse(data []byte, path, debugRoot string) (*File, error) {
 	f.debugImage = sync.OnceValue(func() *image { return m.findDebugImage(debugRoot) })
 	f.functions = sync.OnceValue(func() []symbol { return indexFunctions(m, f.debugImage()) })
 	f.dwarf = sync.OnceValue(func() *dwarfIndex { return newDWARFIndex(f.debugImage(), debugRoot) })
+	f.objects.prepare(f)
 	Guard(func() {
 		frames, header := m.ehFrame()
 		f.Frames = unwind.NewTable(frames, header, func() []byte {

@@ -6,7 +6,7 @@ package unwind
 func WalkAsleep(space Space, registers Registers, stackEnd uint64) (frames []Frame, certain bool) {
 	w := walker{space: space, stackEnd: stackEnd}
 	frames = w.walk(registers)
-	row, _ := w.rowAt(frames[len(frames)-1].instruction())
+	row, _ := w.rowAt(frames[len(frames)-1].Instruction())
 	return frames, !w.guessed && row.isOutermost()
 }
 
@@ -23,7 +23,7 @@ func (r *row) base(arch *Arch) uint64 {
 // recoverFrameBase finds the frame pointer of a function that needs it, as all do with -O0,
 // if no function that it called has saved it on the stack.
 func (w *walker) recoverFrameBase(frame Frame, r *Registers) {
-	row, function := w.rowAt(frame.instruction())
+	row, function := w.rowAt(frame.Instruction())
 	base := row.base(r.arch)
 	_, known := r.get(base)
 	if known || base >= registerCount || row.isOutermost() || row != nil && row.signal {
@@ -105,7 +105,7 @@ func (s search) hasSoundCallers(r Registers, fit evidence) bool {
 	interrupted := false // by a signal
 	for range enough {
 		frame := Frame{PC: r.PC, SP: r.SP(), Exact: interrupted}
-		row, function := s.rowAt(frame.instruction())
+		row, function := s.rowAt(frame.Instruction())
 		caller, ok := s.step(&frame, r)
 		switch {
 		case row.isOutermost():

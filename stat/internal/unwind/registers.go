@@ -8,12 +8,14 @@ type Arch struct {
 	stackPointer, framePointer uint64
 	linkRegister               uint64 // zero if calls push the return address
 	signatureBits              uint64 // of a return address, unless the kernel says otherwise
+	calleeSaved                uint32 // a bit for each general register that a call preserves
+	firstVector                uint64
 }
 
 // The supported architectures.
 var (
-	AMD64 = &Arch{stackPointer: 7, framePointer: 6}
-	ARM64 = &Arch{stackPointer: 31, framePointer: 29, linkRegister: 30, signatureBits: 0xffff << 48}
+	AMD64 = &Arch{stackPointer: 7, framePointer: 6, calleeSaved: 1<<3 | 1<<6 | 1<<7 | 0xf<<12, firstVector: 17}
+	ARM64 = &Arch{stackPointer: 31, framePointer: 29, linkRegister: 30, signatureBits: 0xffff << 48, calleeSaved: 0x7ff<<19 | 1<<31, firstVector: 64}
 )
 
 // Registers is a thread's state in one frame. Some registers may be unknown.
@@ -21,6 +23,8 @@ type Registers struct {
 	PC uint64
 	// SignatureBits are the bits of a return address that pointer authentication uses.
 	SignatureBits uint64
+	// Vectors has the first 16 bytes of each vector register, or nothing if they are unknown.
+	Vectors []byte
 
 	arch   *Arch
 	values [registerCount]uint64

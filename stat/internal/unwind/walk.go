@@ -22,10 +22,14 @@ type Frame struct {
 	PC, SP uint64
 	Exact  bool // PC is the next instruction to run, not a return address
 	Signal bool // the trampoline between a signal handler and the code that it interrupted
+	// CFA is the caller's stack pointer, from which compilers count a frame's variables. It is zero if unknown.
+	CFA uint64
+
+	registers *Registers // nil if they rest on a guess, and in the middle of a deep recursion
 }
 
-// instruction is an address within the instruction that the frame is at.
-func (f Frame) instruction() uint64 {
+// Instruction is an address within the instruction that the frame is at.
+func (f Frame) Instruction() uint64 {
 	if f.Exact {
 		return f.PC
 	}
@@ -49,10 +53,11 @@ func (w *walker) walk(registers Registers) []Frame {
 			w.recoverFrameBase(frame, &registers)
 		}
 		caller, ok := w.step(&frame, registers)
-		frames = append(frames, frame)
+		frames = w.appendFrame(frames, frame, registers)
 		if !ok || !frame.Signal && !w.plausible(frame, caller) {
 			break
 		}
+		caller.Vectors = w.interruptedVectors(frame, registers.arch)
 		registers, exact = caller, frame.Signal
 	}
 	return frames
@@ -84,8 +89,9 @@ func (w *walker) step(frame *Frame, r Registers) (Registers, bool) {
 		frame.Signal = true
 		return w.fromARM64SignalContext(r)
 	}
-	if row, _ := w.rowAt(frame.instruction()); row != nil {
+	if row, _ := w.rowAt(frame.Instruction()); row != nil {
 		frame.Signal = row.signal
+		frame.CFA, _ = w.evaluate(&row.cfa, &r, 0)
 		return w.byRow(row, r)
 	}
 	if frame.Exact {

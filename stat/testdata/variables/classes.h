@@ -1,0 +1,11 @@
+extern "C" void hold(void *keep);
+
+// Its members are described only where its first virtual function is defined.
+struct Base {
+  Base();
+  virtual ~Base();
+  int inherited;
+  int hidden;
+};
+
+extern int elsewhere;
