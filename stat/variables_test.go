@@ -165,7 +165,7 @@ func checkAgainstGDB(t *testing.T, pid int, stack Stack) {
 		args = append(args, "-ex", fmt.Sprint("frame ", len(stack.Frames)-1-frame.Frame))
 		for _, v := range frame.Variables {
 			isComparable := v.Number != "" || v.Value == "optimised away" || numberArray.MatchString(v.Value) || strings.HasPrefix(v.Value, `"`)
-			if isComparable && !strings.Contains(v.Type, "std::") {
+			if isComparable && !isShownOtherwise.MatchString(v.Type) {
 				asked = append(asked, v)
 				args = append(args, "-ex", `echo \n@@\n`, "-ex", "output "+v.Name, "-ex", `echo \n`)
 			}
@@ -178,9 +178,8 @@ func checkAgainstGDB(t *testing.T, pid int, stack Stack) {
 	var agreed int
 	for i, v := range asked {
 		answer, _, _ := strings.Cut(answers[i], "\n")
-		isGone := answer == "" || strings.Contains(answer, "<optimized out>") || strings.Contains(answer, "<error")
 		switch {
-		case isGone:
+		case gdbGone.MatchString(answer):
 			if !v.Missing {
 				t.Logf("gdb cannot tell that %s is %s", v.Name, v.Value)
 			}
@@ -197,8 +196,11 @@ func checkAgainstGDB(t *testing.T, pid int, stack Stack) {
 
 var (
 	numberArray = regexp.MustCompile(`^[\[(][-\d\[\]:,]+[\])] \{([-+\d.e, ]+)\}`)
-	gdbNoise    = regexp.MustCompile(`@?0x[0-9a-f]+:? |'[^']*'`) // addresses, and the letters of numbers
-	gdbNumber   = regexp.MustCompile(`-?\d[\d.]*(e[-+]\d+)?`)
+	// gdb shows a container's members, and takes bytes for text.
+	isShownOtherwise = regexp.MustCompile(`std::|unsigned char\[`)
+	gdbGone          = regexp.MustCompile(`^$|<optimized out>|<synthetic pointer>$|<error`)
+	gdbNoise         = regexp.MustCompile(`@?0x[0-9a-f]+:? |'[^']*'`) // addresses, and the letters of numbers
+	gdbNumber        = regexp.MustCompile(`-?\d[\d.]*(e[-+]\d+)?`)
 )
 
 func agreesWithGDB(v Variable, answer string) bool {

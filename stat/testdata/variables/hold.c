@@ -10,3 +10,4 @@ void hold(void *keep) {
 }
 
 int opaque(int value) { return value; }
+void escape(void *addresses) { (void)addresses; }

@@ -49,7 +49,6 @@ program modules
   type(cell) :: c
   real(8) :: line(3), plane(4, 2)
   integer :: i
-  procedure(relax), pointer, volatile :: call_it
   line = [1.5d0, 2.5d0, 3.5d0]
   plane = reshape([(i, i=1, 8)], [4, 2])
   allocate (weights(2), m%heights(0:1, 20))
@@ -59,7 +58,6 @@ program modules
   m%heights = 0
   m%heights(1, 12) = m%heights(0, 1)/m%heights(0, 2)
   c = cell(14, [3, 4])
-  call_it => relax
-  call call_it(3, line, plane(1:4:2, :), 'a title', m, c)
+  call relax(3, line, plane(1:4:2, :), 'a title', m, c)
   print *, line, m%n, c
 end program

@@ -33,7 +33,7 @@ static inline __attribute__((always_inline)) int inlined(int twice) {
 
 /* Its first argument is dead after the first call, and known only to the caller. */
 __attribute__((noinline)) int passed(int given, struct pair both) {
-  int kept = opaque(given) * 2;
+  int kept = opaque(given) * 2 + opaque(both.second);
   return inlined(kept) + kept + (int)both.first;
 }
 
@@ -61,14 +61,15 @@ __attribute__((noinline)) int kinds(int n, struct grid *p, const char *text) {
   for (int i = 0; i < n; i++) varying[i] = heap[i] = i + 0.5;
   calls += ++steps + ++per_thread;
   tolerance *= opaque(2);
-  void *volatile escapes[] = {&grid, &colour, &done, &letter, &byte, &most, &huge, &third, &precise, &z, &bad, field, varying,
-                              table, names, pairs, &heap, &none, &wild, &reserved, &callback, &calls, &tolerance};
+  void *escapes[] = {&grid, &colour, &done, &letter, &byte, &most, &huge, &third, &precise, &z, &bad, field, varying,
+                     table, names, pairs, &heap, &none, &wild, &reserved, &callback, &calls, &tolerance};
+  escape(escapes);
   {
     int shadowed = 3;
-    for (int round = 0; round < n; round++) steps += passed(41, (struct pair){7, 0.5}) + shadowed;
+    for (int round = 0; round < n; round++) steps += passed(41, (struct pair){opaque(7), 0.5}) + shadowed;
   }
   int later = opaque(shadowed);
-  return later + *text + (escapes[0] != 0);
+  return later + *text;
 }
 
 int main(int argc, char **argv) {

@@ -29,20 +29,20 @@ static void handler(int number) {
 /* A stop would make this call fail. */
 __attribute__((noinline)) void waits(int iter, int poller) {
   struct epoll_event event;
-  while (epoll_wait(poller, &event, 1, -1) >= 0) result = iter;
+  while (epoll_wait(poller, &event, 1, -1) >= 0) holding = iter;
   exit(errno);
 }
 
 __attribute__((noinline)) void pauses(int iter) {
   while (holding) {
     pause();
-    result = iter;
+    holding = iter;
   }
 }
 
 __attribute__((noinline)) int recurses(int depth) {
   volatile int level = depth;
-  return depth == 5000 ? pause() : recurses(depth + 1) + level;
+  return (depth == 5000 ? pause() : recurses(depth + 1)) + level;
 }
 
 int main(int argc, char **argv) {
