@@ -188,7 +188,7 @@ func (t *Tracee) withThread(id int, work func(*tracedThread) error) error {
 // Registers returns those of a thread that stands.
 func (t *Tracee) Registers(id int) (registers Registers, err error) {
 	err = t.withThread(id, func(*tracedThread) (err error) {
-		registers, err = readRegisters(id)
+		registers, err = ReadRegisters(id)
 		return err
 	})
 	return registers, err
@@ -246,7 +246,7 @@ func (t *Tracee) visit(id int, read func(Registers) bool) error {
 		if err := t.await(context.Background(), thread.isStill); err != nil {
 			return err
 		}
-		registers, err := readRegisters(id)
+		registers, err := ReadRegisters(id)
 		switch {
 		case thread.exiting:
 			return ErrGone

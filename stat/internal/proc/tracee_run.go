@@ -33,7 +33,7 @@ func (t *Tracee) Step(ctx context.Context, id int) (registers Registers, err err
 
 // readAfterMove fails only if the thread has been killed since it stopped.
 func (t *Tracee) readAfterMove(id int) (Registers, error) {
-	registers, err := readRegisters(id)
+	registers, err := ReadRegisters(id)
 	if err != nil {
 		return registers, ErrEnded
 	}
