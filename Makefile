@@ -28,9 +28,10 @@ demo: unhang
 	@.ci/need demo
 	./unhang demo || [ $$? = 124 ]
 
+# Property tests have a fixed seed here, so that a failure belongs to the change. test-all draws fresh ones.
 test:
 	@.ci/need test
-	$(TEST) ./...
+	RAPID_SEED=1 $(TEST) ./...
 
 # Several hosts and a real Slurm, in namespaces of their own. It needs root.
 test-cluster:
@@ -41,7 +42,7 @@ test-cluster:
 test-all:
 	@.ci/need test applications cluster
 	@.ci/need-conda $(CONDA)
-	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 UNHANG_TEST_THOROUGH=1 $(TEST) -tags $(TAGS) ./...
+	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 UNHANG_TEST_THOROUGH=1 RAPID_CHECKS=1000 $(TEST) -tags $(TAGS) ./...
 
 # The tests and the binary with Go's race detector, and the shim with AddressSanitizer and UBSan.
 test-sanitized:

@@ -82,9 +82,7 @@ func (h *History) link() {
 		h.Ranks[rank].numberCollectives()
 	}
 	for channel, q := range queues {
-		if q.probe >= 0 && h.Ranks[channel.To].ties[q.probe] == sendBefore {
-			h.Ranks[channel.To].ties[q.probe] = unanswered
-		}
+		h.Ranks[channel.To].leaveUnanswered(q.probe)
 	}
 	h.deriveClocks()
 	h.precedence = sync.OnceValue(h.buildPrecedence)
@@ -131,6 +129,10 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 		case r.ties[index] != sendAhead:
 			r.ties[index] = behindWildcard
 		}
+		// The wildcard may yet take the message that an earlier probe saw.
+		if r.goesOn && open.accept(channel) {
+			r.leaveUnanswered(q.probe)
+		}
 		if taker.Posted.Call.Kind() == mpi.Probe {
 			// Of several probes that saw one message, a wildcard is the one that chose it.
 			if q.probe < 0 || !r.Operations[q.probe].Posted.Has(journal.Wildcard) {
@@ -151,6 +153,13 @@ func (h *History) match(rank int32, queues map[journal.Channel]*queue) {
 	}
 	h.tieProbes(rank, r.earlier, probeOf)
 	h.tieProbes(rank, r.receives, probeOf)
+}
+
+// leaveUnanswered is for a probe, or -1, whose receive a later window may show.
+func (r *RankHistory) leaveUnanswered(probe int32) {
+	if probe >= 0 && r.ties[probe] == sendBefore {
+		r.ties[probe] = unanswered
+	}
 }
 
 // openWildcards has what the wildcards ask for whose messages a later window will show, or none.

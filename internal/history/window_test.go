@@ -195,6 +195,12 @@ func TestAProbeIsKeptWhileItsReceiveStandsBehindAWildcard(t *testing.T) {
 	})
 }
 
+func TestAProbeIsKeptWhileALaterProbeStandsBehindAWildcard(t *testing.T) {
+	job := sessiontest.RandomJob{Seed: 0x65a, Ranks: 2, Steps: 600, Hosts: 2, JournalLimit: 6000}.Open(t).Jobs[0]
+	whole := wholeOf(t, job)
+	windowsOf(t, job, history.Limits{Size: 1, Ahead: 1, Behind: 1}, func(w *history.Window) { checkOwnMarks(t, w, whole) })
+}
+
 func TestForgettingOutOfAChannelsOrderCastsDoubt(t *testing.T) {
 	job := sessiontest.RandomJob{Seed: 1, Ranks: 2, Steps: 300, Hosts: 3, Skew: 138, Leaks: true}.Open(t).Jobs[0]
 	whole := wholeOf(t, job)

@@ -29,6 +29,9 @@ func TestOnlySignalsFromOutsideAreDelivered(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	for _, number := range Caught() {
+		if number == syscall.SIGHUP && WasIgnored(number) {
+			continue // the tests run under nohup
+		}
 		runtime.GC()
 		// As after a failed write, it goes to this thread. One that were pending for the process would swallow the next of its kind.
 		_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGXFSZ)
