@@ -45,7 +45,10 @@ func (in *Inspection) Frames() []Frame { return in.frames }
 // scope is nil for a frame whose variables cannot be known.
 func (in *Inspection) scope(frame int) variable.Scope {
 	from := in.origins[frame]
-	if from.native < 0 || from.python != nil {
+	switch {
+	case from.python != nil:
+		return from.python.Scope()
+	case from.native < 0:
 		return nil
 	}
 	return in.thread.Scope(from.native, from.inlined)

@@ -1,5 +1,5 @@
-// Package python reads the Python stack of a thread that stands still out of a CPython process.
-// It needs only the interpreter's exported symbols.
+// Package python reads the Python stack of a thread that stands still, and its variables, out of a CPython process.
+// It needs only the interpreter's exported symbols, and runs no Python.
 package python
 
 import (
@@ -18,6 +18,9 @@ type Memory interface {
 type Frame struct {
 	Function, File string
 	Line           int
+
+	interpreter   *Interpreter
+	address, code uint64
 }
 
 // Activation is one native call of the interpreter's loop, which may run many Python calls.
@@ -36,6 +39,9 @@ const (
 	maxSteps      = 1 << 16
 	maxObjectSize = 1 << 22
 )
+
+// referenceTags are the bits of a frame's pointers that 3.14 and later use for themselves.
+const referenceTags = 7
 
 // Interpreter is the CPython in one process. It remembers code objects by address, so it
 // serves for one sample only.
@@ -161,7 +167,6 @@ func (p *Interpreter) byEntryFrames(frame uint64) (stack []Activation) {
 }
 
 func (p *Interpreter) appendFrame(frames []Frame, frame uint64) []Frame {
-	const referenceTags = 7
 	address := p.word(frame+p.code) &^ referenceTags
 	c, known := p.codes[address]
 	if !known {
@@ -174,7 +179,8 @@ func (p *Interpreter) appendFrame(frames []Frame, frame uint64) []Frame {
 	if c.function == "" {
 		return frames
 	}
-	return append(frames, Frame{c.function, c.file, c.firstLine + p.linesBelowFirst(frame, address, c.lineTable)})
+	line := c.firstLine + p.linesBelowFirst(frame, address, c.lineTable)
+	return append(frames, Frame{c.function, c.file, line, p, frame, address})
 }
 
 func (p *Interpreter) linesBelowFirst(frame, code uint64, table []byte) int {
@@ -208,7 +214,10 @@ func (p *Interpreter) bytes(object uint64) []byte {
 }
 
 // text decodes a compact str, as names and file names are.
-func (p *Interpreter) text(object uint64) string {
+func (p *Interpreter) text(object uint64) string { return p.startOfText(object, maxObjectSize) }
+
+// startOfText gives up to so many characters.
+func (p *Interpreter) startOfText(object, most uint64) string {
 	const widthBits, asciiBit = 7, 1 << 4
 	state := p.uint(object+p.textState, 4) >> 2
 	if p.copies != 0 {
@@ -222,7 +231,7 @@ func (p *Interpreter) text(object uint64) string {
 		}
 	}
 	var text strings.Builder
-	for c := cursor.At(p.read(data, width*p.word(object+p.textLength)), 0); c.More(); {
+	for c := cursor.At(p.read(data, width*min(most, p.word(object+p.textLength))), 0); c.More(); {
 		text.WriteRune(rune(c.Uint(width)))
 	}
 	return text.String()

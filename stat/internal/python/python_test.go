@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"unhang/stat/internal/cursor"
+	"unhang/stat/internal/variable"
 )
 
 // memory starts at address zero, so that a fuzzer easily makes pointers into it.
@@ -26,6 +27,10 @@ func FuzzStack(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if interpreter := Find(memory(data), func(string) (uint64, bool) { return 0, true }); interpreter != nil {
 			interpreter.Stack(func(uint64) bool { return true })
+			scope := Frame{interpreter: interpreter, address: 8, code: 8}.Scope()
+			scope.All(200)
+			scope.Lookup(variable.Path{Steps: []variable.Step{{Member: "a"}, {Indexes: []int64{1}}}})
+			interpreter.describe(16, asked)
 		}
 	})
 }

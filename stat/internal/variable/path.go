@@ -24,12 +24,13 @@ type Step struct {
 const (
 	longestPath = 256
 	identifier  = `[\pL_$][\pL\pN_$]*`
+	key         = `["']([^"'\\]+)["']` // of a Python dict, which counts as a member
 	indexList   = `\s*(-?\d+(?:\s*,\s*-?\d+)*)\s*`
 )
 
 var (
 	firstName = regexp.MustCompile(`^(\**)\s*((?:::)?` + identifier + `(?:::` + identifier + `)*)`)
-	nextStep  = regexp.MustCompile(`^\s*(?:(?:\.|->|%)\s*(` + identifier + `)|\[` + indexList + `\]|\(` + indexList + `\))`)
+	nextStep  = regexp.MustCompile(`^\s*(?:(?:\.|->|%)\s*(` + identifier + `)|\[` + indexList + `\]|\(` + indexList + `\)|\[\s*` + key + `\s*\])`)
 )
 
 // ParsePath takes the notations of C, C++, Fortran and Python alike.
@@ -47,7 +48,7 @@ func ParsePath(text string) (Path, error) {
 			return Path{}, malformed
 		}
 		rest = rest[len(match[0]):]
-		step := Step{Member: match[1]}
+		step := Step{Member: match[1] + match[4]}
 		for field := range strings.FieldsFuncSeq(match[2]+match[3], func(r rune) bool { return r == ',' }) {
 			index, err := strconv.ParseInt(strings.TrimSpace(field), 10, 64)
 			if err != nil {
