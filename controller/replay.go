@@ -124,10 +124,13 @@ func (p *replay) aside() rerun.Aside {
 	return p.plan.Aside
 }
 
+// ErrNoRecord is for a job that was only sampled.
+var ErrNoRecord = errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
+
 func checkReplayable(s *session.Session, job *session.Job) error {
 	switch {
 	case !job.Recorded:
-		return errors.New("this session has only stacks and no record, so it cannot be replayed; record the job with `unhang run`, and heed its warnings")
+		return ErrNoRecord
 	case !job.Missing.Empty() && (!isEmpty(job) || !rerun.OutlivedItsRecord(s)):
 		return fmt.Errorf("the record lacks %s, so it cannot be replayed; `unhang report` has the warnings that say why", job.Missing.Phrase())
 	}

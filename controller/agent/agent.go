@@ -32,7 +32,8 @@ type agent struct {
 	linked, quitting                atomic.Bool
 	unlinked                        signal
 	unlistedInputs, unlistedOutputs atomic.Bool
-	terminals, wrappers             sync.Map // by name, and by library
+	wrappers                        sync.Map // by library
+	terminals                       Terminals
 
 	ranks    []*rank // every attached process that has not ended
 	jobs     []*job

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 
 	"github.com/creack/pty"
 )
+
+// Terminals are those in which debuggers run beside the ranks of a host. It is safe for concurrent use.
+type Terminals struct{ byName sync.Map }
 
 type terminal struct {
 	file   *os.File
@@ -33,10 +37,22 @@ func (t *Tree) Type(keys protocol.Keys, screen *protocol.Screen) error {
 }
 
 func (a *agent) typeKeys(keys protocol.Keys) protocol.Screen {
+	return a.terminals.Type(keys, a.hostName, func(rank int) (pid int) {
+		a.do(func() {
+			if j := a.runningJob(); j != nil && j.ranks[rank] != nil && !j.ranks[rank].removed {
+				pid = j.ranks[rank].process.PID
+			}
+		})
+		return pid
+	})
+}
+
+// Type takes a turn. pidOf returns 0 for a rank that is not on this host.
+func (all *Terminals) Type(keys protocol.Keys, host string, pidOf func(rank int) int) protocol.Screen {
 	if len(keys.Command) > 0 {
-		return a.openTerminal(keys)
+		return all.open(keys, host, pidOf(keys.Rank))
 	}
-	found, ok := a.terminals.Load(keys.Terminal)
+	found, ok := all.byName.Load(keys.Terminal)
 	if !ok {
 		return protocol.Screen{}
 	}
@@ -63,19 +79,13 @@ func sizeOf(keys protocol.Keys) *pty.Winsize {
 	return &pty.Winsize{Rows: uint16(keys.Rows), Cols: uint16(keys.Columns)}
 }
 
-func (a *agent) openTerminal(keys protocol.Keys) protocol.Screen {
-	pid := 0
-	a.do(func() {
-		if j := a.runningJob(); j != nil && j.ranks[keys.Rank] != nil && !j.ranks[keys.Rank].removed {
-			pid = j.ranks[keys.Rank].process.PID
-		}
-	})
+func (all *Terminals) open(keys protocol.Keys, host string, pid int) protocol.Screen {
 	if pid == 0 {
 		return protocol.Screen{}
 	}
 	command := exec.Command(keys.Command[0], append(keys.Command[1:], "-p", fmt.Sprint(pid))...)
 	if command.Err != nil {
-		return protocol.Screen{Found: true, Err: fmt.Sprintf("%s is not installed on %s, or not in PATH", keys.Command[0], a.hostName)}
+		return protocol.Screen{Found: true, Err: fmt.Sprintf("%s is not installed on %s, or not in PATH", keys.Command[0], host)}
 	}
 	command.Env = append(os.Environ(), keys.Env...)
 	directory, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
@@ -88,12 +98,12 @@ func (a *agent) openTerminal(keys protocol.Keys) protocol.Screen {
 	t := &terminal{file: file, output: make(chan []byte)}
 	t.hangUp = func() { _ = command.Process.Signal(syscall.SIGTERM) }
 	t.unread = time.AfterFunc(unreadLimit, func() {
-		a.terminals.Delete(keys.Terminal)
+		all.byName.Delete(keys.Terminal)
 		t.hangUp()
 		for range t.output {
 		}
 	})
-	a.terminals.Store(keys.Terminal, t)
+	all.byName.Store(keys.Terminal, t)
 	go func() {
 		defer close(t.output)
 		defer file.Close()

@@ -5,152 +5,117 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"unhang/controller/launch"
 	"unhang/controller/slurm"
 	"unhang/controller/transport"
 	"unhang/internal/catalog"
-	"unhang/internal/plain"
 	"unhang/internal/process"
-	"unhang/internal/rankset"
 	"unhang/internal/record"
-	"unhang/internal/spool"
 	"unhang/internal/store"
 	"unhang/session"
-	"unhang/stat"
 )
 
-// SampleCommand is the hidden argument with which this package runs the binary on a job's other hosts.
-const SampleCommand = "__sample"
+// Job is one that unhang did not start, and has sampled once.
+type Job struct {
+	dir      store.Dir
+	manifest session.Manifest
+	launcher process.Process // zero if it is not on this host
+	here     *host
+	// clue finds the ranks on other hosts, which onEachHost reaches.
+	clue       process.Clue
+	onEachHost func() (*exec.Cmd, error)
+}
 
-// ToProcess samples a job that unhang did not start, and leaves it running. It returns the new session's directory.
-func ToProcess(pid int, output string) (string, error) {
-	launcher, found := process.Find(pid)
-	if !found || !launcher.Alive() {
-		return "", fmt.Errorf("there is no process %d on this host; give the id of the job's mpirun, which `pgrep -a mpirun` shows, or with --job that of a Slurm job", pid)
+// Session returns the directory of the job's new session.
+func (j *Job) Session() string { return string(j.dir) }
+
+// ToProcess samples the job that a process belongs to, and leaves it running.
+// The process may be the launcher, a script around that, or anything that the launcher has started.
+func ToProcess(pid int, output string) (*Job, error) {
+	named, found := process.Find(pid)
+	if !found || !named.Alive() {
+		return nil, fmt.Errorf("there is no process %d on this host; give the id of the job's mpirun or of a rank, which `pgrep -a NAME` shows, or with --job that of a Slurm job", pid)
 	}
-	manifest := session.Manifest{Launch: launcher.Arguments(), Directory: launcher.Directory()}
-	// A job script may be what the user has named.
-	starter := launcher
-	for _, p := range process.Descendants(pid) {
-		if !launch.IsLauncher(starter) && launch.IsLauncher(p) {
-			starter = p
+	launcher := launcherWithin(named)
+	if rank, isMember := rankOf(named); isMember && !isTopLauncher(launcher) {
+		if launcher, found = launcherOf(rank); !found {
+			return toRank(rank, output)
 		}
+		named = launcher
 	}
-	clue := process.Clue{Ports: starter.ListeningPorts()}
-	ranks := process.Ranks(launcher)
-	if launch.IsLauncher(starter) {
-		// What it has started here may only be its helpers, and Slurm's ranks never descend from it.
-		maps.DeleteFunc(ranks, func(_ int, p process.Process) bool {
-			_, numbered := p.LaunchedAs()
-			return !numbered && !p.HasMPI() || !p.SharesHost(launcher) || p.IsDaemon() || launch.IsLauncher(p)
-		})
+	j := &Job{
+		manifest: session.Manifest{Launch: named.Arguments(), Directory: named.Directory()},
+		launcher: launcher, clue: process.Clue{Ports: launcher.ListeningPorts()},
+		onEachHost: func() (*exec.Cmd, error) { return onEachHostOf(launcher) },
 	}
+	ranks := ranksBelow(named, launcher)
 	if len(ranks) == 0 {
-		ranks = clue.Ranks(launcher)
+		ranks = j.clue.Ranks(named)
 	}
-	return attach(manifest, output, ranks, clue, func() (*exec.Cmd, error) { return onEachHostOf(starter) })
+	return j, j.sampleFirst(output, ranks)
+}
+
+// toRank is for a rank whose launcher is on another host.
+func toRank(rank process.Process, output string) (*Job, error) {
+	j := &Job{manifest: session.Manifest{Launch: rank.Arguments(), Directory: rank.Directory()}, clue: process.Clue{Launch: rank.LaunchKey()}}
+	j.onEachHost = func() (*exec.Cmd, error) {
+		id := rank.Environment()["SLURM_JOB_ID"]
+		if id == "" {
+			return nil, errors.New("the job's launcher is not on this host; attach to it where it runs")
+		}
+		job, err := slurm.Find(id)
+		return inSlurmJob(job), err
+	}
+	ranks := j.clue.Ranks(rank)
+	if len(ranks) == 0 {
+		ranks = process.Ranks(rank)
+	}
+	return j, j.sampleFirst(output, ranks)
 }
 
 // ToJob is ToProcess for a job of Slurm's. Of several MPI programs in it, it takes the latest.
-func ToJob(id, output string) (string, error) {
+func ToJob(id, output string) (*Job, error) {
 	job, err := slurm.Find(id)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	manifest, clue := session.Manifest{Launch: []string{job.Name}, Directory: job.Directory}, process.Clue{SlurmJob: job.ID}
-	return attach(manifest, output, clue.Ranks(process.Self()), clue, func() (*exec.Cmd, error) { return inSlurmJob(job), nil })
+	j := &Job{
+		manifest: session.Manifest{Launch: []string{job.Name}, Directory: job.Directory}, clue: process.Clue{SlurmJob: job.ID},
+		onEachHost: func() (*exec.Cmd, error) { return inSlurmJob(job), nil },
+	}
+	return j, j.sampleFirst(output, j.clue.Ranks(process.Self()))
 }
 
-func attach(manifest session.Manifest, output string, local map[int]process.Process, clue process.Clue, onEachHost func() (*exec.Cmd, error)) (_ string, err error) {
+// sampleFirst makes the session. It needs no network: each host writes its own part.
+func (j *Job) sampleFirst(output string, local map[int]process.Process) (err error) {
+	manifest := &j.manifest
 	manifest.Started, manifest.Outcome, manifest.Owner = time.Now(), session.Stopped, record.ThisProcess()
 	manifest.Cause = "sampled by `unhang attach`; the job was left running"
-	dir, err := catalog.Create(output, catalog.NewName(launch.Program(manifest.Launch, manifest.Directory)), manifest)
-	if err != nil {
-		return "", err
-	}
-	board := transport.BoardOf(string(dir))
-	defer board.Remove()
-	if err := errors.Join(os.Mkdir(string(board), 0o700), sampleHost(dir, local)); err != nil || len(local) > 0 && len(local) >= sizeOf(local) {
-		return string(dir), err
-	}
-	launchErr := sampleOtherHosts(dir, clue, onEachHost)
-	if _, found, _ := dir.FindJob(func(int, session.JobInfo) bool { return true }); !found {
-		_ = os.RemoveAll(string(dir))
-		return "", errors.Join(errors.New("no rank of the job was found; check that it is in an MPI program, and that its hosts see unhang and the session"), launchErr)
-	}
-	if launchErr != nil {
-		manifest.Warnings = []string{fmt.Sprintf("the ranks on other hosts were not all sampled: %v", launchErr)}
-		err = dir.WriteManifest(manifest)
-	}
-	return string(dir), err
-}
-
-func sampleOtherHosts(dir store.Dir, clue process.Clue, onEachHost func() (*exec.Cmd, error)) error {
-	const limit = 3 * time.Minute
-	start, err := onEachHost()
-	if err != nil {
+	if j.dir, err = catalog.Create(output, catalog.NewName(launch.Program(manifest.Launch, manifest.Directory)), *manifest); err != nil {
 		return err
 	}
-	program, _ := os.Executable()
-	words := append(start.Args, program, SampleCommand, string(dir), "job="+clue.SlurmJob)
-	for _, port := range clue.Ports {
-		words = append(words, strconv.Itoa(port))
+	j.here = newHost(j.dir, local)
+	board := transport.BoardOf(string(j.dir))
+	defer board.Remove()
+	allAreHere := len(local) > 0 && len(local) >= sizeOf(local)
+	if err := errors.Join(os.Mkdir(string(board), 0o700), j.here.sampleFirst()); err != nil || allAreHere {
+		return err
 	}
+	const limit = 3 * time.Minute
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	command := exec.CommandContext(ctx, start.Path, words[1:]...)
-	command.Args[0], command.Env, command.Dir = words[0], start.Env, start.Dir
-	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, 5*time.Second
-	if said, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w: %.500s", plain.Command(start.Args...), err, said)
+	launchErr := j.runOnEachHost(ctx, errand{})
+	if _, found, _ := j.dir.FindJob(func(int, session.JobInfo) bool { return true }); !found {
+		_ = os.RemoveAll(string(j.dir))
+		return errors.Join(errors.New("no rank of the job was found; check that it is in an MPI program, and that its hosts see unhang and the session"), launchErr)
 	}
-	return nil
-}
-
-// SampleHost is what SampleCommand runs.
-func SampleHost(arguments []string) error {
-	if len(arguments) < 2 {
-		return errors.New("this command is for unhang's own use")
-	}
-	clue := process.Clue{SlurmJob: strings.TrimPrefix(arguments[1], "job=")}
-	for _, word := range arguments[2:] {
-		port, _ := strconv.Atoi(word)
-		clue.Ports = append(clue.Ports, port)
-	}
-	return sampleHost(store.Dir(arguments[0]), clue.Ranks(process.Self()))
-}
-
-// sampleHost adds this host's ranks to the session, unless another process on it does.
-func sampleHost(dir store.Dir, ranks map[int]process.Process) error {
-	name, _ := os.Hostname()
-	if len(ranks) == 0 || os.Mkdir(filepath.Join(string(transport.BoardOf(string(dir))), name), 0o700) != nil {
+	if launchErr == nil {
 		return nil
 	}
-	info := session.JobInfo{Ranks: sizeOf(ranks)}
-	place, err := dir.ClaimJob(info, func(_ int, other session.JobInfo) bool { return other.Ranks == info.Ranks })
-	if err != nil {
-		return err
-	}
-	host, err := dir.AddHost(name, spool.Direct(dir))
-	if err != nil {
-		return err
-	}
-	writer, err := host.JoinJob(place.Number)
-	if err != nil {
-		return err
-	}
-	part, sources := sampleBare(stat.NewSampler(), ranks), session.Sources{}
-	part.Outcome, info.Hosts = session.Running, []session.Placement{{Host: name, Ranks: rankset.Of(part.State.Numbers...)}}
-	sources.Add(slices.Concat(part.Samples.Stacks...))
-	return errors.Join(writer.WriteInfo(info), writer.WritePart(part), host.WriteSources(sources))
+	manifest.Warnings = []string{fmt.Sprintf("the ranks on other hosts were not all sampled: %v", launchErr)}
+	return j.dir.WriteManifest(*manifest)
 }

@@ -87,11 +87,19 @@ func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) record.Par
 	part := record.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
 	var targets []stat.Target
 	for _, rank := range part.State.Numbers {
-		targets = append(targets, stat.Target{Rank: rank, PID: ranks[rank].PID})
+		targets = append(targets, targetOf(rank, ranks[rank]))
 		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program(), Awaited: session.Awaited(ranks[rank].Blocked())})
 	}
 	part.Samples = stat.Pack(agent.SampleInRounds(sampler.Sample, targets, protocol.SampleRounds), true)
 	return part
+}
+
+// targetOf never names a process that has got the id of a rank that has ended.
+func targetOf(rank int, p process.Process) stat.Target {
+	if now, found := process.Find(p.PID); found && !now.Is(p) {
+		return stat.Target{Rank: rank}
+	}
+	return stat.Target{Rank: rank, PID: p.PID}
 }
 
 // sizeOf returns the size of the job that these ranks belong to.

@@ -37,14 +37,19 @@ func hostList(words []string, directory string) string {
 	return strings.Join(hosts, ",")
 }
 
+// slurmJobOf returns the id of the job that a launcher runs in or has asked for, or "".
+func slurmJobOf(launcher process.Process) string {
+	id := launcher.Environment()["SLURM_JOB_ID"]
+	if id == "" && filepath.Base(launcher.Arguments()[0]) == "srun" {
+		return slurm.JobOfSrun(launcher.PID)
+	}
+	return id
+}
+
 // onEachHostOf returns the start of a launch line that reaches a launcher's hosts as it did.
 func onEachHostOf(launcher process.Process) (*exec.Cmd, error) {
 	arguments, variables := launcher.Arguments(), launcher.Environment()
-	id := variables["SLURM_JOB_ID"]
-	if id == "" && filepath.Base(arguments[0]) == "srun" {
-		id = slurm.JobOfSrun(launcher.PID)
-	}
-	if id != "" {
+	if id := slurmJobOf(launcher); id != "" {
 		job, err := slurm.Find(id)
 		return inSlurmJob(job), err
 	}

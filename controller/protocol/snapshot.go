@@ -45,6 +45,8 @@ type Snapshot struct {
 	Job     int // the number of the current job in Session, or 0
 	Ranks   []Rank
 	Verdict watchdog.Verdict
+	// Attached is true for a job that unhang did not start. It has no record, and its ranks are known only from samples.
+	Attached bool
 	// Lingering is how long a launcher has outlived all its ranks, or 0.
 	Lingering time.Duration
 

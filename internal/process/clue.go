@@ -11,6 +11,7 @@ import (
 type Clue struct {
 	Ports    []int // at which the launcher listens
 	SlurmJob string
+	Launch   string // the LaunchKey of one of the ranks
 }
 
 // Ranks finds those on the host of another process. Of several launches that fit, it takes the latest that has loaded MPI.
@@ -32,6 +33,9 @@ func (c Clue) Ranks(beside Process) map[int]Process {
 }
 
 func (c Clue) fits(p Process) bool {
+	if c.Launch != "" {
+		return p.LaunchKey() == c.Launch
+	}
 	variables := p.Environment()
 	if c.SlurmJob != "" {
 		return variables["SLURM_JOB_ID"] == c.SlurmJob

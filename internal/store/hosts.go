@@ -27,8 +27,7 @@ type HostWriter struct {
 
 // AddHost makes room for one agent, which writes through store. A host may have several, one after the other.
 func (d Dir) AddHost(host string, store spool.Store) (*HostWriter, error) {
-	name := strings.TrimLeft(strings.ReplaceAll(host, "/", "_"), ".")
-	claimed, err := ClaimName(d.path(hostsDir), name, func(path string) error {
+	claimed, err := ClaimName(d.path(hostsDir), fileNameOf(host), func(path string) error {
 		file, err := os.OpenFile(path+notesSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
@@ -37,6 +36,13 @@ func (d Dir) AddHost(host string, store spool.Store) (*HostWriter, error) {
 	})
 	return &HostWriter{d, store, filepath.Base(claimed)}, err
 }
+
+// ReopenHost returns the writer that the first AddHost for a host has returned.
+func (d Dir) ReopenHost(host string, store spool.Store) *HostWriter {
+	return &HostWriter{d, store, fileNameOf(host)}
+}
+
+func fileNameOf(host string) string { return strings.TrimLeft(strings.ReplaceAll(host, "/", "_"), ".") }
 
 // WriteNotes replaces the host's notes.
 func (h *HostWriter) WriteNotes(notes record.HostNotes) error {

@@ -201,6 +201,9 @@ func (m *model) sample(string) error {
 		return errNoJob
 	}
 	m.send(protocol.Sample{})
+	if m.attached() {
+		m.say("Sampling…")
+	}
 	m.show(hangScreen)
 	return nil
 }

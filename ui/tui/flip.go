@@ -14,6 +14,9 @@ import (
 
 // flip runs the job again with another match. Without an argument that is for the receive under the cursor.
 func (m *model) flip(text string) error {
+	if err := m.checkReplayable(); err != nil {
+		return err
+	}
 	record := m.scene.Record
 	if record == nil || record.Job == nil {
 		return errors.New("there is no record to flip yet")

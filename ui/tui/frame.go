@@ -125,6 +125,9 @@ func (m *model) state() (state draw.Line, launch []string) {
 	if m.visiting() {
 		mode = "joined " + mode
 	}
+	if m.attached() {
+		mode = "attached"
+	}
 	switch s.Live.Stage {
 	case protocol.Hung, protocol.Diverged:
 		word, style = strings.ToUpper(word), draw.Bad
@@ -162,6 +165,10 @@ func (m *model) situation() draw.Line {
 	switch {
 	case s.Live == nil && s.Record == nil:
 		return nil
+	case m.attached():
+		return hint("%s", attachedSituation(s.Live))
+	case s.Live == nil && m.checkReplayable() != nil:
+		return hint("This session has stacks, but no record to replay. `unhang run` makes one.")
 	case s.Live == nil && len(s.Position) > 0:
 		return hint("Nothing is running. r replays the job to the saved position.")
 	case s.Live == nil:

@@ -40,7 +40,7 @@ func (m *model) debug(string) error {
 	switch {
 	case !s.Running():
 		return errNoJob
-	case !m.atRest():
+	case !m.atRest() && !m.attached():
 		return errors.New("gdb needs a job that is stopped or hangs")
 	case s.Rank >= len(s.Ranks) || s.Ranks[s.Rank].Phase == protocol.Unknown && s.Ranks[s.Rank].PID == 0 || s.Ranks[s.Rank].Phase >= protocol.Exited:
 		return fmt.Errorf("rank %d has no process", s.Rank)

@@ -91,7 +91,7 @@ func (m *model) send(command protocol.Command) {
 
 // unlessAlive goes on at once if no job would be ended by it, and else asks.
 func (m *model) unlessAlive(title, label string, do func()) {
-	if !m.scene.Running() {
+	if !m.scene.Running() || m.attached() {
 		do()
 		return
 	}
@@ -114,6 +114,9 @@ func (m *model) end(string) error {
 	if !m.scene.Running() {
 		return errNoJob
 	}
+	if m.attached() {
+		return errNotOurs
+	}
 	m.unlessAlive("End the job?", "end it", func() { m.send(protocol.End{}) })
 	return nil
 }
@@ -129,7 +132,7 @@ func (m *model) askToQuit(string) error {
 
 func (m *model) quit() {
 	m.question, m.prompt, m.busy = nil, nil, "Ending the job"
-	if m.visiting() {
+	if m.visiting() || m.attached() {
 		m.busy = "Leaving the job"
 	}
 	m.rememberPosition()

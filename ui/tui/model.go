@@ -78,6 +78,8 @@ func (m *model) Init() tea.Cmd {
 		m.record(func() (controller.Options, error) { return *m.start.Run, nil })
 	case m.start.Join != nil:
 		m.join(m.start.Join, m.start.Open)
+	case m.start.Attached != nil:
+		m.attach(m.start.Attached, m.start.Open)
 	case m.start.Open != nil:
 		m.fatal = m.browse(m.start.Open, m.start.Job)
 	default:
@@ -179,6 +181,9 @@ func (m *model) observe(seen observation) {
 	if now.Diagnosis != nil && now.Diagnosis != before.Diagnosis {
 		s.Diagnosis = now.Diagnosis
 		s.Work.Forget()
+		if now.Attached {
+			m.followSample(now, before)
+		}
 	}
 	if now.Stage != before.Stage {
 		m.enterPhase(now)

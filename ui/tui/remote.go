@@ -51,11 +51,11 @@ func (c *remoteCommand) Run() error {
 			if err != nil {
 				return
 			}
-			c.run.Type(protocol.Keys{Terminal: c.start.Terminal, Input: buffer[:n]})
+			c.run.Type(protocol.Keys{Terminal: c.start.Terminal, Rank: c.start.Rank, Input: buffer[:n]})
 		}
 	})
 	for screen.Found && !screen.Ended {
-		screen = c.run.Type(sized(protocol.Keys{Terminal: c.start.Terminal, Read: true, HangUp: c.ctx.Err() != nil}))
+		screen = c.run.Type(sized(protocol.Keys{Terminal: c.start.Terminal, Rank: c.start.Rank, Read: true, HangUp: c.ctx.Err() != nil}))
 		_, _ = os.Stdout.Write(screen.Output) // a terminal that is gone sends SIGHUP
 	}
 	if !screen.Found {

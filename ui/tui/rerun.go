@@ -59,6 +59,8 @@ func (m *model) replay(name string) error {
 		return m.switchTo(name, func() { m.complain(m.replay("")) })
 	case m.sessionPath() == "":
 		return errors.New("there is nothing to replay")
+	case m.checkReplayable() != nil:
+		return m.checkReplayable()
 	case s.Live == nil && len(s.Position) > 0:
 		m.rerunTo(s.Position, -1)
 	case s.Running() && !s.Replay && s.Live.Stage != protocol.Hung:

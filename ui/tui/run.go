@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"unhang/controller"
+	"unhang/controller/attach"
 	"unhang/controller/protocol"
 	"unhang/controller/visit"
 	"unhang/internal/plain"
@@ -29,6 +30,8 @@ type Start struct {
 	Open *session.Session    // or browse this
 	Job  int                 // of Open; 0 is its default
 	Join *visit.Visit        // with Open, if that is live
+	// Attached is the job of Open, if unhang did not start that.
+	Attached *attach.Live
 	// Demo builds the demo, for the Sessions screen.
 	Demo func() (controller.Options, error)
 }

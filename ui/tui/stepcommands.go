@@ -60,7 +60,7 @@ func (m *model) until(place string) error {
 	if place == "" {
 		rank, n, err = m.cursor()
 	}
-	if err = cmp.Or(err, m.checkRank(rank)); err != nil {
+	if err = cmp.Or(m.checkReplayable(), err, m.checkRank(rank)); err != nil {
 		return err
 	}
 	if m.scene.Running() && !m.scene.Replay {

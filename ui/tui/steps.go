@@ -24,6 +24,9 @@ func (m *model) steerable() bool { return stepping.Steerable(m.liveReplay()) }
 func (m *model) atRest() bool { return m.steps.AtRest(m.scene.Live) }
 
 func (m *model) schedule(plan stepping.Plan) error {
+	if err := m.checkReplayable(); err != nil {
+		return err
+	}
 	if s := &m.scene; s.Record == nil || s.Record.Job == nil || s.Running() && !s.Replay {
 		return errors.New("stepping needs a replay; r starts one")
 	}

@@ -56,8 +56,8 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 	return nil
 }
 
-// join is start for a run of another process.
-func (s *supervisor) join(joined *visit.Visit, first change) {
+// join is start for a job of another process.
+func (s *supervisor) join(joined controller.Handle, first change) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.follow(joined, first, false)

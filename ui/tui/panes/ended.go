@@ -14,6 +14,8 @@ func HowItEnded(live *protocol.Snapshot, replay bool) string {
 		subject = "The replay"
 	}
 	switch {
+	case live.Attached:
+		return subject + " has ended"
 	case live.Err != nil:
 		return subject + " could not be followed to its end"
 	case live.Divergence != nil:

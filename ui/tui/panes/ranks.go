@@ -22,7 +22,7 @@ func (r *Ranks) Draw(s *Scene, area Area) View {
 		return message(area, noRanks(s))
 	}
 	pulse := 0
-	if s.Live != nil && area.Width >= 70 {
+	if s.Live != nil && !s.Live.Attached && area.Width >= 70 {
 		pulse = min(beats, max(9, area.Width/8))
 	}
 	digits := max(4, len(fmt.Sprint(len(s.Ranks)-1)))

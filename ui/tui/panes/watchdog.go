@@ -56,6 +56,8 @@ func countdown(live *protocol.Snapshot, replay bool) draw.Line {
 		return draw.Bar(draw.Bad, 1, barWidth).Add(draw.Bad, " Hung.").Add(draw.Plain, " The job stays alive until you end it.")
 	case live.Stage == protocol.Ended:
 		return draw.Textf(draw.Plain, "%s.", HowItEnded(live, replay))
+	case live.Attached:
+		return draw.Text(draw.Faint, "No countdown: unhang did not start this job, and does not see its MPI calls.")
 	case live.Stage != protocol.Running && live.Stage != protocol.Stepping || verdict.Limit == 0:
 		return draw.Textf(draw.Faint, "No countdown while the job is %s.", live.Stage)
 	case verdict.State == watchdog.Unusual:
