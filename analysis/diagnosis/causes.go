@@ -11,21 +11,21 @@ import (
 
 // causes each look further back for what has led to a symptom, or return nil. The first that finds something counts.
 var causes = []struct {
-	find    func(*job, Finding) *draft
-	isLapse bool
+	find               func(*job, Finding) *draft
+	isLapse, namesCall bool
 }{
-	{(*job).stuckOnTheWayOut, false},
-	{(*job).concurrentCollectives, true},
-	{(*job).leakedComms, true},
-	{(*job).ignoredError, true},
-	{(*job).loneLibraryCall, false},
-	{(*job).parted, false},
-	{(*job).unbalancedCounts, false},
-	{(*job).unstartedRequest, true},
-	{(*job).wrongPeer, false},
-	{(*job).nullPeer, true},
-	{(*job).skippedMessage, false},
-	{(*job).skippedCollective, false},
+	{find: (*job).stuckOnTheWayOut},
+	{find: (*job).concurrentCollectives, isLapse: true, namesCall: true},
+	{find: (*job).leakedComms, isLapse: true, namesCall: true},
+	{find: (*job).ignoredError, isLapse: true, namesCall: true},
+	{find: (*job).loneLibraryCall},
+	{find: (*job).parted},
+	{find: (*job).unbalancedCounts, namesCall: true},
+	{find: (*job).unstartedRequest, isLapse: true},
+	{find: (*job).wrongPeer, namesCall: true},
+	{find: (*job).nullPeer, isLapse: true, namesCall: true},
+	{find: (*job).skippedMessage},
+	{find: (*job).skippedCollective},
 }
 
 // isStandstill reports whether a finding is about ranks that wait for what no rank will do.
@@ -76,6 +76,7 @@ func (j *job) causeOf(symptom Finding) *draft {
 		for _, cause := range causes {
 			if d := cause.find(j, symptom); d != nil {
 				d.IsLapse = cause.isLapse
+				d.NamesCall = d.NamesCall || cause.namesCall
 				return d
 			}
 		}

@@ -47,6 +47,12 @@ type Finding struct {
 	Places []Place `json:"-"`
 	// IsLapse is true if it names a call that is wrong in any order of messages. A race can then only follow from it.
 	IsLapse bool `json:"-"`
+	// NamesCall is true if the fault lies in the arguments of the call at its first site, so that there is no branch to look for.
+	NamesCall bool `json:"-"`
+	// Leads are what `unhang why` can follow up, if this is the first finding.
+	Leads []Lead `json:"-"`
+	// IsAnswer is true if `unhang why` has found it. Its first place is then the guilty line.
+	IsAnswer bool `json:"-"`
 	// IsStagnation is true if it says why a job that moves gets nowhere.
 	IsStagnation bool `json:"-"`
 }
@@ -106,7 +112,7 @@ func Diagnose(in Input) []Finding {
 	for i := range findings {
 		findings[i] = j.addCallers(findings[i])
 	}
-	return j.withOtherJobs(j.withCircumstances(findings))
+	return j.withOtherJobs(j.withLeads(j.withCircumstances(findings)))
 }
 
 func (j *job) explainOutcome() []Finding {

@@ -36,5 +36,9 @@ func (j *job) loneLibraryCall(symptom Finding) *draft {
 	d.say("Only %s called %s%s.", d.Suspects.Phrase(), site.Library, at(site.Frame))
 	d.say("The library probably needs that call from all ranks, since they later went different ways inside %s.", j.callAt(needs[0].wait.Shape))
 	d.place(site.Frame, d.Suspects)
+	d.Leads = j.strayed(d.Suspects, nil)
+	for i := range d.Leads {
+		d.Leads[i].Site, d.Leads[i].AwaitsMessage = site.ID, false
+	}
 	return d
 }

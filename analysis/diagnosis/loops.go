@@ -106,6 +106,7 @@ func (j *job) describeLoops(kind string, loops []rankLoop) *draft {
 		d.place(j.site(loop.NotANumber.Site), ranks)
 	}
 	d.addLoopCalls(loop)
+	d.Leads = loopLeads(loop, ranks)
 	if loop.Exit != nil {
 		d.detail("It used to be left for %s, which has not come since.", j.callAt(loop.Exit.Shape()))
 	}

@@ -48,6 +48,7 @@ func (j *job) skippedMessage(symptom Finding) *draft {
 		}
 		d.place(j.site(usual.Site), d.Suspects)
 		d.place(j.site(now.Site), d.Suspects)
+		d.Leads = []Lead{j.omission(usual.rank, usual.Kind, usual.Site, int32(n.wait.rank), Known)}
 		if len(passed) == len(ahead) {
 			d.Suspects = d.Suspects.Union(only(n.wait.rank))
 		}
@@ -124,6 +125,7 @@ func (j *job) skippedCollective(symptom Finding) *draft {
 		d := j.newDraft(symptom.Kind, ranksOfUses(passed))
 		d.say("%s went past %s, after %s there.", d.Suspects.Phrase(), j.callAt(call), words.Count(passed[0].Count, "call"))
 		d.say("%s in it, and %s already at %s.", subject(waiters, "waits", "wait"), subject(d.Suspects, "is", "are"), j.callAt(j.ranks[passed[0].rank].lastCall().Shape))
+		d.Leads = []Lead{j.omittedCollective(d.Suspects, inside, Known)}
 		d.place(j.site(call.Site), waiters)
 		d.place(j.site(j.ranks[passed[0].rank].lastCall().Site), d.Suspects)
 		return d

@@ -66,6 +66,9 @@ func (j *job) describeParting(p *commParting) *draft {
 		d.say("%s %s.", odd.Phrase(), deviation)
 	}
 	d.placeSides(p)
+	if d.NamesCall = j.path(p.odd.Site) == j.path(p.usual.Site); !d.NamesCall {
+		d.Leads = []Lead{j.partingLead(p)}
+	}
 	for _, side := range []struct {
 		ranks rankset.Set
 		step  trail.Step

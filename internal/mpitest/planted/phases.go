@@ -196,11 +196,11 @@ func (g *generator) halo(tag int) {
 // persistentHalo returns what makes its requests.
 func (g *generator) persistentHalo(tag int) func() {
 	forgets := g.hasRight() && g.plants("never starts a request")
+	g.call("", "MPI_Start(&kept[%d])", tag)
 	condition := ""
 	if forgets {
-		condition = fmt.Sprint("me != ", g.guilty)
+		condition = g.onNextLine(fmt.Sprint("me != ", g.guilty))
 	}
-	g.call("", "MPI_Start(&kept[%d])", tag)
 	g.call(condition, "MPI_Start(&kept[%d])", tag+1)
 	g.markIf(forgets)
 	g.call("", "MPI_Waitall(2, &kept[%d], MPI_STATUSES_IGNORE)", tag)

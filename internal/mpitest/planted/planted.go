@@ -24,6 +24,8 @@ type Program struct {
 	Guilty int
 	// Lines has that of the fault, if it has an MPI call. For a branch it has the calls on either side, since a record knows only calls.
 	Lines []string
+	// Condition is the line with the condition that brings the fault about.
+	Condition string
 }
 
 // generator writes a program. All its choices but the fault's are the same with and without one.
@@ -34,6 +36,7 @@ type generator struct {
 
 	fault        string
 	guilty, when int
+	condition    int            // its line
 	candidates   map[string]int // how many places each kind of fault has had so far
 	place        int            // among those of its kind, from 1
 }
@@ -73,6 +76,9 @@ func (g *generator) program() Program {
 	for _, line := range g.marked {
 		p.Lines = append(p.Lines, fmt.Sprint(p.File, ":", line))
 	}
+	if g.condition > 0 {
+		p.Condition = fmt.Sprint(p.File, ":", g.condition)
+	}
 	return p
 }
 
@@ -85,7 +91,15 @@ func (g *generator) plants(kind string) bool {
 }
 
 // trigger holds on the guilty rank, in one step.
-func (g *generator) trigger() string { return fmt.Sprintf("me == %d && step == %d", g.guilty, g.when) }
+func (g *generator) trigger() string {
+	return g.onNextLine(fmt.Sprintf("me == %d && step == %d", g.guilty, g.when))
+}
+
+// onNextLine notes where the fault's condition is about to be written.
+func (g *generator) onNextLine(condition string) string {
+	g.condition = len(g.lines) + 1
+	return condition
+}
 
 const library = `#include <mpi.h>
 static __attribute__((noinline)) void add_up(double *x) { MPI_Allreduce(MPI_IN_PLACE, x, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }
