@@ -148,6 +148,7 @@ func checkWanted(t *testing.T, pid int, all Stack, file string, optimised bool) 
 		lacks := !found || v.Value == "optimised away" || strings.Contains(v.Value, "?")
 		switch {
 		case want == "-" && (!found || optimised && v.Missing):
+		case want == "not set yet" && optimised: // only unoptimised code tells
 		case mayLack && lacks && want != "-":
 			t.Logf("%s in %s is missing: %s", path, function, v.Value)
 		case v.Value != want || v.NaN != strings.Contains(want, "NaN"):

@@ -14,6 +14,18 @@ type Operands struct {
 	// FirstUse has, for each distance from the frame pointer, the first instruction that names it.
 	// It is nil for a function without a frame pointer.
 	FirstUse map[int64]uint64
+
+	jumpsBack []Operand // in the order of their instructions
+}
+
+// LastBefore returns an address beyond which no instruction can have run, when a call of the function is at another.
+func (o Operands) LastBefore(address uint64) uint64 {
+	for _, jump := range o.jumpsBack {
+		if jump.Target <= address && address < jump.Instruction {
+			address = jump.Instruction
+		}
+	}
+	return address
 }
 
 // Operand is a place in memory, and the instruction that names it.
@@ -51,6 +63,13 @@ func (f *File) OperandsOf(function *Entry) (found Operands) {
 }
 
 func (o *Operands) add(instruction x86asm.Inst, at uint64, hasFixedAddresses bool) {
+	jump, isDirect := instruction.Args[0].(x86asm.Rel)
+	switch {
+	case isDirect && jump < 0 && instruction.Op != x86asm.CALL:
+		o.jumpsBack = append(o.jumpsBack, Operand{at, at + uint64(instruction.Len) + uint64(jump)})
+	case !isDirect && instruction.Op == x86asm.JMP:
+		o.jumpsBack = append(o.jumpsBack, Operand{Instruction: at}) // it may lead anywhere
+	}
 	for _, argument := range instruction.Args {
 		if constant, ok := argument.(x86asm.Imm); ok && hasFixedAddresses {
 			o.Static = append(o.Static, Operand{at, uint64(constant)})

@@ -73,11 +73,8 @@ func lastName(qualified string) string { return qualified[strings.LastIndex(qual
 
 func (s scope) openLocal(l local) named {
 	o := object{reader: s.reader, typ: l.Type(), place: s.locate(l.entry)}
-	if l.role == variable.Argument && s.frame.Exact {
-		// Unoptimised code begins by storing its arguments.
-		if first, known := s.site.firstUse(l.entry); known && first >= s.site.address {
-			o.place = nowhere(errNotSet)
-		}
+	if l.unset {
+		o.place = nowhere(errNotSet)
 	}
 	if s.fortran && l.role == variable.Argument && o.place.isNull() {
 		o.place = nowhere(stateAbsent)
@@ -126,8 +123,33 @@ func (s scope) find(name string) (named, bool) {
 			}
 		}
 	}
+	if hosted, found := s.findInHost(name); found {
+		return hosted, true
+	}
 	o, found := s.findGlobal(name)
 	return named{name, variable.Global, o}, found
+}
+
+// findInHost finds a variable of the Fortran procedure that contains this one, in its innermost frame.
+func (s scope) findInHost(name string) (named, bool) {
+	const mostFramesBetween = 64
+	host := s.call.Declaration().Parent
+	if !s.fortran || !hasTag(host, dwarf.TagSubprogram) {
+		return named{}, false
+	}
+	for depth := s.depth; depth < s.depth+mostFramesBetween; depth++ {
+		outer := s.thread.reader(depth, s.budget)
+		if outer == nil {
+			continue
+		}
+		for inlined, c := range slices.Backward(outer.site.calls) {
+			if c.Declaration() == host.Declaration() && s.enter() {
+				defer s.leave()
+				return outer.scope(inlined).find(name)
+			}
+		}
+	}
+	return named{}, false
 }
 
 func (s scope) isTracked(l local) bool {

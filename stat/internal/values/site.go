@@ -6,9 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-delve/delve/pkg/dwarf/op"
-
-	"unhang/stat/internal/cursor"
 	"unhang/stat/internal/symbols"
 	"unhang/stat/internal/variable"
 )
@@ -28,6 +25,7 @@ type function struct {
 	*entry
 	operands  func() symbols.Operands
 	callSites func() callSites
+	isPlain   func() bool
 }
 
 // call is one frame of the source.
@@ -45,6 +43,8 @@ type local struct {
 	role variable.Role
 	// ahead is true before its declaration, and initialising within it, where it may have no value yet.
 	ahead, initialising bool
+	// unset is true if no instruction that names it can have run.
+	unset bool
 }
 
 // siteAt is nil without debug information.
@@ -76,6 +76,7 @@ func (x *Index) functionOf(e *entry) *function {
 			entry:     e,
 			operands:  sync.OnceValue(func() symbols.Operands { return x.file.OperandsOf(e) }),
 			callSites: sync.OnceValue(func() callSites { return findCallSites(e) }),
+			isPlain:   sync.OnceValue(func() bool { return namesAllItSets(e) }),
 		}
 	})
 }
@@ -142,6 +143,7 @@ func (s *site) addLocals(block *entry, line int) {
 			l.ahead = int(declared) > line
 			l.initialising = int(declared) == line && !s.hasBeenSet(e)
 		}
+		l.unset = s.isUnset(l)
 		c.locals = append(c.locals, l)
 	}
 }
@@ -157,40 +159,6 @@ func sourceName(e *entry) string {
 		return ""
 	}
 	return name
-}
-
-// hasBeenSet tells the i of "for (int i = 0; ...) f();" from the r of "int r = f();", during that call.
-func (s *site) hasBeenSet(e *entry) bool {
-	location := e.Expression(dwarf.AttrLocation, s.address)
-	if location.Listed || len(location.Code) == 0 || op.Opcode(location.Code[0]) != op.DW_OP_fbreg {
-		return len(location.Code) > 0 || e.Has(dwarf.AttrConstValue)
-	}
-	first, known := s.firstUse(e)
-	return known && first < s.address
-}
-
-// firstUse returns the first instruction that names a variable's fixed place below the frame pointer.
-func (s *site) firstUse(e *entry) (instruction uint64, known bool) {
-	location := e.Expression(dwarf.AttrLocation, s.address)
-	c := cursor.At(location.Code, 0)
-	if location.Listed || op.Opcode(c.Uint(1)) != op.DW_OP_fbreg {
-		return 0, false
-	}
-	distance := c.SLEB()
-	if s.frameBaseIs(op.DW_OP_call_frame_cfa) {
-		distance += framePointerToCFA
-	} else if !s.frameBaseIs(op.DW_OP_reg6) {
-		return 0, false
-	}
-	instruction, known = s.function.operands().FirstUse[distance]
-	return instruction, known && distance < 0
-}
-
-// On x86-64, the saved frame pointer and the return address lie between the two.
-const framePointerToCFA = 16
-
-func (s *site) frameBaseIs(operation op.Opcode) bool {
-	return slices.Equal(s.function.Expression(dwarf.AttrFrameBase, s.address).Code, []byte{byte(operation)})
 }
 
 // instanceOf returns the variable of this frame that an abstract one stands for.

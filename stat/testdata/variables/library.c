@@ -6,6 +6,6 @@ int never_used_here = 1;
 
 int in_library(int level) {
   shared_count += level;
-  hold(0);
+  for (int turn = 0; turn < 2; turn++) hold(0);
   return shared_count + (int)only_in_library;
 }

@@ -1,5 +1,5 @@
 module solver
-  use settings, renamed => original
+  use settings
   implicit none
   real(8) :: Tolerance = 1d-6
   interface
@@ -22,7 +22,7 @@ contains
     complex(8), volatile :: z
     character(12), volatile :: padded
     real(8), pointer, save :: backwards(:)
-    integer :: iter
+    integer :: iter, after
     allocate (shifted(-1:1), backwards(3))
     shifted = [7, 8, 9]
     backwards = [1, 2, 3]
@@ -39,6 +39,8 @@ contains
       explicit(1) = assumed(1, 1) + len(title) + any%id + shifted(iter) + backwards(iter)
       if (present(extra)) allocate (never(iter))
     end do
+    after = n
+    call hold(after)
   end subroutine
 end module
 
@@ -58,6 +60,11 @@ program modules
   m%heights = 0
   m%heights(1, 12) = m%heights(0, 1)/m%heights(0, 2)
   c = cell(14, [3, 4])
-  call relax(3, line, plane(1:4:2, :), 'a title', m, c)
+  call contained()
   print *, line, m%n, c
+contains
+  subroutine contained()
+    call relax(3, line, plane(1:4:2, :), 'a title', m, c)
+    print *, i
+  end subroutine
 end program

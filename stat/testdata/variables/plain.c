@@ -56,7 +56,7 @@ __attribute__((noinline)) int kinds(int n, struct grid *p, const char *text) {
   double *heap = malloc(3 * sizeof *heap), *none = NULL, *wild = (double *)24;
   double *reserved = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int (*callback)(int) = opaque;
-  int shadowed = 2;
+  int shadowed = 2, previous, unset;
   for (int i = 0; i < 100; i++) field[i] = i == 50 ? NAN : i;
   for (int i = 0; i < n; i++) varying[i] = heap[i] = i + 0.5;
   calls += ++steps + ++per_thread;
@@ -66,10 +66,14 @@ __attribute__((noinline)) int kinds(int n, struct grid *p, const char *text) {
   escape(escapes);
   {
     int shadowed = 3;
-    for (int round = 0; round < n; round++) steps += passed(41, (struct pair){opaque(7), 0.5}) + shadowed;
+    for (int round = opaque(0); round < n; round++) {
+      if (round > 0) steps += passed(41, (struct pair){opaque(7), 0.5}) + previous;
+      previous = shadowed;
+    }
   }
   int later = opaque(shadowed);
-  return later + *text;
+  unset = opaque(later);
+  return unset + *text;
 }
 
 int main(int argc, char **argv) {

@@ -1,6 +1,6 @@
 module settings
   implicit none
-  integer :: max_steps = 10, untouched = 77, original = 5
+  integer :: max_steps = 10, untouched = 77
   real(8), allocatable :: weights(:)
   type :: cell
     integer :: id
