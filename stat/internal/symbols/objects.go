@@ -205,19 +205,15 @@ func (x *dwarfIndex) addressTable(unit uint64) *cursor.Cursor {
 
 // UnitsWithMethods returns some units with code of a C++ class. One of them has its members, where others only declare it.
 func (f *File) UnitsWithMethods(mangledClass string) (units []*Entry) {
-	const mostUnits = 8
+	const mostUnits = 4
 	for _, s := range f.functions() {
 		// The class must be part of the function's name, and not the type of a parameter.
 		_, rest, found := strings.Cut(s.name(), mangledClass)
 		if !found || !strings.HasPrefix(s.name(), "_ZN") || rest == "" || !strings.ContainsRune("CDI123456789", rune(rest[0])) {
 			continue
 		}
-		start, ok := f.dwarf().unitOffsetAt(s.address)
-		if !ok {
-			continue
-		}
-		if t := f.dwarf().treeAt(start); t != nil && !slices.Contains(units, t.root) {
-			units = append(units, t.root)
+		if method := f.FunctionAt(s.address); method != nil && !slices.Contains(units, method.Declaration().Unit()) {
+			units = append(units, method.Declaration().Unit())
 		}
 		if len(units) == mostUnits {
 			break

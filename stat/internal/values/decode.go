@@ -112,7 +112,7 @@ func (in *instruction) readOperands(c *cursor.Cursor, offsetSize uint64) {
 		in.second, in.block = c.ULEB(), c.Bytes(c.Uint(1))
 	case opDerefType:
 		in.first, in.second = c.Uint(1), c.ULEB()
-	case opGNUParameterRef:
+	case opGNUParameterRef, op.DW_OP_call4:
 		in.first = c.Uint(4)
 	case opGNUVariableValue:
 		in.first = c.Uint(offsetSize)

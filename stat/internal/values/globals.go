@@ -3,6 +3,7 @@ package values
 import (
 	"cmp"
 	"debug/dwarf"
+	"maps"
 	"slices"
 	"strings"
 
@@ -125,8 +126,12 @@ func (x *Index) usedGlobals(f *function, c *call) (used []global) {
 	}
 	start, _ := x.file.ThreadLocalStart()
 	for _, operand := range f.operands().ThreadLocal {
-		if e := x.outlineOf(f.Unit()).threadLocal[operand.Target-uint64(start)]; e != nil && isInCall(operand) {
-			add(defined(e))
+		byOffset := x.outlineOf(f.Unit()).threadLocal
+		for _, offset := range slices.Sorted(maps.Keys(byOffset)) {
+			// Code that loads the thread pointer itself may go on to any of them.
+			if isInCall(operand) && (operand.Target == 0 || operand.Target == uint64(start)+offset) {
+				add(defined(byOffset[offset]))
+			}
 		}
 	}
 	return used

@@ -34,6 +34,10 @@ func programOf(x symbols.Expression) []instruction {
 func (r *reader) evaluate(x symbols.Expression, object place) place {
 	var pieces []piece
 	program := programOf(x)
+	if len(program) == 1 && program[0].code == op.DW_OP_call4 && r.enter() {
+		defer r.leave()
+		return r.locate(x.EntryInUnit(program[0].first)) // how DWARF 4 names the length of a string
+	}
 	for {
 		end := slices.IndexFunc(program, func(in instruction) bool { return in.code == op.DW_OP_piece || in.code == op.DW_OP_bit_piece })
 		if end < 0 {

@@ -107,6 +107,9 @@ func (p place) isNull() bool { return p.isInMemory() && p.offset == 0 }
 
 // locate returns the place of a variable.
 func (r *reader) locate(e *entry) place {
+	if e == nil {
+		return nowhere(errOptimised)
+	}
 	e = r.site.instanceOf(e)
 	switch constant := e.Value(dwarf.AttrConstValue).(type) {
 	case int64:

@@ -234,7 +234,7 @@ func (o object) nameOf(target object) string {
 	}
 	address := target.place.offset - binary.Bias
 	if isFunction {
-		return binary.file.Locate(address)[0].Function
+		return strings.TrimSuffix(binary.file.Locate(address)[0].Function, "@plt")
 	}
 	static, found := binary.file.ObjectAt(address)
 	if !found || static.Address != address || static.Generated {

@@ -51,6 +51,7 @@ int Solver::solve(const std::vector<double> &values, int &count, const std::stri
   elsewhere++;
   auto wait = [&count](void *keep) __attribute__((noinline)) {
     hold(keep);
+    hold(keep);
     count++;
   };
   wait(escapes);
