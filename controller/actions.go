@@ -129,6 +129,9 @@ func (r *Run) saveBesideSession(say func(string)) error {
 		return err
 	}
 	say("saved " + file)
+	if note := NoteOnValues(s, session.SaveOptions{}); note != "" {
+		say(note)
+	}
 	return nil
 }
 

@@ -138,6 +138,8 @@ func (r *Run) sampleOnRequest() {
 		cause = r.record.manifest.Cause
 	}
 	if stage != protocol.Queued {
-		r.sample(r.sampleRequest(r.state.outcomeAt(stage), cause), func() {})
+		request := r.sampleRequest(r.state.outcomeAt(stage), cause)
+		request.byUser = true
+		r.sample(request, func() {})
 	}
 }

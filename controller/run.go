@@ -17,6 +17,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/ranks"
 	"unhang/controller/visit"
+	"unhang/internal/variables"
 )
 
 // Handle is a hold on a run: a Run of this process, or a visit to that of another.
@@ -25,6 +26,7 @@ type Handle interface {
 	Do(protocol.Command)
 	Flush() error
 	Type(protocol.Keys) protocol.Screen
+	ReadVariables(protocol.Reading) variables.Table
 	// Close ends a Run, and leaves the job of a visit running.
 	Close()
 }
@@ -122,6 +124,11 @@ func (r *Run) Flush() error { return flush(context.Background(), r.network, r.vi
 
 // Type takes a turn with a debugger on a rank's host.
 func (r *Run) Type(keys protocol.Keys) protocol.Screen { return r.network.Type(keys) }
+
+// ReadVariables returns what they hold now. It waits for the agents, and stores nothing.
+func (r *Run) ReadVariables(reading protocol.Reading) variables.Table {
+	return r.network.ReadVariables(r.loop.patient, reading)
+}
 
 // Unreachable waits for the end of the run, and says which agent could not reach this host. It is empty if all could.
 func (r *Run) Unreachable() string {

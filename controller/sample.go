@@ -48,6 +48,14 @@ type sampleRequest struct {
 	agentsAreLate  bool
 	// ranksElsewhere is true if what runs on this host says nothing of the job.
 	ranksElsewhere bool
+	byUser         bool
+}
+
+// wantsVariables spares a job that runs on and has only been quiet.
+func (r sampleRequest) wantsVariables() bool { return r.outcome != session.Running || r.byUser }
+
+func (r sampleRequest) inspection(job int) protocol.Inspection {
+	return protocol.Inspection{Job: job, Rounds: protocol.SampleRounds, Variables: r.wantsVariables(), Outcome: r.outcome}
 }
 
 // sampled has a diagnosis, something to tell the user, or both.
@@ -108,7 +116,7 @@ func (s *sampler) take(ctx context.Context, request sampleRequest) (taken sample
 	if in.Moment == nil {
 		var err error
 		job.Number = 0
-		job.Moment, job.Definitions, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), s.startersOf(ctx, request), request.outcome, time.Since(s.started))
+		job.Moment, job.Definitions, err = s.bare.Sample(s.dir, process.Ranks(s.job.Process), s.startersOf(ctx, request), request.outcome, time.Since(s.started), request.wantsVariables())
 		if err != nil {
 			taken.notice = fmt.Sprintf("the stacks could not be stored: %v", err)
 		}
@@ -131,12 +139,12 @@ func (s *sampler) fromAgents(ctx context.Context, request sampleRequest) diagnos
 	if request.gatherEvidence {
 		s.prove(ctx, job, request.outcome == session.Hung)
 	}
-	in := s.network.Inspect(ctx, protocol.Inspection{Job: job, Rounds: protocol.SampleRounds, Outcome: request.outcome})
+	in := s.network.Inspect(ctx, request.inspection(job))
 	for _, number := range request.status.OpenJobs {
 		if number == job {
 			continue
 		}
-		other := s.network.Inspect(ctx, protocol.Inspection{Job: number, Rounds: protocol.SampleRounds, Outcome: request.outcome})
+		other := s.network.Inspect(ctx, request.inspection(number))
 		other.Number = number
 		if other.Moment != nil {
 			in.Others = append(in.Others, other)

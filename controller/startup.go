@@ -36,6 +36,6 @@ func (r *Run) storeFailedStart(starters []protocol.Starters) bool {
 	if !hasMPI || !hasLeft || !isMissed {
 		return false
 	}
-	_, _, err := r.sampler.bare.Sample(r.sampler.dir, nil, starters, session.Crashed, time.Since(r.sampler.started))
+	_, _, err := r.sampler.bare.Sample(r.sampler.dir, nil, starters, session.Crashed, time.Since(r.sampler.started), false)
 	return err == nil
 }

@@ -6,6 +6,7 @@
 //	To learn                                 Call             And read about
 //	the launch line, and how the run ended   Open             Manifest, JobInfo
 //	where each rank was at the end           Job.Moment       Moment, RankState, Sample
+//	what its variables held then             Job.Variables    Variables, Variable
 //	every MPI call of one rank               Job.Events       Event, Shape, Call
 //	the source line or communicator of one   Job.Definitions  Definitions, Site, Comm
 //	which send each receive matched          Job.History      History, Receive

@@ -13,6 +13,7 @@ import (
 //	State State          what MPI was doing
 //	Processes []Process  by rank
 //	Samples [][]Sample   rounds of stacks, taken a moment apart; none if the job finished
+//	Variables Variables  as of the last round
 type Moment = record.Moment
 
 // Process is a rank as the operating system sees it.

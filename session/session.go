@@ -103,7 +103,8 @@ func (s *Session) Save(target string, options SaveOptions) error {
 
 // SaveOptions say what goes into a saved file. The zero value keeps all that a reader needs.
 //
-//	OrderOnly bool   keep what replay needs, and leave out journal, source lines and output
+//	OrderOnly bool   keep what replay needs, and leave out journal, source lines, output and values
+//	NoValues  bool   leave out the values of variables
 //	Overwrite bool
 //	Codec     Codec
 type SaveOptions = store.SaveOptions

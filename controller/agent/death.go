@@ -91,7 +91,7 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 				outcome = session.Hung
 			}
 		})
-		j.inspect(protocol.Inspection{Rounds: 1, Outcome: outcome, Death: true})
+		j.inspect(protocol.Inspection{Rounds: 1, Variables: true, Outcome: outcome, Death: true})
 		a.do(func() {
 			j.flush()
 			if a.busy--; outcome == session.Interrupted && anyDied(j.kept, false) {
@@ -126,6 +126,7 @@ func (j *job) releaseDying() {
 func (j *job) lastPart(outcome session.Outcome) record.Part {
 	part := j.part(outcome)
 	part.Final, part.Look, part.Samples = true, part.Look+1, j.kept.Samples
+	part.Variables = j.kept.Variables
 	if outcome != session.Running {
 		return part
 	}

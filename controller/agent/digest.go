@@ -278,6 +278,7 @@ func mergeDigests(all []Digest) Digest {
 	}
 	merged.Classes, merged.Common = mergeClasses(merged.Classes), record.Summarize(common)
 	merged.Common.Samples, merged.Common.State.Collectives = stat.Join(samples...), journal.JoinSeries(series...)
+	merged.Common.Variables = record.MergeVariables(common).Brief()
 	return merged
 }
 

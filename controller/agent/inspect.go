@@ -51,7 +51,11 @@ func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 			awaited[target.Rank] = session.Awaited(process.Process{PID: target.PID}.Blocked())
 		}
 	}
-	samples := SampleInRounds(a.sample, targets, request.Rounds)
+	lastRound := a.sample
+	if request.Variables {
+		lastRound = a.sampleWithVariables
+	}
+	samples := SampleInRounds(a.sample, lastRound, targets, request.Rounds)
 	a.sites.settle()
 	a.do(func() {
 		if a.serveRanks(); j.closed {
@@ -63,20 +67,24 @@ func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 		}
 		part = j.part(request.Outcome)
 		if part.Final = request.Death; request.Rounds > 0 {
-			j.keep(&part, samples)
+			j.keep(&part, samples, request.Variables)
 		}
 	})
 	return part
 }
 
 // SampleInRounds samples processes several times, to tell those that are stuck from those that move.
-func SampleInRounds(sample func(context.Context, []stat.Target) []stat.Sample, targets []stat.Target, rounds int) (samples [][]stat.Sample) {
+// The last round has a function of its own, which may read more.
+func SampleInRounds(sample, last func(context.Context, []stat.Target) []stat.Sample, targets []stat.Target, rounds int) (samples [][]stat.Sample) {
 	const between, limit = 50 * time.Millisecond, time.Minute
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	for round := range rounds {
 		if round > 0 {
 			time.Sleep(between)
+		}
+		if round == rounds-1 {
+			sample = last
 		}
 		samples = append(samples, sample(ctx, targets))
 	}
@@ -105,7 +113,7 @@ func (j *job) part(outcome session.Outcome) record.Part {
 }
 
 // keep gives a part its stacks, and stores it.
-func (j *job) keep(part *record.Part, samples [][]stat.Sample) {
+func (j *job) keep(part *record.Part, samples [][]stat.Sample, withVariables bool) {
 	// The stack of a rank that has died since is still the one of interest.
 	for _, earlier := range j.lastStacks {
 		for i := range samples {
@@ -118,6 +126,9 @@ func (j *job) keep(part *record.Part, samples [][]stat.Sample) {
 		j.lastStacks = samples[0]
 	}
 	part.Samples = stat.Pack(samples, j.inDetail())
+	if withVariables {
+		part.Variables = tableOf(samples[len(samples)-1], j.inDetail())
+	}
 	j.kept, j.keptAtProgress = *part, j.agent.progress
 	j.storePart(*part)
 }

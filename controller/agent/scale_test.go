@@ -109,6 +109,7 @@ func (a *agent) simulateJob(world *session.Comm, first, count int) *job {
 		}
 		return samples
 	}
+	a.simulateVariables(size)
 	j, _ := a.newJob("simulation", "", size)
 	j.addComm(world)
 	j.sites[40] = session.Site{ID: 40, Frame: simulatedStacks[false][3]}

@@ -125,7 +125,7 @@ func (a *agent) starters(key string) []protocol.Starters {
 	numbers := slices.Sorted(maps.Keys(processes))
 	found.Part = record.Part{Final: true, State: session.State{Numbers: numbers, Ranks: make([]session.RankState, len(numbers))}}
 	if len(targets) > 0 {
-		found.Part.Samples = stat.Pack(SampleInRounds(a.sample, targets, 1), found.Size <= a.DetailLimit)
+		found.Part.Samples = stat.Pack(SampleInRounds(a.sample, a.sample, targets, 1), found.Size <= a.DetailLimit)
 	}
 	a.sites.settle()
 	found.Sites = map[session.SiteID]session.Site{}

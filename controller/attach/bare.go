@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"unhang/internal/process"
 	"unhang/internal/record"
 	"unhang/internal/store"
+	"unhang/internal/variables"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -25,7 +27,7 @@ type Sampler struct {
 }
 
 // Sample returns a moment even if it cannot be stored. The starters add the ranks that agents know, on any host.
-func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, starters []protocol.Starters, outcome session.Outcome, now time.Duration) (
+func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, starters []protocol.Starters, outcome session.Outcome, now time.Duration, withVariables bool) (
 	_ *session.Moment, definitions session.Definitions, err error,
 ) {
 	b.mutex.Lock()
@@ -46,7 +48,7 @@ func (b *Sampler) Sample(dir store.Dir, ranks map[int]process.Process, starters 
 			delete(ranks, rank)
 		}
 	}
-	part := joinParts(append(parts, sampleBare(b.sampler, ranks)))
+	part := joinParts(append(parts, sampleBare(b.sampler, ranks, withVariables)))
 	part.Time, part.Outcome = now, outcome
 	moment := record.MergeParts(size, []record.Part{part}, definitions)
 	if b.writer == nil || size != b.size {
@@ -75,7 +77,7 @@ func joinParts(parts []record.Part) record.Part {
 			processes[rank] = part.Processes[i]
 		}
 	}
-	all := record.Part{Final: true, Samples: stat.Join(samples...)}
+	all := record.Part{Final: true, Samples: stat.Join(samples...), Variables: record.MergeVariables(parts)}
 	all.State = session.State{Numbers: slices.Sorted(maps.Keys(processes)), Ranks: make([]session.RankState, len(processes))}
 	for _, rank := range all.State.Numbers {
 		all.Processes = append(all.Processes, processes[rank])
@@ -83,14 +85,24 @@ func joinParts(parts []record.Part) record.Part {
 	return all
 }
 
-func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process) record.Part {
+func sampleBare(sampler *stat.Sampler, ranks map[int]process.Process, withVariables bool) record.Part {
 	part := record.Part{Final: true, State: session.State{Numbers: slices.Sorted(maps.Keys(ranks)), Ranks: make([]session.RankState, len(ranks))}}
 	var targets []stat.Target
 	for _, rank := range part.State.Numbers {
 		targets = append(targets, targetOf(rank, ranks[rank]))
 		part.Processes = append(part.Processes, session.Process{PID: ranks[rank].PID, Program: ranks[rank].Program(), Awaited: session.Awaited(ranks[rank].Blocked())})
 	}
-	part.Samples = stat.Pack(agent.SampleInRounds(sampler.Sample, targets, protocol.SampleRounds), true)
+	lastRound := sampler.Sample
+	if withVariables {
+		lastRound = func(ctx context.Context, targets []stat.Target) []stat.Sample {
+			return sampler.SampleVariables(ctx, targets)
+		}
+	}
+	rounds := agent.SampleInRounds(sampler.Sample, lastRound, targets, protocol.SampleRounds)
+	part.Samples = stat.Pack(rounds, true)
+	if withVariables {
+		part.Variables = variables.Of(rounds[len(rounds)-1])
+	}
 	return part
 }
 

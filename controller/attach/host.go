@@ -1,8 +1,10 @@
 package attach
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,7 @@ import (
 	"unhang/internal/record"
 	"unhang/internal/spool"
 	"unhang/internal/store"
+	"unhang/internal/variables"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -50,7 +53,7 @@ func (h *host) sampleFirst() error {
 }
 
 func (h *host) sample() record.Part {
-	part := sampleBare(h.sampler, h.ranks)
+	part := sampleBare(h.sampler, h.ranks, true)
 	part.Outcome = session.Running
 	return part
 }
@@ -121,5 +124,17 @@ func (h *host) Sample(_ struct{}, sampled *Sampled) error {
 // Type takes a turn with a debugger.
 func (h *host) Type(keys protocol.Keys, screen *protocol.Screen) error {
 	*screen = h.terminals.Type(keys, h.name, h.pidOf)
+	return nil
+}
+
+// ReadVariables returns what they hold now.
+func (h *host) ReadVariables(reading protocol.Reading, table *variables.Table) error {
+	var targets []stat.Target
+	for _, rank := range slices.Sorted(maps.Keys(h.ranks)) {
+		if reading.Ranks.Empty() || reading.Ranks.Contains(rank) {
+			targets = append(targets, targetOf(rank, h.ranks[rank]))
+		}
+	}
+	*table = variables.Of(h.sampler.SampleVariables(context.Background(), targets, reading.Names...))
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"unhang/controller/visit"
 	"unhang/internal/rankset"
 	"unhang/internal/record"
+	"unhang/internal/variables"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -180,4 +181,10 @@ func (l *Live) Type(keys protocol.Keys) protocol.Screen {
 func (l *Live) Close() {
 	l.leave()
 	<-l.left
+}
+
+// ReadVariables returns what they hold now, on the hosts that answer.
+func (l *Live) ReadVariables(reading protocol.Reading) variables.Table {
+	tables, _ := ask[variables.Table](l.ctx, l.hosts, reading.Ranks, "ReadVariables", reading)
+	return variables.Merge(tables...)
 }

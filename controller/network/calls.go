@@ -7,6 +7,7 @@ import (
 	"unhang/analysis/diagnosis"
 	"unhang/controller/protocol"
 	"unhang/internal/record"
+	"unhang/internal/variables"
 	"unhang/session"
 )
 
@@ -73,6 +74,12 @@ func (n *Network) Inspect(ctx context.Context, request protocol.Inspection) (in 
 	digest, _ := call(ctx, n, "Inspect", n.tree.Inspect, request)
 	in.Moment, in.Definitions = digest.Unpack()
 	return in
+}
+
+// ReadVariables returns what they hold now.
+func (n *Network) ReadVariables(ctx context.Context, reading protocol.Reading) variables.Table {
+	table, _ := call(ctx, n, "ReadVariables", n.tree.ReadVariables, reading)
+	return table
 }
 
 // Starters returns the ranks of a launch that has no job. Without a key, each host answers for its latest.

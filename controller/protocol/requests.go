@@ -12,6 +12,8 @@ const SampleRounds = 3
 type Inspection struct {
 	Job    int
 	Rounds int // of stack samples; with any, the next Flush stores the moment
+	// Variables has them read too, in the last round.
+	Variables bool
 	// Watch has the ranks about which the agents first gather the evidence that a proof needs.
 	Watch rankset.Set
 	// Outcome and Serial are stored with the moment.
@@ -19,6 +21,13 @@ type Inspection struct {
 	Serial  uint64
 	// Death asks for the job's one sample from before its launcher kills it.
 	Death bool
+}
+
+// Reading asks what variables hold now.
+type Reading struct {
+	Ranks rankset.Set // empty for all
+	// Names may go into members and elements, as in grid.cells[3]. Without any, all of the user's frames are read.
+	Names []string
 }
 
 // Steering moves the stops of a replay.

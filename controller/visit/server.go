@@ -7,6 +7,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/controller/transport"
+	"unhang/internal/variables"
 )
 
 const (
@@ -18,11 +19,12 @@ const (
 
 // Server is the run's end of its visits. Its functions may be called from any goroutine.
 type Server struct {
-	Feed         *Feed
-	Do           func(protocol.Command)
-	Flush        func() error
-	Type         func(protocol.Keys) protocol.Screen
-	Joined, Left func()
+	Feed          *Feed
+	Do            func(protocol.Command)
+	Flush         func() error
+	Type          func(protocol.Keys) protocol.Screen
+	ReadVariables func(protocol.Reading) variables.Table
+	Joined, Left  func()
 
 	visits atomic.Int64
 }
@@ -84,5 +86,11 @@ func (v *Visitor) Do(command *protocol.Command, _ *struct{}) error {
 // Type takes a turn with a debugger on a rank's host.
 func (v *Visitor) Type(keys protocol.Keys, screen *protocol.Screen) error {
 	*screen = v.server.Type(keys)
+	return nil
+}
+
+// ReadVariables returns what they hold now.
+func (v *Visitor) ReadVariables(reading protocol.Reading, table *variables.Table) error {
+	*table = v.server.ReadVariables(reading)
 	return nil
 }

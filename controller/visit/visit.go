@@ -15,6 +15,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
 	"unhang/controller/transport"
+	"unhang/internal/variables"
 	"unhang/session"
 )
 
@@ -137,6 +138,14 @@ func (v *Visit) Flush() error {
 func (v *Visit) Type(keys protocol.Keys) (screen protocol.Screen) {
 	_ = v.server.Call("Visitor.Type", keys, &screen) // it is then not Found
 	return screen
+}
+
+// ReadVariables returns what they hold now.
+func (v *Visit) ReadVariables(reading protocol.Reading) (table variables.Table) {
+	if err := v.server.Call("Visitor.ReadVariables", reading, &table); err != nil {
+		return variables.Table{Missing: "the run gave no variables, and may have ended or be of an earlier release: " + err.Error()}
+	}
+	return table
 }
 
 // Close leaves the job as it is.

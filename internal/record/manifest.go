@@ -72,6 +72,7 @@ type Manifest struct {
 	// Allocation is the scheduler's job that unhang ran in, if any.
 	Allocation *Allocation `json:"allocation,omitempty"`
 	OrderOnly  bool        `json:"order_only,omitempty"`
+	NoValues   bool        `json:"no_values,omitempty"` // a saved file has no value of any variable
 	Owner      Owner       `json:"owner"`
 	// InputChecksum covers as much of the job's standard input as was stored by then.
 	InputChecksum Checksum `json:"input_checksum,omitzero"`

@@ -7,6 +7,7 @@ import (
 	"unhang/internal/journal"
 	"unhang/internal/mpi"
 	"unhang/internal/rankset"
+	"unhang/internal/variables"
 	"unhang/stat"
 )
 
@@ -19,6 +20,8 @@ type Moment struct {
 	Processes []Process     `json:"processes"` // by rank
 	// Samples holds rounds of stacks, taken a moment apart. A job that finished has none.
 	Samples [][]stat.Sample `json:"samples,omitempty"`
+	// Variables are as of the last round.
+	Variables variables.Table `json:"variables,omitzero"`
 	// Guessed has the ranks whose pending wildcards have matches that are only likely.
 	Guessed rankset.Set `json:"guessed,omitzero"`
 }

@@ -6,6 +6,7 @@ import (
 
 	"unhang/internal/journal"
 	"unhang/internal/rankset"
+	"unhang/internal/variables"
 	"unhang/stat"
 )
 
@@ -14,16 +15,17 @@ type Part struct {
 	Time    time.Duration `json:"time"`
 	Outcome Outcome       `json:"outcome"`
 	// Look counts the times that all hosts were asked, and so tells a part that is out of date. A Final one never is.
-	Look      uint64        `json:"look,omitempty"`
-	Final     bool          `json:"final,omitempty"`
-	State     journal.State `json:"state"`
-	Processes []Process     `json:"processes"` // of State.Ranks
-	Samples   stat.Packed   `json:"samples,omitzero"`
+	Look      uint64          `json:"look,omitempty"`
+	Final     bool            `json:"final,omitempty"`
+	State     journal.State   `json:"state"`
+	Processes []Process       `json:"processes"` // of State.Ranks
+	Samples   stat.Packed     `json:"samples,omitzero"`
+	Variables variables.Table `json:"variables,omitzero"`
 }
 
 // Part returns the part that has all ranks.
 func (m *Moment) Part() Part {
-	return Part{Time: m.Time, Outcome: m.Outcome, Final: true, State: m.State, Processes: m.Processes, Samples: stat.Pack(m.Samples, true)}
+	return Part{Time: m.Time, Outcome: m.Outcome, Final: true, State: m.State, Processes: m.Processes, Samples: stat.Pack(m.Samples, true), Variables: m.Variables}
 }
 
 // Graver returns which of two hosts' outcomes is the job's.
@@ -71,6 +73,7 @@ func MergeParts(ranks int, parts []Part, definitions Definitions) *Moment {
 	if moment.Outcome == Finished {
 		return moment
 	}
+	moment.Variables = MergeVariables(parts)
 	moment.Samples = stat.Join(samples...).Unpack(ranks, func(rank int) string {
 		if process := moment.Processes[rank]; process.Gone || process.Exited {
 			return "has ended"

@@ -63,6 +63,7 @@ func (j *Job) readPart(share share) (part record.Part, err error) {
 	if err != nil {
 		return part, damaged(name, err)
 	}
+	part.Variables = checkedVariables(part.Variables, j.Ranks)
 	return part, nil
 }
 

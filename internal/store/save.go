@@ -19,8 +19,10 @@ import (
 
 // SaveOptions say what goes into a saved file.
 type SaveOptions struct {
-	// OrderOnly keeps what replay needs, and leaves out journal, source lines and output.
+	// OrderOnly keeps what replay needs, and leaves out journal, source lines, output and values.
 	OrderOnly bool
+	// NoValues leaves out the values of variables.
+	NoValues  bool
 	Overwrite bool
 	Codec     Codec
 	// Notify, if not nil, is told where ClockDelta was asked for and not used.
@@ -55,6 +57,7 @@ func (p packer) pack() error {
 	manifest.Warnings = appendNew(slices.Clone(manifest.Warnings), manifest.SavedLosses)
 	manifest.UnlistedOutputs = p.session.HasUnlistedOutputs()
 	manifest.OrderOnly = manifest.OrderOnly || p.OrderOnly
+	manifest.NoValues = manifest.NoValues || !p.KeepsValues()
 	if p.View == nil {
 		p.View = p.session.View()
 	}
@@ -85,7 +88,7 @@ func (p packer) job(job *Job) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), moment.Part()))
+	err = errors.Join(p.document(path.Join(job.dir, jobFile), job.JobInfo), p.document(path.Join(job.dir, momentFile), p.savedMoment(moment)))
 	names := []string{definitionsFile}
 	if !p.OrderOnly {
 		err = errors.Join(err, p.journal(job))

@@ -1,0 +1,22 @@
+package controller
+
+import (
+	"slices"
+
+	"unhang/session"
+)
+
+// NoteOnValues tells whoever saves a session whether the file gives values away. It is empty if the session has none.
+func NoteOnValues(s *session.Session, options session.SaveOptions) string {
+	hasValues := func(job *session.Job) bool {
+		table, _ := job.Variables() // a job that has none says why
+		return len(table.Variables) > 0
+	}
+	switch {
+	case !slices.ContainsFunc(s.Jobs, hasValues):
+		return ""
+	case options.KeepsValues():
+		return "it includes the values of variables; `save --no-values` leaves them out"
+	}
+	return "it has no values of variables"
+}
