@@ -27,7 +27,8 @@ func saveCommand() *cobra.Command {
 	}
 	options := session.SaveOptions{Notify: func(note string) { say("%s", note) }}
 	target := command.Flags().StringP("output", "o", "", "the `file` to write (default: the session's name with .unhang, here)")
-	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines and output")
+	command.Flags().BoolVar(&options.OrderOnly, "order-only", false, "keep what replay needs; leave out the journal, source lines, output and values")
+	command.Flags().BoolVar(&options.NoValues, "no-values", false, "leave out the values of variables")
 	command.Flags().Var(parsed[session.Codec]{&options.Codec, "codec", store.ParseCodec}, "codec", "senders, clock-delta, or auto for the smaller of the two per rank (default auto)")
 	command.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "replace the file if it exists")
 	return onSession(command, func(s *session.Session) error {
@@ -53,6 +54,9 @@ func saveCommand() *cobra.Command {
 		info, err := os.Stat(*target)
 		if err == nil {
 			say("saved %s (%s) with %s", plain.Command(*target), wording.Size(info.Size()), contentsOf(s, options.OrderOnly || s.OrderOnly))
+			if note := controller.NoteOnValues(s, options); note != "" {
+				say("%s", note)
+			}
 			say("only you can read it; `chmod a+r` lets others on this machine")
 		}
 		return err

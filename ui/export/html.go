@@ -40,6 +40,7 @@ type page struct {
 	Started string
 	Places  [][]link // of each finding
 	Tree    []branch
+	Values  valueSections
 	Orders  []rankOrder
 	// OrderNote says what Orders leaves out.
 	OrderNote string
@@ -93,6 +94,7 @@ func HTML(w io.Writer, s *session.Session, job *session.Job, options stat.Option
 	}
 	options.Short = true
 	p.Tree = branchesOf(stat.Merge(moment.Samples, options), links)
+	p.Values = valueSectionsOf(moment.Variables, report.SuspectsOf(p.Findings))
 	if err := p.addOrders(job, links); err != nil {
 		return err
 	}

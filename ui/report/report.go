@@ -13,6 +13,7 @@ import (
 	"unhang/internal/plain"
 	"unhang/internal/rankset"
 	"unhang/internal/store"
+	"unhang/internal/variables"
 	"unhang/internal/words"
 	"unhang/session"
 	"unhang/stat"
@@ -34,6 +35,8 @@ type Report struct {
 	Tree       *Node               `json:"tree"`
 	Classes    []stat.Class        `json:"classes"`
 	Queues     []Queues            `json:"queues,omitempty"`
+	// Variables are the few that tell most about how the ranks differ.
+	Variables []variables.Variable `json:"variables"`
 
 	withoutMPI bool  // the launch line has failed, and no job is known
 	shownTree  *Node // Tree as the text has it
@@ -97,6 +100,7 @@ func (r *Report) describe(in diagnosis.Input, findings []diagnosis.Finding, opti
 	// Scripts get empty lists, never null.
 	r.Warnings, r.Findings = append([]string{}, r.Warnings...), append([]diagnosis.Finding{}, findings...)
 	r.Classes = append([]stat.Class{}, stat.Classes(in.Moment.Samples, options.Options)...)
+	r.Variables = tellingVariables(in.Moment, findings)
 	r.Tree = nodeOf(stat.Merge(in.Moment.Samples, options.Options), options.Internals)
 	options.Short = !options.Internals
 	r.shownTree = nodeOf(stat.Merge(in.Moment.Samples, options.Options), options.Internals)
@@ -134,6 +138,7 @@ func (r Report) WriteText(w io.Writer) {
 		r.shownTree.writeChildren(w, "")
 		r.writeClasses(w)
 	}
+	r.writeVariables(w)
 	for _, queues := range r.Queues {
 		queues.writeText(w)
 	}

@@ -178,6 +178,7 @@ func withOrder(t testing.TB, s *session.Session) *session.Session {
 // withFindings replaces the diagnosis, whose wording is not these tests' subject.
 func (d driver) withFindings(suffix string) driver {
 	diagnosed := *d.scene.Diagnosis
+	diagnosed.Moment = withVariables(*diagnosed.Moment, suffix)
 	place := func(line int, ranks ...int) []diagnosis.Place {
 		return []diagnosis.Place{{Frame: stat.Frame{File: "farm.c", Line: line}, Ranks: rankset.Of(ranks...)}}
 	}

@@ -74,6 +74,7 @@ func (m *model) visiting() bool {
 func (m *model) adopt(run controller.Handle, launch []string) {
 	m.run, m.busy, m.start.Run, m.steps = run, "", nil, stepping.Queue{}
 	s := &m.scene
+	s.ReadVariables = run.ReadVariables
 	s.Live, s.Status, s.Heartbeat = &protocol.Snapshot{Launch: launch}, panes.Status{}, panes.Heartbeat{}
 }
 
@@ -81,7 +82,7 @@ func (m *model) adopt(run controller.Handle, launch []string) {
 func (m *model) reset(record *panes.Record) {
 	m.setRecord(record)
 	m.scene, m.views = panes.Scene{Record: record, Work: m.scene.Work}, newViews(m.sessions)
-	m.run, m.rerun, m.savedTo = nil, rerunSettings{}, ""
+	m.run, m.rerun, m.savedTo = nil, rerunSettings{}, saveTarget{}
 }
 
 func (m *model) send(command protocol.Command) {

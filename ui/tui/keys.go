@@ -41,6 +41,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("r", "replay", "End the job and replay it", func(s *panes.Scene) bool { return hasJob(s) && !m.steerable() && m.checkReplayable() == nil }, run("replay")),
 		key("w", "save", "Save the session and your place in one file", hasJob, run("save")),
 		key("tab", "pane", "Next pane", hasJob, func(*panes.Scene) { m.cycleFocus(1) }),
+		key("v", "variables", "Go to the Variables pane", hasJob, run("pane variables")),
 		key("S", "step job", "Step the whole job by one receive, in logical order", steerable, run("step all")),
 		key("shift+tab", "", "Previous pane", hasJob, func(*panes.Scene) { m.cycleFocus(-1) }),
 		key("*", "wildcard", "Run to the next wildcard receive", steerable, run("wildcard")),

@@ -41,7 +41,7 @@ type model struct {
 	rerun   rerunSettings
 	steps   stepping.Queue
 	outcome session.Outcome // of the job that is browsed
-	savedTo string
+	savedTo saveTarget
 	fatal   error
 }
 

@@ -88,8 +88,8 @@ func (m *model) leave() {
 	if _, err := os.Stat(path); err != nil {
 		return
 	}
-	if m.savedTo != "" {
-		fmt.Fprintln(os.Stderr, "unhang: saved to", plain.Text(m.savedTo))
+	if m.savedTo.file != "" {
+		fmt.Fprintln(os.Stderr, "unhang: saved to", plain.Text(m.savedTo.file))
 	}
 	fmt.Fprintln(os.Stderr, "unhang: open the session again with:", plain.Text(plain.Command("unhang", "open", path)))
 }

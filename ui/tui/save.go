@@ -59,20 +59,39 @@ func expandHome(path string) string {
 	return path
 }
 
-func (m *model) save(target string) error {
+// saveTarget is remembered, so that saving again does not put values into a file that was meant to have none.
+type saveTarget struct {
+	file     string
+	noValues bool
+}
+
+func parseSaveTarget(arguments string) (target saveTarget) {
+	const flag = " --no-values "
+	before, after, found := strings.Cut(" "+arguments+" ", flag)
+	return saveTarget{file: expandHome(strings.TrimSpace(before + " " + after)), noValues: found}
+}
+
+func (m *model) save(arguments string) error {
 	path := m.sessionPath()
 	if path == "" {
 		return errors.New("there is no session to save")
 	}
 	name := strings.TrimSuffix(filepath.Base(path), savedExtension) + savedExtension
-	m.saveTo(cmp.Or(expandHome(target), m.savedTo, name), false)
+	target := parseSaveTarget(arguments)
+	if strings.HasPrefix(target.file, "--") {
+		return fmt.Errorf("save has no option %s; it takes --no-values and a file", target.file)
+	}
+	if target.file == "" {
+		target = saveTarget{file: cmp.Or(m.savedTo.file, name), noValues: target.noValues || m.savedTo.noValues}
+	}
+	m.saveTo(target, false)
 	return nil
 }
 
-func (m *model) saveTo(target string, overwrite bool) {
+func (m *model) saveTo(target saveTarget, overwrite bool) {
 	m.rememberPosition()
 	path, run, keepPlace := m.sessionPath(), m.run, m.keepPlace()
-	options := session.SaveOptions{Overwrite: overwrite, View: m.view()}
+	options := session.SaveOptions{Overwrite: overwrite, NoValues: target.noValues, View: m.view()}
 	m.say("Saving…")
 	m.background(func() change {
 		keepPlace()
@@ -80,25 +99,26 @@ func (m *model) saveTo(target string, overwrite bool) {
 		if run != nil {
 			flushErr = run.Flush()
 		}
-		var warning string
+		var warning, note string
 		s, err := session.Open(path)
 		if err == nil {
 			warning = controller.WarnOfFlush(s, flushErr)
-			err = s.Save(target, options)
+			note = controller.NoteOnValues(s, options)
+			err = s.Save(target.file, options)
 			s.Close()
 		}
 		return func() {
 			switch m.said = nil; {
 			case errors.Is(err, fs.ErrExist):
-				m.confirm("Overwrite the file?", target+" exists. :save FILE saves under another name.", "overwrite", func() { m.saveTo(target, true) })
+				m.confirm("Overwrite the file?", target.file+" exists. :save FILE saves under another name.", "overwrite", func() { m.saveTo(target, true) })
 			case err != nil:
 				m.complain(err)
 			case warning != "":
 				m.savedTo = target
-				m.complain(fmt.Errorf("saved to %s, but %s", target, warning))
+				m.complain(fmt.Errorf("saved to %s, but %s", target.file, warning))
 			default:
 				m.savedTo = target
-				m.say("Saved to %s", target)
+				m.say("%s", strings.TrimSuffix("Saved to "+target.file+"; "+note, "; "))
 			}
 		}
 	})

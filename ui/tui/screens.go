@@ -42,6 +42,7 @@ func newViews(sessions *panes.Sessions) views {
 		order, message, diagram, marks   = &panes.Order{}, &panes.Message{}, &panes.Diagram{}, &panes.Marks{}
 		findings                         = &panes.Findings{Tree: tree}
 	)
+	atHang, atStop := &panes.Variables{Tree: tree}, &panes.Variables{}
 	races := &panes.Races{}
 	analyses := rows(1, slot(5, races, &panes.Diff{}, &panes.Outliers{}, &panes.Trace{}, &panes.Files{}), slot(2, source))
 	overview := rows(1, snug(25, watchdog), snug(30, rankMap), snug(40, ranks), slot(1, output))
@@ -49,16 +50,16 @@ func newViews(sessions *panes.Sessions) views {
 		{name: overviewScreen, focus: ranks, narrow: overview, roomy: overview},
 		{
 			name: hangScreen, focus: tree, pointer: tree,
-			narrow: rows(1, snug(29, findings), slot(3, tree), slot(2, source, queues, waits)),
+			narrow: rows(1, snug(29, findings), slot(3, tree), slot(2, source, queues, waits, atHang)),
 			roomy: rows(1, snug(30, findings),
-				columns(3, slot(2, tree), slot(3, source)),
+				columns(3, slot(2, tree), rows(3, slot(1, source), snug(50, atHang))),
 				columns(2, slot(2, waits), slot(3, queues))),
 		},
 		{
 			name: replayScreen, focus: order, pointer: order,
-			narrow: rows(1, slot(4, order, diagram), snug(30, message), slot(3, source, ranks, output, marks)),
+			narrow: rows(1, slot(4, order, diagram), snug(30, message), slot(3, source, ranks, output, marks, atStop)),
 			roomy: rows(1, slot(2, order),
-				columns(3, slot(2, diagram, ranks, output, marks), rows(3, snug(50, message), slot(1, source)))),
+				columns(3, slot(2, diagram, ranks, output, marks, atStop), rows(3, snug(50, message), slot(1, source)))),
 		},
 		{name: sessionsScreen, focus: sessions, narrow: slot(1, sessions), roomy: slot(1, sessions)},
 		{name: analysisScreen, focus: races, narrow: analyses, roomy: analyses},

@@ -33,7 +33,7 @@ func eachView(t *testing.T, width, height int, suffix string, environment []stri
 	s := generatedFarm(t, 4, 3, suffix)
 	d := drive(t, s, width, height, environment...).withFindings(suffix)
 	for _, view := range []struct{ name, keys string }{
-		{"hang", ""}, {"queues", ":pane queues\r"}, {"waits", ":pane waits\r"}, {"stored-order", "3"}, {"sessions", "4"}, {"races", "5"}, {"help", "2?"},
+		{"hang", ""}, {"queues", ":pane queues\r"}, {"waits", ":pane waits\r"}, {"variables", "v"}, {"stored-order", "3"}, {"sessions", "4"}, {"races", "5"}, {"help", "2?"},
 	} {
 		d.press(view.keys)
 		visit(view.name, d)

@@ -6,6 +6,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
+	"unhang/internal/variables"
 	"unhang/session"
 	"unhang/stat"
 )
@@ -26,6 +27,11 @@ type Scene struct {
 	Replay   bool // Live is a replay of Record
 	// Foreign is true in a replay whose Record may be someone else's.
 	Foreign bool
+
+	// ReadVariables asks the run behind Live. It waits, so it is for Ask.
+	ReadVariables func(protocol.Reading) variables.Table
+	// Printed is nil unless the user has asked for variables by name.
+	Printed *Printed
 
 	Search string
 	Spot   stat.Frame // for the source pane

@@ -1,0 +1,165 @@
+package panes
+
+import (
+	"fmt"
+	"slices"
+
+	"unhang/stat"
+	"unhang/ui/tui/draw"
+)
+
+// Variables shows values, merged over ranks. What the user has asked for with :print comes first.
+type Variables struct {
+	// Tree is set on the Hang screen, where the pane shows the sampled frame under the cursor.
+	// Without one it shows the selected rank's frames, and reads them at each stop of a replay.
+	Tree *Tree
+
+	list
+	printedFor *Printed
+	// These stay while the next are read, so that the pane does not flicker.
+	printed, framed []draw.Line
+	stop            stopTracker
+}
+
+// Printed is one use of :print.
+type Printed struct{ Names []string }
+
+// Name implements Pane.
+func (*Variables) Name() string { return "Variables" }
+
+// Height implements Sizer. It does not follow the cursor, or the source above would jump.
+func (p *Variables) Height(s *Scene, _ int) int {
+	const plenty = 1000
+	if s.Printed == nil && (s.Diagnosis == nil || s.Diagnosis.Moment == nil || len(s.Diagnosis.Moment.Variables.Variables) == 0) {
+		return max(1, min(len(p.framed), 2))
+	}
+	return plenty
+}
+
+// Draw implements Pane.
+func (p *Variables) Draw(s *Scene, area Area) View {
+	if s.Printed != p.printedFor {
+		p.printedFor, p.printed, p.cursor = s.Printed, nil, 0
+	}
+	width := area.Width - 1 // the cursor has a column
+	printedNote := p.loadPrinted(s, width)
+	framedNote := p.loadFramed(s, width)
+	rows := p.rows()
+	lines := p.draw(area, len(rows), func(index int) draw.Line { return rows[index].Mark(s.Search) })
+	note := framedNote
+	if s.Printed != nil {
+		note = printedNote
+	}
+	if more := len(rows) - p.top - area.Height; more > 0 {
+		note = joinNotes(note, fmt.Sprintf("↓ %d more", more))
+	}
+	return View{Note: joinNotes(note, filterNote(s)), Lines: lines}
+}
+
+func (p *Variables) rows() []draw.Line {
+	if len(p.printed) == 0 {
+		return p.framed
+	}
+	return slices.Concat(p.printed, []draw.Line{nil}, p.framed)
+}
+
+const (
+	reading      = "reading…"
+	replayMoves  = "The replay is moving. Variables are read when it stops."
+	ofRecord     = "as recorded at the end"
+	beforeMoving = "as of the last stop"
+)
+
+// loadPrinted returns a note on where the values are from.
+func (p *Variables) loadPrinted(s *Scene, width int) (note string) {
+	if s.Printed == nil {
+		return ""
+	}
+	rows := variableRows{printed: s.Printed, filter: s.Filter.String(), diagnosed: s.Diagnosis, width: width}
+	if !s.Running() || s.ReadVariables == nil {
+		return p.load(s, &p.printed, rows, "as stored")
+	}
+	if s.Replay && len(p.printed) > 0 && !isAtRest(s) {
+		return beforeMoving
+	}
+	table, ready := readNow(s, printedAt{p.stop.of(s), s.Printed}, s.Printed.Names)
+	if !ready {
+		return reading
+	}
+	rows.read = table
+	return p.load(s, &p.printed, rows, "read from the job")
+}
+
+// loadFramed returns a note on where the values are from.
+func (p *Variables) loadFramed(s *Scene, width int) (note string) {
+	rows := variableRows{filter: s.Filter.String(), diagnosed: s.Diagnosis, width: width, rank: s.Rank}
+	if p.Tree == nil && s.Replaying() && s.ReadVariables != nil {
+		return p.loadStopped(s, rows)
+	}
+	if s.Diagnosis == nil || s.Diagnosis.Moment == nil {
+		p.framed = message(Area{Width: width}, noDiagnosis(s)).Lines
+		return ""
+	}
+	note = "sampled at " + Duration(s.Diagnosis.Moment.Time)
+	if s.Replay && s.Live.Diagnosis == nil {
+		note = ofRecord
+	}
+	if p.Tree != nil {
+		rows.rank, rows.spot, rows.depth = noRank, s.Spot, p.Tree.depthAt(s, s.Spot)
+	}
+	return p.load(s, &p.framed, rows, note)
+}
+
+func (p *Variables) loadStopped(s *Scene, rows variableRows) (note string) {
+	if !isAtRest(s) {
+		if len(p.framed) == 0 {
+			p.framed = message(Area{Width: rows.width}, replayMoves).Lines
+			return ""
+		}
+		return beforeMoving
+	}
+	table, ready := readNow(s, p.stop.of(s), nil)
+	if !ready {
+		return reading
+	}
+	rows.read = table
+	return p.load(s, &p.framed, rows, fmt.Sprintf("frames of rank %d", s.Rank))
+}
+
+func (*Variables) load(s *Scene, into *[]draw.Line, rows variableRows, note string) string {
+	lines, ready := Ask(s, rows, rows.lines)
+	if ready {
+		*into = lines
+	}
+	return note
+}
+
+// depthAt counts the calls of a frame's function above the cursor, if that is in the frame.
+func (t *Tree) depthAt(s *Scene, spot stat.Frame) (depth int) {
+	if t.Spot(s) != spot || !t.load(s) {
+		return 0
+	}
+	for row := t.current(s); ; row = &t.outline.rows[row.parent] {
+		if row.Own() && row.Name() == spot.Name() && row.File == spot.File {
+			depth++
+		}
+		if row.parent < 0 {
+			return max(0, depth-1)
+		}
+	}
+}
+
+// Find implements Searcher.
+func (p *Variables) Find(s *Scene, direction int) (found bool) {
+	rows := p.rows()
+	p.cursor, found = search(p.cursor, direction, len(rows), func(index int) bool { return rows[index].Contains(s.Search) })
+	return found
+}
+
+// Keys implements Keyed.
+func (*Variables) Keys() []Key {
+	hasPrinted := func(s *Scene) bool { return s.Printed != nil }
+	return []Key{
+		{Keys: []string{"backspace"}, Label: "backspace", Hint: "unprint", Help: "Remove what :print has shown", When: hasPrinted, Do: Runs("print")},
+	}
+}
