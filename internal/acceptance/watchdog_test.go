@@ -70,6 +70,21 @@ func TestHealthyJobsAreNoHangs(t *testing.T) {
 	})
 }
 
+func TestAJobThatOnlyWritesToAFileHangsOnceItStops(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	run := startUntil(u, "idling", "run", "-t", "2", "--", OpenMPI.Launch(2, OpenMPI.Build(t, "idles.c"), "writes"))
+	// Each rank writes a line in 10 ms or more.
+	Eventually(t, "the lines of twice the timeout", func() bool {
+		log, _ := os.ReadFile(u.Path("idles.log"))
+		return strings.Count(string(log), "\n") >= 400
+	})
+	u.Write("enough", "")
+	if status := run.wait(); status != 124 {
+		t.Errorf("status %d:\n%s", status, run.said())
+	}
+}
+
 func TestUnusualSilenceIsReportedAndTheJobRunsOn(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

@@ -131,6 +131,7 @@ type Result struct {
 	Status         int
 	Stdout, Stderr string
 	CPU            time.Duration // of the command, and of all the processes that it has waited for
+	PeakKiB        int64         // the resident size of the largest of those
 }
 
 // Exec runs any command to its end. Each argument is a string or a []string.
@@ -148,6 +149,7 @@ func (u *User) Exec(arguments ...any) Result {
 	}
 	result.Status, result.Stdout, result.Stderr = command.ProcessState.ExitCode(), stdout.String(), stderr.String()
 	result.CPU = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	result.PeakKiB = command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	return result
 }
 
