@@ -3,7 +3,6 @@ package stat
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -390,7 +389,7 @@ func TestDamagedDebugInformationIsHarmless(t *testing.T) {
 }
 
 // BenchmarkVariables reports the time to sample 64 ranks with their variables, as a multiple of the time without.
-// Both begin with nothing indexed, as at a hang.
+// The first sample begins with nothing indexed.
 func BenchmarkVariables(b *testing.B) {
 	for _, level := range []string{"-O0", "-O2"} {
 		b.Run(level, func(b *testing.B) {
@@ -402,18 +401,25 @@ func BenchmarkVariables(b *testing.B) {
 			for _, target := range targets {
 				awaitPause(b, target.PID)
 			}
-			without, with := time.Duration(math.MaxInt64), time.Duration(math.MaxInt64)
-			for b.Loop() {
+			indexed := NewSampler()
+			fastest := map[string]time.Duration{}
+			measure := func(name string, sample func() []Sample) []Sample {
 				begin := time.Now()
-				NewSampler().Sample(b.Context(), targets)
-				without = min(without, time.Since(begin))
-				begin = time.Now()
-				samples := NewSampler().SampleVariables(b.Context(), targets)
-				with = min(with, time.Since(begin))
+				samples := sample()
+				if took := time.Since(begin); fastest[name] == 0 || took < fastest[name] {
+					fastest[name] = took
+				}
+				return samples
+			}
+			for b.Loop() {
+				measure("first", func() []Sample { return NewSampler().Sample(b.Context(), targets) })
+				measure("first with", func() []Sample { return NewSampler().SampleVariables(b.Context(), targets) })
+				measure("later", func() []Sample { return indexed.Sample(b.Context(), targets) })
+				samples := measure("later with", func() []Sample { return indexed.SampleVariables(b.Context(), targets) })
 				wantValue(b, samples[63].Threads[0], "main", "solver.nx", "100")
 			}
-			b.ReportMetric(float64(with.Milliseconds()), "with-ms")
-			b.ReportMetric(float64(with)/float64(without), "with/without")
+			b.ReportMetric(float64(fastest["first with"])/float64(fastest["first"]), "first-with/without")
+			b.ReportMetric(float64(fastest["later with"])/float64(fastest["later"]), "later-with/without")
 		})
 	}
 }

@@ -50,8 +50,9 @@ int Solver::solve(const std::vector<double> &values, int &count, const std::stri
   gravity += instances++;
   elsewhere++;
   auto wait = [&count](void *keep) __attribute__((noinline)) {
+    escape(keep);
     hold(keep);
-    hold(keep);
+    escape(keep);
     count++;
   };
   wait(escapes);
