@@ -49,6 +49,7 @@ type dwarfIndex struct {
 	supplement func() *dwarfIndex
 	units      sync.Map // offset to func() *unit
 	forest     forest
+	lineTables sync.Map // offset to func() lineTable
 }
 
 func newDWARFIndex(m *image, debugRoot string) *dwarfIndex {

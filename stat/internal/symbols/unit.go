@@ -83,15 +83,24 @@ func hasSaneCounts(lineSection []byte, offset uint64) bool {
 	return !c.Failed()
 }
 
-func (u *unit) readLines(root *dwarf.Entry) {
+// lineReader is nil for a unit without a sound line table.
+func (u *unit) lineReader(root *dwarf.Entry) *dwarf.LineReader {
 	if offset, _ := root.Val(dwarf.AttrStmtList).(int64); !hasSaneCounts(u.index.sections["line"], uint64(offset)) {
-		return
+		return nil
 	}
 	// Given the directory, debug/dwarf would prefix it to some paths and not to others.
 	bare := *root
 	bare.Field = slices.DeleteFunc(slices.Clone(root.Field), func(f dwarf.Field) bool { return f.Attr == dwarf.AttrCompDir })
 	reader, err := u.data.LineReader(&bare)
-	if reader == nil || err != nil {
+	if err != nil {
+		return nil
+	}
+	return reader
+}
+
+func (u *unit) readLines(root *dwarf.Entry) {
+	reader := u.lineReader(root)
+	if reader == nil {
 		return
 	}
 	previous, discarded := dwarf.LineEntry{EndSequence: true}, false

@@ -1,0 +1,201 @@
+package symbols
+
+import (
+	"debug/dwarf"
+	"slices"
+	"sync"
+
+	"unhang/stat/internal/cursor"
+)
+
+// Statement is a row of the line table at which the compiler recommends a breakpoint.
+// In optimised code several may share an address.
+type Statement struct {
+	Address      uint64
+	File         string
+	Line, Column int
+}
+
+// lineTable is a unit's. Its parts are read when they are first needed.
+type lineTable struct {
+	files      []string
+	statements func() []Statement // in the table's order
+}
+
+// HasLines reports whether the binary has debug information with line numbers.
+func (f *File) HasLines() (has bool) {
+	Guard(func() { has = len(f.dwarf().sections["line"]) > 0 })
+	return has
+}
+
+// StatementsOf returns all those of the wanted source files, and whether the binary names any such file.
+func (f *File) StatementsOf(wanted func(file string) bool) (found []Statement, isNamed bool) {
+	Guard(func() {
+		x := f.dwarf()
+		for c := cursor.At(x.sections["info"], 0); c.More(); c.Record() {
+			table := x.lineTableOf(c.Offset())
+			if !slices.ContainsFunc(table.files, wanted) {
+				continue
+			}
+			isNamed = true
+			for _, statement := range table.statements() {
+				if wanted(statement.File) {
+					found = append(found, statement)
+				}
+			}
+		}
+	})
+	return found, isNamed
+}
+
+// Body is the code of a function, with all that is inlined into it.
+type Body struct {
+	Entry      uint64
+	Statements []Statement
+	scope      *scope
+}
+
+// Covers reports whether an address lies in the function.
+func (b Body) Covers(address uint64) bool { return b.scope != nil && b.scope.covers(address) }
+
+// BodyAt is empty for an address without debug information.
+func (f *File) BodyAt(address uint64) (body Body) {
+	Guard(func() {
+		x := f.dwarf()
+		offset, known := x.unitOffsetAt(address)
+		if !known {
+			return
+		}
+		if body.scope, known = x.unitAt(address).functions.find(address); !known {
+			return
+		}
+		body.Entry = body.scope.ranges[0][0]
+		for _, statement := range x.lineTableOf(offset).statements() {
+			if body.Covers(statement.Address) {
+				body.Statements = append(body.Statements, statement)
+			}
+		}
+	})
+	return body
+}
+
+func (x *dwarfIndex) lineTableOf(offset uint64) lineTable {
+	load, _ := x.lineTables.LoadOrStore(offset, sync.OnceValue(func() lineTable {
+		table := lineTable{statements: sync.OnceValue(func() []Statement { return x.readStatements(offset) })}
+		if u, reader := x.openLines(offset); reader != nil {
+			for _, file := range reader.Files() {
+				table.files = append(table.files, u.location(Location{}, sourceLine{file: file}).File)
+			}
+		}
+		return table
+	}))
+	return load.(func() lineTable)()
+}
+
+// openLines reads nothing of a unit but its root.
+func (x *dwarfIndex) openLines(offset uint64) (*unit, *dwarf.LineReader) {
+	data, root := x.openAlone(offset)
+	if root == nil {
+		return nil, nil
+	}
+	u := &unit{index: x, data: data, directory: x.text(root, dwarf.AttrCompDir)}
+	return u, u.lineReader(root)
+}
+
+// row is one of a line table.
+type row struct {
+	Statement
+	isMarked bool // as the beginning of a statement
+}
+
+// readRows leaves out the rows of code that the linker has dropped for another unit's copy, and those after
+// a sequence's last instruction. A breakpoint there might lie in the middle of something else.
+func (x *dwarfIndex) readRows(offset uint64) (rows []row) {
+	u, reader := x.openLines(offset)
+	if reader == nil {
+		return nil
+	}
+	paths := map[*dwarf.LineFile]string{}
+	begins, discarded := true, false
+	for entry := (dwarf.LineEntry{}); reader.Next(&entry) == nil; begins = entry.EndSequence {
+		if begins {
+			owner, known := x.unitOffsetAt(entry.Address)
+			discarded = !known || owner != offset
+		}
+		switch {
+		case discarded:
+		case entry.EndSequence:
+			for len(rows) > 0 && rows[len(rows)-1].Address == entry.Address {
+				rows = rows[:len(rows)-1]
+			}
+		case entry.Line > 0 && entry.File != nil:
+			if paths[entry.File] == "" {
+				paths[entry.File] = u.location(Location{}, sourceLine{file: entry.File}).File
+			}
+			rows = append(rows, row{Statement{entry.Address, paths[entry.File], entry.Line, entry.Column}, entry.IsStmt})
+		}
+	}
+	return rows
+}
+
+// lineCopy is a line in one function, or in one inlined call of it.
+type lineCopy struct {
+	file  string
+	line  int
+	scope *scope
+}
+
+// readStatements gives every copy of a line a statement. In optimised code the compiler may mark none of its rows,
+// and the line of an inlined call may have no row at all.
+func (x *dwarfIndex) readStatements(offset uint64) (statements []Statement) {
+	rows := x.readRows(offset)
+	if len(rows) == 0 {
+		return nil
+	}
+	u := x.unitAt(rows[0].Address)
+	covered := map[lineCopy]bool{}
+	for _, r := range rows {
+		for _, s := range u.scopesAt(r.Address) {
+			covered[lineCopy{r.File, r.Line, s}] = covered[lineCopy{r.File, r.Line, s}] || r.isMarked
+		}
+	}
+	addIfFirst := func(statement Statement, in *scope) {
+		if key := (lineCopy{statement.File, statement.Line, in}); !covered[key] && key.line > 0 {
+			covered[key] = true
+			statements = append(statements, statement)
+		}
+	}
+	for i, r := range rows {
+		scopes := u.scopesAt(r.Address)
+		for depth := 1; depth < len(scopes); depth++ {
+			call := u.location(Location{}, u.callSite(scopes[depth].entry))
+			addIfFirst(Statement{Address: r.Address, File: call.File, Line: call.Line}, scopes[depth-1])
+		}
+		hasCode := i+1 == len(rows) || rows[i+1].Address != r.Address
+		if r.isMarked {
+			statements = append(statements, r.Statement)
+		} else if hasCode && len(scopes) > 0 {
+			addIfFirst(r.Statement, scopes[len(scopes)-1])
+		}
+	}
+	// Rows in a row that say the same are parts of one statement.
+	return slices.CompactFunc(statements, func(a, b Statement) bool {
+		return a.File == b.File && a.Line == b.Line && a.Column == b.Column && slices.Equal(u.scopesAt(a.Address), u.scopesAt(b.Address))
+	})
+}
+
+// scopesAt returns the function at an address, and those that are inlined there, outermost first. The unit may be nil.
+func (u *unit) scopesAt(address uint64) (scopes []*scope) {
+	if u == nil {
+		return nil
+	}
+	for current, _ := u.functions.find(address); current != nil; {
+		scopes = append(scopes, current)
+		inner := slices.IndexFunc(current.inlined, func(s *scope) bool { return s.covers(address) })
+		if inner < 0 {
+			break
+		}
+		current = current.inlined[inner]
+	}
+	return scopes
+}

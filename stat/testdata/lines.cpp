@@ -1,0 +1,35 @@
+// Waits for the file "go".
+#include <stdexcept>
+#include <sys/prctl.h>
+#include <unistd.h>
+#include <vector>
+
+volatile double sink;
+
+template <typename T> __attribute__((noinline)) void keep(T value) {
+  sink = value; // here: keep
+}
+
+struct Solver {
+  int steps = 0;
+  std::vector<double> history;
+  __attribute__((noinline)) void advance(int limit) {
+    history.push_back(limit); // here: push
+    steps++; // here: count
+    if (steps == limit) throw std::runtime_error("diverged"); // here: throw
+  }
+};
+
+int main(int argc, char **) {
+  prctl(PR_SET_NAME, "ready");
+  while (access("go", F_OK)) usleep(1000);
+  keep(argc);
+  keep(argc + 0.5);
+  Solver solver;
+  try {
+    for (;;) solver.advance(4 + argc);
+  } catch (const std::exception &) { // here: catch
+    sink = 1; // here: caught
+  }
+  return 0;
+}
