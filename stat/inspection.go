@@ -36,6 +36,7 @@ func (a *addressSpace) newInspection(c capture, registers proc.Registers) *Inspe
 	frames, origins := a.symbolizeWithOrigins(c)
 	a.sampler.MarkLibraries(frames)
 	thread := &values.Thread{Process: &dataSpace{space: a}, Frames: c.native, Pointer: registers.ThreadPointer, Asleep: registers.Asleep}
+	thread.Stoppable = registers.Stoppable
 	return &Inspection{frames, origins, thread}
 }
 
@@ -62,6 +63,9 @@ func (in *Inspection) Variables(paths ...string) (all []FrameVariables) {
 		if len(read.Variables) > 0 || read.More {
 			all = append(all, read)
 			room -= len(read.Variables)
+		}
+		if in.thread.WillBeReadAgain() {
+			return nil
 		}
 	}
 	slices.Reverse(all)

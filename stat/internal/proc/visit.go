@@ -17,6 +17,8 @@ type Registers struct {
 	ThreadPointer uint64 // zero if unknown
 	// Asleep is true for a thread that was not stopped. Only its program counter and stack pointer are known.
 	Asleep bool
+	// Stoppable is true for a sleeping thread that will be stopped and read again if this reading is not certain.
+	Stoppable bool
 }
 
 // Why a thread was not visited, or only as far as it was asleep.
@@ -191,14 +193,16 @@ func (v *visit) readAsleep(before status) bool {
 	if !asleep {
 		return false
 	}
-	certain := v.read(sleep.registers())
+	registers := sleep.registers()
+	registers.Stoppable = slices.Contains(resumedByKernel, sleep.syscall)
+	certain := v.read(registers)
 	// In this order: a thread that has run and sleeps again has counted that by now.
 	_, stillAsleep := readSleep(id)
 	after := readStatus(id)
 	if !stillAsleep || after.sleeps() != before.sleeps() {
 		return false
 	}
-	if !certain && slices.Contains(resumedByKernel, sleep.syscall) {
+	if !certain && registers.Stoppable {
 		v.interrupt()
 	} else {
 		v.enter(done)

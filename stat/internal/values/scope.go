@@ -33,7 +33,7 @@ func (s scope) All(limit int) (found []variable.Variable, more bool) {
 	l := newListing(listed)
 	for i, root := range roots {
 		room := limit - len(l.variables)
-		if room <= 0 {
+		if room <= 0 || s.thread.WillBeReadAgain() {
 			return l.variables, true
 		}
 		// A large structure must leave a place for each variable after it.

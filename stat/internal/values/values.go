@@ -81,12 +81,17 @@ type Thread struct {
 	Frames  []unwind.Frame // innermost first
 	Pointer uint64         // to its thread-local storage; zero if unknown
 	Asleep  bool           // it was not stopped, so most of its registers are unknown
+	// Stoppable is true if it will be stopped and read again once it lacks a register.
+	Stoppable bool
 
 	lacksRegisters bool
 }
 
 // LacksRegisters reports whether a value was missing that stopping the thread might show.
 func (t *Thread) LacksRegisters() bool { return t.lacksRegisters }
+
+// WillBeReadAgain reports whether reading on is a waste.
+func (t *Thread) WillBeReadAgain() bool { return t.lacksRegisters && t.Stoppable }
 
 // Scope returns the variables of a physical frame, or of a call that is inlined so deep in it. It is nil without debug information.
 func (t *Thread) Scope(frame, inlined int) variable.Scope {
