@@ -46,7 +46,7 @@ func PlanFlip(stored *session.Job, text string) (*races.Plan, error) {
 
 // prepareFlip also lets the jobs after the flipped one run free.
 func (p *replay) prepareFlip(options *Replay) (err error) {
-	if options.Until != nil {
+	if options.Until != nil || options.UntilCall != nil {
 		return errors.New("--until cannot go with --flip; flip first, and then replay the new session")
 	}
 	plan := options.Flip.Plan

@@ -68,9 +68,13 @@ type Replay struct {
 	Session  *session.Session // must stay open while the run lasts
 	// Job is the one to step in; 0 is the session's default. With a Launch of the user's, it is the first to be launched.
 	Job int
-	// Step stops every rank at its first receive. Until implies it, and runs on to there at once.
-	Step  bool
-	Until protocol.Position
+	// Step stops every rank at its first receive, or in a job without any at its first call.
+	// Until or UntilCall implies it, and runs on to there at once.
+	Step      bool
+	Until     protocol.Position
+	UntilCall protocol.CallPosition
+	// Holds stops these ranks, and lets all others run as far as they can. It goes without the three above. See AwaitHolds.
+	Holds protocol.CallPosition
 	// Flip forces another match on one receive.
 	Flip Flip
 	// Options say where it runs, and what it may overwrite.

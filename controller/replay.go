@@ -37,7 +37,7 @@ func prepareReplay(o *Options, notify func(string)) (*replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(checkReplayable(recorded, job), checkPosition(job, o.Replay.Until)); err != nil {
+	if err := errors.Join(checkReplayable(recorded, job), checkPosition(job, o.Replay.Until), checkCalls(job, o.Replay)); err != nil {
 		return nil, err
 	}
 	p := &replay{job: job, config: protocol.Replay{Session: recorded.Path, Jobs: jobsToReplay(o, job)}}
@@ -59,12 +59,21 @@ func prepareReplay(o *Options, notify func(string)) (*replay, error) {
 	for _, warning := range job.Warnings {
 		notify("in the record: " + warning)
 	}
-	stopsAtStart := !o.Flips() && (o.Replay.Step || o.Replay.Until != nil)
-	if stopsAtStart {
-		p.config.StopIn = job.Number
-	}
-	p.stops = stepping.NewStops(job, stopsAtStart, o.Replay.Until)
+	p.prepareStops(o)
 	return p, nil
+}
+
+func (p *replay) prepareStops(o *Options) {
+	var start stepping.Start
+	if !o.Flips() && len(o.Replay.Holds) == 0 {
+		start = stepping.Start{Step: o.Replay.Step, Until: o.Replay.Until, UntilCall: o.Replay.UntilCall}
+	}
+	p.stops = stepping.NewStops(p.job, start)
+	p.config.Holds = o.Replay.Holds
+	p.config.StopsAtCalls = p.stops.ByCalls()
+	if p.stops.Any() || len(p.config.Holds) > 0 {
+		p.config.StopIn = p.job.Number
+	}
 }
 
 func jobsToReplay(o *Options, stepped *session.Job) (numbers []int) {
@@ -155,6 +164,20 @@ func checkPosition(job *session.Job, position protocol.Position) error {
 		// The last moment of a job that is still being recorded may be an old one.
 		if last := moment.State.Ranks[rank].Receives; n == 0 || n > last+1 && moment.Outcome != session.Running {
 			return fmt.Errorf("rank %d has no receive %d: it completed %d, numbered from 1; `unhang order --rank %d` lists them", rank, n, last, rank)
+		}
+	}
+	return nil
+}
+
+func checkCalls(job *session.Job, options *Replay) error {
+	if options.UntilCall != nil && options.Until != nil || len(options.Holds) > 0 && (options.UntilCall != nil || options.Until != nil) {
+		return errors.New("a replay runs to receives, or to calls, or holds ranks, and only one of these")
+	}
+	for _, calls := range []protocol.CallPosition{options.UntilCall, options.Holds} {
+		for rank, stop := range calls {
+			if err := stepping.CheckCall(job, rank, stop); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

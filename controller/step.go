@@ -12,13 +12,15 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
 	"unhang/controller/stepping"
+	"unhang/internal/history"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
 // loadWindow reads the part of the record's journal that a target needs, beside the loop.
-func (r *Run) loadWindow(target protocol.Position) {
+func (r *Run) loadWindow(load func() (*history.Window, error)) {
 	go func() {
-		window, err := stepping.WindowFor(r.replay.job, target)
+		window, err := load()
 		r.loop.post(func() {
 			if err != nil && !errors.Is(err, session.ErrNoJournal) {
 				r.record.notify(fmt.Sprintf("stepping goes on without the journal: %v", err))
@@ -37,6 +39,11 @@ func (r *Run) step(command protocol.Command) {
 	case protocol.RunTo:
 		stops.RunTo(command.Position)
 		r.steer(stops.Pursue(&r.ranks, now))
+	case protocol.RunToCall:
+		stops.RunToCall(command.Calls)
+		r.steer(stops.Pursue(&r.ranks, now))
+	case protocol.Hold:
+		r.steer(stops.Hold(command, now))
 	case protocol.Continue:
 		r.steer(stops.Continue(now))
 	case protocol.Pause:
@@ -78,10 +85,11 @@ func (r *Run) steer(order stepping.Order) {
 	}
 }
 
-// findStops stops each rank at its next receive.
+// findStops stops each rank at its next receive or call.
 func (r *Run) findStops(then func()) {
+	pausing := r.replay.stops.Pausing()
 	r.loop.start(func(ctx context.Context) func() {
-		stops := r.network.Pause(ctx)
+		stops := r.network.Pause(ctx, pausing)
 		return func() {
 			r.replay.stops.StoppedAt(stops)
 			r.replay.steeredAt = time.Now()
@@ -105,7 +113,7 @@ func (r *Run) arrive() {
 	if now.Sub(r.ranks.MovedAt) < settling && now.Sub(p.arrivedAt) < longest {
 		return
 	}
-	end := ending{outcome: session.Stopped, cause: "the replay has stopped " + describePosition(r.options.Replay.Until)}
+	end := ending{outcome: session.Stopped, cause: "the replay has stopped " + describeTarget(r.options.Replay)}
 	r.sample(r.sampleRequest(end.outcome, end.cause), func() {
 		watchdog := r.options.Watchdog
 		if len(watchdog.Actions) == 0 && !r.hold.Visited() {
@@ -117,6 +125,19 @@ func (r *Run) arrive() {
 		r.record.noteOutcome(end.outcome, end.cause)
 		r.runActions(0, end, !watchdog.Holds())
 	})
+}
+
+func describeTarget(replay *Replay) string {
+	calls := replay.UntilCall
+	ranks := slices.Sorted(maps.Keys(calls))
+	if len(ranks) == 0 {
+		return describePosition(replay.Until)
+	}
+	text := fmt.Sprintf("%s of rank %d", calls[ranks[0]].Phrase(), ranks[0])
+	if others := rankset.Of(ranks[1:]...); !others.Empty() {
+		text += ", and at a call of " + others.Phrase()
+	}
+	return text
 }
 
 func describePosition(position protocol.Position) string {

@@ -14,6 +14,10 @@ const payload = "PAYLOAD(buffer, count, type)"
 // the functions in shim/wrappers, and REAL stands for the call itself.
 func (w wrapper) body() []string {
 	lines := w.statements()
+	// A poll stops once it knows that it will succeed, and a collective once its input can be shown.
+	if !w.is(mpi.Polls) && !w.readsInput() {
+		lines = slices.Insert(lines, 0, "stop_before(call);")
+	}
 	for i := range lines {
 		lines[i] = strings.NewReplacer("REAL", w.real(), "return ", "return call->error = ").Replace(lines[i])
 	}
@@ -134,7 +138,7 @@ func (w wrapper) completion() []string {
 
 func (w wrapper) flagPoll() []string {
 	return []string{
-		"enum verdict verdict = poll_verdict(false);",
+		"enum verdict verdict = poll_verdict(call, false);",
 		"int error = MPI_SUCCESS;",
 		"*flag = 0;",
 		"if (verdict != MUST_FAIL) do error = REAL; while (verdict == MUST_SUCCEED && !error && !*flag);",
@@ -242,6 +246,8 @@ func (w wrapper) journaled() []string {
 
 func (w wrapper) before() []string {
 	switch {
+	case w.readsInput():
+		return []string{"struct collective collective = " + w.collective() + ";", "stop_before_collective(call, &collective);"}
 	case w.movesBlocks():
 		return []string{"struct collective collective = " + w.collective() + ";"}
 	case w.has("outside"):

@@ -10,6 +10,9 @@ import (
 // movesBlocks reports whether the call is a collective with buffers.
 func (w wrapper) movesBlocks() bool { return w.is(mpi.SameSize | mpi.OwnSize) }
 
+// readsInput is movesBlocks but for the call that only makes a persistent collective.
+func (w wrapper) readsInput() bool { return w.movesBlocks() && !w.is(mpi.Persistent) }
+
 // pattern is the name that all forms of a collective share, such as ALLTOALL for MPI_Ialltoallw.
 func (w wrapper) pattern() string { return "PATTERN_" + strings.ToUpper(string(w.Pattern)) }
 

@@ -11,15 +11,16 @@ import (
 
 // The sizes and layout of shim/shared.h, which says who writes each field.
 const (
-	sharedVersion = 2
-	RingWords     = 1 << 19
-	ThreadSlots   = 128
-	Lanes         = 6
-	laneChoices   = 1 << 14
-	previews      = 64
-	previewBytes  = 128
-	turnstiles    = 4096
-	delayPlaces   = 256
+	sharedVersion  = 3
+	RingWords      = 1 << 19
+	ThreadSlots    = 128
+	Lanes          = 6
+	laneChoices    = 1 << 14
+	previews       = 64
+	previewBytes   = 128
+	bufferPreviews = 8
+	turnstiles     = 4096
+	delayPlaces    = 256
 )
 
 // What Shared.Dying holds when the cause is no signal.
@@ -51,12 +52,30 @@ type ThreadSlot struct {
 	_                                   [32]byte
 }
 
-// Preview is the start of a received message.
+// Preview is the start of a received message, or of what a collective reads or writes.
 type Preview struct {
-	Receive             atomic.Uint64
+	Number              atomic.Uint64
 	Length, ElementSize uint32
 	Element             [48]byte
 	Data                [previewBytes]byte
+}
+
+// BufferPreview is the input or the result of a collective.
+type BufferPreview struct {
+	Start    Preview
+	Bytes    int64
+	FirstNan uint64
+	IsResult uint32
+	_        uint32
+}
+
+// CallStop says where a replay stops among its calls, and where it stands.
+type CallStop struct {
+	Point, ThreadPoint               atomic.Uint64
+	Thread                           atomic.Uint32
+	_                                uint32
+	StoppedPoint, StoppedThreadPoint atomic.Uint64
+	StoppedThread, StoppedTid        atomic.Uint32
 }
 
 // Delays says which calls are held up.
@@ -89,10 +108,12 @@ type Shared struct {
 	PoolThreads                          atomic.Uint32
 	_                                    [16]byte
 
-	Delays   Delays
-	Slots    [ThreadSlots]ThreadSlot
-	Previews [previews]Preview
-	Ring     [RingWords]uint32
+	Delays         Delays
+	Slots          [ThreadSlots]ThreadSlot
+	Previews       [previews]Preview
+	BufferPreviews [bufferPreviews]BufferPreview
+	CallStop       CallStop
+	Ring           [RingWords]uint32
 }
 
 // Turnstile orders the locks and atomics that are aimed at one rank.
@@ -164,7 +185,7 @@ func (m *Memory) Lanes(slot int) *[Lanes]Lane {
 	return (*[Lanes]Lane)(unsafe.Pointer(&m.bytes[unsafe.Sizeof(Shared{})+uintptr(slot)*unsafe.Sizeof([Lanes]Lane{})]))
 }
 
-// WakeStopped makes a stopped rank read StopAt and Hurry again.
+// WakeStopped makes a stopped rank read its stops and Hurry again.
 func (s *Shared) WakeStopped() {
 	const futexWake = 1
 	s.Wake.Add(1)

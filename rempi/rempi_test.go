@@ -50,6 +50,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		fieldChecks("event", reflect.TypeFor[Event]()), fieldChecks("choice", reflect.TypeFor[Choice]()),
 		fieldChecks("lane", reflect.TypeFor[Lane]()), fieldChecks("thread_slot", reflect.TypeFor[ThreadSlot]()),
 		fieldChecks("preview", reflect.TypeFor[Preview]()), fieldChecks("shared", reflect.TypeFor[Shared]()),
+		fieldChecks("buffer_preview", reflect.TypeFor[BufferPreview]()), fieldChecks("call_stop", reflect.TypeFor[CallStop]()),
 		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()), fieldChecks("delays", reflect.TypeFor[Delays]()),
 		fieldChecks("job_shared", reflect.TypeFor[jobShared]()), fieldChecks("argument", reflect.TypeFor[Argument]()))
 	for name, value := range map[string]any{

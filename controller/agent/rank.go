@@ -65,6 +65,7 @@ type rank struct {
 
 	feeder   *feeder
 	verifier *verifier
+	heldAt   protocol.CallStop // what the stop of one thread stands for
 
 	writes      uint64
 	tailAtCheck uint64 // at the last check for suspension
@@ -141,45 +142,6 @@ func (r *rank) usedSlots() int {
 		used++
 	}
 	return used
-}
-
-func (r *rank) stopped() bool {
-	stopAt := r.shared.StopAt.Load()
-	return stopAt != 0 && r.shared.Stopped.Load() >= stopAt
-}
-
-func (r *rank) steer(steering protocol.Steering) {
-	if !r.recording() {
-		return
-	}
-	if stopAt, moved := steering.StopAt[r.number]; moved || steering.Release {
-		r.shared.StopAt.Store(stopAt)
-		r.wasStopped = false
-	}
-	r.shared.Hurry.Store(asWord(steering.Hurry))
-	r.shared.Unhold.Or(asWord(steering.Unhold))
-	r.shared.WakeStopped()
-	r.suspend(steering.Suspend.Contains(r.number))
-}
-
-func (r *rank) suspend(suspend bool) {
-	if suspend && !r.suspended {
-		r.process.Signal(syscall.SIGSTOP)
-	} else if !suspend && r.suspended {
-		r.process.Signal(syscall.SIGCONT)
-	}
-	r.suspended = suspend
-}
-
-// pause first puts the stop behind the rank, which ends its run wherever it is, and then names that place.
-func (r *rank) pause() uint64 {
-	if !r.stopped() {
-		r.shared.StopAt.Store(1)
-		r.drain()
-		r.shared.StopAt.Store(max(r.shared.Stopped.Load(), r.job.tracker.Counts(r.number).Receives+1))
-	}
-	r.steer(protocol.Steering{})
-	return r.shared.StopAt.Load()
 }
 
 func asWord(flag bool) uint32 {

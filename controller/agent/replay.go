@@ -158,7 +158,7 @@ func (p *replay) begin(r *rank) {
 		r.shared.RecordedTurns.Store(turns)
 		r.shared.MayCopy = asWord(rec.mayCopy)
 		if rec.job.Number == p.StopIn {
-			r.shared.StopAt.Store(1)
+			p.setFirstStop(r)
 		}
 	}
 	r.feed()

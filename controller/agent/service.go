@@ -46,8 +46,8 @@ func (t *Tree) Steer(steering protocol.Steering, _ *struct{}) error {
 	return broadcast(t, "Steer", steering, func(a *agent, steering protocol.Steering) {
 		a.do(func() {
 			a.pace.alert(time.Now())
-			if steering.Release && a.replay != nil {
-				a.replay.StopIn = 0
+			if a.replay != nil {
+				a.replay.steerLateRanks(steering)
 			}
 			for _, r := range a.ranks {
 				r.steer(steering)
@@ -57,21 +57,21 @@ func (t *Tree) Steer(steering protocol.Steering, _ *struct{}) error {
 	})
 }
 
-// Pause stops each rank of the current job at its next receive, unless it is stopped. It returns the stops by rank.
-func (t *Tree) Pause(nothing struct{}, stops *map[int]uint64) error {
+// Pause stops each rank of the current job at its next receive or call, unless it is stopped. It returns the stops by rank.
+func (t *Tree) Pause(pausing protocol.Pausing, stops *map[int]uint64) error {
 	*stops = map[int]uint64{}
-	for _, some := range gather(t, "Pause", nothing, (*agent).pause) {
+	for _, some := range gather(t, "Pause", pausing, (*agent).pause) {
 		maps.Copy(*stops, some)
 	}
 	return nil
 }
 
-func (a *agent) pause(struct{}) map[int]uint64 {
+func (a *agent) pause(pausing protocol.Pausing) map[int]uint64 {
 	stops := map[int]uint64{}
 	a.do(func() {
 		if j := a.runningJob(); j != nil {
 			for _, r := range j.living() {
-				stops[r.number] = r.pause()
+				stops[r.number] = r.pause(pausing)
 			}
 			a.announce()
 		}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -114,6 +113,11 @@ func mergeGroups(all []protocol.Group) (merged []protocol.Group) {
 }
 
 func (j *job) rankStatus(r *rank) protocol.Rank {
+	// A rank may have stopped since its ring was drained.
+	stopped := !r.removed && r.stopped()
+	if stopped {
+		r.drain()
+	}
 	state := j.tracker.Rank(r.number, false)
 	if !r.removed {
 		r.describeProcess()
@@ -121,7 +125,7 @@ func (j *job) rankStatus(r *rank) protocol.Rank {
 	status := protocol.RankOf(&state, r.seen, session.Definitions{Sites: j.sites, Comms: j.comms}, j.agent.clock.now())
 	status.Host = j.agent.hostName
 	if !r.removed {
-		r.addReplayStatus(&status)
+		r.addReplayStatus(&status, stopped)
 	}
 	if r.verifier != nil {
 		status.RecordLeft = r.verifier.recordLeft(state.Counts)
@@ -134,20 +138,16 @@ func (j *job) isCutShort() bool {
 	return j.agent.storageFailed || slices.ContainsFunc(j.members, func(r *rank) bool { return !r.seen.Recorded })
 }
 
-func (r *rank) addReplayStatus(status *protocol.Rank) {
+func (r *rank) addReplayStatus(status *protocol.Rank, stopped bool) {
 	for slot := range r.usedSlots() {
 		status.Activity += r.shared.Slots[slot].Replayed.Load()
 	}
 	status.StopAt, status.Held = r.shared.StopAt.Load(), r.shared.Held.Load() > 0
-	// The rank may have stopped since its ring was drained.
-	if !r.stopped() || status.Receives < status.StopAt {
-		return
+	status.Threaded = r.isThreaded()
+	if stopped {
+		r.describeStop(status)
 	}
-	if status.Phase != protocol.Unknown && status.Phase < protocol.Finalized {
-		status.Phase = protocol.Stopped
-	}
-	if preview := &r.shared.Previews[status.StopAt%uint64(len(r.shared.Previews))]; preview.Receive.Load() == status.StopAt {
-		element, _, _ := bytes.Cut(preview.Element[:], []byte{0})
-		status.Payload = &protocol.Payload{Element: string(element), ElementSize: int(preview.ElementSize), Data: slices.Clone(preview.Data[:min(int(preview.Length), len(preview.Data))])}
+	if r.hasStop() && !status.Threaded && (stopped || status.Phase.Waits()) {
+		status.Buffers = r.collectiveBuffers()
 	}
 }

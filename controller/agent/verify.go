@@ -43,6 +43,7 @@ type verifier struct {
 	record        *recordedJob
 	rank          *rank
 	recordedCalls uint64
+	callers       int    // threads that call MPI in the record
 	callsBefore   uint64 // the journal's start
 	threads       map[uint32]*verifiedThread
 
@@ -67,7 +68,6 @@ type verifiedThread struct {
 
 func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
 	v := &verifier{replay: p, record: rec, rank: r, threads: map[uint32]*verifiedThread{}}
-	callers := 0
 	for _, identity := range rec.order.Threads(r.number) {
 		checks, err := rec.order.All(r.number, identity, order.Checks)
 		p.checkRead(err)
@@ -80,7 +80,7 @@ func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
 				v.thread(identity) // pastAllCuts must know them all
 			}
 			v.recordedCalls += cut.Calls
-			callers++
+			v.callers++
 		}
 	}
 	start, err := rec.job.Start()
@@ -92,7 +92,7 @@ func newVerifier(p *replay, rec *recordedJob, r *rank) *verifier {
 	}
 	v.callsBefore = start.Ranks[r.number].Calls
 	// Threads number their operations differently in each run, so the start of a tail cannot be found again.
-	if v.skipTo = start.Ranks[r.number].Operations + 1; v.skipTo == 1 || callers == 1 {
+	if v.skipTo = start.Ranks[r.number].Operations + 1; v.skipTo == 1 || v.callers == 1 {
 		v.nextBlock, _ = iter.Pull2(store.JobOf(rec.job).Blocks(r.number))
 	}
 	return v

@@ -111,9 +111,9 @@ func (n *Network) Steer(ctx context.Context, steering protocol.Steering) {
 	call(ctx, n, "Steer", n.tree.Steer, steering)
 }
 
-// Pause stops each rank at its next receive, and returns those by rank.
-func (n *Network) Pause(ctx context.Context) map[int]uint64 {
-	stops, _ := call(ctx, n, "Pause", n.tree.Pause, nothing)
+// Pause stops each rank at its next receive or call, and returns those by rank.
+func (n *Network) Pause(ctx context.Context, pausing protocol.Pausing) map[int]uint64 {
+	stops, _ := call(ctx, n, "Pause", n.tree.Pause, pausing)
 	return stops
 }
 

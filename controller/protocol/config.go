@@ -40,8 +40,11 @@ const DefaultDetailLimit = 2048
 type Replay struct {
 	Session string
 	Jobs    []int // the recorded jobs, in the order in which they will be launched
-	// StopIn is the recorded job whose ranks stop at their first receive, or 0.
-	StopIn int
+	// StopIn is the recorded job whose ranks have stops from the start, or 0.
+	// Those are the Holds if there are any, else their first calls if StopsAtCalls, else their first receives.
+	StopIn       int
+	Holds        CallPosition
+	StopsAtCalls bool
 	// Protected has the files that the replay may not write.
 	Protected []string
 	Flip      Flip

@@ -17,7 +17,7 @@ const (
 	Computing              // outside MPI
 	InMPI                  // in a call
 	Polling                // its polls keep failing
-	Stopped                // by the replay, at a receive
+	Stopped                // by the replay, at a receive or a call
 	Finalized
 	Exited
 	Crashed
@@ -45,15 +45,22 @@ type Rank struct {
 	Progress    uint64 // completed communication; its growth is the heartbeat
 	// Activity grows with anything that the rank does in MPI or takes from the record.
 	Activity uint64
+	// At is where it is stopped, or else the last such place that it has passed. A rank that is in a call has passed only the one before it.
+	At CallStop
 
 	// In replay only.
 	StopAt     uint64   // the receive at which it is or will be stopped; 0 for none
 	Payload    *Payload // of that receive, once stopped, if it could be read
 	RecordLeft bool     // the record has more for it
 	Held       bool     // it holds back a receive whose match the record does not know
+	TID        int      // the kernel's id of the thread that is stopped
+	// Threaded is true if several of its threads call MPI in the record. The numbers of its calls then differ from run to run.
+	Threaded bool
+	// Buffers has those of its latest collectives, while it is stopped or waits near a stop.
+	Buffers []CollectiveBuffer
 }
 
-// Payload is the start of a received message.
+// Payload is the start of a received message, or of a collective's buffer.
 type Payload struct {
 	Element     string // a predefined datatype, such as "MPI_INT"; "MPI_BYTE" for mixed types
 	ElementSize int
@@ -68,6 +75,7 @@ func RankOf(state *session.RankState, process session.Process, definitions sessi
 	rank := Rank{Phase: Computing, PID: process.PID, Receives: state.Receives, Progress: state.Progress, Activity: ActivityOf(state)}
 	if len(state.Recent) > 0 {
 		rank.Call = state.Recent[len(state.Recent)-1]
+		rank.At = CallStop{Number: rank.Call.Operation, Before: isInside(state, rank.Call.Operation)}
 	}
 	// Backwards, so that the main thread's first wait has the last word.
 	for _, thread := range slices.Backward(state.Threads) {
@@ -96,6 +104,15 @@ func RankOf(state *session.RankState, process session.Process, definitions sessi
 		rank.Phase = Unknown
 	}
 	return rank
+}
+
+func isInside(state *session.RankState, call uint64) bool {
+	for _, thread := range state.Threads {
+		if len(thread.Inside) > 0 && thread.Inside[len(thread.Inside)-1].Operation == call {
+			return true
+		}
+	}
+	return false
 }
 
 // ActivityOf grows with anything that a rank does in MPI.

@@ -32,7 +32,11 @@ type Reading struct {
 
 // Steering moves the stops of a replay.
 type Steering struct {
-	StopAt map[int]uint64
+	// StopAt has receives, and StopAtCall goes by each rank's own count of its calls. Each replaces a rank's stop of any kind.
+	StopAt     map[int]uint64
+	StopAtCall CallPosition
+	// Holds is like StopAtCall, but finds the very call of the record also where threads take turns in another way.
+	Holds CallPosition
 	// Release removes all stops, also for ranks that have yet to report.
 	Release bool
 	// Hurry makes stopped ranks drive MPI's progress often, for the sake of those that move.
@@ -41,6 +45,12 @@ type Steering struct {
 	Suspend rankset.Set
 	// Unhold posts the receives that are held back.
 	Unhold bool
+}
+
+// Pausing asks for every rank to stop as soon as it can.
+type Pausing struct {
+	// ByCalls stops them at calls, and the answer has points. Otherwise both are receives.
+	ByCalls bool
 }
 
 // Closing tells the agents to close the session's jobs.

@@ -60,7 +60,7 @@ type Snapshot struct {
 
 	// Replaying is the number of the recorded job that is being repeated, or 0.
 	Replaying int
-	Target    Position // while Stepping
+	Target    Position // while Stepping to receives
 	// Handled counts the Commands that have taken effect, to tell the rest after a step from the one before it.
 	Handled    int
 	Divergence *session.Divergence
@@ -100,7 +100,7 @@ type (
 	RunTo struct{ Position Position }
 	// Continue removes all stops.
 	Continue struct{}
-	// Pause stops each rank at its next receive, and so cancels RunTo or Continue.
+	// Pause stops each rank at its next receive, or after steps by call at its next call, and so cancels RunTo or Continue.
 	Pause struct{}
 )
 

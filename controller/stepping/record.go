@@ -89,51 +89,46 @@ func (r *Record) byRank(at protocol.Position) []uint64 {
 	return reached
 }
 
-// WindowFor returns the window that Stops need for a target: the one in which the last of its receives completes.
-func WindowFor(job *session.Job, target protocol.Position) (w *history.Window, err error) {
+// windowFor returns the window that Stops need for a target: the one in which the last of its calls returns.
+func windowFor(job *session.Job, by scale, target protocol.Position) (w *history.Window, err error) {
 	stored := store.JobOf(job)
 	latest := 0
 	for rank, n := range target {
-		if rank < 0 || rank >= job.Ranks || w != nil && !isBeyond(w, rank, n) {
+		if rank < 0 || rank >= job.Ranks || w != nil && !by.isBeyond(w, rank, n) {
 			continue
 		}
 		latest = rank
-		if w, err = stored.Around(rank, n); err != nil {
+		if w, err = by.around(stored, rank, n); err != nil {
 			return nil, err
 		}
 	}
-	if w != nil && reaches(w, target) {
+	if w != nil && reaches(w, by, target) {
 		return w, nil
 	}
-	// Windows that begin at different checkpoints overlap, so another receive may lie just beyond this one.
-	for w, err = range stored.WindowsFrom(latest, target[latest]) {
-		if err != nil || reaches(w, target) {
+	// Windows that begin at different checkpoints overlap, so another place may lie just beyond this one.
+	for w, err = range by.windowsFrom(stored, latest, target[latest]) {
+		if err != nil || reaches(w, by, target) {
 			break
 		}
 	}
 	return w, err
 }
 
-// isBeyond goes by the call that hands a receive to the program, which may wait for more.
-func isBeyond(w *history.Window, rank int, n uint64) bool {
-	return n > w.Ranks[rank].ReceivesBefore(w.To[rank]) && !w.Last
-}
-
-// reaches reports whether no receive of a target comes after a window.
-func reaches(w *history.Window, target protocol.Position) bool {
+// reaches reports whether no place of a target comes after a window.
+func reaches(w *history.Window, by scale, target protocol.Position) bool {
 	for rank, n := range target {
-		if rank >= 0 && rank < len(w.Ranks) && isBeyond(w, rank, n) {
+		if rank >= 0 && rank < len(w.Ranks) && by.isBeyond(w, rank, n) {
 			return false
 		}
 	}
 	return true
 }
 
-// serves reports whether a window would do as WindowFor's.
-func serves(w *history.Window, target protocol.Position) bool {
+// serves reports whether a window would do as windowFor's.
+func serves(w *history.Window, by scale, target protocol.Position) bool {
 	coversAny := w.First
 	for rank, n := range target {
-		coversAny = coversAny || rank >= 0 && rank < len(w.Ranks) && w.Surrounds(rank, n)
+		coversAny = coversAny || rank >= 0 && rank < len(w.Ranks) && by.surrounds(w, rank, n)
 	}
-	return coversAny && reaches(w, target)
+	return coversAny && reaches(w, by, target)
 }

@@ -1,4 +1,4 @@
-// Package stepping moves a replay receive by receive. A Plan works out from the Record where a step leads.
+// Package stepping moves a replay receive by receive, or call by call. A Plan works out from the Record where a step leads.
 // A Queue keeps a user's steps in order. Stops, in the controller, turns each target into the stops of the ranks.
 //
 // Where a function returns a position to run to, an empty one means that the record has nothing further.
@@ -18,7 +18,7 @@ import (
 
 // Reached returns the receive at which a rank is stopped, or else its latest.
 func Reached(rank *protocol.Rank) uint64 {
-	if rank.Phase == protocol.Stopped {
+	if rank.Phase == protocol.Stopped && rank.StopAt > 0 {
 		return rank.StopAt
 	}
 	return rank.Receives

@@ -24,21 +24,24 @@ const (
 
 // Order is what the controller must do for the stops. The zero value is nothing.
 type Order struct {
-	// FindStops stops each rank at its next receive. StoppedAt takes the answer.
+	// FindStops stops each rank as Pausing says. StoppedAt takes the answer.
 	FindStops bool
-	// Load asks for WindowFor this target. Loaded takes the answer.
-	Load     protocol.Position
+	// Load reads the journal, which may take long. Loaded takes the answer.
+	Load     func() (*history.Window, error)
 	Steering *protocol.Steering
 	// Arrived says that the replay has got to where it was sent. It stays as it is until Rest.
 	Arrived bool
 }
 
-// Stops is the controller's side of stepping: the receive at which each rank of a replay is to stop.
+// Stops is the controller's side of stepping: the receive or call at which each rank of a replay is to stop.
 // It reads no clock and calls no agent.
 type Stops struct {
 	job  *session.Job // the recorded one that is stepped in
 	mode Mode
-	// stopAt is by rank. It is nil while the replay runs without stops.
+	by   scale // of all numbers here
+	// lastReceives is nil unless the replay has started with stops.
+	lastReceives protocol.Position
+	// stopAt is by rank. It is nil while the replay runs without stops, or with ones that are not known.
 	stopAt  []uint64
 	target  protocol.Position // while it Steps
 	waiting protocol.Position // asked for, and not yet turned into stops
@@ -52,20 +55,59 @@ type Stops struct {
 	movedAt           time.Time // when the stops last moved
 }
 
-// NewStops starts with each rank's first receive if atStart, and else with no stops. until, if set, is the first target.
-func NewStops(job *session.Job, atStart bool, until protocol.Position) *Stops {
-	s := &Stops{job: job, waiting: until}
-	if atStart {
-		s.stopAt = slices.Repeat([]uint64{1}, job.Ranks)
+// Start says where the ranks of a replay first stop. With the zero value they do not.
+type Start struct {
+	// Step stops each at its first receive, or in a job without any at its first call.
+	Step bool
+	// Either of these implies Step, and is the first target.
+	Until     protocol.Position
+	UntilCall protocol.CallPosition
+}
+
+// NewStops may read the job's last moment.
+func NewStops(job *session.Job, start Start) *Stops {
+	s := &Stops{job: job, by: byReceives{}, waiting: start.Until}
+	if !start.Step && start.Until == nil && start.UntilCall == nil {
+		return s
 	}
+	s.lastReceives, _ = StoredLastReceives(job) // without them it goes by receives
+	first := uint64(1)
+	if receivesNothing := s.lastReceives != nil && len(s.lastReceives) == 0; start.UntilCall != nil || receivesNothing && start.Until == nil {
+		s.by = byCalls{}
+		first = pointAfter(1)
+	}
+	if start.UntilCall != nil {
+		s.waiting = pointsOf(start.UntilCall)
+	}
+	s.stopAt = slices.Repeat([]uint64{first}, job.Ranks)
 	return s
+}
+
+// ByCalls reports whether the stops are at calls, and not at receives.
+func (s *Stops) ByCalls() bool { return s.by == byCalls{} }
+
+// Pausing is what FindStops asks of the agents.
+func (s *Stops) Pausing() protocol.Pausing { return protocol.Pausing{ByCalls: s.ByCalls()} }
+
+// goBy leaves the ranks where they are. Their stops are then found anew, in the other scale.
+func (s *Stops) goBy(by scale) {
+	if by != s.by {
+		s.by = by
+		s.stopAt = nil
+		s.loadedFor = nil
+	}
 }
 
 // Mode says how the replay moves.
 func (s *Stops) Mode() Mode { return s.mode }
 
-// Target is nil unless the replay Steps.
-func (s *Stops) Target() protocol.Position { return s.target }
+// Target is nil unless the replay Steps to receives.
+func (s *Stops) Target() protocol.Position {
+	if s.ByCalls() {
+		return nil
+	}
+	return s.target
+}
 
 // Any reports whether there are stops.
 func (s *Stops) Any() bool { return s.stopAt != nil }
@@ -87,14 +129,15 @@ func (s *Stops) load() Order {
 	}
 	s.loading = true
 	s.loadedFor = maps.Clone(s.waiting)
-	return Order{Load: s.loadedFor}
+	job, by, target := s.job, s.by, s.loadedFor
+	return Order{Load: func() (*history.Window, error) { return windowFor(job, by, target) }}
 }
 
 func (s *Stops) hasWindowFor(target protocol.Position) bool {
 	if s.loading || s.loadedFor == nil {
 		return false
 	}
-	return s.window == nil || maps.Equal(target, s.loadedFor) || serves(s.window, target)
+	return s.window == nil || maps.Equal(target, s.loadedFor) || serves(s.window, s.by, target)
 }
 
 func (s *Stops) forgetPast() {
@@ -110,9 +153,25 @@ func (s *Stops) enter(mode Mode, target protocol.Position) {
 }
 
 // RunTo sets a target, which Follow pursues.
-func (s *Stops) RunTo(position protocol.Position) {
-	s.enter(Steps, maps.Clone(position))
-	s.waiting = position
+func (s *Stops) RunTo(position protocol.Position) { s.runTo(byReceives{}, position) }
+
+// RunToCall does likewise.
+func (s *Stops) RunToCall(calls protocol.CallPosition) { s.runTo(byCalls{}, pointsOf(calls)) }
+
+func (s *Stops) runTo(by scale, target protocol.Position) {
+	s.goBy(by)
+	s.enter(Steps, maps.Clone(target))
+	s.waiting = target
+}
+
+// Hold moves some stops by hand, and ends a step that is under way. The next target takes up from wherever the ranks are by then.
+func (s *Stops) Hold(hold protocol.Hold, now time.Time) Order {
+	if s.mode == Steps {
+		s.enter(Paused, nil)
+	}
+	s.stopAt = nil
+	s.waiting = nil
+	return s.steer(protocol.Steering{Holds: hold.Calls, Suspend: hold.Suspend, Hurry: true}, now)
 }
 
 // Continue removes all stops.
@@ -130,8 +189,21 @@ func (s *Stops) Pause(t *ranks.Table) Order {
 		s.enter(Runs, nil)
 		return Order{}
 	}
+	if !s.anyReceiveIsLeft(t) {
+		s.goBy(byCalls{})
+	}
 	s.enter(Paused, nil)
 	return Order{FindStops: true}
+}
+
+// anyReceiveIsLeft is false where a stop at the next receive may never come.
+func (s *Stops) anyReceiveIsLeft(t *ranks.Table) bool {
+	for rank, last := range s.lastReceives {
+		if rank < len(t.Ranks) && t.Ranks[rank].Receives != last {
+			return true // a rank that is past its last goes on receiving
+		}
+	}
+	return s.lastReceives == nil
 }
 
 // Abandon gives up the target of a replay that hangs or has diverged.
@@ -170,15 +242,17 @@ func (s *Stops) Pursue(t *ranks.Table, now time.Time) Order {
 	}
 	s.waiting = nil
 	maps.DeleteFunc(s.target, func(rank int, _ uint64) bool { return rank < 0 || rank >= len(s.stopAt) })
-	for rank, n := range s.target {
-		s.include(rank, n)
+	if s.window != nil {
+		for rank, n := range s.target {
+			s.by.include(s.past, s.window, rank, n)
+		}
 	}
 	moved := map[int]uint64{}
 	s.raiseToPast(moved)
 	for rank, n := range s.target {
 		s.raise(moved, rank, n)
 	}
-	return s.steer(protocol.Steering{StopAt: moved, Hurry: true}, now)
+	return s.steer(s.by.steering(moved), now)
 }
 
 // Follow comes after each status that was taken since the last Order.
@@ -219,17 +293,6 @@ func (s *Stops) raise(moved map[int]uint64, rank int, n uint64) {
 	}
 }
 
-// include adds what must happen before a rank's n-th receive. One beyond its last needs all that the rank did.
-func (s *Stops) include(rank int, n uint64) {
-	switch h := s.window; {
-	case h == nil:
-	case n > h.Ranks[rank].Receives():
-		s.past.Include(int32(rank), int32(len(h.Ranks[rank].Timeline)))
-	default:
-		s.past.IncludeReceive(rank, n)
-	}
-}
-
 // raiseToPast lets each rank get as far as the targets need it.
 // What they need from before the window is not known, so all other ranks may go up to there.
 // The same holds for the time in which the window's marks are untied.
@@ -245,7 +308,7 @@ func (s *Stops) raiseToPast(moved map[int]uint64) {
 		}
 		s.raiseToWindow(moved, rank)
 		if s.window.Resumed {
-			s.raise(moved, rank, s.window.ReceivesUntil(rank, untied)+1)
+			s.raise(moved, rank, s.by.stopAtTime(s.window, rank, untied))
 		}
 	}
 }
@@ -267,23 +330,18 @@ func (s *Stops) targetTime() (latest time.Duration) {
 	return latest
 }
 
-// neededStop returns the first receive at which a rank has done all that the targets need of it.
+// neededStop returns the first at which a rank has done all that the targets need of it.
 func (s *Stops) neededStop(rank int) uint64 {
-	r, length := &s.window.Ranks[rank], s.past.Length[rank]
-	if length == 0 {
-		return 0
+	if length := s.past.Length[rank]; length > 0 {
+		return s.by.stopWithin(s.window, rank, length)
 	}
-	if last := r.Timeline[length-1]; !last.Completes() {
-		return s.window.ReceivesBeforeStart(session.Ref{Rank: int32(rank), Index: last.Index()}) + 1
-	}
-	return r.ReceivesBefore(length-1) + 1
+	return 0
 }
 
 // raiseToWindow lets a rank do all that comes before the window's own marks.
 func (s *Stops) raiseToWindow(moved map[int]uint64, rank int) {
 	if s.window != nil {
-		first, _ := s.window.OwnReceives(rank)
-		s.raise(moved, rank, first)
+		s.raise(moved, rank, s.by.firstStop(s.window, rank))
 	}
 }
 
@@ -306,7 +364,7 @@ func (s *Stops) suspendSpinners(t *ranks.Table, now time.Time) Order {
 	return order
 }
 
-// arrived is true when every target is stopped, or will never receive again.
+// arrived is true when every target is stopped, or will never come to its stop.
 func (s *Stops) arrived(t *ranks.Table, now time.Time) bool {
 	if len(s.target) == 0 {
 		return !t.RecordLeft() || t.Any(protocol.Stopped)
@@ -319,12 +377,12 @@ func (s *Stops) lateTargets(t *ranks.Table, now time.Time) (late []int) {
 	for number, n := range s.target {
 		rank := &t.Ranks[number]
 		// Another target may have needed it to go on. Its next stop is then no goal.
-		passed := rank.Receives >= n && rank.StopAt > n
+		passed := s.by.reached(rank) >= n && s.stopAt[number] > n
 		if passed || rank.Phase == protocol.Stopped || rank.Phase >= protocol.Finalized {
 			continue
 		}
-		// Past its record a rank has no receive to come to. It has arrived once it waits.
-		if rank.RecordLeft || rank.Receives >= rank.StopAt || t.StillFor(number, now) < settling {
+		// Past its record a rank may have no stop to come to. It has arrived once it waits.
+		if rank.RecordLeft || !s.by.mayNeverCome(s.window, number, rank, n) || t.StillFor(number, now) < settling {
 			late = append(late, number)
 		}
 	}

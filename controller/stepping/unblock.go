@@ -23,7 +23,12 @@ func (s *Stops) unblockTargets(t *ranks.Table, now time.Time) Order {
 	if still < brief || chain.anyComputes && still < long {
 		return Order{}
 	}
-	if len(chain.stopped) == 0 && !chain.anyComputes && still >= 20*brief {
+	// Stops at calls go by what each operation lacks. Where that is nothing, the ranks are most likely only slow.
+	lastResort := 20 * brief
+	if chain.lacksNothing {
+		lastResort = 2 * long
+	}
+	if len(chain.stopped) == 0 && !chain.anyComputes && still >= lastResort {
 		chain.stopped = s.earliestStopped(t)
 	}
 	if len(chain.stopped) == 0 {
@@ -39,21 +44,22 @@ func (s *Stops) unblockTargets(t *ranks.Table, now time.Time) Order {
 	for _, rank := range chain.stopped {
 		s.raiseToWindow(moved, rank)
 		if len(moved) == 0 || s.window == nil {
-			s.raise(moved, rank, t.Ranks[rank].Receives+1)
+			s.raise(moved, rank, s.by.next(&t.Ranks[rank]))
 		}
 	}
-	return s.steer(protocol.Steering{StopAt: moved, Hurry: true}, now)
+	return s.steer(s.by.steering(moved), now)
 }
 
 // waitChain is all that the late targets wait for, directly or through others.
 type waitChain struct {
-	stopped     []int                   // the ranks at which the waits end
-	waits       map[int][]session.Event // of each rank on the way
-	anyComputes bool
+	stopped      []int                   // the ranks at which the waits end
+	waits        map[int][]session.Event // of each rank on the way
+	anyComputes  bool
+	lacksNothing bool // as far as the journal tells
 }
 
 func (s *Stops) followWaits(t *ranks.Table, now time.Time) waitChain {
-	chain := waitChain{waits: map[int][]session.Event{}}
+	chain := waitChain{waits: map[int][]session.Event{}, lacksNothing: s.ByCalls() && s.window != nil}
 	seen := make([]bool, len(t.Ranks))
 	reachedAll := false
 	for queue := s.lateTargets(t, now); len(queue) > 0; queue = queue[1:] {
@@ -69,7 +75,8 @@ func (s *Stops) followWaits(t *ranks.Table, now time.Time) waitChain {
 			}
 		case rank.Phase.Waits():
 			chain.waits[number] = rank.For
-			peers, known := s.awaitedBy(rank, t)
+			peers, known := s.awaitedBy(number, t)
+			chain.lacksNothing = chain.lacksNothing && !rank.Threaded
 			queue = append(queue, peers...)
 			// The record has let a wildcard's sender go already, but that one may be waiting itself.
 			if !known && !reachedAll {
@@ -84,19 +91,44 @@ func (s *Stops) followWaits(t *ranks.Table, now time.Time) waitChain {
 }
 
 // awaitedBy returns the ranks that a rank waits for, and whether those are all.
-func (s *Stops) awaitedBy(rank *protocol.Rank, t *ranks.Table) (peers []int, known bool) {
+func (s *Stops) awaitedBy(number int, t *ranks.Table) (peers []int, known bool) {
+	rank := &t.Ranks[number]
 	known = len(rank.For) > 0
 	for _, operation := range rank.For {
+		var partners []int
 		switch {
 		case operation.Call.Kind() == mpi.Collective:
-			peers = append(peers, s.behindIn(operation.Comm, t)...)
+			partners = s.behindIn(operation.Comm, t)
 		case operation.Peer >= 0:
-			peers = append(peers, int(operation.Peer))
+			partners = []int{int(operation.Peer)}
 		default:
 			known = false
 		}
+		peers = append(peers, slices.DeleteFunc(partners, func(peer int) bool { return s.owesNothing(peer, number, operation, t) })...)
 	}
 	return peers, known
+}
+
+// owesNothing is true for a peer whose stop need not move for a rank's operation:
+// it has begun its part in that, or the operation never completed in the record. Only stops at calls tell.
+func (s *Stops) owesNothing(peer, rank int, waiting session.Event, t *ranks.Table) bool {
+	w, status := s.window, &t.Ranks[peer]
+	if !s.ByCalls() || w == nil || status.Phase != protocol.Stopped || status.Threaded || t.Ranks[rank].Threaded {
+		return false
+	}
+	ref := w.Numbered(int32(rank), waiting.Operation)
+	if ref == session.None {
+		return false
+	}
+	operation := w.At(ref)
+	if operation.End < 0 && !w.GoesOn(ref.Rank) {
+		return true
+	}
+	part := operation.Partner
+	if waiting.Call.Kind() == mpi.Collective {
+		part = w.Collective(int32(peer), waiting.Comm, operation.Clock)
+	}
+	return part != session.None && int(part.Rank) == peer && status.At.Point() >= s.by.stopWithin(w, peer, w.At(part).Begin+1)
 }
 
 func notStopped(t *ranks.Table) (numbers []int) {
@@ -159,9 +191,12 @@ func (s *Stops) earliestStopped(t *ranks.Table) (earliest []int) {
 		if rank.Phase != protocol.Stopped {
 			continue
 		}
-		when := time.Duration(rank.Receives)
-		if h := s.window; h != nil && h.Ranks[number].Has(rank.Receives) {
-			when = h.Receive(number, rank.Receives).Time
+		reached := s.by.reached(&rank)
+		when := time.Duration(reached)
+		if s.window != nil {
+			if recorded, known := s.by.timeOf(s.window, number, reached); known {
+				when = recorded
+			}
 		}
 		if earliest == nil || when < earliestTime {
 			earliest = []int{number}

@@ -140,7 +140,7 @@ func runTo(r rapid.TB, s *Stops, target at) {
 		if order.Load == nil {
 			r.Fatalf("the stops neither move nor load: %+v", order)
 		}
-		w, err := WindowFor(s.job, order.Load)
+		w, err := order.Load()
 		if err != nil {
 			r.Fatal(err)
 		}
@@ -151,7 +151,7 @@ func runTo(r rapid.TB, s *Stops, target at) {
 func TestStopsInWindowsLetAllRanksGoAsFarAsTheTargetNeeds(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		wholeJob, windowedJob, h := drawJobs(t, r)
-		whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+		whole, windowed := NewStops(wholeJob, Start{Step: true}), NewStops(windowedJob, Start{Step: true})
 		for range 4 {
 			rank, n := drawReceive(r, h)
 			checkStops(r, whole, windowed, rank, n)
@@ -163,7 +163,7 @@ func TestStopsInWindowsLetAllRanksGoAsFarAsTheTargetNeeds(t *testing.T) {
 func TestStopsAllowForASynchronousSendFromBeforeTheCheckpoint(t *testing.T) {
 	random := sessiontest.RandomJob{Seed: 0x2dc, Ranks: 3, Steps: 250, Hosts: 2}
 	wholeJob, windowedJob, _ := openTwice(t, t, random, history.Limits{Size: 9, Ahead: 6, Behind: 7})
-	whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+	whole, windowed := NewStops(wholeJob, Start{Step: true}), NewStops(windowedJob, Start{Step: true})
 	checkStops(t, whole, windowed, 1, 1)
 	checkStops(t, whole, windowed, 0, 8)
 }
@@ -171,7 +171,7 @@ func TestStopsAllowForASynchronousSendFromBeforeTheCheckpoint(t *testing.T) {
 func TestStopsAllowForACallThatReturnsInTheNextWindow(t *testing.T) {
 	random := sessiontest.RandomJob{Seed: 0xd5, Ranks: 3, Steps: 250, Hosts: 1}
 	wholeJob, windowedJob, _ := openTwice(t, t, random, history.Limits{Size: 9, Ahead: 6, Behind: 1})
-	whole, windowed := NewStops(wholeJob, true, nil), NewStops(windowedJob, true, nil)
+	whole, windowed := NewStops(wholeJob, Start{Step: true}), NewStops(windowedJob, Start{Step: true})
 	checkStops(t, whole, windowed, 0, 6)
 	checkStops(t, whole, windowed, 2, 2)
 }

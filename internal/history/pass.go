@@ -84,6 +84,7 @@ func (p *pass) next() (*Window, error) {
 		reader := &p.readers[rank]
 		reader.markUnreturned()
 		w.numbers = append(w.numbers, reader.numbers)
+		w.begun = append(w.begun, reader.begun)
 		w.Last = w.Last && !reader.goesOn
 		p.doubtful = p.doubtful || reader.surprised
 	}

@@ -62,6 +62,7 @@ type Window struct {
 	Done float64
 
 	numbers   []numbering
+	begun     []uint64      // by rank, the number of the last operation that has been read
 	resumedAt time.Duration // the latest call before the pass, if Resumed
 }
 

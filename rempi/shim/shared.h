@@ -6,13 +6,14 @@
 #include <stdint.h>
 
 enum {
-  SHARED_VERSION = 2,
+  SHARED_VERSION = 3,
   RING_WORDS = 1 << 19,
   MOST_SHAPES = 1 << 13,
   THREAD_SLOTS = 128,
   LANE_CHOICES = 1 << 14,
   PREVIEWS = 64,
   PREVIEW_BYTES = 128,
+  BUFFER_PREVIEWS = 8,
   TURNSTILES = 4096,
   DELAY_PLACES = 256,
 };
@@ -160,12 +161,34 @@ struct thread_slot {
   uint8_t apart[32];
 };
 
-/* The start of a received message. All of it is the rank's. */
+/* The start of a received message, or of what a collective reads or writes. All of it is the rank's. */
 struct preview {
-  uint64_t receive;
+  uint64_t number; /* of the receive, or of the collective's operation; 0 while the rest is being written */
   uint32_t length, element_size;
   char element[48]; /* the name of a predefined datatype */
   uint8_t data[PREVIEW_BYTES];
+};
+
+/* The input or the result of a collective. All of it is the rank's. */
+struct buffer_preview {
+  struct preview start;
+  int64_t bytes;      /* of the whole */
+  uint64_t first_nan; /* its place among the elements, from 1; 0 if none was seen */
+  uint32_t is_result, unused;
+};
+
+/* Where a replay stops among its calls. A point is twice a call's number before that call, and one more after it; 0 is none.
+ * A call's number is that of its operation. Threads share those, so a thread's own points count its own calls. */
+struct call_stop {
+  /* agent */
+  uint64_t point;        /* every thread stops from here on */
+  uint64_t thread_point; /* one thread stops from this point of its own on */
+  uint32_t thread;       /* the identity of that one */
+  uint32_t unused;
+  /* rank, while it is stopped at a call or a receive */
+  uint64_t stopped_point, stopped_thread_point;
+  uint32_t stopped_thread; /* its identity */
+  uint32_t stopped_tid;    /* the kernel's id for it */
 };
 
 /* Which calls are held up. All of it is the agent's, set while the rank joins. Times are in microseconds. */
@@ -186,7 +209,7 @@ struct shared {
   uint64_t recorded_calls, recorded_turns;
   /* agent */
   uint64_t stop_at; /* stop in the call that completes this receive; 0 never stops */
-  uint32_t wake;    /* futex: raised after stop_at or hurry changed */
+  uint32_t wake;    /* futex: raised after a stop or hurry changed */
   uint32_t hurry;   /* other ranks are on their way, and may need this one's progress */
   uint32_t unhold;  /* post the receives that are held back */
   uint32_t sampled; /* the dying rank may go */
@@ -215,6 +238,8 @@ struct shared {
   struct delays delays;
   struct thread_slot slots[THREAD_SLOTS];
   struct preview previews[PREVIEWS];
+  struct buffer_preview buffer_previews[BUFFER_PREVIEWS]; /* the latest */
+  struct call_stop call_stop;
   uint32_t ring[RING_WORDS];
   struct lane lanes[][LANES]; /* one row per slot, in replay only */
 };

@@ -10,6 +10,7 @@ struct call {
   uint32_t site;
   int error; /* that it returns */
   void *caller;
+  uint64_t number;        /* of its operation; 0 until it is in the journal */
   uint64_t earlier_calls; /* of this thread */
   uint64_t last_receive;  /* the number of the last receive that it completed */
 };

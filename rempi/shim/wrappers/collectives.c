@@ -1,4 +1,4 @@
-/* What a collective needs besides being journaled: checksums of its input and result, and whether MPI refused it. */
+/* What a collective needs besides being journaled: checksums and previews of its input and result, and whether MPI refused it. */
 #include "../rank.h"
 #include "call.h"
 #include "collective_buffers.h"
@@ -8,9 +8,12 @@
 #include "not_a_number.h"
 #include "operation.h"
 #include "payload.h"
+#include "previews.h"
 #include "record.h"
 #include "requests.h"
 #include "state.h"
+#include "stepping.h"
+#include "stops.h"
 
 /* MPI checks arguments before it talks to another rank, so such a call can be made again. */
 static uint8_t not_entered_if_refused(int error) {
@@ -31,9 +34,8 @@ static int list_blocks(const struct span *span, struct payload *list) {
   return count;
 }
 
-/* It returns NULL where there are to be no checksums. */
+/* It returns NULL when memory has run out. */
 SLOW struct contents *contents_of(const struct collective *collective) {
-  if (!rank.shared->checksums) return NULL;
   struct span input = input_of(collective);
   struct span result = result_of(collective);
   struct contents *contents = malloc(sizeof *contents + sizeof(struct payload) * ((size_t)input.count + result.count));
@@ -46,9 +48,24 @@ SLOW struct contents *contents_of(const struct collective *collective) {
   return contents;
 }
 
+SLOW void show_input_if_stopping(const struct call *call, const struct collective *collective) {
+  struct stopping_place place = place_before(call);
+  struct contents *contents = must_stop(&place) ? contents_of(collective) : NULL;
+  if (!contents) return;
+  publish_preview(preview_of_blocks(contents->blocks, contents->inputs), load(mpi.operations) + 1, false);
+  drop_contents(contents);
+}
+
+HOT void stop_before_collective(const struct call *call, const struct collective *collective) {
+  if (unlikely(rank.replaying) && has_call_stop()) show_input_if_stopping(call, collective);
+  stop_before(call);
+}
+
+/* It returns NULL where nobody wants the contents. */
 SLOW struct contents *before_start(const struct collective *collective) {
+  if (!rank.shared->checksums && !stop_is_near()) return NULL;
   struct contents *contents = contents_of(collective);
-  if (contents) sum_input(contents);
+  if (contents) read_input(contents);
   return contents;
 }
 
@@ -88,7 +105,8 @@ SLOW int started_collective(struct call *call, struct operation *operation, stru
 /* For a persistent collective. */
 SLOW void keep_contents(const struct collective *collective, MPI_Request handle) {
   struct request *request = find_request(handle);
-  if (!request) return;
+  bool may_be_read = rank.shared->checksums || rank.replaying;
+  if (!request || !may_be_read) return;
   struct contents *contents = contents_of(collective);
   request->contents = contents;
   if (contents) keep_types(contents->blocks, contents->inputs + contents->results);

@@ -49,7 +49,7 @@ HOT void end_call(struct call **ended) {
   struct call *call = *ended;
   while (unlikely(self.gate_depth > call->gate_depth)) leave_gate();
   if (call->open) journal_leave(call);
-  if (unlikely(rank.replaying) && call->last_receive) stop_if_asked(call->last_receive);
+  stop_after(call);
   self.inside = call->outer;
   self.depth--;
 }

@@ -41,6 +41,7 @@ HOT void begin_operation(struct call *call, struct operation *operation, enum ev
   unlock();
   if (kind != EVENT_ENTER) return;
   self.calls++;
+  call->number = operation->number;
   call->open = !(flags & FLAG_RETURNS);
 }
 

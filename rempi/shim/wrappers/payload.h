@@ -87,8 +87,11 @@ static bool read_payload(const struct payload *payload, int64_t bytes, consumer 
     int64_t left = bytes - first * size;
     int64_t length = left < room ? left : room;
     readable = copy_if_readable(part, from + true_lower, plain ? length : 1);
+    /* MPI packs the others, and would fault. Their gaps may be no memory at all, so only both ends are tried. */
+    int64_t elements = (length + size - 1) / size;
+    if (!plain) readable = readable && copy_if_readable(part, from + (elements - 1) * extent + true_lower + true_extent - 1, 1);
     if (!readable) break;
-    if (!plain) pack_payload(PAYLOAD(from, (length + size - 1) / size, payload->type), part, room, &(int){0}, mpi.alone);
+    if (!plain) pack_payload(PAYLOAD(from, elements, payload->type), part, room, &(int){0}, mpi.alone);
     consume_part(state, part, length);
   }
   free(part);

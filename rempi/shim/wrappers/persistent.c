@@ -62,7 +62,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
   bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
   if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
   if (receives) pace_posting(operation, source, tag, request->comm);
-  if (request->contents) sum_input(request->contents);
+  if (request->contents) read_input(request->contents);
 
   enter_gate();
   request->ready = false;

@@ -9,6 +9,7 @@
 #include "library.h"
 #include "progress.h"
 #include "record.h"
+#include "stepping.h"
 #include "wildcards.h"
 
 enum verdict { RUN_FREE, MUST_FAIL, MUST_SUCCEED };
@@ -37,7 +38,13 @@ SLOW enum verdict recorded_verdict(bool blocks) {
   return MUST_FAIL;
 }
 
-HOT enum verdict poll_verdict(bool blocks) { return unlikely(rank.replaying) ? recorded_verdict(blocks) : RUN_FREE; }
+/* Only here does a poll learn whether it is the call before which the replay stops. One that blocks has been past that place. */
+HOT enum verdict poll_verdict(const struct call *call, bool blocks) {
+  if (likely(!rank.replaying)) return RUN_FREE;
+  enum verdict verdict = recorded_verdict(blocks);
+  if (!blocks && verdict != MUST_FAIL) stop_before(call);
+  return verdict;
+}
 
 HOT void poll_succeeded(int index, bool with_next) {
   record_choice(LANE_POLLS, (struct choice){self.failures, index, with_next});

@@ -80,7 +80,7 @@ static void probe_failed(struct call *call, int source, int tag, MPI_Comm comm) 
 
 static int probe_nonblocking(struct call *call, int source, int tag, MPI_Comm comm, int *found, MPI_Message *message, MPI_Status *status) {
   OWN_STATUS(status);
-  enum verdict verdict = poll_verdict(false);
+  enum verdict verdict = poll_verdict(call, false);
   if (verdict == MUST_SUCCEED) {
     consume(LANE_POLLS);
     poll_succeeded(POLL_WHOLE, false);

@@ -26,7 +26,7 @@ struct request {
   MPI_Request stand_in; /* when replaced: the receive that is really posted */
   bool keeps_status;    /* MPI has given its status away already; see peek_completes */
   MPI_Status status;
-  struct contents *contents; /* of a collective, with checksums */
+  struct contents *contents; /* of a collective, with checksums or in replay */
   struct request *same_handle, *last_with_handle;
   struct request *previous, *next; /* among the watched; next also among the spare */
   struct request *next_held;

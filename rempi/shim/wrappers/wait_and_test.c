@@ -118,7 +118,7 @@ HOT void enter_completion(struct completion *c) {
 
 /* Returns inside the gate if something finished. */
 HOT int poll_for_completion(struct completion *c, int *flag) {
-  enum verdict verdict = poll_verdict(c->manner == WAITS);
+  enum verdict verdict = poll_verdict(c->call, c->manner == WAITS);
   int error = MPI_SUCCESS;
   c->finished = UNFINISHED;
   *flag = verdict == MUST_SUCCEED;
