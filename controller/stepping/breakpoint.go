@@ -12,14 +12,17 @@ import (
 	"unhang/session"
 )
 
-// Breakpoint picks the receives that meet all of its conditions. A zero field is no condition.
+// Breakpoint picks the receives, or with Call or Stop the calls, that meet all of its conditions. A zero field is no condition.
 type Breakpoint struct {
 	Ranks   rankset.Set `json:"ranks,omitzero"`
 	Receive uint64      `json:"receive,omitempty"`
 	Senders rankset.Set `json:"senders,omitzero"`
 	Tag     *int32      `json:"tag,omitempty"`
-	// Site is "file.c:42" or a function: that of the receive, its probe or its send.
+	// Site is "file.c:42" or a function: that of the call, or of the receive, its probe or its send.
 	Site string `json:"site,omitempty"`
+	// Call is a name such as "MPI_Allreduce", AnyCall or AnyCollective.
+	Call string            `json:"call,omitempty"`
+	Stop protocol.CallStop `json:"stop,omitzero"`
 }
 
 // ParseReceive reads "3:17", rank 3's 17th receive.
@@ -32,16 +35,23 @@ func ParseReceive(text string) (rank int, n uint64, err error) {
 	return int(number), n, nil
 }
 
-// ParseBreakpoint reads conditions such as "rank=0-3 from=2 tag=7 site=app.c:42". "3:17" and "app.c:42" may stand alone.
+// ParseBreakpoint reads conditions such as "rank=0-3 from=2 tag=7 site=app.c:42".
+// "3:17", "3@17", "MPI_Bcast" and "app.c:42" may stand alone.
 func ParseBreakpoint(text string) (b Breakpoint, err error) {
 	words := strings.Fields(text)
 	if len(words) == 0 {
-		return b, errors.New("a breakpoint needs a condition: RANK:N, rank=, n=, from=, tag= or site=")
+		return b, errors.New("a breakpoint needs a condition: RANK:N, RANK@N, rank=, n=, from=, tag=, call= or site=")
 	}
 	for _, word := range words {
 		if err := b.set(word); err != nil {
 			return b, fmt.Errorf("cannot break on %q: %w", word, err)
 		}
+	}
+	if !b.atReceives() && (b.Receive != 0 || !b.Senders.Empty()) {
+		return b, errors.New("n= and from= pick receives, and cannot go with a call; RANK@N names a call by its number")
+	}
+	if b.Stop.Number != 0 && (b.Call != "" || b.Site != "" || b.Tag != nil || b.Ranks.Len() != 1) {
+		return b, errors.New("RANK@N names one call, and takes no other condition")
 	}
 	return b, nil
 }
@@ -53,6 +63,12 @@ func (b *Breakpoint) set(condition string) (err error) {
 		var rank int
 		rank, b.Receive, err = ParseReceive(condition)
 		b.Ranks = rankset.Of(rank)
+	case !named && NamesCall(condition):
+		var rank int
+		rank, b.Stop, err = ParseCall(condition)
+		b.Ranks = rankset.Of(rank)
+	case !named && strings.HasPrefix(strings.ToUpper(condition), "MPI_") && callNamed(condition) != 0:
+		b.Call = callNamed(condition).String()
 	case !named:
 		b.Site = condition
 	case value == "":
@@ -63,6 +79,8 @@ func (b *Breakpoint) set(condition string) (err error) {
 		b.Senders, err = rankset.Parse(value)
 	case name == "site":
 		b.Site = value
+	case name == "call":
+		b.Call, err = parseCallName(value)
 	case name == "n":
 		if b.Receive, err = strconv.ParseUint(value, 10, 64); err != nil || b.Receive == 0 {
 			err = errors.New("receives are numbered from 1")
@@ -73,13 +91,16 @@ func (b *Breakpoint) set(condition string) (err error) {
 			err = errors.New("a tag is a number from 0")
 		}
 	default:
-		err = errors.New("the conditions are rank=, n=, from=, tag= and site=")
+		err = errors.New("the conditions are rank=, n=, from=, tag=, call= and site=")
 	}
 	return err
 }
 
 // String writes what ParseBreakpoint reads.
 func (b Breakpoint) String() string {
+	if b.Stop.Number != 0 && !b.Ranks.Empty() {
+		return b.Stop.Name(b.Ranks.First())
+	}
 	var words []string
 	add := func(set bool, name string, value any) {
 		if set {
@@ -92,29 +113,43 @@ func (b Breakpoint) String() string {
 	if b.Tag != nil {
 		add(true, "tag", *b.Tag)
 	}
+	add(b.Call != "", "call", b.Call)
 	add(b.Site != "", "site", b.Site)
 	return strings.Join(words, " ")
 }
 
+// siteMatcher tells whether a site has a name. It is not safe for concurrent use.
+type siteMatcher struct {
+	sites   map[session.SiteID]session.Site
+	answers map[siteQuestion]bool
+}
+
+type siteQuestion struct {
+	name string
+	site session.SiteID
+}
+
+func newSiteMatcher(sites map[session.SiteID]session.Site) siteMatcher {
+	return siteMatcher{sites, map[siteQuestion]bool{}}
+}
+
+func (m siteMatcher) isAt(name string, id session.SiteID) bool {
+	answer, known := m.answers[siteQuestion{name, id}]
+	if !known {
+		site := m.sites[id]
+		isLine := strings.HasSuffix(fmt.Sprint("/", site.File, ":", site.Line), "/"+strings.TrimPrefix(name, "/"))
+		answer = isLine || site.Function == name || site.Library == name || site.String() == name
+		m.answers[siteQuestion{name, id}] = answer
+	}
+	return answer
+}
+
 // Matcher returns a test for the receives that any of the breakpoints picks. It is not safe for concurrent use.
 func Matcher(sites map[session.SiteID]session.Site, breakpoints []Breakpoint) func(rank int, receive session.Receive) bool {
-	type question struct {
-		name string
-		site session.SiteID
-	}
-	answers := map[question]bool{}
-	isAt := func(name string, id session.SiteID) bool {
-		answer, known := answers[question{name, id}]
-		if !known {
-			site := sites[id]
-			answer = site.Function == name || strings.HasSuffix(fmt.Sprint("/", site.File, ":", site.Line), "/"+strings.TrimPrefix(name, "/")) || site.String() == name
-			answers[question{name, id}] = answer
-		}
-		return answer
-	}
+	isAt := newSiteMatcher(sites).isAt
 	return func(rank int, r session.Receive) bool {
 		return slices.ContainsFunc(breakpoints, func(b Breakpoint) bool {
-			return (b.Ranks.Empty() || b.Ranks.Contains(rank)) && (b.Receive == 0 || b.Receive == r.N) &&
+			return b.atReceives() && (b.Ranks.Empty() || b.Ranks.Contains(rank)) && (b.Receive == 0 || b.Receive == r.N) &&
 				(b.Senders.Empty() || b.Senders.Contains(int(r.Source))) && (b.Tag == nil || *b.Tag == r.Tag) &&
 				(b.Site == "" || isAt(b.Site, r.Site) || isAt(b.Site, r.ProbeSite) || isAt(b.Site, r.SendSite))
 		})
@@ -139,7 +174,7 @@ func (b Breakpoint) ranksAhead(r *Record, at protocol.Position) rankset.Set {
 	var ahead []int
 	for rank := range r.receives {
 		isMeant := b.Ranks.Empty() || b.Ranks.Contains(rank)
-		if isMeant && (b.Receive == 0 || b.Receive > at[rank]) {
+		if isMeant && b.atReceives() && (b.Receive == 0 || b.Receive > at[rank]) {
 			ahead = append(ahead, rank)
 		}
 	}

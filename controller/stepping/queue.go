@@ -26,11 +26,21 @@ type Queue struct {
 	Began        time.Duration
 	// visited has each rank's latest receive that the user was taken to.
 	visited protocol.Position
+
+	// ByCalls is true if the latest step went to calls. These are then its places, and not those above.
+	ByCalls                bool
+	FromCalls, TargetCalls protocol.CallPosition
+	visitedPoints          protocol.Position
 }
 
 // NewQueue is for a replay that starts on its way to until, which may be nil.
 func NewQueue(until protocol.Position) Queue {
 	return Queue{Target: until, visited: maps.Clone(until)}
+}
+
+// NewCallQueue is for a replay that starts on its way to calls.
+func NewCallQueue(until protocol.CallPosition) Queue {
+	return Queue{ByCalls: true, TargetCalls: until, visitedPoints: pointsOf(until)}
 }
 
 // Steerable reports whether a replay can still be moved forward.
@@ -79,8 +89,9 @@ func (q *Queue) Pause(live *protocol.Snapshot) error {
 // Planned is what came of a plan.
 type Planned struct {
 	Move
-	from protocol.Position
-	err  error
+	from      protocol.Position
+	fromCalls protocol.CallPosition
+	err       error
 }
 
 // Next returns the work of planning the next step, or nil if none is due. The work may take long and
@@ -97,11 +108,16 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 	if live != nil {
 		ranks = live.Ranks
 	}
-	visited := maps.Clone(q.visited)
+	for rank := range looksAt {
+		if rank < len(ranks) {
+			q.visitCalls(protocol.CallPosition{rank: ranks[rank].At})
+		}
+	}
+	visited, visitedPoints := maps.Clone(q.visited), maps.Clone(q.visitedPoints)
 	watch := &searchWatch{}
 	q.watch = watch
 	return func() Planned {
-		planned := Planned{from: Current(ranks)}
+		planned := Planned{from: Current(ranks), fromCalls: CurrentCalls(ranks)}
 		record, err := OpenRecord(job)
 		if err != nil && !errors.Is(err, session.ErrNoJournal) {
 			return Planned{err: err}
@@ -109,7 +125,7 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 		if record != nil {
 			record.watch = watch
 		}
-		planned.Move, planned.err = plan(record, planned.from, seenOf(ranks, visited))
+		planned.Move, planned.err = plan(record, Standing{planned.from, seenOf(ranks, visited), ranks, visitedPoints})
 		planned.err = cmp.Or(record.Err(), planned.err)
 		return planned
 	}
@@ -118,13 +134,11 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 // Drop is for a result that is no longer wanted.
 func (q *Queue) Drop() { q.planning = false }
 
-// Take returns the command that carries out a step. That is nil if the step takes a new run to its Target.
+// Take returns the command that carries out a step. That is nil if the step takes a new run to its Target or Calls.
 func (q *Queue) Take(planned Planned, live *protocol.Snapshot) (protocol.Command, error) {
 	q.planning = false
 	if goesForward := planned.err == nil && !planned.Rerun && !planned.Free && Steerable(live); goesForward {
-		q.From, q.Target, q.Began = planned.from, planned.Target, live.Elapsed
-		q.visit(planned.Target)
-		return protocol.RunTo{Position: planned.Target}, nil
+		return q.begin(planned, live.Elapsed), nil
 	}
 	q.plans = nil // they were meant to follow a step forward
 	switch {
@@ -137,6 +151,26 @@ func (q *Queue) Take(planned Planned, live *protocol.Snapshot) (protocol.Command
 	return protocol.Continue{}, nil
 }
 
+func (q *Queue) begin(planned Planned, now time.Duration) protocol.Command {
+	q.Began = now
+	q.ByCalls = planned.Calls != nil
+	if q.ByCalls {
+		q.FromCalls, q.TargetCalls = planned.fromCalls, planned.Calls
+		q.visitCalls(planned.Calls)
+		return protocol.RunToCall{Calls: planned.Calls}
+	}
+	q.From, q.Target = planned.from, planned.Target
+	q.visit(planned.Target)
+	return protocol.RunTo{Position: planned.Target}
+}
+
+func (q *Queue) visitCalls(calls protocol.CallPosition) {
+	if q.visitedPoints == nil {
+		q.visitedPoints = protocol.Position{}
+	}
+	maps.Copy(q.visitedPoints, pointsOf(calls))
+}
+
 func (q *Queue) visit(position protocol.Position) {
 	if q.visited == nil {
 		q.visited = protocol.Position{}
@@ -147,7 +181,7 @@ func (q *Queue) visit(position protocol.Position) {
 func seenOf(ranks []protocol.Rank, visited protocol.Position) protocol.Position {
 	seen := Current(ranks)
 	for rank, n := range seen {
-		if ranks[rank].Phase == protocol.Stopped && visited[rank] < n {
+		if ranks[rank].Phase == protocol.Stopped && ranks[rank].StopAt > 0 && visited[rank] < n {
 			seen[rank]--
 		}
 	}

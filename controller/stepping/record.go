@@ -15,6 +15,7 @@ import (
 // Record is the journal that steps are planned in. It reads only the windows that a step needs.
 // Once reading has failed, what is worked out from it means nothing, and Err says why. It is not safe for concurrent use.
 type Record struct {
+	stored   *session.Job
 	job      *store.Job
 	receives []store.ReceiveRange // by rank
 	err      error
@@ -33,7 +34,7 @@ func OpenRecord(job *session.Job) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Record{job: store.JobOf(job), receives: receives, watch: &searchWatch{}}, nil
+	return &Record{stored: job, job: store.JobOf(job), receives: receives, watch: &searchWatch{}}, nil
 }
 
 // Err returns the first error in reading. A nil Record has none.

@@ -85,11 +85,15 @@ func Estimate(job *session.Job, from, to protocol.Position) time.Duration {
 
 // Progress returns which part of the receives between two positions the ranks have done.
 func Progress(from, to protocol.Position, ranks []protocol.Rank) float64 {
+	return progress(from, to, ranks, Reached)
+}
+
+func progress(from, to protocol.Position, ranks []protocol.Rank, reached func(*protocol.Rank) uint64) float64 {
 	var done, total uint64
 	for rank, n := range to {
 		start := min(from[rank], n)
 		if total += n - start; rank >= 0 && rank < len(ranks) {
-			done += max(start, min(n, Reached(&ranks[rank]))) - start
+			done += max(start, min(n, reached(&ranks[rank]))) - start
 		}
 	}
 	return float64(done) / float64(max(total, 1))

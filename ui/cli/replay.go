@@ -25,7 +25,7 @@ func replayCommand() *cobra.Command {
   unhang replay hang.unhang -- mpirun -n 4 ./app-with-printing`,
 	}
 	f, replay := newJobFlags(command, "a temporary one"), &controller.Replay{}
-	until := command.Flags().String("until", "", "run to receive `RANK:N`, or with \"hang\" to each rank's last receive")
+	until := command.Flags().String("until", "", "run to receive `RANK:N`, to call RANK@N or RANK@N:before, or with \"hang\" to each rank's last receive")
 	command.Flags().StringVar(&replay.Workdir, "workdir", "", "run in this `directory`, with links to the inputs, and leave the recorded run's results alone")
 	command.Flags().BoolVarP(&replay.Consent, "yes", "y", false, "overwrite the recorded run's results, and run a launch line from elsewhere, without asking")
 	job := jobFlag(command)
@@ -47,11 +47,12 @@ func replayCommand() *cobra.Command {
 			fmt.Print(rerun.BatchScript(replay.Session, flagsForScript(command, f.options.Launch)))
 			return nil
 		}
-		if replay.Until, err = parseUntil(*until, replay.Session, *job); err != nil {
+		replay.Job = *job
+		if err := setUntil(replay, *until); err != nil {
 			return err
 		}
 		replay.Planning = func() func() { return showProgress(replay.Session, "planning the flip") }
-		replay.Job, f.options.Replay = *job, replay
+		f.options.Replay = replay
 		return f.start()
 	}
 	return command
@@ -71,6 +72,19 @@ func flagsForScript(command *cobra.Command, launch []string) (words []string) {
 	return words
 }
 
+func setUntil(replay *controller.Replay, text string) (err error) {
+	if !stepping.NamesCall(text) {
+		replay.Until, err = parseUntil(text, replay.Session, replay.Job)
+		return err
+	}
+	rank, stop, err := stepping.ParseCall(text)
+	if err != nil {
+		return fmt.Errorf("--until %w", err)
+	}
+	replay.UntilCall = protocol.CallPosition{rank: stop}
+	return nil
+}
+
 func parseUntil(text string, s *session.Session, number int) (protocol.Position, error) {
 	if text == "" {
 		return nil, nil
@@ -86,7 +100,7 @@ func parseUntil(text string, s *session.Session, number int) (protocol.Position,
 	rank, rankErr := strconv.ParseUint(rankText, 10, 31)
 	receive, receiveErr := strconv.ParseUint(receiveText, 10, 63)
 	if rankErr != nil || receiveErr != nil {
-		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, or hang", text)
+		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, RANK@N for a call, or hang", text)
 	}
 	return protocol.Position{int(rank): receive}, nil
 }

@@ -46,6 +46,8 @@ func decoder(element string, size int) func([]byte) string {
 	}
 	isWord := size == 1 || size == 2 || size == 4 || size == 8
 	switch {
+	case pairs[element].size == size && size > 0:
+		return pairs[element].decode
 	case has("LONG_DOUBLE", "_INT_", "FLOAT_INT", "DOUBLE_INT", "LONG_INT", "SHORT_INT", "MPI_2") && !has("LONG_LONG"):
 		return nil
 	case has("COMPLEX") && (size == 8 || size == 16):
@@ -57,10 +59,33 @@ func decoder(element string, size int) func([]byte) string {
 	case has("UNSIGNED", "UINT") && isWord:
 		return func(b []byte) string { return strconv.FormatUint(unsigned(b), 10) }
 	case has("INT", "LONG", "SHORT", "SIGNED", "COUNT", "OFFSET") && isWord:
-		return func(b []byte) string { return strconv.FormatInt(signed(b), 10) }
+		return integer
 	}
 	return nil
 }
+
+// pair is a type for MPI_MAXLOC and MPI_MINLOC, without its padding.
+type pair struct {
+	size, valueSize int
+	value, index    func([]byte) string
+}
+
+var pairs = map[string]pair{
+	"MPI_DOUBLE_INT":        {12, 8, float, integer},
+	"MPI_FLOAT_INT":         {8, 4, float, integer},
+	"MPI_LONG_INT":          {12, 8, integer, integer},
+	"MPI_SHORT_INT":         {6, 2, integer, integer},
+	"MPI_2INT":              {8, 4, integer, integer},
+	"MPI_2INTEGER":          {8, 4, integer, integer},
+	"MPI_2REAL":             {8, 4, float, float},
+	"MPI_2DOUBLE_PRECISION": {16, 8, float, float},
+}
+
+func (p pair) decode(data []byte) string {
+	return "(" + p.value(data[:p.valueSize]) + ", " + p.index(data[p.valueSize:]) + ")"
+}
+
+func integer(data []byte) string { return strconv.FormatInt(signed(data), 10) }
 
 // unsigned reads up to eight bytes. Every processor that unhang runs on is little-endian, and so are pickles.
 func unsigned(data []byte) uint64 {

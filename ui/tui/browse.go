@@ -92,6 +92,9 @@ func (m *model) browse(s *session.Session, job int) error {
 	m.reset(record)
 	m.outcome = s.Outcome
 	m.scene.Restore(place, m.scene.RankCount())
+	if len(m.scene.Calls) > 0 {
+		m.showStepPanes(true)
+	}
 	if !m.show(place.Screen) {
 		m.show(overviewScreen)
 		m.scene.Screen = ""

@@ -25,13 +25,15 @@ func commands() []command {
 	return []command{
 		{"step", "[N] [rank SET|all]", "Step by N receives: the selected rank, each rank of a set, or the whole job in logical order", (*model).step},
 		{"wildcard", "[SET]", "Run to the next wildcard receive of any shown rank, or of a set", (*model).nextWildcard},
-		{"until", "[RANK:N|hang]", "Run to a receive, to the cursor, or to just before the hang; an earlier place takes a rerun", (*model).until},
+		{"until", "[RANK:N|RANK@N|hang]", "Run to a receive, to a call, to the cursor, or to just before the hang; an earlier place takes a rerun", (*model).until},
 		{"continue", "", "Run to the next breakpoint, or without stops", (*model).resume},
-		{"back", "[N]", "Step the selected rank back by N receives, by a rerun", (*model).back},
-		{"pause", "", "Stop each rank at its next receive", (*model).pause},
-		{"break", "[CONDITION...]", "Set or remove a breakpoint: RANK:N, rank=SET, n=N, from=SET, tag=N, site=FILE:LINE", (*model).toggleBreakpoint},
+		{"back", "[N] [calls|receives]", "Step the selected rank back, by a rerun; it counts what the last step did", (*model).back},
+		{"pause", "", "Stop each rank at its next receive, or after a step by call at its next call", (*model).pause},
+		{"break", "[CONDITION...]", "Set or remove a breakpoint: RANK:N, RANK@N, rank=SET, n=N, from=SET, tag=N, call=NAME, site=FILE:LINE", (*model).toggleBreakpoint},
 		{"clear", "", "Remove all breakpoints", func(m *model, _ string) error { m.scene.Breakpoints = nil; return nil }},
-		{"goto", "RANK[:N]", "Select a rank, or put the cursor on a receive", (*model).goTo},
+		{"call", "[N] [rank SET|all]", "Step by N MPI calls: the selected rank, each rank of a set, or every rank", (*model).stepCalls},
+		{"collective", "[N] [rank SET|all]", "Run to the N-th next collective of the selected rank, of a set, or of every rank", (*model).stepCollectives},
+		{"goto", "RANK[:N|@N]", "Select a rank, or put the cursor on a receive or a call", (*model).goTo},
 		{"send", "", "Jump from the receive under the cursor to its send, or back", (*model).jumpToSend},
 		{"filter", "[SET]", "Show only these ranks, such as 0-3,7; all without a set", (*model).filter},
 		{"mark", "", "Set or remove a bookmark on the receive under the cursor", (*model).toggleBookmark},
@@ -110,6 +112,9 @@ func (m *model) parseRanks(text string) (rankset.Set, error) {
 }
 
 func (m *model) goTo(place string) error {
+	if stepping.NamesCall(place) {
+		return m.goToCall(place)
+	}
 	rank, err := strconv.Atoi(place)
 	var n uint64
 	if err != nil {
@@ -134,29 +139,6 @@ func (m *model) filter(text string) error {
 		m.scene.SetFilter(ranks)
 	}
 	return err
-}
-
-func (m *model) toggleBreakpoint(conditions string) error {
-	if conditions == "" {
-		rank, n, err := m.cursor()
-		if err != nil {
-			return err
-		}
-		conditions = fmt.Sprintf("%d:%d", rank, n)
-	}
-	breakpoint, err := stepping.ParseBreakpoint(conditions)
-	if err != nil {
-		return err
-	}
-	s := &m.scene
-	if at := slices.IndexFunc(s.Breakpoints, func(other stepping.Breakpoint) bool { return other.String() == breakpoint.String() }); at >= 0 {
-		s.Breakpoints = slices.Delete(s.Breakpoints, at, at+1)
-		m.say("Removed the breakpoint %s.", breakpoint)
-		return nil
-	}
-	s.Breakpoints = append(s.Breakpoints, breakpoint)
-	m.say("Set the breakpoint %s; c runs to it.", breakpoint)
-	return nil
 }
 
 func (m *model) toggleBookmark(string) error {

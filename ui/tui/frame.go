@@ -169,7 +169,7 @@ func (m *model) situation() draw.Line {
 		return hint("%s", attachedSituation(s.Live))
 	case s.Live == nil && m.checkReplayable() != nil:
 		return hint("This session has stacks, but no record to replay. `unhang run` makes one.")
-	case s.Live == nil && len(s.Position) > 0:
+	case s.Live == nil && len(s.Position)+len(s.Calls) > 0:
 		return hint("Nothing is running. r replays the job to the saved position.")
 	case s.Live == nil:
 		return hint("Nothing is running. r replays the job in the recorded order.")

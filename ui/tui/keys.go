@@ -34,7 +34,9 @@ func (m *model) globalKeys() []panes.Key {
 	return []panes.Key{
 		key("s", "step", "Step the selected rank by one receive", steerable, run("step")),
 		key("c", "continue", "Continue to the next breakpoint, or to the end", steerable, run("continue")),
-		key("b", "back", "Step the selected rank back, by a rerun", inReplay, run("back")),
+		key("b", "back", "Step the selected rank back, by a rerun: by one receive, or after a step by call by one call", inReplay, run("back")),
+		key("i", "call", "Step the selected rank by one MPI call", steerable, run("call")),
+		key("C", "collective", "Run to the selected rank's next collective, with all its members", steerable, run("collective")),
 		key("p", "pause", "Pause the replay, and so cancel a long step", moving, run("pause")),
 		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
 		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
@@ -43,6 +45,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("tab", "pane", "Next pane", hasJob, func(*panes.Scene) { m.cycleFocus(1) }),
 		key("v", "variables", "Go to the Variables pane", hasJob, run("pane variables")),
 		key("S", "step job", "Step the whole job by one receive, in logical order", steerable, run("step all")),
+		key("I", "", "Step every rank by one MPI call", steerable, run("call all")),
 		key("shift+tab", "", "Previous pane", hasJob, func(*panes.Scene) { m.cycleFocus(-1) }),
 		key("*", "wildcard", "Run to the next wildcard receive", steerable, run("wildcard")),
 		key("e", "before end", "Run to just before the hang: each rank's last receive", inReplay, run("until hang")),

@@ -40,6 +40,7 @@ type model struct {
 	run     controller.Handle
 	rerun   rerunSettings
 	steps   stepping.Queue
+	breaks  breakChecks
 	outcome session.Outcome // of the job that is browsed
 	savedTo saveTarget
 	fatal   error
@@ -187,6 +188,9 @@ func (m *model) observe(seen observation) {
 	}
 	if now.Stage != before.Stage {
 		m.enterPhase(now)
+	}
+	if now.Stage == protocol.Paused && m.atRest() {
+		m.noticeStopsAtCalls()
 	}
 	m.followSteps()
 }

@@ -3,12 +3,15 @@ package tui
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"unhang/controller"
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
 	"unhang/controller/stepping"
+	"unhang/session"
 	"unhang/ui/tui/panes"
 )
 
@@ -38,7 +41,8 @@ func settingsOf(first controller.Options) rerunSettings {
 type nextRun struct {
 	options controller.Options
 	until   protocol.Position
-	rank    int // to select, or -1
+	calls   protocol.CallPosition // in place of until
+	rank    int                   // to select, or -1
 	flip    controller.Flip
 }
 
@@ -46,9 +50,15 @@ func (m *model) startWithReplay(options controller.Options) {
 	if m.fatal = m.browse(options.Replay.Session, options.Replay.Job); m.fatal != nil {
 		return
 	}
-	m.rerun, m.scene.Position = settingsOf(options), nil
+	m.rerun = settingsOf(options)
+	m.scene.Position, m.scene.Calls = nil, nil
 	m.show(replayScreen)
-	m.checkRisk(nextRun{options, options.Replay.Until, stepping.OnlyRank(options.Replay.Until), options.Replay.Flip}, 0)
+	replay := options.Replay
+	next := nextRun{options: options, until: replay.Until, calls: replay.UntilCall, rank: stepping.OnlyRank(replay.Until), flip: replay.Flip}
+	if len(next.calls) > 0 {
+		next.rank = slices.Min(slices.Collect(maps.Keys(next.calls)))
+	}
+	m.checkRisk(next, 0)
 }
 
 // replay starts at the first receives, or in a session that is only browsed at the saved position.
@@ -61,6 +71,8 @@ func (m *model) replay(name string) error {
 		return errors.New("there is nothing to replay")
 	case m.checkReplayable() != nil:
 		return m.checkReplayable()
+	case s.Live == nil && len(s.Calls) > 0:
+		m.rerunToCalls(s.Calls, -1)
 	case s.Live == nil && len(s.Position) > 0:
 		m.rerunTo(s.Position, -1)
 	case s.Running() && !s.Replay && s.Live.Stage != protocol.Hung:
@@ -73,14 +85,30 @@ func (m *model) replay(name string) error {
 
 // rerunTo replays the session from its start up to a position.
 func (m *model) rerunTo(until protocol.Position, rank int) {
-	next, record := nextRun{options: m.rerun.options, until: until, rank: rank}, m.scene.Record
-	if until == nil || record == nil || record.Job == nil {
+	m.prepareRerun(nextRun{options: m.rerun.options, until: until, rank: rank})
+}
+
+func (m *model) rerunToCalls(calls protocol.CallPosition, rank int) {
+	m.prepareRerun(nextRun{options: m.rerun.options, calls: calls, rank: rank})
+}
+
+// estimate returns how long the record took to where the run is to stop.
+func (next nextRun) estimate(job *session.Job) time.Duration {
+	if next.calls != nil {
+		return stepping.EstimateCalls(job, nil, next.calls)
+	}
+	return stepping.Estimate(job, nil, next.until)
+}
+
+func (m *model) prepareRerun(next nextRun) {
+	record := m.scene.Record
+	if next.until == nil && next.calls == nil || record == nil || record.Job == nil {
 		m.checkRisk(next, 0)
 		return
 	}
 	m.busy = "Preparing the rerun"
 	m.background(func() change {
-		estimate := stepping.Estimate(record.Job, nil, until)
+		estimate := next.estimate(record.Job)
 		return func() {
 			if m.busy = ""; estimate < longRerun {
 				m.checkRisk(next, estimate)
@@ -161,6 +189,7 @@ func (m *model) startReplay(next nextRun, estimate time.Duration) {
 			}
 		}
 		replay.Session, replay.Step, replay.Until, replay.Flip = record.Session, true, next.until, next.flip
+		replay.UntilCall = next.calls
 		if len(next.options.Launch) == 0 && record.Job != nil {
 			replay.Job = record.Job.Number
 		}
@@ -177,9 +206,17 @@ func (m *model) enterReplay(run *controller.Run, record *panes.Record, next next
 		m.enterFlip(run, record.Session.Launch, next.flip.Text)
 		return
 	}
+	wasByCalls := m.steps.ByCalls || len(s.Calls) > 0
 	m.adopt(run, record.Session.Launch)
 	m.setRecord(record)
 	m.steps = stepping.NewQueue(next.until)
+	if next.calls != nil {
+		m.steps = stepping.NewCallQueue(next.calls)
+	}
+	if m.steps.ByCalls || wasByCalls {
+		m.showStepPanes(m.steps.ByCalls)
+	}
+	s.Calls = nil
 	m.rerun.answers.Ran()
 	s.Replay, s.Foreign, s.Position, s.Diagnosis = true, m.rerun.answers.Foreign, nil, nil
 	if s.Point(s.Rank, 0); next.rank >= 0 && next.rank < s.RankCount() {

@@ -21,9 +21,12 @@ const savedExtension = ".unhang"
 // rememberPosition puts a stopped replay's position into the place.
 func (m *model) rememberPosition() {
 	if s := &m.scene; m.steerable() && len(s.Ranks) > 0 {
-		s.Position = stepping.Current(s.Ranks)
+		s.Position, s.Calls = stepping.Current(s.Ranks), nil
+		if m.steps.ByCalls {
+			s.Calls = stepping.CurrentCalls(s.Ranks)
+		}
 	} else if s.Replay {
-		s.Position = nil
+		s.Position, s.Calls = nil, nil
 	}
 }
 

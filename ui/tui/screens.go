@@ -44,6 +44,7 @@ func newViews(sessions *panes.Sessions) views {
 	)
 	atHang, atStop := &panes.Variables{Tree: tree}, &panes.Variables{}
 	races := &panes.Races{}
+	calls, collective := &panes.Calls{}, &panes.Collective{}
 	analyses := rows(1, slot(5, races, &panes.Diff{}, &panes.Outliers{}, &panes.Trace{}, &panes.Files{}), slot(2, source))
 	overview := rows(1, snug(25, watchdog), snug(30, rankMap), snug(40, ranks), slot(1, output))
 	screens := []*screen{
@@ -57,9 +58,9 @@ func newViews(sessions *panes.Sessions) views {
 		},
 		{
 			name: replayScreen, focus: order, pointer: order,
-			narrow: rows(1, slot(4, order, diagram), snug(30, message), slot(3, source, ranks, output, marks, atStop)),
-			roomy: rows(1, slot(2, order),
-				columns(3, slot(2, diagram, ranks, output, marks, atStop), rows(3, snug(50, message), slot(1, source)))),
+			narrow: rows(1, slot(4, order, calls, diagram), snug(30, message, collective), slot(3, source, ranks, output, marks, atStop)),
+			roomy: rows(1, slot(2, order, calls),
+				columns(3, slot(2, diagram, ranks, output, marks, atStop), rows(3, snug(50, message, collective), slot(1, source)))),
 		},
 		{name: sessionsScreen, focus: sessions, narrow: slot(1, sessions), roomy: slot(1, sessions)},
 		{name: analysisScreen, focus: races, narrow: analyses, roomy: analyses},
@@ -90,6 +91,20 @@ func (v *views) focus(pane panes.Pane) {
 	v.screen.raised = append(slices.DeleteFunc(v.screen.raised, func(other panes.Pane) bool { return other == pane }), pane)
 	if pointer, points := pane.(panes.Pointer); points {
 		v.screen.pointer = pointer
+	}
+}
+
+// swapTab shows one pane in the place of another, also on a screen that is not the current one.
+func (v *views) swapTab(screenName, hidden, shown string) {
+	s := v.screens[slices.IndexFunc(v.screens, func(s *screen) bool { return s.name == screenName })]
+	all := s.narrow.panes()
+	pane := all[slices.IndexFunc(all, func(pane panes.Pane) bool { return pane.Name() == shown })]
+	s.raised = append(slices.DeleteFunc(s.raised, func(other panes.Pane) bool { return other == pane }), pane)
+	if s.focus.Name() == hidden {
+		s.focus = pane
+	}
+	if pointer, points := pane.(panes.Pointer); points {
+		s.pointer = pointer
 	}
 }
 

@@ -45,6 +45,9 @@ func eachView(t *testing.T, width, height int, suffix string, environment []stri
 		d.press(view.keys)
 		visit(view.name, d)
 	}
+	d = drive(t, s, width, height, environment...).withFindings(suffix).stopped(4, suffix)
+	d.press(":break MPI_Barrier\r:goto 0@7\r")
+	visit("calls", d)
 	d = drive(t, nil, width, height, environment...).running(40, suffix)
 	d.press("1")
 	visit("overview", d)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,23 +20,42 @@ func parseCount(text string) (uint64, error) {
 	return count, nil
 }
 
-func (m *model) step(arguments string) error {
-	number, set, named := strings.Cut(arguments, "rank")
-	number, wholeJob := strings.CutSuffix(strings.TrimSpace(number), "all")
-	count, err := parseCount(strings.TrimSpace(number))
-	ranks := rankset.Of(m.scene.Rank)
-	if named && err == nil {
-		ranks, err = m.parseRanks(strings.TrimSpace(strings.TrimLeft(set, "s=")))
-	}
+// stepArguments is "[N] [rank SET|all]".
+type stepArguments struct {
+	count    uint64
+	ranks    rankset.Set
+	wholeJob bool
+}
+
+func (m *model) parseStep(text string) (step stepArguments, err error) {
+	number, set, named := strings.Cut(text, "rank")
+	number, step.wholeJob = strings.CutSuffix(strings.TrimSpace(number), "all")
+	step.count, err = parseCount(strings.TrimSpace(number))
 	switch {
 	case err != nil:
-		return err
-	case ranks.Empty():
-		return errors.New("name the ranks, as in `step 2 rank 0-3`")
-	case wholeJob:
-		return m.schedule(stepping.StepJob(count))
+		return step, err
+	case named:
+		step.ranks, err = m.parseRanks(strings.TrimSpace(strings.TrimLeft(set, "s=")))
+	case step.wholeJob:
+		step.ranks = rankset.Range(0, max(0, m.scene.RankCount()-1))
+	default:
+		step.ranks = rankset.Of(m.scene.Rank)
 	}
-	return m.schedule(stepping.StepRanks(ranks, count))
+	if err == nil && step.ranks.Empty() {
+		err = errors.New("name the ranks, as in `step 2 rank 0-3`")
+	}
+	return step, err
+}
+
+func (m *model) step(arguments string) error {
+	switch step, err := m.parseStep(arguments); {
+	case err != nil:
+		return err
+	case step.wholeJob:
+		return m.schedule(stepping.StepJob(step.count))
+	default:
+		return m.schedule(stepping.StepRanks(step.ranks, step.count))
+	}
 }
 
 func (m *model) nextWildcard(set string) error {
@@ -48,13 +66,12 @@ func (m *model) nextWildcard(set string) error {
 	return m.schedule(stepping.ToWildcard(ranks))
 }
 
-func (m *model) resume(string) error {
-	return m.schedule(stepping.ToBreakpoint(slices.Clone(m.scene.Breakpoints)))
-}
-
 func (m *model) until(place string) error {
 	if place == "hang" {
 		return m.schedule(stepping.ToLastReceives())
+	}
+	if stepping.NamesCall(place) {
+		return m.untilCall(place)
 	}
 	rank, n, err := stepping.ParseReceive(place)
 	if place == "" {
@@ -70,12 +87,17 @@ func (m *model) until(place string) error {
 	return m.schedule(stepping.ToReceive(rank, n))
 }
 
-func (m *model) back(number string) error {
-	count, err := parseCount(number)
+func (m *model) back(arguments string) error {
+	number, byCalls := strings.CutSuffix(strings.TrimSuffix(arguments, "s"), "call")
+	number, byReceives := strings.CutSuffix(number, "receive")
+	count, err := parseCount(strings.TrimSpace(number))
 	if err != nil {
 		return err
 	}
 	s := &m.scene
+	if byCalls || m.steps.ByCalls && !byReceives {
+		return m.schedule(stepping.StepBackCalls(s.Rank, count))
+	}
 	pastLatest := s.Replay && s.Rank < len(s.Ranks) && s.Ranks[s.Rank].Phase != protocol.Stopped && m.atRest()
 	return m.schedule(stepping.StepBack(s.Rank, count, pastLatest))
 }

@@ -88,13 +88,19 @@ func (m *model) searchProgress() draw.Line {
 }
 
 func (m *model) carryOut(planned stepping.Planned) {
+	wasByCalls := m.steps.ByCalls
 	switch command, err := m.steps.Take(planned, m.liveReplay()); {
 	case err != nil:
 		m.said = draw.Text(draw.Warning, err.Error())
+	case command == nil && planned.Calls != nil:
+		m.rerunToCalls(planned.Calls, planned.Rank)
 	case command == nil:
 		m.rerunTo(planned.Target, planned.Rank)
 	default:
 		m.send(command)
+		if m.steps.ByCalls != wasByCalls {
+			m.showStepPanes(m.steps.ByCalls)
+		}
 		m.scene.Point(m.scene.Rank, 0)
 		if planned.Rank >= 0 {
 			m.scene.Point(planned.Rank, 0)
@@ -121,6 +127,9 @@ func (m *model) progress() draw.Line {
 		return nil
 	}
 	done := stepping.Progress(m.steps.From, m.steps.Target, m.scene.Ranks)
+	if m.steps.ByCalls {
+		done = stepping.CallProgress(m.steps.FromCalls, m.steps.TargetCalls, m.scene.Ranks)
+	}
 	line := draw.Bar(draw.Accent, done, 20).Addf(draw.Plain, " %.0f%%", 100*done)
 	if took := m.recordedTimeOfStep(); took > 0 {
 		line = line.Addf(draw.Plain, " of a stretch that took %s in the record", panes.Duration(took))
@@ -135,8 +144,13 @@ type stepOf struct {
 
 // recordedTimeOfStep is 0 until it is known.
 func (m *model) recordedTimeOfStep() time.Duration {
-	job, from, target := m.scene.Record.Job, m.steps.From, m.steps.Target
-	took, _ := panes.Ask(&m.scene, stepOf{m.run, m.steps.Began}, func() time.Duration { return stepping.Estimate(job, from, target) })
+	job, step := m.scene.Record.Job, m.steps
+	took, _ := panes.Ask(&m.scene, stepOf{m.run, step.Began}, func() time.Duration {
+		if step.ByCalls {
+			return stepping.EstimateCalls(job, step.FromCalls, step.TargetCalls)
+		}
+		return stepping.Estimate(job, step.From, step.Target)
+	})
 	return took
 }
 
@@ -146,6 +160,9 @@ func (m *model) whereStopped() draw.Line {
 		return nil
 	}
 	rank := &s.Ranks[s.Rank]
+	if m.steps.ByCalls || rank.Phase == protocol.Stopped && rank.StopAt == 0 {
+		return whereAmongCalls(s.Rank, rank)
+	}
 	if rank.Phase == protocol.Stopped {
 		return draw.Textf(draw.Accent, "Stopped at %d:%d.", s.Rank, rank.StopAt).Addf(draw.Faint, " Rank %d has the message, and its call has not returned.", s.Rank)
 	}

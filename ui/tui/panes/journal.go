@@ -14,8 +14,8 @@ const readingJournal = "Reading the journal…"
 
 // Journal is what is known of the record's journal without a window.
 type Journal struct {
+	session.Definitions
 	job      *store.Job
-	sites    map[session.SiteID]session.Site
 	receives []store.ReceiveRange // by rank
 	err      error
 }
@@ -25,8 +25,7 @@ type journalOf struct{ job *session.Job }
 func (of journalOf) read() *Journal {
 	j := &Journal{job: store.JobOf(of.job)}
 	if j.receives, j.err = j.job.Receives(); j.err == nil {
-		definitions, _ := j.job.Definitions() // Receives has read them
-		j.sites = definitions.Sites
+		j.Definitions, _ = j.job.Definitions() // Receives has read them
 	}
 	return j
 }

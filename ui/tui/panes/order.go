@@ -31,7 +31,7 @@ func (o *Order) Draw(s *Scene, area Area) View {
 		return message(area, noOrder(err))
 	}
 	o.arrange(s, j, area.Width)
-	breaks := stepping.Matcher(j.sites, s.Breakpoints)
+	breaks := stepping.Matcher(j.Sites, s.Breakpoints)
 	lines, tops := make([]draw.Line, area.Height), map[int]int{}
 	for i := range o.columns {
 		column := &o.columns[i]

@@ -64,7 +64,7 @@ func (c *orderColumn) draw(s *Scene, j *Journal, cursor selection, breaks func(i
 	lines := []draw.Line{c.title(s, r.Last), c.withSites(heading, draw.Faint, "received at", "sent at")}
 	for _, row := range visible {
 		line := c.row(s, row, row.known && breaks(c.rank, row.Receive))
-		line = c.withSites(withCursor(line, false, area), draw.Site, j.sites[row.Site].Label(), j.sites[row.SendSite].Label())
+		line = c.withSites(withCursor(line, false, area), draw.Site, j.Sites[row.Site].Label(), j.Sites[row.SendSite].Label())
 		if selected && row.N == anchor && s.origin == nil {
 			line = withCursor(line.Cut(1, c.width), true, area)
 		}

@@ -1,6 +1,7 @@
 package panes
 
 import (
+	"maps"
 	"slices"
 
 	"unhang/controller/protocol"
@@ -33,6 +34,9 @@ type Scene struct {
 	// Printed is nil unless the user has asked for variables by name.
 	Printed *Printed
 
+	// CallCursor is a call of Rank; 0 for wherever the rank is.
+	CallCursor uint64
+
 	Search string
 	Spot   stat.Frame // for the source pane
 	Work   Work
@@ -58,7 +62,9 @@ type Place struct {
 	Node   string      `json:"node,omitempty"`   // under the tree's cursor
 	Filter rankset.Set `json:"filter,omitzero"`
 	// Position is that of the replay when the place was saved.
-	Position    protocol.Position     `json:"position,omitempty"`
+	Position protocol.Position `json:"position,omitempty"`
+	// Calls goes before Position, if the replay was stepped by calls.
+	Calls       protocol.CallPosition `json:"calls,omitempty"`
 	Breakpoints []stepping.Breakpoint `json:"breakpoints,omitempty"`
 	Folds       map[string]bool       `json:"folds,omitempty"` // the nodes that the user has folded or unfolded
 	Bookmarks   []Bookmark            `json:"bookmarks,omitempty"`
@@ -129,6 +135,7 @@ func (s *Scene) Point(rank int, n uint64) {
 		s.SetFilter(s.Filter.Union(rankset.Of(rank)))
 	}
 	s.Rank, s.Cursor, s.origin = rank, n, nil
+	s.CallCursor = 0
 }
 
 // SetFilter shows only some ranks, or all with the empty set. They must be the job's.
@@ -151,6 +158,7 @@ func (s *Scene) Restore(place Place, ranks int) {
 			delete(s.Position, rank)
 		}
 	}
+	maps.DeleteFunc(s.Calls, func(rank int, stop protocol.CallStop) bool { return outside(rank) || stop.Number == 0 })
 	s.SetFilter(s.Filter.Intersect(rankset.Range(0, ranks-1)))
 }
 
