@@ -113,8 +113,9 @@ func TestRanksAreHeldAtEveryKindOfCallAndShowTheirData(t *testing.T) {
 			return s.Ranks[1].Phase == protocol.InMPI && s.Ranks[1].At == protocol.CallStop{Number: 2, Before: true}
 		})
 
+		// Rank 1 has entered it with no stop in sight, and so keeps nothing.
 		sums := " > 800B nan=71 0, 3, 6"
-		checkBuffers(t, run.hold(allAt(protocol.CallStop{Number: 2})), 2, sums, sums, "800B nan=71 0, 1, 2"+sums)
+		checkBuffers(t, run.hold(allAt(protocol.CallStop{Number: 2})), 2, "800B nan=0 0, 1, 2"+sums, "none > none", "800B nan=71 0, 1, 2"+sums)
 		if rank := run.hold(allAt(protocol.CallStop{Number: 3})).Ranks[0]; rank.StopAt != 1 || rank.Payload == nil || rank.Payload.Data[0] != 2 {
 			t.Errorf("the exchange shows receive %d with %v", rank.StopAt, rank.Payload)
 		}

@@ -46,8 +46,8 @@ func decoder(element string, size int) func([]byte) string {
 	}
 	isWord := size == 1 || size == 2 || size == 4 || size == 8
 	switch {
-	case pairs[element].size == size && size > 0:
-		return pairs[element].decode
+	case locationPairs[element].size == size && size > 0:
+		return locationPairs[element].decode
 	case has("LONG_DOUBLE", "_INT_", "FLOAT_INT", "DOUBLE_INT", "LONG_INT", "SHORT_INT", "MPI_2") && !has("LONG_LONG"):
 		return nil
 	case has("COMPLEX") && (size == 8 || size == 16):
@@ -70,7 +70,7 @@ type pair struct {
 	value, index    func([]byte) string
 }
 
-var pairs = map[string]pair{
+var locationPairs = map[string]pair{
 	"MPI_DOUBLE_INT":        {12, 8, float, integer},
 	"MPI_FLOAT_INT":         {8, 4, float, integer},
 	"MPI_LONG_INT":          {12, 8, integer, integer},
