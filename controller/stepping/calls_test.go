@@ -17,6 +17,7 @@ import (
 	"unhang/internal/sessiontest"
 	"unhang/internal/store"
 	"unhang/session"
+	"unhang/stat"
 )
 
 type calls = protocol.CallPosition
@@ -39,7 +40,7 @@ func hungJob(t *testing.T) *session.Job {
 	b.Barrier(21)
 	b.Send(2, 1, 9, 30)
 	b.Await(1, 0, 8, 31)
-	return b.Open(nil).Jobs[0]
+	return b.Open(func(int) []stat.Frame { return nil }).Jobs[0]
 }
 
 func TestPlansByCall(t *testing.T) {
