@@ -32,9 +32,13 @@ func startStages(u *mpitest.User, launch []string) (job *exec.Cmd, output *bufio
 }
 
 // workWithAttached goes through all that the TUI can do with stages.c, and lets that end.
-func workWithAttached(t *testing.T, u *mpitest.User, launch []string, pid func(job *exec.Cmd, rank process.Process) int) {
+func workWithAttached(t *testing.T, u *mpitest.User, launch []string, byRank bool) {
 	job, output, rank := startStages(u, launch)
-	term := inTerminal(u, "attach", "-o", "sampled", pid(job, rank))
+	pids := []int{job.Process.Pid, job.Process.Pid}
+	if byRank {
+		pids = []int{rank.PID, rank.Parent}
+	}
+	term := inTerminal(u, "attach", "-o", "sampled", pids[0])
 	term.press("", "[2 Hang]", "attached · running", "The job runs on", mpitest.Sites(t, stages, "here: first")[0], "u sample", "d gdb")
 	if screen := term.Text(); strings.Contains(screen, "r replay") || strings.Contains(screen, "x end job") {
 		t.Errorf("it offers what cannot be done:\n%s", screen)
@@ -48,14 +52,17 @@ func workWithAttached(t *testing.T, u *mpitest.User, launch []string, pid func(j
 	}
 	second := mpitest.Sites(t, stages, "here: second")[0]
 	term.press("u", second)
+	term.press(":print own\r", "20 [0]", "21 [1]")
+	term.press("\x1b")
 	term.press(":goto 1\rd", "This is rank 1", "(gdb)")
 	term.press("print own\r", "= 21")
 	term.press("quit\r", "Back from gdb")
 	term.press("q", "unhang open")
 	term.exits(0)
 	u.Unhang("report", "sampled").Says(second)
+	u.Unhang("vars", "sampled", "own").Exits(0).Says("20 [0]", "21 [1]")
 
-	term = inTerminal(u, "attach", rank.Parent)
+	term = inTerminal(u, "attach", pids[1])
 	term.press("", "attached · running", second)
 	u.Write("second", "")
 	if err := job.Wait(); err != nil {
@@ -74,6 +81,6 @@ func workWithAttached(t *testing.T, u *mpitest.User, launch []string, pid func(j
 func TestAttachedJobIsLive(t *testing.T) {
 	mpitest.EachLibrary(t, func(t *testing.T, u *mpitest.User, mpi mpitest.Library) {
 		wrapper := u.Write("wrapper", "#!/bin/sh\n\"$@\"\nexit $?\n")
-		workWithAttached(t, u, mpi.Launch(2, wrapper, mpi.Build(t, stages)), func(_ *exec.Cmd, rank process.Process) int { return rank.PID })
+		workWithAttached(t, u, mpi.Launch(2, wrapper, mpi.Build(t, stages)), true)
 	})
 }
