@@ -93,6 +93,9 @@ func TestSlurm(t *testing.T) {
 				return strings.Contains(u.Unhang("attach", which).Exits(0).Stdout, "[1-3] MPI_Barrier")
 			})
 		}
+		onNode := *u
+		onNode.Via = c.On(c.Nodes[1])
+		onNode.Unhang("attach", c.Find(c.Nodes[1], program)[0].PID).Exits(0).Says("[1-3] MPI_Barrier")
 		u.Write("go", "")
 		job.await("status 0")
 		direct.wait()

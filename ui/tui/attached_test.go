@@ -13,8 +13,8 @@ import (
 
 const stages = "testdata/stages.c"
 
-// startStages starts the job without unhang, and returns the process of its rank 1.
-func startStages(u *mpitest.User, launch []string) (job *exec.Cmd, output *bufio.Reader, rank process.Process) {
+// startStages starts the job without unhang.
+func startStages(u *mpitest.User, launch []string) (job *exec.Cmd, output *bufio.Reader) {
 	job = u.Command(launch...)
 	pipe, err := job.StdoutPipe()
 	if err != nil || job.Start() != nil {
@@ -24,8 +24,12 @@ func startStages(u *mpitest.User, launch []string) (job *exec.Cmd, output *bufio
 	if _, err := output.ReadString('\n'); err != nil {
 		u.T.Fatal(err)
 	}
+	return job, output
+}
+
+func secondRank(u *mpitest.User) process.Process {
 	all := u.Processes()
-	return job, output, all[slices.IndexFunc(all, func(p process.Process) bool {
+	return all[slices.IndexFunc(all, func(p process.Process) bool {
 		number, _ := p.LaunchedAs()
 		return number == 1 && p.HasMPI()
 	})]
@@ -33,9 +37,10 @@ func startStages(u *mpitest.User, launch []string) (job *exec.Cmd, output *bufio
 
 // workWithAttached goes through all that the TUI can do with stages.c, and lets that end.
 func workWithAttached(t *testing.T, u *mpitest.User, launch []string, byRank bool) {
-	job, output, rank := startStages(u, launch)
+	job, output := startStages(u, launch)
 	pids := []int{job.Process.Pid, job.Process.Pid}
 	if byRank {
+		rank := secondRank(u)
 		pids = []int{rank.PID, rank.Parent}
 	}
 	term := inTerminal(u, "attach", "-o", "sampled", pids[0])
