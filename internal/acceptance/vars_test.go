@@ -110,7 +110,9 @@ func TestVariablesAreThereTheNextMorningUnlessLeftOut(t *testing.T) {
 			t.Errorf("%s leaves values in the file", flag)
 		}
 		u.Unhang("vars", "none.unhang").Exits(0).Says("saved without values")
-		checkFirstFinding(u, "none.unhang", reportOf(u, "all.unhang").Findings[0].Suspects, Sites(t, comparedInC, "the suspect")[0])
+		if reportOf(u, "none.unhang").Tree.places() != reportOf(u, "all.unhang").Tree.places() {
+			t.Errorf("%s has changed the stacks", flag)
+		}
 	}
 }
 

@@ -60,6 +60,13 @@ func sizeOf(values []Value) (size int) {
 	return size
 }
 
+func runsOf(values []Value) (runs int) {
+	for _, value := range values {
+		runs += value.Ranks.Runs()
+	}
+	return runs
+}
+
 // strays returns the few ranks that stand where most others do not. A diagnosis is likely to suspect them, so their values are kept.
 func (t Table) strays() (ranks rankset.Set) {
 	const mostStrays = 4
@@ -80,7 +87,8 @@ func (t Table) strays() (ranks rankset.Set) {
 // Values whose ranks are scattered, like the even ones, are folded too: their sets grow with the job.
 func condense(values []Value, most int, chosen rankset.Set) []Value {
 	const scattered = 256
-	if len(values) <= 1 {
+	hasSpread := slices.ContainsFunc(values, func(value Value) bool { return value.Spread != nil })
+	if len(values) <= most && !hasSpread && runsOf(values) <= scattered {
 		return values
 	}
 	runsLeft := scattered + 2*ranksOf(values).Runs()
@@ -141,9 +149,7 @@ func (t Table) costOfSelect() int {
 		ofFrames += frame.Ranks.Runs()
 	}
 	for _, v := range t.Variables {
-		for _, value := range v.Values {
-			ofValues += value.Ranks.Runs()
-		}
+		ofValues += runsOf(v.Values)
 	}
 	return ofFrames*len(t.Variables) + ofValues*len(t.Frames)
 }

@@ -280,3 +280,17 @@ func TestImpossibleTablesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkMerge is the agent's part for a host of 64 ranks with 200 variables, half of which differ on each.
+func BenchmarkMerge(b *testing.B) {
+	samples := samplesOf(64, func(rank int) []frame {
+		solve := frame{function: "solve", line: 21}
+		for i := range 200 {
+			solve.variables = append(solve.variables, set(fmt.Sprint("x", i), i%2*rank))
+		}
+		return []frame{solve}
+	})
+	for b.Loop() {
+		Of(samples)
+	}
+}

@@ -3,6 +3,8 @@ package panes
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -15,6 +17,8 @@ type Variables struct {
 	Tree *Tree
 
 	list
+	rows       []draw.Line
+	started    time.Time // the run that they are from
 	printedFor *Printed
 	// These stay while the next are read, so that the pane does not flicker.
 	printed, framed []draw.Line
@@ -38,34 +42,41 @@ func (p *Variables) Height(s *Scene, _ int) int {
 
 // Draw implements Pane.
 func (p *Variables) Draw(s *Scene, area Area) View {
-	if s.Printed != p.printedFor {
-		p.printedFor, p.printed, p.cursor = s.Printed, nil, 0
-	}
+	p.dropOutdated(s)
 	width := area.Width - 1 // the cursor has a column
 	printedNote := p.loadPrinted(s, width)
-	framedNote := p.loadFramed(s, width)
-	rows := p.rows()
-	lines := p.draw(area, len(rows), func(index int) draw.Line { return rows[index].Mark(s.Search) })
-	note := framedNote
+	note := p.loadFramed(s, width)
+	p.rows = nil
 	if s.Printed != nil {
-		note = printedNote
+		command := draw.Text(draw.Accent, ":print "+strings.Join(s.Printed.Names, " ")).Add(draw.Faint, " · "+printedNote)
+		p.rows = slices.Concat([]draw.Line{command}, p.printed, []draw.Line{nil})
 	}
-	if more := len(rows) - p.top - area.Height; more > 0 {
+	// Among the Replay screen's tabs the title has no room to say when the values are from.
+	if p.Tree == nil && note != "" {
+		p.rows = append(p.rows, draw.Text(draw.Faint, note))
+		note = ""
+	}
+	p.rows = append(p.rows, p.framed...)
+	lines := p.draw(area, len(p.rows), func(index int) draw.Line { return p.rows[index].Mark(s.Search) })
+	if more := len(p.rows) - p.top - area.Height; more > 0 {
 		note = joinNotes(note, fmt.Sprintf("↓ %d more", more))
 	}
 	return View{Note: joinNotes(note, filterNote(s)), Lines: lines}
 }
 
-func (p *Variables) rows() []draw.Line {
-	if len(p.printed) == 0 {
-		return p.framed
+// dropOutdated keeps the rows of another run, or for other names, from standing in while the next are read.
+func (p *Variables) dropOutdated(s *Scene) {
+	if s.Live != nil && !s.Live.Started.Equal(p.started) {
+		p.started, p.printed, p.framed = s.Live.Started, nil, nil
 	}
-	return slices.Concat(p.printed, []draw.Line{nil}, p.framed)
+	if s.Printed != p.printedFor {
+		p.printedFor, p.printed, p.cursor = s.Printed, nil, 0
+	}
 }
 
 const (
 	reading      = "reading…"
-	replayMoves  = "The replay is moving. Variables are read when it stops."
+	replayMoves  = "read once the replay stops"
 	ofRecord     = "as recorded at the end"
 	beforeMoving = "as of the last stop"
 )
@@ -113,8 +124,7 @@ func (p *Variables) loadFramed(s *Scene, width int) (note string) {
 func (p *Variables) loadStopped(s *Scene, rows variableRows) (note string) {
 	if !isAtRest(s) {
 		if len(p.framed) == 0 {
-			p.framed = message(Area{Width: rows.width}, replayMoves).Lines
-			return ""
+			return replayMoves
 		}
 		return beforeMoving
 	}
@@ -123,13 +133,15 @@ func (p *Variables) loadStopped(s *Scene, rows variableRows) (note string) {
 		return reading
 	}
 	rows.read = table
-	return p.load(s, &p.framed, rows, fmt.Sprintf("frames of rank %d", s.Rank))
+	return p.load(s, &p.framed, rows, fmt.Sprintf("the frames of rank %d, at this stop", s.Rank))
 }
 
 func (*Variables) load(s *Scene, into *[]draw.Line, rows variableRows, note string) string {
 	lines, ready := Ask(s, rows, rows.lines)
 	if ready {
 		*into = lines
+	} else if rows.read != nil {
+		return reading
 	}
 	return note
 }
@@ -151,8 +163,7 @@ func (t *Tree) depthAt(s *Scene, spot stat.Frame) (depth int) {
 
 // Find implements Searcher.
 func (p *Variables) Find(s *Scene, direction int) (found bool) {
-	rows := p.rows()
-	p.cursor, found = search(p.cursor, direction, len(rows), func(index int) bool { return rows[index].Contains(s.Search) })
+	p.cursor, found = search(p.cursor, direction, len(p.rows), func(index int) bool { return p.rows[index].Contains(s.Search) })
 	return found
 }
 
