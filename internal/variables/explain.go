@@ -39,6 +39,8 @@ func (t Table) WhyNone(query Query) string {
 		return fmt.Sprintf("there is no variable %s%s; there are %s", listOf(query.Names), within, listOf(namesOf(others)))
 	case len(query.Names) > 0:
 		return fmt.Sprintf("there is no variable %s%s", listOf(query.Names), within)
+	case len(others) > 0:
+		return "this call of " + subject + " was not read; of a recursion, only the ends are"
 	case !query.Ranks.Empty() && len(t.Select(Query{Function: query.Function})) > 0:
 		return fmt.Sprintf("there are no variables of %s%s", query.Ranks.Phrase(), within)
 	}
