@@ -37,6 +37,7 @@ type module struct {
 	inode       uint64
 	built       time.Time // zero for a copy from memory
 	resolved    sync.Map  // codeAddress to []Frame
+	code        moduleCode
 }
 
 type codeAddress struct {

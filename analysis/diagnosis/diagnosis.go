@@ -5,6 +5,7 @@ package diagnosis
 import (
 	"slices"
 
+	"unhang/internal/branch"
 	"unhang/internal/rankset"
 	"unhang/internal/smm"
 	"unhang/internal/trail"
@@ -20,6 +21,8 @@ type Input struct {
 	// Summary has what ranks did earlier in the run. Without it, a finding tells only where they stuck.
 	Summary trail.Summary
 	Models  []*smm.Model // by rank; without them, a hang's ranks are not ordered by progress
+	// Guards has the conditions that bear on the sites. Without them, a finding names none that could have decided.
+	Guards branch.Guards
 	// Number is the job's in its session. Others are those that it may have spawned or connected to.
 	Number int
 	Others []Input

@@ -49,6 +49,7 @@ func (j *job) skippedMessage(symptom Finding) *draft {
 		d.place(j.site(usual.Site), d.Suspects)
 		d.place(j.site(now.Site), d.Suspects)
 		d.Leads = []Lead{j.omission(usual.rank, usual.Kind, usual.Site, int32(n.wait.rank), Known)}
+		d.addOmissionGuards(usual.Site, now.Site)
 		if len(passed) == len(ahead) {
 			d.Suspects = d.Suspects.Union(only(n.wait.rank))
 		}
@@ -128,6 +129,7 @@ func (j *job) skippedCollective(symptom Finding) *draft {
 		d.Leads = []Lead{j.omittedCollective(d.Suspects, inside, Known)}
 		d.place(j.site(call.Site), waiters)
 		d.place(j.site(j.ranks[passed[0].rank].lastCall().Site), d.Suspects)
+		d.addOmissionGuards(call.Site, j.ranks[passed[0].rank].lastCall().Site)
 		return d
 	}
 	return nil

@@ -66,6 +66,7 @@ func (j *job) describeParting(p *commParting) *draft {
 		d.say("%s %s.", odd.Phrase(), deviation)
 	}
 	d.placeSides(p)
+	d.addPartingGuards(p)
 	if d.NamesCall = j.path(p.odd.Site) == j.path(p.usual.Site); !d.NamesCall {
 		d.Leads = []Lead{j.partingLead(p)}
 	}

@@ -73,6 +73,7 @@ func inputOfOne(s *session.Session, job *session.Job) (in Input, err error) {
 	in.Stagnation = s.Stagnation
 	in.Output, _ = s.Output(outputTail)        // it only adds evidence, so a damaged copy must not cost the diagnosis
 	in.Summary, _ = store.JobOf(job).Summary() // likewise
+	in.Guards, _ = store.JobOf(job).Guards()   // likewise
 	if moment.Outcome == session.Hung {
 		in.Models, _ = store.JobOf(job).StoredModels() // likewise
 	}

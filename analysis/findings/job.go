@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"unhang/analysis/diagnosis"
+	"unhang/internal/branch"
 	"unhang/internal/smm"
 	"unhang/internal/store"
 	"unhang/internal/trail"
@@ -61,6 +62,9 @@ func (l Live) lastMoment(deadline time.Time) (diagnosis.Input, error) {
 	in := diagnosis.Input{Moment: l.Moment, Definitions: l.Definitions, Output: l.Output, Number: l.Number, Others: l.Others}
 	in.Stagnation, in.Evidence = l.Stagnation, l.Evidence
 	in.Summary = readSession(l, deadline, trail.Summary{}, func(stored Stored) (trail.Summary, error) { return store.JobOf(stored.Job).Summary() })
+	if l.Moment.Outcome != session.Running {
+		in.Guards = readSession(l, deadline, nil, func(stored Stored) (branch.Guards, error) { return store.JobOf(stored.Job).Guards() })
+	}
 	if l.Moment.Outcome == session.Hung {
 		in.Models = readSession(l, deadline, nil, func(stored Stored) ([]*smm.Model, error) { return store.JobOf(stored.Job).StoredModels() })
 	}

@@ -34,6 +34,7 @@ type agent struct {
 	unlistedInputs, unlistedOutputs atomic.Bool
 	wrappers                        sync.Map // by library
 	terminals                       Terminals
+	followers                       sync.Map // by rank
 
 	ranks    []*rank // every attached process that has not ended
 	jobs     []*job

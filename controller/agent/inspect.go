@@ -51,12 +51,14 @@ func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 			awaited[target.Rank] = session.Awaited(process.Process{PID: target.PID}.Blocked())
 		}
 	}
+	storeGuards := j.findGuards(request)
 	lastRound := a.sample
 	if request.Variables {
 		lastRound = a.sampleWithVariables
 	}
 	samples := SampleInRounds(a.sample, lastRound, targets, request.Rounds)
 	a.sites.settle()
+	storeGuards()
 	a.do(func() {
 		if a.serveRanks(); j.closed {
 			part = j.kept

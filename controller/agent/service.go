@@ -119,6 +119,7 @@ func (t *Tree) End(closing protocol.Closing, notes *[]record.HostNotes) error {
 }
 
 func (a *agent) end(closing protocol.Closing) (notes record.HostNotes) {
+	a.dropFollowers()
 	if closing.Outcome == session.Running {
 		a.awaitRanks()
 	}

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,12 @@ var blameCases = []blameCase{
 	{"lapses.c", "two_threads", OpenMPI, "0", "", "Two threads of rank 0 were in collectives on MPI_COMM_WORLD"},
 }
 
+// candidateConditions has what the flow graph adds to some of them.
+var candidateConditions = map[string]string{
+	"local_norm.c":         "local_norm.c:16, local_norm.c:20 or local_norm.c:21",
+	"lapses.cskipped_send": "lapses.c:14",
+}
+
 func (c blameCase) name() string {
 	return filepath.Base(c.program) + "/" + c.argument + "/" + c.mpi.Name
 }
@@ -58,7 +65,7 @@ func (c blameCase) command(t *testing.T) []string {
 // check wants the finding from the run itself, and from its saved file. The journal is capped, since no finding may need it.
 func (c blameCase) check(t *testing.T, u *User, launch []string) {
 	t.Helper()
-	u.Unhang("run", "--batch", "-t", 5, "--journal-limit", "16K", "-o", "s", "--", launch).Says(c.words)
+	run := u.Unhang("run", "--batch", "-t", 5, "--journal-limit", "16K", "-o", "s", "--", launch).Says(c.words)
 	u.Unhang("save", "s", "-o", "saved").Exits(0)
 	findings := reportOf(u, "saved").Findings
 	if c.site == "" {
@@ -66,6 +73,10 @@ func (c blameCase) check(t *testing.T, u *User, launch []string) {
 	}
 	if len(findings) == 0 || findings[0].Suspects != c.suspects || slices.Index(findings[0].Sites, c.site) != 0 || !strings.Contains(findings[0].Summary, c.words) {
 		t.Errorf("want ranks %s at %s, and %q, first in %+v", c.suspects, c.site, c.words, findings)
+	}
+	if want := candidateConditions[filepath.Base(c.program)+c.argument]; want != "" && runtime.GOARCH == "amd64" {
+		run.Says("could have been decided at " + want + ".")
+		u.Unhang("report", "saved").Says("could have been decided at " + want + ".")
 	}
 	for _, later := range findings[min(1, len(findings)):] {
 		if c.argument != "then" || later.Suspects != "0" { // the old mismatch comes second

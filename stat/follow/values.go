@@ -1,0 +1,45 @@
+package follow
+
+import (
+	"regexp"
+	"slices"
+
+	"unhang/stat"
+)
+
+// valuesOf reads the names of a condition in the innermost frame of its function. Those of macros and functions come to nothing.
+func valuesOf(in *stat.Inspection, at stat.Frame, names []string) (found []stat.Variable) {
+	const most, mostMembers = 12, 4
+	frame := -1
+	for i, each := range in.Frames() {
+		if each.Function == at.Function {
+			frame = i
+		}
+	}
+	if frame < 0 {
+		return nil
+	}
+	for _, name := range names {
+		values, err := in.Lookup(frame, withNumbers(in, frame, name))
+		if len(values) == 1 {
+			values[0].Name = name
+		}
+		isKnown := func(v stat.Variable) bool { return len(values) > 0 && v.Name == values[0].Name }
+		if err == nil && !slices.ContainsFunc(found, isKnown) {
+			found = append(found, values[:min(len(values), mostMembers)]...)
+		}
+	}
+	return found[:min(len(found), most)]
+}
+
+var namedSubscript = regexp.MustCompile(`[\[(,][A-Za-z_]\w*`)
+
+// withNumbers turns "a[i]" into "a[3]".
+func withNumbers(in *stat.Inspection, frame int, path string) string {
+	return namedSubscript.ReplaceAllStringFunc(path, func(subscript string) string {
+		if values, _ := in.Lookup(frame, subscript[1:]); len(values) == 1 && values[0].Number != "" {
+			return subscript[:1] + values[0].Number
+		}
+		return subscript
+	})
+}
