@@ -15,7 +15,7 @@ const ThreadIDOffset = 720
 func ReadRegisters(id int) (Registers, error) {
 	var r unix.PtraceRegs
 	err := readRegisterSet(id, unix.NT_PRSTATUS, &r)
-	registers := Registers{Registers: unwind.NewRegisters(arch, r.Rip, r.Rsp), ThreadPointer: r.Fs_base}
+	registers := Registers{Registers: unwind.NewRegisters(arch, r.Rip, r.Rsp), ThreadPointer: r.Fs_base, Flags: r.Eflags}
 	inDWARFOrder := []uint64{r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15}
 	for number, value := range inDWARFOrder {
 		registers.Set(uint64(number), value)

@@ -15,6 +15,7 @@ import (
 type Registers struct {
 	unwind.Registers
 	ThreadPointer uint64 // zero if unknown
+	Flags         uint64 // only on x86-64
 	// Asleep is true for a thread that was not stopped. Only its program counter and stack pointer are known.
 	Asleep bool
 	// Stoppable is true for a sleeping thread that will be stopped and read again if this reading is not certain.
