@@ -26,7 +26,7 @@ type support int
 const (
 	// The other turned away there too, or went on to another round: they met again.
 	refuted support = iota
-	// No test was seen, but only a throw or an exit.
+	// The other never tested it, and the test is doubtful or stands only for a throw or an exit.
 	onlyInferred
 	// The other never tested it, since an outer condition or the compiler has spared it that.
 	unopposed
@@ -94,7 +94,7 @@ func (c comparison) supportFor(each candidate) support {
 	switch {
 	case len(all) == 0 && (!each.turn.Away || each.lastStep().IsPart):
 		return refuted
-	case len(all) == 0 && each.evidence == Inferred:
+	case len(all) == 0 && each.evidence >= Inferred:
 		return onlyInferred
 	case len(all) == 0:
 		return unopposed

@@ -135,9 +135,13 @@ type Turn struct {
 	Ends bool
 }
 
-// OwnFrames returns those of the user's code that have lines.
+// OwnFrames returns those of the user's code that have debug information.
+// Clang gives no line to code that it has merged, which then looks like a library's.
 func OwnFrames(frames []stat.Frame) []stat.Frame {
-	return slices.DeleteFunc(slices.Clone(frames), func(f stat.Frame) bool { return !f.Own() || f.File == "" })
+	return slices.DeleteFunc(slices.Clone(frames), func(f stat.Frame) bool {
+		isMerged := f.Kind == stat.Program && f.Line == 0
+		return f.File == "" || !f.Own() && !isMerged
+	})
 }
 
 // SharedFrames counts the lines with which two paths of calls begin alike.

@@ -123,7 +123,7 @@ func (p cParser) statement(first, test, end int) *Statement {
 	condition := p.inside(head)
 	switch p.at(first).text {
 	case "if":
-		s.Keyword = If
+		s.Keyword, s.Test = If, joined(condition)
 		if after := p.end(p.closer(head)+1) + 1; p.is(after, "else") {
 			s.parts = []int{p.at(after).line}
 		}

@@ -45,6 +45,8 @@ type Statement struct {
 	Jump Jump
 	// Names are what its condition reads, such as "tol", "grid.n" and "a[i]".
 	Names []string
+	// Test is the condition of an if, without comments and needless space.
+	Test string
 
 	headEnd int   // the last line of the condition
 	aliases []int // other lines to which compilers give its test
@@ -110,6 +112,44 @@ func (f *File) At(line int) (found []*Statement) {
 		}
 	}
 	return found
+}
+
+// SelectEndingAt returns the select case of Fortran whose last alternative has a line, or nil.
+func (f *File) SelectEndingAt(line int) *Statement {
+	for _, s := range slices.Backward(f.Around(line)) {
+		if f.isFortran && s.Keyword == Switch && s.PartOf(line) > len(s.parts) {
+			return s
+		}
+	}
+	return nil
+}
+
+// Alike returns an if together with those next to it that jump the same way, in their order. A compiler may make one of them all.
+func (f *File) Alike(s *Statement) []*Statement {
+	const widestGap = 4 // lines
+	alike := []*Statement{s}
+	isNext := func(a, b *Statement) bool {
+		isPlain := func(s *Statement) bool { return s.Keyword == If && s.Jump != "" && len(s.parts) == 0 }
+		return isPlain(a) && isPlain(b) && a.Jump == b.Jump && a.Last < b.First && b.First-a.Last <= widestGap &&
+			slices.Equal(f.outside(a), f.outside(b))
+	}
+	at := slices.Index(f.statements, s)
+	for _, later := range f.statements[at+1:] {
+		if isNext(alike[len(alike)-1], later) {
+			alike = append(alike, later)
+		}
+	}
+	for _, earlier := range slices.Backward(f.statements[:at]) {
+		if isNext(earlier, alike[0]) {
+			alike = slices.Insert(alike, 0, earlier)
+		}
+	}
+	return alike
+}
+
+func (f *File) outside(s *Statement) []*Statement {
+	around := f.Around(s.First)
+	return around[:max(slices.Index(around, s), 0)]
 }
 
 // Around returns the statements that hold a line, outermost first.

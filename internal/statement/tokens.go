@@ -57,6 +57,17 @@ func simpleToken(text string) (length int, isSkipped bool) {
 	return length, false
 }
 
+func joined(all []token) string {
+	var text strings.Builder
+	for i, each := range all {
+		if i > 0 && (each.isName() || isNumber(each)) && (all[i-1].isName() || isNumber(all[i-1])) {
+			text.WriteByte(' ')
+		}
+		text.WriteString(each.text)
+	}
+	return text.String()
+}
+
 // tokens can be read past their end.
 type tokens struct {
 	all     []token

@@ -21,6 +21,8 @@ import (
 	"unhang/stat"
 )
 
+const patience = time.Minute
+
 var sampler = stat.NewSampler()
 
 func must(t testing.TB, err error) {
@@ -87,7 +89,7 @@ func (p *process) letGo() {
 
 // awaitCall is false if the process has ended.
 func (p *process) awaitCall() bool {
-	must(p.t, p.calls.SetReadDeadline(time.Now().Add(time.Minute)))
+	must(p.t, p.calls.SetReadDeadline(time.Now().Add(patience)))
 	var pid int32
 	if binary.Read(p.calls, binary.NativeEndian, &pid) != nil {
 		return false
@@ -108,7 +110,7 @@ func (p *process) stack() []stat.Frame {
 
 func eventually(t *testing.T, holds func() bool) {
 	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > time.Minute {
+		if time.Since(start) > patience {
 			t.Fatal("waited in vain")
 		}
 	}
@@ -216,8 +218,9 @@ func describePaths(paths []branch.Path) string {
 	var text strings.Builder
 	for _, path := range paths {
 		fmt.Fprintf(&text, "\npath, resumed %d:", path.Resumed)
-		for _, step := range path.Steps[max(0, len(path.Steps)-12):] {
-			fmt.Fprintf(&text, "\n  %s %x to %d, evidence %d, %+v", path.Conditions[step.Condition].Site(), step.Address, step.Outcome, step.Evidence, step.Turns)
+		for _, step := range path.Steps[max(0, len(path.Steps)-8):] {
+			fmt.Fprintf(&text, "\n  %s %x to %d, evidence %d, away %t %t", path.Conditions[step.Condition].Site(),
+				step.Address, step.Outcome, step.Evidence, step.Turns[0].Away, step.Turns[1].Away)
 		}
 	}
 	return text.String()

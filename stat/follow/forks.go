@@ -22,6 +22,8 @@ type meaning struct {
 	turns map[int][]branch.Turn
 	// tests has the branch itself, or else each of the comparisons that it combines if they are of several statements.
 	tests []test
+	// isFused is true if the tests are statements that the compiler has given one line. Only their values tell which holds.
+	isFused bool
 }
 
 type test struct {
@@ -71,11 +73,20 @@ func (p *program) meaningOf(f fork, callers []stat.Frame, goals []goal) meaning 
 	}
 	if len(lines) < 2 {
 		m.tests = nil
-		if found, ok := originOf(compares...); ok {
-			m.tests = []test{{origin: found}}
+		if found, ok := originOf(compares...); ok && !p.isLibrarysCheck(f, callers, found) {
+			m.tests = p.withFused(r, found)
+			m.isFused = len(m.tests) > 1
 		}
 	}
 	return m
+}
+
+// isLibrarysCheck is true for a test that is inlined from a library's header and can throw, such as that of vector::at.
+func (p *program) isLibrarysCheck(f fork, callers []stat.Frame, o origin) bool {
+	r, last := f.routine, f.block().Last
+	isInlined := len(p.ownFrames(callers, r, last)) < len(r.binary.FramesAt(last))
+	fails := func(to int) bool { return r.isFatal(flow.Edge{From: f.node, To: to}) }
+	return o.statement == nil && isInlined && slices.ContainsFunc(r.Next[f.node], fails)
 }
 
 // start is the instruction at which the values of the fork's condition are still there.

@@ -3,6 +3,7 @@ package follow
 import (
 	"slices"
 
+	"unhang/internal/branch"
 	"unhang/stat"
 )
 
@@ -59,11 +60,23 @@ func (w *watch) arrive(at fork, stop stat.Stop) {
 		isUnseen := w.muted[from] || slices.Contains(a.unseen, node)
 		return !isUnseen || !from.mayLeadTo(at.node, stop.Flags())
 	})
-	if wasExplained || len(ways) != 1 || !slices.Contains(a.awaited, ways[0]) {
+	if wasExplained || len(ways) == 0 {
 		return
 	}
+	// Several will do if they are copies of one test, as in an unrolled loop. Where its values lie is then not known.
 	from := fork{r, ways[0]}
-	for _, condition := range w.leave(w.enter(from, stop.Before(w.biasOf(r)+from.block().Last)), at.node) {
+	frames := r.binary.FramesAt(from.block().Last)
+	isOther := func(node int) bool {
+		return !slices.Contains(a.awaited, node) || branch.SharedFrames(frames, r.binary.FramesAt(r.Blocks[node].Last)) < len(frames)
+	}
+	if slices.ContainsFunc(ways, isOther) {
+		return
+	}
+	p := w.enter(from, stop.Before(w.biasOf(r)+from.block().Last))
+	if len(ways) > 1 {
+		clear(p.values)
+	}
+	for _, condition := range w.leave(p, at.node) {
 		w.path.Conditions[condition].Skipped = true
 	}
 }

@@ -54,7 +54,7 @@ func (s sources) originOf(tests, places [][]stat.Frame, decides bool) (origin, b
 	if len(tests) == 0 {
 		return origin{}, false
 	}
-	ways := []func(test, place []stat.Frame) (origin, bool){s.inSight, s.hidden}
+	ways := []func(test, place []stat.Frame) (origin, bool){s.inSight, s.misplaced, s.hidden}
 	if decides {
 		ways = append(ways, s.foretold)
 	}
@@ -122,6 +122,18 @@ func (s sources) inSight(test, place []stat.Frame) (origin, bool) {
 func (s sources) endsAt(file string, line int) bool {
 	around := s.file(file).Around(line)
 	return len(around) > 0 && around[len(around)-1].Jump.Ends()
+}
+
+// misplaced is for gfortran, which gives the tests of a select case the line of its last statement.
+func (s sources) misplaced(test, place []stat.Frame) (origin, bool) {
+	frames, line := inCommon(test, place)
+	last := frames[len(frames)-1]
+	if file := s.file(last.File); file != nil {
+		if found := file.SelectEndingAt(last.Line); found != nil && found.CanBypass(line) {
+			return originAt(frames, found), true
+		}
+	}
+	return origin{}, false
 }
 
 // hidden is for a test that the source does not show: in a macro, in an expression around the call, or in a file that is gone.

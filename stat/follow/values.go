@@ -10,12 +10,7 @@ import (
 // valuesOf reads the names of a condition in the innermost frame of its function. Those of macros and functions come to nothing.
 func valuesOf(in *stat.Inspection, at stat.Frame, names []string) (found []stat.Variable) {
 	const most, mostMembers = 12, 4
-	frame := -1
-	for i, each := range in.Frames() {
-		if each.Function == at.Function {
-			frame = i
-		}
-	}
+	frame := frameOf(in, at)
 	if frame < 0 {
 		return nil
 	}
@@ -30,6 +25,16 @@ func valuesOf(in *stat.Inspection, at stat.Frame, names []string) (found []stat.
 		}
 	}
 	return found[:min(len(found), most)]
+}
+
+// frameOf returns -1 if the function is not on the stack.
+func frameOf(in *stat.Inspection, at stat.Frame) int {
+	for i, each := range slices.Backward(in.Frames()) {
+		if each.Function == at.Function {
+			return i
+		}
+	}
+	return -1
 }
 
 var namedSubscript = regexp.MustCompile(`[\[(,][A-Za-z_]\w*`)

@@ -76,6 +76,7 @@ type passage struct {
 	callers []stat.Frame
 	values  [][]stat.Variable // by test
 	truths  map[*flow.Test]bool
+	jumps   int // of fused tests, the one that holds, or -1
 }
 
 func (w *watch) enter(f fork, stop stat.Stop) passage {
@@ -86,11 +87,14 @@ func (w *watch) enter(f fork, stop stat.Stop) passage {
 		m = w.program.meaningOf(f, callers, w.goalsIn(f.routine, callers))
 		w.meanings[key] = m
 	}
-	p := passage{m, f, callers, make([][]stat.Variable, len(m.tests)), map[*flow.Test]bool{}}
+	p := passage{m, f, callers, make([][]stat.Variable, len(m.tests)), map[*flow.Test]bool{}, -1}
 	for i, t := range m.tests {
 		if t.part == nil {
 			p.values[i] = w.read(stop, t.origin)
 		}
+	}
+	if m.isFused {
+		p.jumps = whichHolds(w.tracee.Inspect(stop), m.tests)
 	}
 	return p
 }
@@ -112,6 +116,11 @@ func (w *watch) leave(p passage, to int) (conditions []int) {
 				step.Outcome = 1
 			}
 		} else if t.part != nil {
+			step.Evidence = branch.Doubtful
+		}
+		if p.isFused && p.jumps >= 0 && p.jumps != i {
+			step.Turns = [2]branch.Turn{}
+		} else if p.isFused && p.jumps < 0 && (step.Turns[0].Partly || step.Turns[1].Partly) {
 			step.Evidence = branch.Doubtful
 		}
 		conditions = append(conditions, w.add(w.program.sources.condition(p.callers, t.origin), step))

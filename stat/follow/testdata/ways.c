@@ -4,7 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-void meet(void), meet_often(int), call_back(void (*)(int), int);
+void meet(int), meet_often(int), call_back(void (*)(int), int);
+#define meet() meet(__LINE__) /* or an optimiser would make one call of several */
 #define APART __attribute__((noinline))
 #define CHECK(error) do { if (error) return; } while (0)
 volatile long sink;
@@ -89,7 +90,7 @@ APART void chooses(int rank) {
 APART void nests(int rank) {
   for (int step = 0; step < 4; step++) {
     meet();
-    if (rank == 1) { /* here: nests left-loop rank=1,0 */
+    if (rank + sink == 1) { /* here: nests left-loop rank=1,0 */
       getpid();
       if (residual(rank, step) < 2) break;
     }
@@ -147,7 +148,7 @@ APART void sleeps(int rank) {
 
 APART void loops(int rank) {
   meet();
-  while (residual(0, sink) > 0.1 - rank) { /* here: loops stayed-in-loop */
+  while (8.0 / (1 + sink) > 0.1 - rank) { /* here: loops stayed-in-loop */
     for (int i = 0; i < 5; i++) getpid();
     sink++;
   }

@@ -7,7 +7,8 @@
 #include <unistd.h>
 #include <vector>
 
-extern "C" void meet();
+extern "C" void meet(int);
+#define meet() meet(__LINE__)
 volatile int sink;
 
 struct Team {

@@ -1,0 +1,81 @@
+package follow
+
+import (
+	"errors"
+	"slices"
+
+	"unhang/internal/branch"
+	"unhang/internal/condition"
+	"unhang/internal/flow"
+	"unhang/internal/statement"
+	"unhang/stat"
+)
+
+// An optimiser turns "if (a) break; if (b) break;" into "if (a || b) break;", and gives all of that one of the two lines.
+
+// withFused returns a test for the statement, and for each like it nearby that has no branch of its own.
+func (p *program) withFused(r *routine, o origin) (tests []test) {
+	if o.statement == nil || o.evidence != branch.Seen {
+		return []test{{origin: o}}
+	}
+	file := o.frames[len(o.frames)-1].File
+	for _, each := range p.sources.file(file).Alike(o.statement) {
+		if each == o.statement {
+			tests = append(tests, test{origin: o})
+		} else if len(each.Names) > 0 && !r.hasTraceOf(file, each) {
+			tests = append(tests, test{origin: originAt(o.frames, each)})
+		}
+	}
+	for i := range tests {
+		if len(tests) > 1 {
+			tests[i].evidence = branch.Early
+		}
+	}
+	return tests
+}
+
+// hasTraceOf reports whether a statement has a branch or a call. One with a call cannot have been fused.
+func (r *routine) hasTraceOf(file string, s *statement.Statement) bool {
+	isThere := func(address uint64) bool {
+		return slices.ContainsFunc(r.binary.FramesAt(address), func(f stat.Frame) bool { return f.File == file && s.Holds(f.Line) })
+	}
+	return slices.ContainsFunc(r.Blocks, func(b flow.Block) bool {
+		return b.Ending == flow.Branch && isThere(b.Last) || slices.ContainsFunc(b.Calls, func(c flow.Call) bool { return isThere(c.Address) })
+	})
+}
+
+// whichHolds returns the first of the tests that is true by its variables, or else the only one that may be, or else -1.
+func whichHolds(in *stat.Inspection, tests []test) int {
+	var unknown []int
+	for i, t := range tests {
+		holds, err := evaluate(in, t.origin)
+		if holds {
+			return i
+		}
+		if err != nil {
+			unknown = append(unknown, i)
+		}
+	}
+	if len(unknown) == 1 {
+		return unknown[0]
+	}
+	return -1
+}
+
+var errNoNumber = errors.New("a variable has no known number")
+
+func evaluate(in *stat.Inspection, o origin) (bool, error) {
+	frame := frameOf(in, o.frames[len(o.frames)-1])
+	parsed, err := condition.Parse(o.statement.Test)
+	if err != nil {
+		return false, err
+	}
+	return parsed.Holds(func(path string) (string, error) {
+		if frame >= 0 {
+			if values, _ := in.Lookup(frame, path); len(values) == 1 && values[0].Number != "" {
+				return values[0].Number, nil
+			}
+		}
+		return "", errNoNumber
+	})
+}
