@@ -144,6 +144,7 @@ func (c comparison) lineOf(side int, condition *Condition) int {
 func (c comparison) kindOf(best candidate) Kind {
 	own, theirs := c.lineOf(suspect, best.Condition), c.lineOf(witness, best.Condition)
 	inLoop := func(line int) bool { return best.Loop[0] <= line && line <= best.Loop[1] }
+	isFurtherOn := func(line int) bool { return line > best.Last && inLoop(line) }
 	isOfLoop := best.Keyword == statement.Loop || best.Jump == statement.Break
 	// The suspect entered the statement if it holds its call, or if the turn is its own and no way past the witness's call.
 	entered := best.holds(own) || best.side == suspect && !best.holds(theirs)
@@ -160,6 +161,10 @@ func (c comparison) kindOf(best candidate) Kind {
 		return LeftLoop
 	case isOfLoop && inLoop(own) && !inLoop(theirs):
 		return StayedInLoop
+	case best.Jump == statement.Continue && isFurtherOn(theirs) && !isFurtherOn(own):
+		return Skipped
+	case best.Jump == statement.Continue && isFurtherOn(own) && !isFurtherOn(theirs):
+		return Added
 	case best.Keyword != statement.Loop && best.holds(own) && best.holds(theirs), path.isCut && !isOfLoop:
 		return OtherWay
 	case (isOfLoop || best.turn.LeavesLoop && !best.holds(own) && !best.holds(theirs)) && best.side == suspect:

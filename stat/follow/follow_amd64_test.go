@@ -21,7 +21,7 @@ import (
 	"unhang/stat"
 )
 
-const patience = time.Minute
+const patience = 20 * time.Second
 
 var sampler = stat.NewSampler()
 

@@ -64,6 +64,12 @@ func (p *program) meaningOf(f fork, callers []stat.Frame, goals []goal) meaning 
 
 	lines := map[int]bool{}
 	compares := []uint64{block.Compare, block.Last}
+	if block.Ending == flow.Switch {
+		// Clang gives no line to the jump, but one to the check of its range.
+		for _, previous := range r.Previous(f.node) {
+			compares = append(compares, r.Blocks[previous].Last)
+		}
+	}
 	for i, part := range block.Tests {
 		if found, ok := originOf(part.Compare); ok && found.evidence == branch.Seen {
 			m.tests = append(m.tests, test{found, &block.Tests[i]})

@@ -66,7 +66,7 @@ var errNoNumber = errors.New("a variable has no known number")
 
 func evaluate(in *stat.Inspection, o origin) (bool, error) {
 	frame := frameOf(in, o.frames[len(o.frames)-1])
-	parsed, err := condition.Parse(o.statement.Test)
+	parsed, err := condition.Parse(o.frames[len(o.frames)-1].File, o.statement.Test)
 	if err != nil {
 		return false, err
 	}

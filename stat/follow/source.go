@@ -164,31 +164,46 @@ func (s sources) foretold(test, place []stat.Frame) (origin, bool) {
 	if earlier.statement != nil {
 		involved = append(involved, s.file(innermost.File).Names(earlier.statement.First, earlier.statement.Last)...)
 	}
-	candidates := file.Between(last.Line, line)
+	candidates := s.between(frames, place)
 	if len(candidates) > 1 {
-		candidates = slices.DeleteFunc(candidates, func(each *statement.Statement) bool { return len(among(each.Names, involved)) == 0 })
+		candidates = slices.DeleteFunc(candidates, func(each origin) bool { return len(among(each.names, involved)) == 0 })
 	}
 	if len(candidates) != 1 {
 		return origin{}, false
 	}
-	found := originAt(frames, candidates[0])
+	found := candidates[0]
 	found.names, found.evidence = among(found.names, earlier.names), branch.Early // the others may yet change
 	return found, true
+}
+
+// between returns the statements that have a say in whether a place is reached from the last of some frames,
+// also those of the functions that are inlined on the way to it.
+func (s sources) between(frames, place []stat.Frame) (found []origin) {
+	for level := len(frames) - 1; level < len(place); level++ {
+		from := place[level].FunctionLine
+		if level < len(frames) {
+			from = frames[level].Line
+		}
+		if file := s.file(place[level].File); file != nil && from > 0 {
+			for _, each := range file.Between(from, place[level].Line) {
+				found = append(found, originAt(place[:level+1], each))
+			}
+		}
+	}
+	return found
 }
 
 // settled is for a call of which the compiler has made a copy for each outcome of a later condition.
 func (s sources) settled(call, place []stat.Frame) (origin, bool) {
 	frames, line := inCommon(call, place)
-	last := frames[len(frames)-1]
-	file := s.file(last.File)
-	if file == nil || line == 0 {
+	if line == 0 {
 		return origin{}, false
 	}
-	candidates := file.Between(last.Line, line)
-	if len(candidates) != 1 || candidates[0].Keyword == statement.Loop {
+	candidates := s.between(frames, place)
+	if len(candidates) != 1 || candidates[0].statement.Keyword == statement.Loop {
 		return origin{}, false
 	}
-	found := originAt(frames, candidates[0])
+	found := candidates[0]
 	if found.evidence = branch.Early; len(found.names) > 1 {
 		found.names = nil // some may yet change
 	}
