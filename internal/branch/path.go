@@ -136,12 +136,17 @@ type Turn struct {
 }
 
 // OwnFrames returns those of the user's code that have debug information.
-// Clang gives no line to code that it has merged, which then looks like a library's.
-func OwnFrames(frames []stat.Frame) []stat.Frame {
-	return slices.DeleteFunc(slices.Clone(frames), func(f stat.Frame) bool {
+func OwnFrames(frames []stat.Frame) (own []stat.Frame) {
+	for i, f := range frames {
+		// Clang gives no line to code that it has merged, which then looks like a library's.
 		isMerged := f.Kind == stat.Program && f.Line == 0
-		return f.File == "" || !f.Own() && !isMerged
-	})
+		// gcc splits a function, and may then inline one part into the other.
+		isSplit := i+1 < len(frames) && frames[i+1].Inlined && frames[i+1].Function == f.Function && f.Line == f.FunctionLine
+		if f.File != "" && (f.Own() || isMerged) && !isSplit {
+			own = append(own, f)
+		}
+	}
+	return own
 }
 
 // SharedFrames counts the lines with which two paths of calls begin alike.

@@ -74,11 +74,15 @@ func (s sources) originOf(tests, places [][]stat.Frame, decides bool) (origin, b
 	return found, tests[0][len(tests[0])-1].Line > 0 || decides
 }
 
-// inCommon cuts the frames of a test at the innermost function that also has a place, and gives the place's line in that.
+// inCommon cuts the frames of a test at the innermost function that also has a place, and gives the place's line in that,
+// or 0 if that is not known.
 func inCommon(test, place []stat.Frame) (_ []stat.Frame, line int) {
 	level := min(branch.SharedFrames(test, place), len(test)-1, len(place)-1)
 	for ; level >= 0; level-- {
 		if test[level].Function == place[level].Function && test[level].File == place[level].File {
+			if isSplitOff := place[level].Line == place[level].FunctionLine && test[level].Line != place[level].Line; isSplitOff {
+				return test[:level+1], 0 // gcc calls the rest of the function from its first line
+			}
 			return test[:level+1], place[level].Line
 		}
 	}
@@ -112,6 +116,12 @@ func originAt(frames []stat.Frame, s *statement.Statement) origin {
 // inSight is for a test on the line of a statement that can bypass the place.
 func (s sources) inSight(test, place []stat.Frame) (origin, bool) {
 	frames, line := inCommon(test, place)
+	// The cold part of a function may not say what is inlined there.
+	if isInCallee := len(frames) < len(test) && frames[len(frames)-1].Line == line; isInCallee {
+		if found := s.at(test, func(each *statement.Statement) bool { return each.Jump.Ends() }); found.statement != nil {
+			return found, true
+		}
+	}
 	found := s.at(frames, func(each *statement.Statement) bool {
 		return line == 0 || each.CanBypass(line) || each.Jump.Ends() && s.endsAt(frames[len(frames)-1].File, line)
 	})
