@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -25,7 +26,7 @@ func replayCommand() *cobra.Command {
   unhang replay hang.unhang -- mpirun -n 4 ./app-with-printing`,
 	}
 	f, replay := newJobFlags(command, "a temporary one"), &controller.Replay{}
-	until := command.Flags().String("until", "", "run to receive `RANK:N`, to call RANK@N or RANK@N:before, or with \"hang\" to each rank's last receive")
+	until := command.Flags().String("until", "", "run to receive `RANK:N`, to call RANK@N or RANK@N:before, with \"parting\" to the last calls on which the ranks agreed, or with \"hang\" to each rank's last receive")
 	command.Flags().StringVar(&replay.Workdir, "workdir", "", "run in this `directory`, with links to the inputs, and leave the recorded run's results alone")
 	command.Flags().BoolVarP(&replay.Consent, "yes", "y", false, "overwrite the recorded run's results, and run a launch line from elsewhere, without asking")
 	job := jobFlag(command)
@@ -73,6 +74,10 @@ func flagsForScript(command *cobra.Command, launch []string) (words []string) {
 }
 
 func setUntil(replay *controller.Replay, text string) (err error) {
+	if text == "parting" {
+		replay.UntilCall, err = callsBeforeParting(replay.Session, replay.Job)
+		return err
+	}
 	if !stepping.NamesCall(text) {
 		replay.Until, err = parseUntil(text, replay.Session, replay.Job)
 		return err
@@ -83,6 +88,20 @@ func setUntil(replay *controller.Replay, text string) (err error) {
 	}
 	replay.UntilCall = protocol.CallPosition{rank: stop}
 	return nil
+}
+
+func callsBeforeParting(s *session.Session, number int) (protocol.CallPosition, error) {
+	defer showProgress(s, "looking for the parting")()
+	job, err := s.Job(number)
+	if err != nil {
+		return nil, err
+	}
+	calls, suspect, err := stepping.BeforeParting(context.Background(), s, job)
+	if err != nil {
+		return nil, err
+	}
+	move, err := stepping.Alone(job, stepping.ToCalls(calls, suspect))
+	return move.Calls, err
 }
 
 func parseUntil(text string, s *session.Session, number int) (protocol.Position, error) {
@@ -100,7 +119,7 @@ func parseUntil(text string, s *session.Session, number int) (protocol.Position,
 	rank, rankErr := strconv.ParseUint(rankText, 10, 31)
 	receive, receiveErr := strconv.ParseUint(receiveText, 10, 63)
 	if rankErr != nil || receiveErr != nil {
-		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, RANK@N for a call, or hang", text)
+		return nil, fmt.Errorf("--until %s names no place; write RANK:N, as in 3:17 for rank 3's 17th receive, RANK@N for a call, parting or hang", text)
 	}
 	return protocol.Position{int(rank): receive}, nil
 }

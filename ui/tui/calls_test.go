@@ -93,3 +93,17 @@ func TestSteppingByCallsAndByReceivesInTurn(t *testing.T) {
 		term.exits(0)
 	})
 }
+
+func TestOneKeyRunsToJustBeforeTheParting(t *testing.T) {
+	u, mpi := mpitest.NewUser(t), mpitest.OpenMPI
+	term := inTerminal(u, "run", "-o", "record", "--", mpi.Launch(3, mpi.Build(t, "testdata/leaves.c")))
+	term.press("", "HUNG", "P parting")
+	term.press("P", "Replay up to there?")
+	term.rerun("y", "Stopped at 1@4.", "rank 0 stopped at call 4", "rank 2 stopped at call 4")
+	term.showsRows("0,2 1 2", "1 0 2")
+	term.press("i", "Stopped before 1@5.", "it never returned", "MPI pairs calls that differ")
+	term.rerun("P", "Stopped at 1@4.")
+	term.Type("\x03")
+	term.exits(0)
+	u.Unhang("replay", "record", "--until", "parting").Exits(0).Says("at call 4 of rank 0, and at a call of ranks 1-2")
+}

@@ -2,11 +2,13 @@ package tui
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/ui/tui/draw"
+	"unhang/ui/tui/panes"
 )
 
 func (m *model) stepCalls(arguments string) error {
@@ -33,23 +35,84 @@ func (m *model) untilCall(place string) error {
 	return m.runToCalls(protocol.CallPosition{rank: stop}, rank)
 }
 
-// runToCalls also takes a job that is still being recorded, if the user lets it end.
-func (m *model) runToCalls(calls protocol.CallPosition, rank int) error {
-	plan := stepping.ToCalls(calls, rank)
-	s := &m.scene
-	if !s.Running() || s.Replay || s.Record == nil || s.Record.Job == nil {
-		return m.schedule(plan)
+// callFinder works out a target in a record, and the rank that it is about. It runs in the background.
+type callFinder func(record *panes.Record) (calls protocol.CallPosition, rank int, err error)
+
+func (m *model) untilParting() error {
+	record, path, ctx := m.scene.Record, m.sessionPath(), m.ctx
+	find := func(record *panes.Record) (protocol.CallPosition, int, error) {
+		return stepping.BeforeParting(ctx, record.Session, record.Job)
 	}
-	job, run := s.Record.Job, m.run
-	m.background(func() change {
-		move, err := stepping.Alone(job, plan)
-		return func() {
-			if m.complain(err); err == nil && m.run == run {
-				m.unlessAlive("Replay up to there?", "end it and replay", func() { m.rerunToCalls(move.Calls, rank) })
-			}
-		}
-	})
+	switch {
+	case m.checkReplayable() != nil:
+		return m.checkReplayable()
+	case m.scene.Live != nil && !m.scene.Replay:
+		m.replayOwnJobTo(find)
+	case record == nil || record.Job == nil:
+		return errNoCalls
+	default:
+		m.background(func() change {
+			calls, suspect, err := find(record)
+			return m.onceFound(path, err, func() { m.complain(m.runToCalls(calls, suspect)) })
+		})
+	}
+	m.said = draw.Text(draw.Faint, "Looking for where the ranks parted…")
 	return nil
+}
+
+var errNoCalls = errors.New("no MPI call has been recorded")
+
+// onceFound drops what was looked for in a session that the user has left.
+func (m *model) onceFound(path string, err error, then func()) change {
+	return func() {
+		if m.sessionPath() != path || m.busy != "" {
+			return
+		}
+		m.said = nil
+		if m.complain(err); err == nil {
+			then()
+		}
+	}
+}
+
+// runToCalls goes forward or back, from whatever state.
+func (m *model) runToCalls(calls protocol.CallPosition, rank int) error {
+	if err := m.checkReplayable(); err != nil {
+		return err
+	}
+	if m.scene.Live == nil || m.scene.Replay {
+		return m.schedule(stepping.ToCalls(calls, rank))
+	}
+	m.replayOwnJobTo(func(*panes.Record) (protocol.CallPosition, int, error) { return calls, rank, nil })
+	return nil
+}
+
+// replayOwnJobTo is for the job that is being recorded. What the TUI has read of that may be old.
+func (m *model) replayOwnJobTo(find callFinder) {
+	run, path, job := m.run, m.sessionPath(), m.scene.Live.Job
+	m.background(func() change {
+		_ = run.Flush() // without the agent, what is on disk must do
+		move, err := planIn(path, job, find)
+		return m.onceFound(path, err, func() {
+			m.unlessAlive("Replay up to there?", "end it and replay", func() { m.rerunToCalls(move.Calls, move.Rank) })
+		})
+	})
+}
+
+func planIn(path string, job int, find callFinder) (stepping.Move, error) {
+	record, err := openRecord(path, job)
+	if err != nil {
+		return stepping.Move{}, err
+	}
+	defer record.Session.Close()
+	if record.Job == nil {
+		return stepping.Move{}, errNoCalls
+	}
+	calls, rank, err := find(record)
+	if err != nil {
+		return stepping.Move{}, err
+	}
+	return stepping.Alone(record.Job, stepping.ToCalls(calls, rank))
 }
 
 func (m *model) goToCall(place string) error {
@@ -59,18 +122,28 @@ func (m *model) goToCall(place string) error {
 	}
 	m.scene.Point(rank, 0)
 	m.scene.CallCursor = stop.Number
-	m.showStepPanes(true)
 	m.focusNamed("calls")
 	return nil
 }
 
-// showStepPanes brings the panes for calls to the front of the Replay screen, or those for receives.
+// stepTabs is the two lists that share a place on the Replay screen.
+type stepTabs struct {
+	screen *screen
+	order  *panes.Order
+	calls  *panes.Calls
+}
+
+// showStepPanes brings the list of calls to the front, or that of receives. The Replay screen need not be the current one.
 func (m *model) showStepPanes(byCalls bool) {
-	for _, tabs := range [][2]string{{"Calls", "Order"}, {"Collective", "Receive"}} {
-		if byCalls {
-			slices.Reverse(tabs[:])
-		}
-		m.swapTab(replayScreen, tabs[0], tabs[1])
+	s := m.stepTabs.screen
+	var shown, hidden panes.Pane = m.stepTabs.order, m.stepTabs.calls
+	if byCalls {
+		shown, hidden = hidden, shown
+	}
+	s.raised = append(slices.DeleteFunc(s.raised, func(pane panes.Pane) bool { return pane == shown }), shown)
+	s.pointer = shown.(panes.Pointer)
+	if s.focus == hidden {
+		s.focus = shown
 	}
 }
 

@@ -25,7 +25,7 @@ func commands() []command {
 	return []command{
 		{"step", "[N] [rank SET|all]", "Step by N receives: the selected rank, each rank of a set, or the whole job in logical order", (*model).step},
 		{"wildcard", "[SET]", "Run to the next wildcard receive of any shown rank, or of a set", (*model).nextWildcard},
-		{"until", "[RANK:N|RANK@N|hang]", "Run to a receive, to a call, to the cursor, or to just before the hang; an earlier place takes a rerun", (*model).until},
+		{"until", "[RANK:N|RANK@N|parting|hang]", "Run to a receive, a call or the cursor, or to just before the parting or the hang; an earlier place takes a rerun", (*model).until},
 		{"continue", "", "Run to the next breakpoint, or without stops", (*model).resume},
 		{"back", "[N] [calls|receives]", "Step the selected rank back, by a rerun; it counts what the last step did", (*model).back},
 		{"pause", "", "Stop each rank at its next receive, or after a step by call at its next call", (*model).pause},

@@ -177,7 +177,7 @@ func (m *model) situation() draw.Line {
 	switch s.Live.Stage {
 	case protocol.Hung:
 		if s.Replay {
-			return draw.Text(draw.Bad, "The replay hangs too.").Add(draw.Faint, " e reruns it to just before the hang, r from the start.")
+			return draw.Text(draw.Bad, "The replay hangs too.").Add(draw.Faint, " P reruns it to the parting, e to the last receives.")
 		}
 		return draw.Text(draw.Bad, "The job hangs.").Add(draw.Faint, " It is still alive; r ends it and replays it step by step.")
 	case protocol.Stepping:

@@ -27,6 +27,9 @@ func (m *model) globalKeys() []panes.Key {
 	}
 	inReplay := func(s *panes.Scene) bool { return hasJob(s) && s.Replay }
 	running := func(s *panes.Scene) bool { return hasJob(s) && s.Running() }
+	mayHaveParted := func(s *panes.Scene) bool {
+		return hasJob(s) && m.checkReplayable() == nil && (s.Replay || s.Diagnosis != nil && len(s.Diagnosis.Findings) > 0)
+	}
 	searchable := func(*panes.Scene) bool { _, can := m.screen.focus.(panes.Searcher); return can }
 	searching := func(s *panes.Scene) bool { return searchable(s) && s.Search != "" }
 	moveBy := func(rows func() int) func(*panes.Scene) { return func(*panes.Scene) { m.move(m.screen.focus, rows()) } }
@@ -41,6 +44,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
 		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
 		key("r", "replay", "End the job and replay it", func(s *panes.Scene) bool { return hasJob(s) && !m.steerable() && m.checkReplayable() == nil }, run("replay")),
+		key("P", "parting", "Run to just before the parting: the last call on which the ranks agreed", mayHaveParted, run("until parting")),
 		key("w", "save", "Save the session and your place in one file", hasJob, run("save")),
 		key("tab", "pane", "Next pane", hasJob, func(*panes.Scene) { m.cycleFocus(1) }),
 		key("v", "variables", "Go to the Variables pane", hasJob, run("pane variables")),

@@ -19,17 +19,12 @@ type layout struct {
 
 func slot(weight int, tabs ...panes.Pane) layout { return layout{tabs: tabs, weight: weight} }
 
-type sizedPane interface {
+func snug(percent int, pane interface {
 	panes.Pane
 	panes.Sizer
-}
-
-func snug(percent int, tabs ...sizedPane) layout {
-	l := layout{percent: percent}
-	for _, pane := range tabs {
-		l.tabs = append(l.tabs, pane)
-	}
-	return l
+},
+) layout {
+	return layout{tabs: []panes.Pane{pane}, percent: percent}
 }
 
 func rows(weight int, parts ...layout) layout { return layout{parts: parts, weight: weight} }
@@ -71,7 +66,8 @@ func (m *model) arrange(area draw.Rect) {
 
 func (m *model) place(l layout, area draw.Rect) {
 	if len(l.tabs) > 0 {
-		m.placed = append(m.placed, placedSlot{l.tabs, m.front(l), area})
+		front := slices.MaxFunc(l.tabs, func(a, b panes.Pane) int { return m.precedence(a) - m.precedence(b) })
+		m.placed = append(m.placed, placedSlot{l.tabs, front, area})
 		return
 	}
 	rest, weights, sizes := area.Height, 0, make([]int, len(l.parts))
@@ -81,7 +77,7 @@ func (m *model) place(l layout, area draw.Rect) {
 	inside := m.box().Inside(area)
 	for i, part := range l.parts {
 		if weights += part.weight; part.percent > 0 {
-			needed := m.front(part).(panes.Sizer).Height(&m.scene, inside.Width) + area.Height - inside.Height
+			needed := part.tabs[0].(panes.Sizer).Height(&m.scene, inside.Width) + area.Height - inside.Height
 			sizes[i] = min(needed, area.Height*part.percent/100)
 			rest -= sizes[i]
 		}
@@ -99,11 +95,6 @@ func (m *model) place(l layout, area draw.Rect) {
 		}
 		m.place(part, share)
 	}
-}
-
-// front returns the tab of a slot that is shown.
-func (v *views) front(slot layout) panes.Pane {
-	return slices.MaxFunc(slot.tabs, func(a, b panes.Pane) int { return v.precedence(a) - v.precedence(b) })
 }
 
 func (v *views) precedence(pane panes.Pane) int {

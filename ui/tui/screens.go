@@ -32,6 +32,7 @@ type views struct {
 	zoomed   bool
 	placed   []placedSlot // in the last frame
 	sessions *panes.Sessions
+	stepTabs stepTabs
 }
 
 // newViews is where a pane gets its place. Panes that share a slot are its tabs.
@@ -39,12 +40,12 @@ func newViews(sessions *panes.Sessions) views {
 	var (
 		rankMap, ranks, watchdog, output = &panes.RankMap{}, &panes.Ranks{}, &panes.Watchdog{}, &panes.Output{}
 		tree, source, queues, waits      = &panes.Tree{}, &panes.Source{}, &panes.Queues{}, &panes.Waits{}
-		order, message, diagram, marks   = &panes.Order{}, &panes.Message{}, &panes.Diagram{}, &panes.Marks{}
+		order, message, diagram, marks   = &panes.Order{}, &panes.Selected{}, &panes.Diagram{}, &panes.Marks{}
 		findings                         = &panes.Findings{Tree: tree}
 	)
 	atHang, atStop := &panes.Variables{Tree: tree}, &panes.Variables{}
 	races := &panes.Races{}
-	calls, collective := &panes.Calls{}, &panes.Collective{}
+	calls := &panes.Calls{}
 	analyses := rows(1, slot(5, races, &panes.Diff{}, &panes.Outliers{}, &panes.Trace{}, &panes.Files{}), slot(2, source))
 	overview := rows(1, snug(25, watchdog), snug(30, rankMap), snug(40, ranks), slot(1, output))
 	screens := []*screen{
@@ -58,14 +59,16 @@ func newViews(sessions *panes.Sessions) views {
 		},
 		{
 			name: replayScreen, focus: order, pointer: order,
-			narrow: rows(1, slot(4, order, calls, diagram), snug(30, message, collective), slot(3, source, ranks, output, marks, atStop)),
+			narrow: rows(1, slot(4, order, calls, diagram), snug(30, message), slot(3, source, ranks, output, marks, atStop)),
 			roomy: rows(1, slot(2, order, calls),
-				columns(3, slot(2, diagram, ranks, output, marks, atStop), rows(3, snug(50, message, collective), slot(1, source)))),
+				columns(3, slot(2, diagram, ranks, output, marks, atStop), rows(3, snug(50, message), slot(1, source)))),
 		},
 		{name: sessionsScreen, focus: sessions, narrow: slot(1, sessions), roomy: slot(1, sessions)},
 		{name: analysisScreen, focus: races, narrow: analyses, roomy: analyses},
 	}
-	return views{screens: screens, screen: screens[0], sessions: sessions}
+	replay := screens[slices.IndexFunc(screens, func(s *screen) bool { return s.name == replayScreen })]
+	message.FollowsCalls = func() bool { return replay.pointer == calls }
+	return views{screens: screens, screen: screens[0], sessions: sessions, stepTabs: stepTabs{replay, order, calls}}
 }
 
 // show goes to a screen, and reports whether there is one of that name.
@@ -91,20 +94,6 @@ func (v *views) focus(pane panes.Pane) {
 	v.screen.raised = append(slices.DeleteFunc(v.screen.raised, func(other panes.Pane) bool { return other == pane }), pane)
 	if pointer, points := pane.(panes.Pointer); points {
 		v.screen.pointer = pointer
-	}
-}
-
-// swapTab shows one pane in the place of another, also on a screen that is not the current one.
-func (v *views) swapTab(screenName, hidden, shown string) {
-	s := v.screens[slices.IndexFunc(v.screens, func(s *screen) bool { return s.name == screenName })]
-	all := s.narrow.panes()
-	pane := all[slices.IndexFunc(all, func(pane panes.Pane) bool { return pane.Name() == shown })]
-	s.raised = append(slices.DeleteFunc(s.raised, func(other panes.Pane) bool { return other == pane }), pane)
-	if s.focus.Name() == hidden {
-		s.focus = pane
-	}
-	if pointer, points := pane.(panes.Pointer); points {
-		s.pointer = pointer
 	}
 }
 

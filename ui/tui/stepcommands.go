@@ -70,6 +70,9 @@ func (m *model) until(place string) error {
 	if place == "hang" {
 		return m.schedule(stepping.ToLastReceives())
 	}
+	if place == "parting" {
+		return m.untilParting()
+	}
 	if stepping.NamesCall(place) {
 		return m.untilCall(place)
 	}
