@@ -43,6 +43,13 @@ func (r *Run) runActions(timeout time.Duration, end ending, thenEnd bool) {
 		"stat": alreadyDone,
 		"hold": alreadyDone,
 		"save": func(context.Context) error { return r.saveBesideSession(say) },
+		// Its replays need the job's cores. So it ends a batch job after the other actions, and the caller goes on from there.
+		"why": func(context.Context) error {
+			if r.options.Batch {
+				thenEnd = r.killForAction(end.outcome, true)
+			}
+			return nil
+		},
 		// The run lasts until the actions after this one are done.
 		"kill": func(context.Context) error {
 			thenEnd = r.killForAction(end.outcome, config.Holds())

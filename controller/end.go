@@ -92,7 +92,7 @@ func (r *Run) finish() {
 	end := *r.state.ending
 	byItself := end.outcome == session.Running
 	r.actions.stop()
-	if end.needsSample && !r.Temporary() {
+	if end.needsSample && !r.Temporary() && !r.options.Unsampled {
 		r.wakeLateAgent()
 		r.show(r.sampler.take(r.loop.patient, r.sampleRequest(end.outcome, end.cause)))
 	}

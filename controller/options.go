@@ -32,6 +32,7 @@ type Options struct {
 	Staging      Staging
 	NoRecord     bool  // injects nothing but what Staging needs
 	Unlisted     bool  // keeps Output out of the user's sessions
+	Unsampled    bool  // a job that is ended on request is not sampled first
 	JournalLimit int64 // zero is DefaultJournalLimit
 	Replay       *Replay
 	// Spool is the directory, on each host, through which records pass; empty is its temporary one.
@@ -77,6 +78,8 @@ type Replay struct {
 	Holds protocol.CallPosition
 	// Flip forces another match on one receive.
 	Flip Flip
+	// WatchesNotANumber notes in the new session which calls send a NaN.
+	WatchesNotANumber bool
 	// Options say where it runs, and what it may overwrite.
 	rerun.Options
 }

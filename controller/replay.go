@@ -41,6 +41,7 @@ func prepareReplay(o *Options, notify func(string)) (*replay, error) {
 		return nil, err
 	}
 	p := &replay{job: job, config: protocol.Replay{Session: recorded.Path, Jobs: jobsToReplay(o, job)}}
+	p.config.WatchesNotANumber = o.Replay.WatchesNotANumber
 	if o.Flips() {
 		if err := p.prepareFlip(o.Replay); err != nil {
 			return nil, err

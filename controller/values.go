@@ -3,6 +3,7 @@ package controller
 import (
 	"slices"
 
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -10,7 +11,8 @@ import (
 func NoteOnValues(s *session.Session, options session.SaveOptions) string {
 	hasValues := func(job *session.Job) bool {
 		table, _ := job.Variables() // a job that has none says why
-		return len(table.Variables) > 0
+		answer := store.SessionOf(s).Answer(job.Number)
+		return len(table.Variables) > 0 || answer != nil && len(answer.Variables)+len(answer.Earlier) > 0
 	}
 	switch {
 	case !slices.ContainsFunc(s.Jobs, hasValues):

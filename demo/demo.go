@@ -34,6 +34,7 @@ func hang(name, shows string) Demo {
 // All lists the demos. The first is the default.
 var All = []Demo{
 	{"race", "a hang that needs one message to overtake another", "tag_race.c", []string{"5", "200000"}, []string{"5", "0"}},
+	{"solver", "a rank that leaves a loop on its local residual", "solver.c", nil, nil},
 	{"particles", "a result that differs in every run, and not in replay", "particles.c", []string{"200"}, nil},
 	hang("send_cycle", "two large sends that wait for each other"),
 	hang("recv_ring", "a cycle of receives"),

@@ -98,7 +98,8 @@ type Shared struct {
 	TicksPerMicrosecond                   uint64
 	Crowded                               atomic.Uint32
 	MayCopy                               uint32
-	_                                     [32]byte
+	WatchesNan                            uint32
+	_                                     [28]byte
 
 	Head                                 atomic.Uint64
 	_                                    [56]byte

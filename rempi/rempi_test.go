@@ -59,7 +59,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		"EVENT_ENTER": journal.Enter, "EVENT_POST": journal.Post, "EVENT_MATCH": journal.Match, "EVENT_DONE": journal.Done,
 		"EVENT_LEAVE": journal.Leave, "EVENT_SUM": journal.Sum, "EVENT_REFUSE": journal.Refuse, "EVENT_WAITING": EventWaiting,
 		"EVENT_AWAITS": EventAwaits, "EVENT_SITE": EventSite, "EVENT_COMM": EventComm, "EVENT_WARNING": EventWarning, "EVENT_MISS": EventMiss,
-		"EVENT_RESULT": EventResult, "EVENT_INCIDENT": EventIncident, "INCIDENT_FATAL": IncidentFatal, "INCIDENT_NO_EXCEPTION": IncidentNoException,
+		"EVENT_RESULT": EventResult, "EVENT_SENT_NAN": EventSentNaN, "EVENT_INCIDENT": EventIncident, "INCIDENT_FATAL": IncidentFatal, "INCIDENT_NO_EXCEPTION": IncidentNoException,
 		"MOST_SHAPES": MostShapes, "RECORD_SHIFT": recordShift, "RECORD_EVENT": RecordEvent, "RECORD_TIMED_EVENT": RecordTimedEvent,
 		"RECORD_SHAPE": RecordShape, "RECORD_CHOICE": RecordChoice, "RECORD_NOTE": RecordNote, "RECORD_DATA": RecordData,
 		"OPENS_MATCH": OpensMatch, "OPENS_UNDECIDED_MATCH": OpensUndecidedMatch, "SETTLES_OWN_MATCH": SettlesOwnMatch, "SETTLES_OTHERS_MATCH": SettlesOthersMatch,

@@ -36,6 +36,7 @@ const (
 	EventMiss
 	EventResult
 	EventIncident
+	EventSentNaN
 )
 
 // The kinds of incident.

@@ -15,7 +15,7 @@ import (
 const emailAction = "email"
 
 var (
-	builtins = []string{"stat", "save", "kill", "hold", emailAction}
+	builtins = []string{"stat", "save", "kill", "hold", "why", emailAction}
 	// Where io-watchdog's packages and administrators put their scripts.
 	systemSearch = []string{"/etc/io-watchdog/scripts", "/usr/share/io-watchdog/scripts"}
 )
@@ -32,10 +32,15 @@ func isBuiltin(name string) bool {
 }
 
 // Holds reports whether the actions keep the job for `unhang open`.
-func (c Config) Holds() bool {
+func (c Config) Holds() bool { return c.has("hold") }
+
+// AsksWhy reports whether `unhang why` is to follow a hang.
+func (c Config) AsksWhy() bool { return c.has("why") }
+
+func (c Config) has(builtin string) bool {
 	return slices.ContainsFunc(c.Actions, func(name string) bool {
 		resolved, _ := c.resolve(name)
-		return resolved.builtin == "hold"
+		return resolved.builtin == builtin
 	})
 }
 

@@ -27,7 +27,7 @@ const (
 )
 
 // Run runs the actions in order and reports each when it ends, with a nil error
-// if it succeeded. builtin supplies "stat", "save", "hold" and "kill"; they run on
+// if it succeeded. builtin supplies "stat", "save", "hold", "why" and "kill"; they run on
 // another goroutine, and are left behind if they outlast their context. An
 // action that fails or is stuck does not stop the next. The end of ctx does.
 func (c Config) Run(ctx context.Context, e Event, builtin map[string]func(context.Context) error, report func(action string, err error)) {

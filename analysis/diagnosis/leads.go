@@ -67,7 +67,7 @@ func (j *job) withLeads(findings []Finding) []Finding {
 	}
 	f := &findings[0]
 	f.Leads = j.departureLeads(*f)
-	if j.isStandstill(*f) || f.Kind == KindEarlyFinalize {
+	if j.isStandstill(*f) || f.Kind == KindEarlyFinalize || f.Kind == KindNeverStarted {
 		f.Leads = slices.Concat(f.Leads, j.messageLeads(*f), j.collectiveLeads(*f), j.strayLeads(*f), j.wildcardLeads())
 	}
 	return findings

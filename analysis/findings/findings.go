@@ -52,6 +52,7 @@ func Of(job Job, limit time.Duration) (Result, error) {
 	} else if divergence := job.divergence(); divergence != nil {
 		result.insert(0, diagnosis.OfDivergence(in, divergence))
 	}
+	result.addAnswer(job)
 	if limit == AtOnce {
 		return result, nil
 	}
@@ -103,6 +104,9 @@ func addBufferedSends(e evidence, result *Result) error {
 
 // addVerdictOfHunt puts first what a hunt has found out by rerunning the job.
 func addVerdictOfHunt(e evidence, result *Result) error {
+	if result.isAnswered() {
+		return nil
+	}
 	if finding, race := races.Hunted(e.Session, e.Job); finding != nil {
 		result.insert(0, *finding)
 		result.Race = race
@@ -112,7 +116,7 @@ func addVerdictOfHunt(e evidence, result *Result) error {
 
 // addSuspectedRace puts second a match that stands out in a failed job, since nothing has confirmed it.
 func addSuspectedRace(e evidence, result *Result) error {
-	if len(result.Findings) > 0 && result.Findings[0].IsLapse {
+	if result.isAnswered() || len(result.Findings) > 0 && result.Findings[0].IsLapse {
 		return nil
 	}
 	if finding, race := races.Suspected(e.Session, e.Job, result.Findings, e.budget.messages); finding != nil {

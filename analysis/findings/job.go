@@ -5,6 +5,7 @@ import (
 
 	"unhang/analysis/diagnosis"
 	"unhang/internal/branch"
+	"unhang/internal/record"
 	"unhang/internal/smm"
 	"unhang/internal/store"
 	"unhang/internal/trail"
@@ -16,6 +17,8 @@ type Job interface {
 	lastMoment(deadline time.Time) (diagnosis.Input, error)
 	divergence() *session.Divergence
 	outlivedItsRecord() bool
+	// answer returns what `unhang why` has found out, or nil. Its session is for the wording.
+	answer() (*record.Answer, *session.Session)
 	// extend returns what check makes of the job's session, or else the result so far.
 	extend(soFar Result, deadline time.Time, check func(Stored) (Result, error)) (Result, error)
 }
@@ -36,6 +39,10 @@ func (s Stored) divergence() *session.Divergence { return s.Session.Divergence }
 func (s Stored) outlivedItsRecord() bool {
 	last, err := s.Job.Moment()
 	return err == nil && last.Outcome == session.Running && s.Job.Outcome() == session.Finished
+}
+
+func (s Stored) answer() (*record.Answer, *session.Session) {
+	return store.SessionOf(s.Session).Answer(s.Job.Number), s.Session
 }
 
 func (s Stored) extend(_ Result, _ time.Time, check func(Stored) (Result, error)) (Result, error) {
@@ -74,6 +81,8 @@ func (l Live) lastMoment(deadline time.Time) (diagnosis.Input, error) {
 func (l Live) divergence() *session.Divergence { return l.Divergence }
 
 func (Live) outlivedItsRecord() bool { return false }
+
+func (Live) answer() (*record.Answer, *session.Session) { return nil, nil }
 
 func (l Live) extend(soFar Result, deadline time.Time, check func(Stored) (Result, error)) (Result, error) {
 	if l.Moment.Outcome == session.Running {

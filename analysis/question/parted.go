@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"unhang/internal/mpi"
+	"unhang/internal/rankset"
 	"unhang/session"
 )
 
@@ -25,7 +26,26 @@ func (s *search) parted() *Question {
 	if !found {
 		return nil
 	}
+	for _, rank := range s.laggards() {
+		if read, gotThere := s.readUntil(rank, func(c call) bool { return c.before > s.lead.Round }); !gotThere && len(read.calls) > 0 {
+			witnesses = slices.Insert(witnesses, 0, read)
+		}
+	}
 	return s.ask(p, suspects, witnesses)
+}
+
+// laggards are on neither side, as a neighbour that waits for the suspect's message. A replay tells which way they went.
+func (s *search) laggards() []int {
+	comm := s.Comm(s.lead.Comm)
+	if comm == nil {
+		return nil
+	}
+	members := make([]int, len(comm.Members))
+	for i, rank := range comm.Members {
+		members[i] = int(rank)
+	}
+	members = slices.DeleteFunc(members, func(rank int) bool { return rank < 0 })
+	return nearest(rankset.Of(members...).Minus(s.lead.Suspects.Union(s.lead.Witnesses)), s.suspects[0], mostLegs)
 }
 
 // readToRound leaves out the ranks whose journal does not have that call.

@@ -22,8 +22,9 @@ type Question struct {
 	Lead diagnosis.Lead
 	// A witness may be the suspect's own rank in an earlier round. Its leg then ends before the suspect's begins.
 	Suspects, Witnesses []Leg
-	// HasAllCalls is false if the journal's beginning was dropped.
-	HasAllCalls bool
+	// These count the rounds of a loop up to the last agreed call, for a suspect that left it there, and for one that stayed.
+	// Each is 0 unless the journal shows where that pass through the loop began.
+	RoundIfLeft, RoundIfStayed int
 }
 
 // Leg is a stretch of one rank's run. Calls that do not matter, such as a manager's own, may lie between its ends.

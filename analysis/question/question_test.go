@@ -49,8 +49,21 @@ func TestAPartingFarIntoALongRunIsFoundWithFewLegs(t *testing.T) {
 		enter(b, rank, map[bool]int{true: 30, false: 10}[rank == 7])
 	}
 	q := check(t, b, parted(7, ranks, rounds), fmt.Sprintf("7: 10#%d to 30", rounds), fmt.Sprintf("6: 10#%d to 10", rounds))
-	if position := q.Position(); len(position) != mostLegs || position[7] != rounds {
-		t.Errorf("the position is %v", position)
+	if position := q.Position(); len(position) != mostLegs || position[7] != rounds || q.RoundIfLeft != rounds {
+		t.Errorf("the position is %v, in round %d", position, q.RoundIfLeft)
+	}
+}
+
+func TestRoundsCountFromTheStartOfThePass(t *testing.T) {
+	b := sessiontest.New(t, 3)
+	for _, line := range []int{10, 10, 10, 30, 10, 10} {
+		b.Barrier(line)
+	}
+	for rank, line := range []int{30, 10, 10} {
+		enter(b, rank, line)
+	}
+	if q := check(t, b, parted(0, 3, 6), "0: 10#5 to 30", "1: 10#5 to 10"); q.RoundIfLeft != 2 {
+		t.Errorf("it left in round %d", q.RoundIfLeft)
 	}
 }
 

@@ -28,8 +28,8 @@ func Hunted(s *session.Session, job *session.Job) (*diagnosis.Finding, *session.
 	switch {
 	case c != nil && c.Job != job.Number:
 		failed.Summary = fmt.Sprintf("The run %s because of a race in job %d, which `unhang report --job %[2]d` shows.", failure, c.Job)
-	case c != nil && isWithin(c, job.Ranks):
-		return new(explain(s, c, failure)), c
+	case c != nil && c.IsWithin(job.Ranks):
+		return new(Explain(s, c, failure)), c
 	case failures[job.Outcome()] != "":
 		return nil, nil // the diagnosis says more than that it failed
 	default:
@@ -49,19 +49,13 @@ func Suspected(s *session.Session, job *session.Job, findings []diagnosis.Findin
 	if c == nil {
 		return nil, nil
 	}
-	return new(explain(s, c, failure)), c
+	return new(Explain(s, c, failure)), c
 }
 
 var failures = map[session.Outcome]string{session.Hung: "hangs", session.Crashed: "crashes"}
 
 func failedInHunt(s *session.Session) bool {
 	return s.Provocation != nil && s.Provocation.Failure != ""
-}
-
-// isWithin checks what a stored session claims.
-func isWithin(c *session.Culprit, ranks int) bool {
-	within := func(rank int) bool { return rank >= 0 && rank < ranks }
-	return within(c.Rank) && within(int(c.Took.Sender)) && (c.Instead == nil || within(int(c.Instead.Sender)))
 }
 
 // standingOut returns the match that stands out in a failed run, or nil.
@@ -108,7 +102,8 @@ func DescribeMessage(m session.Message) string {
 	return fmt.Sprintf("%s from rank %d, tag %d, %s, at %s", m.Call, m.Sender, m.Tag, wording.Size(m.Bytes), Path(m.Site))
 }
 
-func explain(s *session.Session, c *session.Culprit, failure string) diagnosis.Finding {
+// Explain puts a race into words. Failure completes "The job ...".
+func Explain(s *session.Session, c *session.Culprit, failure string) diagnosis.Finding {
 	f := diagnosis.Finding{Kind: kindRace, Suspects: rankset.Of(c.Rank), Sites: []string{}, Proven: c.Evidence == session.Confirmed}
 	place := func(site session.Site, rank int) {
 		if name := site.String(); name != "" && !slices.Contains(f.Sites, name) {

@@ -5,6 +5,7 @@ import (
 
 	"unhang/controller/protocol"
 	"unhang/internal/journal"
+	"unhang/internal/record"
 	"unhang/internal/trail"
 	"unhang/rempi"
 	"unhang/session"
@@ -47,4 +48,10 @@ func (j *job) loops() map[int]*trail.Loop {
 func (r *rank) takeResult(event *rempi.Event) {
 	notANumber := journal.Flags(event.Flags)&journal.Failed != 0
 	r.job.summary.recorder.SawResult(r.number, r.siteOf(event), notANumber, r.fold)
+}
+
+// takeSentNotANumber stores a call that has sent one, in a replay that watches for that.
+func (r *rank) takeSentNotANumber(event *rempi.Event, at time.Duration) {
+	sent := record.SentNotANumber{Rank: r.number, Number: uint64(event.Bytes), Site: r.siteOf(event), Time: at}
+	r.agent.store(func() error { return r.job.writer.AppendNotANumber(sent) })
 }

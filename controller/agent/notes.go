@@ -33,6 +33,8 @@ func (r *rank) takeJobNote(event *rempi.Event, data []byte, at time.Duration) {
 		r.misses.take(r, event)
 	case rempi.EventResult:
 		r.takeResult(event)
+	case rempi.EventSentNaN:
+		r.takeSentNotANumber(event, at)
 	case rempi.EventWaiting:
 		r.fold()
 		shape := r.translate(event)

@@ -89,6 +89,7 @@ func (a *agent) attach(p process.Process, l launch) (*rank, error) {
 	shared.TicksPerMicrosecond = a.clock.read().ticksPerMicrosecond()
 	shared.Tracer = uint32(os.Getpid())
 	shared.Checksums, shared.CallPaths, shared.TraceIO = asWord(a.Checksums), asWord(a.CallPaths), asWord(a.TraceIO)
+	shared.WatchesNan = asWord(a.Replay != nil && a.Replay.WatchesNotANumber)
 	if a.replay != nil {
 		r.feeder = &feeder{}
 		r.feeder.assign(a.replay.guess(a, l), l.rank)

@@ -29,6 +29,8 @@ type Options struct {
 	// Consent allows overwriting files that were there before the hunt. Workdir runs elsewhere instead.
 	Consent bool
 	Workdir string
+	// OnlyExplain is for a Replay. The hunt then looks for no other failure than that session's, and keeps no session.
+	OnlyExplain bool
 	// Say is told of each step.
 	Say func(text string)
 }
@@ -53,6 +55,8 @@ type Result struct {
 	KindsFlipped int    `json:"kinds_flipped"`
 	Sites        []Site `json:"sites"`
 	Seed         uint64 `json:"seed"`
+	// Culprit is nil unless the failure was narrowed to one match.
+	Culprit *session.Culprit `json:"-"`
 }
 
 // Site is a racing call, with the flips that were tried there.
@@ -91,7 +95,7 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	if err := store.CheckFree(options.Job.Output); err != nil {
 		return h.result, err
 	}
-	if h.scratch, err = makeScratch(); err != nil {
+	if h.scratch, err = MakeScratch(); err != nil {
 		return h.result, err
 	}
 	defer os.RemoveAll(h.scratch)
@@ -104,7 +108,13 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 	}
 	provocation := found.provocation
 	provocation.Failure = failing.failure
-	if provocation.Culprit, err = h.explain(failing, found); err != nil {
+	provocation.Culprit, err = h.explain(failing, found)
+	h.result.Culprit = provocation.Culprit
+	if h.OnlyExplain {
+		h.result.Failure = failing.failure
+		return h.result, err
+	}
+	if err != nil {
 		h.Say(fmt.Sprintf("the failure was not narrowed: %v", err))
 	}
 	err = h.keep(failing, provocation)
@@ -129,6 +139,9 @@ func (h *hunter) search() (found, failing *trial, err error) {
 			}
 			h.result.Unconfirmed++
 		}
+		if h.OnlyExplain {
+			break
+		}
 		h.leads.discardUnused(found.path, h.first.path)
 	}
 	return nil, nil, nil
@@ -136,6 +149,9 @@ func (h *hunter) search() (found, failing *trial, err error) {
 
 func (h *hunter) nextRun() (t *trial, err error) {
 	label := fmt.Sprintf("run %d of %d, ", h.result.Runs, h.Runs)
+	if h.OnlyExplain {
+		label = ""
+	}
 	if h.first == nil {
 		return h.firstRun(label)
 	}

@@ -24,7 +24,7 @@ func Repeat(ctx context.Context, options Options, follow func(number int, snapsh
 	if err := store.CheckFree(options.Job.Output); err != nil {
 		return nil, err
 	}
-	scratch, err := makeScratch()
+	scratch, err := MakeScratch()
 	if err != nil {
 		return nil, err
 	}

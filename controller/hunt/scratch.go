@@ -14,8 +14,8 @@ import (
 
 const scratchPrefix, ownerFile = ".hunt-", "owner.json"
 
-// makeScratch makes the directory for runs that are not kept. It prefers the place of the user's sessions, which has room for them.
-func makeScratch() (string, error) {
+// MakeScratch makes the directory for runs that are not kept. It prefers the place of the user's sessions, which has room for them.
+func MakeScratch() (string, error) {
 	_ = os.MkdirAll(catalog.Home(), 0o700) // without it the other place serves
 	dir, err := makeScratchIn(catalog.Home(), scratchPrefix)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 func TestOnlyTheRunsOfAKilledHuntAreRemoved(t *testing.T) {
 	t.Setenv("UNHANG_HOME", t.TempDir())
 	scratchOf := func(owner session.Owner) string {
-		dir, err := makeScratch()
+		dir, err := MakeScratch()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -48,6 +48,8 @@ type Replay struct {
 	// Protected has the files that the replay may not write.
 	Protected []string
 	Flip      Flip
+	// WatchesNotANumber makes ranks look for NaN in all that they send.
+	WatchesNotANumber bool
 }
 
 // Delays say where ranks are held up. A rank drives MPI's progress meanwhile.

@@ -34,6 +34,12 @@ type Culprit struct {
 	Repeats int `json:"repeats,omitempty"`
 }
 
+// IsWithin checks what a stored session claims.
+func (c *Culprit) IsWithin(ranks int) bool {
+	within := func(rank int) bool { return rank >= 0 && rank < ranks }
+	return within(c.Rank) && within(int(c.Took.Sender)) && (c.Instead == nil || within(int(c.Instead.Sender)))
+}
+
 // Evidence says how a Culprit is known to be one.
 type Evidence string
 

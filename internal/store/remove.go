@@ -15,7 +15,7 @@ func (d Dir) Remove() error {
 	// The manifest goes last, so that a removal that fails can be repeated.
 	own := []string{
 		jobsDir, hostsDir, boardDir, outputFile, startOutputFile, earlierOutputFile, inputFile,
-		filesFile, sourcesFile, viewFile, agentLogFile, manifestFile,
+		filesFile, sourcesFile, viewFile, answersFile, agentLogFile, manifestFile,
 	}
 	for _, name := range own {
 		if err := os.RemoveAll(d.path(name)); err != nil {

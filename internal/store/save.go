@@ -62,7 +62,7 @@ func (p packer) pack() error {
 		p.View = p.session.View()
 	}
 	files, err := p.session.Files()
-	err = errors.Join(err, p.document(manifestFile, manifest), p.document(filesFile, files), p.input())
+	err = errors.Join(err, p.document(manifestFile, manifest), p.document(filesFile, files), p.input(), p.answers(p.session.answers()))
 	if !p.OrderOnly {
 		err = errors.Join(err, p.document(sourcesFile, p.session.Sources()), p.document(viewFile, p.View), p.output())
 	}

@@ -28,6 +28,7 @@ type Session struct {
 
 	storage *storage
 	sources func() record.Sources
+	answers func() answers
 	pass    atomic.Pointer[float64] // how far the latest pass over a journal has got; nil while there is none
 }
 
@@ -65,6 +66,7 @@ func open(path string) (_ *Session, err error) {
 	s.settleOutcome()
 	s.storage.live = s.Outcome == record.Running
 	s.sources = sync.OnceValue(s.readSources)
+	s.answers = sync.OnceValue(s.readAnswers)
 	if err := cmp.Or(s.openJobs(), s.checkRanks()); err != nil {
 		return nil, fmt.Errorf("cannot be opened: %w", err)
 	}

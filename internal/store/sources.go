@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"maps"
 	"os"
 
 	"unhang/internal/record"
@@ -11,17 +10,13 @@ import (
 
 func (s *Session) readSources() record.Sources {
 	all := record.Sources{}
+	addSources(all, s.answers().Sources) // first, since they were copied last
 	for _, name := range append(s.hostFiles(sourcesSuffix), sourcesFile) {
 		var some record.Sources
 		if s.storage.readOptional(name, &some) != nil {
 			s.storage.doubt(name)
 		}
-		for file, lines := range some {
-			if all[file] == nil {
-				all[file] = map[int]string{}
-			}
-			maps.Copy(all[file], lines)
-		}
+		addSources(all, some)
 	}
 	return all
 }

@@ -52,6 +52,7 @@ enum event_kind {
   EVENT_MISS,    /* a wildcard probe found nothing; bytes: polls that failed before it */
   EVENT_RESULT,  /* a look at the result of a reduction; FLAG_FAILED if it has a NaN */
   EVENT_INCIDENT, /* peer: its kind. Data: a name */
+  EVENT_SENT_NAN, /* bytes: the number of the call */
 };
 
 /* What takes a rank off its way. The site is where it happened. */
@@ -218,7 +219,8 @@ struct shared {
   uint64_t ticks_per_microsecond; /* set before the rank runs on */
   uint32_t crowded;               /* in replay: the ranks of this host outnumber their processors */
   uint32_t may_copy;              /* in replay: no send is left open until the program receives it; see set_aside */
-  uint8_t apart_from_head[32];
+  uint32_t watches_nan;           /* in replay, set before the rank runs on: tell of each site that sends a NaN */
+  uint8_t apart_from_head[28];
 
   /* rank */
   uint64_t head;

@@ -45,7 +45,7 @@ func attachCommand() *cobra.Command {
 			return err
 		}
 		defer live.Close()
-		return exitWith(tui.Run(tui.Start{Open: s, Attached: live, Demo: defaultDemo}))
+		return exitWith(tui.Run(tui.Start{Open: s, Attached: live, Demo: demoNamed}))
 	}
 	return command
 }

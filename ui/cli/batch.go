@@ -47,7 +47,7 @@ func runBatch(options controller.Options) error {
 	for {
 		select {
 		case number := <-caught:
-			if number == syscall.SIGINT || number == syscall.SIGQUIT || number == syscall.SIGTERM {
+			if endsRun(number) {
 				endedBy = number
 			}
 			run.Deliver(number)
@@ -58,9 +58,16 @@ func runBatch(options controller.Options) error {
 			if snapshot.Outcome == session.Interrupted && endedBy != 0 {
 				return exitStatus(128 + int(endedBy))
 			}
+			if snapshot.Outcome == session.Hung && endedBy == 0 && options.Watchdog.AsksWhy() {
+				answerAfterHang(options, snapshot, caught)
+			}
 			return exitWith(snapshot.ExitStatus, snapshot.Err)
 		}
 	}
+}
+
+func endsRun(number syscall.Signal) bool {
+	return number == syscall.SIGINT || number == syscall.SIGQUIT || number == syscall.SIGTERM
 }
 
 // isLatest reports whether commands default to this session.
@@ -103,14 +110,17 @@ func (c *console) follow(snapshot *protocol.Snapshot) {
 }
 
 func nextSteps(snapshot *protocol.Snapshot) string {
-	hunt, huntInFull := "", ""
+	cause, causeInFull := "", ""
 	if mayBeRace(snapshot) {
-		hunt, huntInFull = ", `hunt`", ", `unhang hunt` names a race behind it"
+		cause, causeInFull = ", `hunt`", ", `unhang hunt` names a race behind it"
+	}
+	if d := snapshot.Diagnosis; d != nil && len(d.Findings) > 0 && len(d.Findings[0].Leads) > 0 {
+		cause, causeInFull = ", `why`"+cause, ", `unhang why` looks for the cause"+causeInFull
 	}
 	if !isLatest(snapshot.Session) {
-		return "give that path to `unhang open`, `replay`" + hunt + " or `save`"
+		return "give that path to `unhang open`, `replay`" + cause + " or `save`"
 	}
-	return "`unhang open` browses it, `unhang replay` runs it again" + huntInFull + ", `unhang save` packs it"
+	return "`unhang open` browses it, `unhang replay` runs it again" + causeInFull + ", `unhang save` packs it"
 }
 
 func mayBeRace(snapshot *protocol.Snapshot) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/catalog"
 	"unhang/internal/plain"
+	"unhang/internal/store"
 	"unhang/internal/version"
 	"unhang/session"
 	"unhang/ui/tui"
@@ -40,6 +42,7 @@ func Main(arguments []string) int {
 	if firstOf(arguments) == attach.SampleCommand {
 		err = attach.SampleHost(arguments[1:])
 	} else {
+		store.SetAnswersHome(filepath.Join(catalog.Home(), ".answers"))
 		root := rootCommand()
 		root.SetArgs(arguments)
 		err = guarded(root.Execute)
@@ -75,14 +78,14 @@ is to blame, and replays the run receive by receive. Alone, it lists your sessio
 			if !hasTerminal() {
 				return command.Help()
 			}
-			return exitWith(tui.Run(tui.Start{Demo: defaultDemo}))
+			return exitWith(tui.Run(tui.Start{Demo: demoNamed}))
 		},
 	}
 	root.Flags().SetInterspersed(false)
 	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), runCommand(), replayCommand(), attachCommand(), openCommand(), reportCommand(),
-		varsCommand(),
+		whyCommand(), varsCommand(),
 		orderCommand(), statsCommand(), saveCommand(), exportCommand(), listCommand(), removeCommand(), pruneCommand())
 	root.AddCommand(slices.Concat(raceCommands(), diffCommands(), outlierCommands(), traceCommands(), ioCommands())...)
 	root.AddCommand(doctorCommand())

@@ -16,7 +16,7 @@ func demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "demo [NAME]",
 		Short:   "Build an example program and run it, by default one that hangs by a race",
-		Example: "  unhang demo\n  unhang demo skipped_collective",
+		Example: "  unhang demo\n  unhang demo solver",
 		Args:    atMostOne("name"),
 	}
 	command.Long = command.Short + ".\n\nNames:"
@@ -50,8 +50,8 @@ func prepareDemo(name string, options *controller.Options) error {
 	return err
 }
 
-func defaultDemo() (options controller.Options, err error) {
+func demoNamed(name string) (options controller.Options, err error) {
 	options.CallPaths = true
-	err = prepareDemo("", &options)
+	err = prepareDemo(name, &options)
 	return options, err
 }

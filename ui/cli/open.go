@@ -30,7 +30,7 @@ func openCommand() *cobra.Command {
 		}
 		defer joined.Close()
 		if hasTerminal() {
-			return exitWith(tui.Run(tui.Start{Open: s, Join: joined, Demo: defaultDemo}))
+			return exitWith(tui.Run(tui.Start{Open: s, Join: joined, Demo: demoNamed}))
 		}
 		return glance(joined)
 	})
@@ -57,7 +57,7 @@ func glance(joined *visit.Visit) error {
 // browse opens the TUI, or without a terminal prints the report.
 func browse(s *session.Session, job int, batch, asJSON bool) error {
 	if !batch && !asJSON && hasTerminal() {
-		return exitWith(tui.Run(tui.Start{Open: s, Job: job, Demo: defaultDemo}))
+		return exitWith(tui.Run(tui.Start{Open: s, Job: job, Demo: demoNamed}))
 	}
 	result, err := withProgress(s, "diagnosing", func() (report.Report, error) { return report.Of(s, job, report.Options{}) })
 	if err != nil {

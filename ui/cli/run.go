@@ -30,7 +30,7 @@ func newJobFlags(command *cobra.Command, outputDefault string) *jobFlags {
 	flags.Var(durationValue(&f.watchdog.IOTimeout), "io-timeout", "the job hangs when it has written nothing for this long, even if messages flow")
 	flags.StringVar(&f.watchdog.Target, "target", "", "for --io-timeout, count only programs or files that match this `glob`")
 	flags.Var(ranksValue(&f.watchdog.Ranks), "rank", "for --io-timeout, count only these ranks, as in 0 or 0-3,7")
-	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, hold, email, or your scripts")
+	flags.StringSliceVar(&f.watchdog.Actions, "action", nil, "on a hang run these `names` in order: stat, save, kill, hold, why, email, or your scripts")
 	flags.StringVar(&f.config, "config", "", "read this io-watchdog `file` (default: ~/.io-watchdogrc)")
 	flags.BoolVar(&f.options.CallPaths, "call-paths", true, "record the whole call path of each MPI call; with =false, only the calling line")
 	flags.BoolVar(&f.options.TraceIO, "trace-io", false, "also record file accesses, for unhang iocheck")
@@ -71,7 +71,7 @@ func (f *jobFlags) start() error {
 	if isTerminal(os.Stdin) {
 		options.Stdin = nil
 	}
-	return exitWith(tui.Run(tui.Start{Run: &options, Demo: defaultDemo}))
+	return exitWith(tui.Run(tui.Start{Run: &options, Demo: demoNamed}))
 }
 
 func runCommand() *cobra.Command {

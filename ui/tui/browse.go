@@ -131,7 +131,10 @@ func (m *model) loadStored(record *panes.Record) {
 			if s.Diagnosis = diagnosed; s.Screen == "" && len(diagnosed.Moment.Samples) > 0 {
 				m.show(hangScreen)
 			}
-			m.completeFindings(record, diagnosed)
+			if s.Answer() != nil && s.Live == nil && (!s.SawAnswer || s.Screen == hangScreen) {
+				m.showAnswer()
+			}
+			m.completeFindings(record, s.Diagnosis)
 		}
 	})
 }

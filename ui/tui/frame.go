@@ -172,14 +172,14 @@ func (m *model) situation() draw.Line {
 	case s.Live == nil && len(s.Position)+len(s.Calls) > 0:
 		return hint("Nothing is running. r replays the job to the saved position.")
 	case s.Live == nil:
-		return hint("Nothing is running. r replays the job in the recorded order.")
+		return draw.Join(hint("Nothing is running. r replays the job in the recorded order."), m.whyHint())
 	}
 	switch s.Live.Stage {
 	case protocol.Hung:
 		if s.Replay {
 			return draw.Text(draw.Bad, "The replay hangs too.").Add(draw.Faint, " P reruns it to the parting, e to the last receives.")
 		}
-		return draw.Text(draw.Bad, "The job hangs.").Add(draw.Faint, " It is still alive; r ends it and replays it step by step.")
+		return draw.Join(draw.Text(draw.Bad, "The job hangs."), m.whyHint()).Add(draw.Faint, " It is still alive; r replays it by steps.")
 	case protocol.Stepping:
 		return m.progress()
 	case protocol.Paused:
@@ -187,7 +187,7 @@ func (m *model) situation() draw.Line {
 	case protocol.Diverged:
 		return draw.Text(draw.Bad, s.Live.Divergence.String())
 	case protocol.Ended:
-		return hint("%s after %s. r replays it.", panes.HowItEnded(s.Live, s.Replay), panes.Duration(s.Live.Elapsed))
+		return draw.Join(hint("%s after %s. r replays it.", panes.HowItEnded(s.Live, s.Replay), panes.Duration(s.Live.Elapsed)), m.whyHint())
 	case protocol.Queued:
 		return hint("The job has waited in the scheduler's queue for %s.", panes.Duration(s.Live.Elapsed))
 	case protocol.Running:

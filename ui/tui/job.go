@@ -103,11 +103,12 @@ func (m *model) unlessAlive(title, label string, do func()) {
 	m.confirm(title, text, label, do)
 }
 
-func (m *model) demo(string) error {
+func (m *model) demo(name string) error {
 	if m.start.Demo == nil {
 		return errors.New("run `unhang demo` for the demo")
 	}
-	m.unlessAlive("Run the demo?", "end it and run the demo", func() { m.record(m.start.Demo) })
+	prepare := func() (controller.Options, error) { return m.start.Demo(name) }
+	m.unlessAlive("Run the demo?", "end it and run the demo", func() { m.record(prepare) })
 	return nil
 }
 

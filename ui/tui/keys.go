@@ -43,6 +43,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("p", "pause", "Pause the replay, and so cancel a long step", moving, run("pause")),
 		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
 		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
+		key("y", "why", "Find out why: end the job, replay it, and show the guilty line", func(s *panes.Scene) bool { return hasJob(s) && m.canAskWhy() && !m.steerable() }, run("why")),
 		key("r", "replay", "End the job and replay it", func(s *panes.Scene) bool { return hasJob(s) && !m.steerable() && m.checkReplayable() == nil }, run("replay")),
 		key("P", "parting", "Run to just before the parting: the last call on which the ranks agreed", mayHaveParted, run("until parting")),
 		key("w", "save", "Save the session and your place in one file", hasJob, run("save")),
@@ -79,6 +80,7 @@ func (m *model) globalKeys() []panes.Key {
 		key("4", "", "Sessions screen", nil, run("screen "+sessionsScreen)),
 		key("5", "", "Analysis screen", nil, run("screen "+analysisScreen)),
 		key("esc", "", "Cancel a long step, the search or the zoom", nil, func(s *panes.Scene) {
+			m.jobs.abandonTask()
 			if s.Search, m.zoomed = "", false; moving(s) {
 				s.Request("pause")
 			}

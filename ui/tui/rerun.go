@@ -44,6 +44,7 @@ type nextRun struct {
 	calls   protocol.CallPosition // in place of until
 	rank    int                   // to select, or -1
 	flip    controller.Flip
+	instead func() // unless nil, it does the replaying once the user has agreed
 }
 
 func (m *model) startWithReplay(options controller.Options) {
@@ -168,6 +169,10 @@ func (m *model) askForConsent(risk rerun.Risk, next nextRun, estimate time.Durat
 }
 
 func (m *model) startReplay(next nextRun, estimate time.Duration) {
+	if next.instead != nil {
+		next.instead()
+		return
+	}
 	s := &m.scene
 	m.busy = "Starting the replay"
 	if estimate >= time.Second {

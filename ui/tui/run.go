@@ -32,8 +32,8 @@ type Start struct {
 	Join *visit.Visit        // with Open, if that is live
 	// Attached is the job of Open, if unhang did not start that.
 	Attached *attach.Live
-	// Demo builds the demo, for the Sessions screen.
-	Demo func() (controller.Options, error)
+	// Demo builds a demo, for the Sessions screen. No name is the default one.
+	Demo func(name string) (controller.Options, error)
 }
 
 // Run owns the terminal until the user quits, and returns the last run's exit status.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,8 @@ import (
 type supervisor struct {
 	send func(tea.Msg)
 	own  atomic.Pointer[controller.Run] // the last that was started here; a signal cannot wait for the mutex
+	// cancelTask is that of the latest runTask, which holds the mutex.
+	cancelTask atomic.Pointer[context.CancelFunc]
 
 	mutex    sync.Mutex
 	run      controller.Handle
@@ -54,6 +57,22 @@ func (s *supervisor) start(options controller.Options, started func(*controller.
 	s.follow(run, started(run), options.Replay == nil || options.Flips())
 	s.own.Store(run)
 	return nil
+}
+
+// runTask ends the current run for a task that runs jobs of its own. The TUI does not quit before that has returned.
+func (s *supervisor) runTask(task func() error) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.end(); s.closed {
+		return context.Canceled
+	}
+	return task()
+}
+
+func (s *supervisor) abandonTask() {
+	if cancel := s.cancelTask.Load(); cancel != nil {
+		(*cancel)()
+	}
 }
 
 // join is start for a job of another process.
@@ -106,6 +125,7 @@ func (s *supervisor) stop() {
 
 // shutDown also refuses a start that is on its way, and leaves a job that was joined running. It returns the last run's final snapshot, or nil.
 func (s *supervisor) shutDown() *protocol.Snapshot {
+	s.abandonTask()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if joined, isVisit := s.run.(*visit.Visit); isVisit {

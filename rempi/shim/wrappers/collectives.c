@@ -11,6 +11,7 @@
 #include "previews.h"
 #include "record.h"
 #include "requests.h"
+#include "sent_not_a_number.h"
 #include "state.h"
 #include "stepping.h"
 #include "stops.h"
@@ -56,9 +57,10 @@ SLOW void show_input_if_stopping(const struct call *call, const struct collectiv
   drop_contents(contents);
 }
 
-HOT void stop_before_collective(const struct call *call, const struct collective *collective) {
+HOT void stop_before_collective(struct call *call, const struct collective *collective) {
   if (unlikely(rank.replaying) && has_call_stop()) show_input_if_stopping(call, collective);
   stop_before(call);
+  if (watches_for_not_a_number()) look_at_collective_input(call, collective);
 }
 
 /* It returns NULL where nobody wants the contents. */

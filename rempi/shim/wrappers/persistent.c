@@ -16,6 +16,7 @@
 #include "record.h"
 #include "requests.h"
 #include "send.h"
+#include "sent_not_a_number.h"
 #include "sorting.h"
 #include "turns.h"
 
@@ -50,6 +51,12 @@ static void enter_making(struct call *call, struct operation making) {
   release_held_if_due();
 }
 
+SLOW void look_at_started(struct call *call, const struct request *request) {
+  const struct operation *operation = &request->operation;
+  if (operation->role == ROLE_SEND && !operation->no_status && operation->peer >= 0) look_at_sent(call, operation->payload);
+  for (int i = 0; request->contents && i < request->contents->inputs; i++) look_at_sent(call, request->contents->blocks[i]);
+}
+
 static int start_one(struct call *call, MPI_Request *handle) {
   struct request *request = find_request(*handle);
   if (!request || !request->persistent || request->active) return real.Start(handle);
@@ -60,6 +67,7 @@ static int start_one(struct call *call, MPI_Request *handle) {
   int tag = posted_tag(operation);
   int outcome = receives ? pin(&source, &tag) : MATCH_AS_POSTED;
   bool pinned = receives && is_wildcard(operation) && source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
+  if (watches_for_not_a_number()) look_at_started(call, request);
   if (receives || sends) await_turn(call, receives, operation->peer, operation->tag);
   if (receives) pace_posting(operation, source, tag, request->comm);
   if (request->contents) read_input(request->contents);

@@ -9,11 +9,13 @@
 #include "library.h"
 #include "operation.h"
 #include "record.h"
+#include "sent_not_a_number.h"
 #include "turns.h"
 #include "waiting.h"
 
 /* Enters the gate, so that the journal has the sends in the order in which MPI got them. */
 HOT void before_send(struct call *call, const struct operation *send) {
+  if (watches_for_not_a_number() && send->peer >= 0) look_at_sent(call, send->payload);
   await_turn(call, false, send->peer, send->tag);
   enter_gate();
 }

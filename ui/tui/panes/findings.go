@@ -118,6 +118,14 @@ func (f *Findings) reveal(s *Scene) {
 	f.next++
 }
 
+// Answer returns what `unhang why` has found, or nil.
+func (s *Scene) Answer() *diagnosis.Finding {
+	if s.Diagnosis == nil || len(s.Diagnosis.Findings) == 0 || !s.Diagnosis.Findings[0].IsAnswer {
+		return nil
+	}
+	return &s.Diagnosis.Findings[0]
+}
+
 func placeOf(finding *diagnosis.Finding, index int) diagnosis.Place {
 	if len(finding.Places) == 0 {
 		return diagnosis.Place{Ranks: finding.Suspects}

@@ -69,6 +69,8 @@ type Place struct {
 	Folds       map[string]bool       `json:"folds,omitempty"` // the nodes that the user has folded or unfolded
 	Bookmarks   []Bookmark            `json:"bookmarks,omitempty"`
 	Notes       []string              `json:"notes,omitempty"`
+	// SawAnswer is true once the user has been taken to what `unhang why` found.
+	SawAnswer bool `json:"saw_answer,omitempty"`
 }
 
 // Bookmark is a receive to come back to.

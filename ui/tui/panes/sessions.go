@@ -49,7 +49,8 @@ func (p *Sessions) Draw(s *Scene, area Area) View {
 	if len(summaries) == 0 {
 		return View{Lines: []draw.Line{
 			nil, draw.Text(draw.Strong, "  There is no session yet."), nil,
-			draw.Text(draw.Plain, "  Press ").Add(draw.Accent, "enter").Add(draw.Plain, " for the demo: a small MPI job that hangs by a message race."), nil,
+			draw.Text(draw.Plain, "  Press ").Add(draw.Accent, "enter").Add(draw.Plain, " for the demo: a small MPI job that hangs by a message race."),
+			draw.Text(draw.Plain, "  Press ").Add(draw.Accent, "L").Add(draw.Plain, " for another: a solver that one rank leaves too early."), nil,
 			draw.Text(draw.Plain, "  To record your own job, put unhang in front of its launch line:"), nil,
 			draw.Text(draw.Site, "      unhang run -- mpirun -n 4 ./app"),
 		}}
@@ -107,5 +108,6 @@ func (p *Sessions) Keys() []Key {
 		{Keys: []string{"enter"}, Label: "enter", Hint: "open", Help: "Open the session", When: some, Do: onSelected("open")},
 		{Keys: []string{"r"}, Label: "r", Hint: "replay", Help: "Replay the session", When: some, Do: onSelected("replay")},
 		{Keys: []string{"D", "enter"}, Label: "D", Hint: "demo", Help: "Run the demo; so does enter while there is no session", Do: Runs("demo")},
+		{Keys: []string{"L"}, Label: "L", Hint: "solver demo", Help: "Run the second demo, a solver with a local residual", Do: Runs("demo solver")},
 	}
 }

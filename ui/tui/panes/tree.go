@@ -18,6 +18,9 @@ type Tree struct {
 	width     int  // of the widest visible row
 	whole     bool // with the frames by which libraries call the user's code
 	unfolding bool // all, as soon as the whole tree is merged
+	// No stack is at a line that `unhang why` names. It shows for as long as the cursor rests on the nearest node.
+	answerLine stat.Frame
+	answerNode string
 }
 
 type treeOf struct {
@@ -124,6 +127,10 @@ func (t *Tree) reveal(s *Scene, place diagnosis.Place) {
 		}
 	}
 	t.unfoldTo(s, best)
+	t.answerLine, t.answerNode = stat.Frame{}, s.Node
+	if answer := s.Answer(); answer != nil && slices.Contains(answer.Sites, place.Place()) {
+		t.answerLine = place.Frame
+	}
 }
 
 // Draw implements Pane.
@@ -185,8 +192,14 @@ func rankLabelOf(row *outlineRow) draw.Line {
 
 // Spot implements Pointer. Inside MPI or a library it is the user's call.
 func (t *Tree) Spot(s *Scene) stat.Frame {
-	if !t.load(s) {
+	isLoaded := t.load(s)
+	switch answer := s.Answer(); {
+	case answer != nil && !isLoaded:
+		return placeOf(answer, 0).Frame
+	case !isLoaded:
 		return stat.Frame{}
+	case answer != nil && t.answerNode == s.Node && t.answerLine.Line > 0:
+		return t.answerLine
 	}
 	row := t.current(s)
 	for row.parent >= 0 && (!row.standsForUser || row.Line == 0) {

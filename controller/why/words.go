@@ -1,0 +1,132 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"unhang/analysis/diagnosis"
+	"unhang/analysis/question"
+	"unhang/internal/branch"
+	"unhang/internal/rankset"
+	"unhang/internal/record"
+	"unhang/stat"
+)
+
+// branchAnswer has no value in any of its sentences, so that a session can be saved without them.
+func branchAnswer(asked *question.Question, d branch.Decision) record.Answer {
+	suspects, witnesses := sidesOf(asked, d)
+	answer := record.Answer{
+		Cause: record.ByBranch, Frame: d.Condition, Source: d.Source, Variables: d.Variables, Earlier: d.Earlier,
+		Sides: []record.Side{sideAt(suspects, d.Sides[0].GoesTo), sideAt(witnesses, d.Sides[1].GoesTo)},
+	}
+	did, othersDid := verbsOf(d.Kind)
+	if owed := asked.Witnesses[0].To; d.Kind == branch.Skipped && asked.Lead.Kind == diagnosis.Omitted {
+		did = "skipped " + cmp.Or(owed.Site.Library, owed.Call.String()) + " by the condition"
+	}
+	others := witnesses.Phrase() + " " + othersDid
+	if asked.IsOwnWitness() {
+		others = "earlier " + pronounOf(suspects) + " " + othersDid
+	}
+	answer.Summary = fmt.Sprintf("%s %s at %s%s; %s.", capital(suspects.Phrase()), did, d.Condition.Place(), roundOf(asked, d), others)
+	answer.Details = []string{whatFollowed(asked, answer.Sides)}
+	return answer
+}
+
+// verbsOf says what the suspects did, and what the others did.
+func verbsOf(kind branch.Kind) (suspects, others string) {
+	switch kind {
+	case branch.LeftLoop:
+		return "left the loop", "went on"
+	case branch.StayedInLoop:
+		return "stayed in the loop", "left it"
+	case branch.Skipped:
+		return "skipped a call", "did not"
+	case branch.Added:
+		return "took the branch", "did not"
+	case branch.Returned:
+		return "returned early", "went on"
+	case branch.Threw:
+		return "turned to an exception", "went on"
+	case branch.Exited:
+		return "turned to an exit", "went on"
+	}
+	return "turned off", "went on"
+}
+
+// sidesOf adds the ranks that were not followed, if the record shows that they got to the same call as those that were.
+func sidesOf(asked *question.Question, d branch.Decision) (suspects, witnesses rankset.Set) {
+	suspects, witnesses = d.Sides[0].Ranks, d.Sides[1].Ranks
+	if asked.Lead.Kind == diagnosis.Looping {
+		return asked.Lead.Suspects, asked.Lead.Suspects // one stands for all that are in the loop
+	}
+	lead := asked.Lead
+	wentAsExpected := suspects.Intersect(lead.Witnesses).Empty() && witnesses.Intersect(lead.Suspects).Empty()
+	if lead.Kind == diagnosis.Parted && wentAsExpected && !asked.IsOwnWitness() {
+		return suspects.Union(lead.Suspects), witnesses.Union(lead.Witnesses)
+	}
+	return suspects, witnesses
+}
+
+// roundOf is such as ", in round 690". It is empty unless the record tells the round of the loop for certain.
+func roundOf(asked *question.Question, d branch.Decision) string {
+	var round int
+	switch d.Kind {
+	case branch.LeftLoop:
+		round = cmp.Or(asked.RoundIfLeft, asked.Lead.Passes)
+	case branch.StayedInLoop:
+		round = cmp.Or(asked.RoundIfStayed, asked.Lead.Passes)
+	}
+	if round == 0 {
+		return ""
+	}
+	isBelow := func(frame stat.Frame) bool {
+		return frame.Function == d.Condition.Function && frame.Line > d.Condition.Line
+	}
+	if slices.ContainsFunc(asked.Suspects[0].From.Site.CallPath(), isBelow) {
+		return fmt.Sprint(", after round ", round)
+	}
+	return fmt.Sprint(", in round ", round)
+}
+
+// whatFollowed is such as "Then rank 0 went to MPI_Allreduce at app.c:25, and rank 1 to MPI_Irecv at app.c:18."
+func whatFollowed(asked *question.Question, sides []record.Side) string {
+	suspect, witness := destination(asked.Suspects[0], sides[0]), destination(asked.Witnesses[0], sides[1])
+	if asked.IsOwnWitness() {
+		return fmt.Sprintf("Then %s went to %s, instead of %s.", pronounOf(sides[0].Ranks), suspect, witness)
+	}
+	return fmt.Sprintf("Then rank %d went to %s, and rank %d to %s.", asked.Suspects[0].Rank, suspect, asked.Witnesses[0].Rank, witness)
+}
+
+func destination(leg question.Leg, side record.Side) string {
+	if own := stat.Innermost(leg.End); own >= 0 {
+		return leg.End[own].Place()
+	}
+	switch {
+	case leg.To.Number == 0:
+		return "its end"
+	case side.GoesTo == "":
+		return leg.To.Site.Called(leg.To.Call)
+	case leg.To.Site.Library != "":
+		return leg.To.Site.Library + " (" + side.GoesTo + ")"
+	}
+	return leg.To.Call.String() + " (" + side.GoesTo + ")"
+}
+
+func pronounOf(ranks rankset.Set) string {
+	if ranks.Len() == 1 {
+		return "it"
+	}
+	return "they"
+}
+
+func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+// lowerFirst leaves a name such as MPI_Send as it is.
+func lowerFirst(text string) string {
+	if word, _, _ := strings.Cut(text, " "); len(word) > 0 && word[1:] == strings.ToLower(word[1:]) {
+		return strings.ToLower(text[:1]) + text[1:]
+	}
+	return text
+}
