@@ -54,17 +54,34 @@ func summarize(values []Value, suspects rankset.Set, mostApart int) []Value {
 // Label is the value's ranks in brackets.
 func (v Value) Label() string { return "[" + v.Ranks.Brief(shownRuns) + "]" }
 
-// Text returns the values on one line: "689 [0]  690 [1-3]".
-func (v Variable) Text() string { return strings.Join(v.pieces(v.Shown(rankset.Set{})), gap) }
+const nanMark = gap + "<- NaN"
 
-func (v Variable) pieces(values []Value) (pieces []string) {
-	for _, value := range values {
-		pieces = append(pieces, plain.Text(value.Text)+" "+value.Label())
+// Text returns the values on one line: "689 [0]  690 [1-3]".
+func (v Variable) Text() string { return v.oneLine(v.Shown(rankset.Set{})) }
+
+func (v Value) withLabel() string { return plain.Text(v.Text) + " " + v.Label() }
+
+func (v Variable) oneLine(shown []Value) string {
+	var pieces []string
+	for _, value := range shown {
+		pieces = append(pieces, value.withLabel())
 	}
+	line := strings.Join(pieces, gap)
 	if v.HasNaN() {
-		pieces[len(pieces)-1] += gap + "<- NaN"
+		line += nanMark
 	}
-	return pieces
+	return line
+}
+
+func lineEach(values []Value) (lines []string) {
+	for _, value := range values {
+		line := value.withLabel()
+		if value.NaN {
+			line += nanMark
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // Heading says where the variable was read: "solve at solver.c:27 [0], solver.c:21 [1-3]".
@@ -135,9 +152,10 @@ func Lines(list []Variable, suspects rankset.Set) (lines []string) {
 	const longestLine = 110
 	width := NameWidth(list)
 	for _, v := range list {
-		pieces := v.pieces(v.Shown(suspects))
-		if line := strings.Join(pieces, gap); utf8.RuneCountInString(line) <= longestLine {
-			pieces = []string{line}
+		shown := v.Shown(suspects)
+		pieces := []string{v.oneLine(shown)}
+		if utf8.RuneCountInString(pieces[0]) > longestLine {
+			pieces = lineEach(shown)
 		}
 		lines = append(lines, column(v.Name, width, pieces)...)
 	}
@@ -148,7 +166,7 @@ func Lines(list []Variable, suspects rankset.Set) (lines []string) {
 func LinesInFull(list []Variable) (lines []string) {
 	width := NameWidth(list)
 	for _, v := range list {
-		lines = append(lines, column(v.Name, width, v.pieces(v.Values))...)
+		lines = append(lines, column(v.Name, width, lineEach(v.Values))...)
 	}
 	return lines
 }

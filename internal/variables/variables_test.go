@@ -153,6 +153,9 @@ func TestManyNumbersShowAsARange(t *testing.T) {
 	if want := "x  NaN [8]  9.5 [9]  0.5 to 7.5 ▁▂▃▄▅▆▇█ [0-7]  <- NaN"; line != want {
 		t.Errorf("got %s", line)
 	}
+	if each := LinesInFull(table.Select(Query{})); each[8] != "   NaN [8]  <- NaN" || each[9] != "   9.5 [9]" {
+		t.Errorf("a value a line gives %q", each)
+	}
 	t.Setenv("LC_ALL", "C")
 	if ascii := InLocale(line); !strings.Contains(ascii, "7.5 _.:-=+*# [") {
 		t.Error(ascii)

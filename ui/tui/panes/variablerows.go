@@ -136,6 +136,9 @@ func (r variableRows) ofVariable(v variables.Variable, nameWidth int, suspects r
 	line := draw.Text(nameStyle, fmt.Sprintf(" %-*s", nameWidth, v.Name))
 	for i, value := range v.Shown(suspects) {
 		label := draw.Text(draw.Ranks, " "+value.Label())
+		if value.NaN {
+			label = label.Add(draw.Bad, " !") // for terminals without colours, and an array that is cut short
+		}
 		text := draw.Text(valueStyle(value), "  "+value.Text)
 		if i > 0 && line.Width()+text.Width()+label.Width() > r.width {
 			lines = append(lines, line)
@@ -143,9 +146,6 @@ func (r variableRows) ofVariable(v variables.Variable, nameWidth int, suspects r
 		}
 		const leastText = 8
 		line = draw.Join(line, text.Clip(max(leastText, r.width-line.Width()-label.Width())), label)
-	}
-	if v.HasNaN() {
-		line = line.Add(draw.Bad, "  ← NaN")
 	}
 	if typed := line.Add(draw.Faint, "  "+v.Type); typed.Width() <= r.width {
 		line = typed
