@@ -72,6 +72,7 @@ func TestVariablesFollowSteps(t *testing.T) {
 	term.press("s", "101 [0]", "707 [0]")
 	term.press(":print turn\r", "read from the job")
 	term.press("s", "turn  102 [0]", "714 [0]")
+	term.press("i", "turn  103 [0]")
 	term.press(":save all.unhang\r", "includes the values")
 	term.press(":save --no-values none.unhang\r", "none.unhang; it has no values")
 	term.press("w", "Overwrite the file?")

@@ -48,13 +48,13 @@ func (t *stopTracker) of(s *Scene) stop {
 	return now
 }
 
-// placesOf goes by completed communication, since a rank that polls is active without getting anywhere.
+// placesOf does not go by Activity, since a rank that polls has some without getting anywhere.
 func placesOf(ranks []protocol.Rank) uint64 {
 	var hash maphash.Hash
 	hash.SetSeed(placeSeed)
 	for i := range ranks {
 		maphash.WriteComparable(&hash, ranks[i].Progress)
-		maphash.WriteComparable(&hash, ranks[i].StopAt)
+		maphash.WriteComparable(&hash, ranks[i].At)
 		maphash.WriteComparable(&hash, ranks[i].Phase == protocol.Stopped)
 	}
 	return hash.Sum64()
