@@ -120,6 +120,7 @@ func (j *job) allFreedAlike(pattern mpi.Pattern) bool {
 
 func (j *job) describeImbalances(i imbalance, all []imbalance) *draft {
 	d := j.newDraft(KindCollectiveMismatch, j.setOf(int32(i.sender), int32(i.receiver)))
+	d.NamesCall = true
 	d.Proven = true
 	sends, receives := j.guiltySites(i)
 	call := j.callAt(session.Shape{Call: receives.Call, Site: receives.Site})

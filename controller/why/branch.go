@@ -97,7 +97,7 @@ func (q *inquiry) withoutBranch(reason error) record.Answer {
 	first := q.first
 	switch {
 	case first.Kind == "" && !q.hasFailed():
-		return record.Answer{Cause: record.ByNeither, Summary: "Nothing wrong was found with this job, so there is nothing to explain."}
+		return record.Answer{Cause: record.ByNeither, Summary: "The job has not failed, and its ranks are in step, so there is nothing to explain."}
 	case errors.Is(reason, question.ErrDropped):
 		q.mayChange = true
 		return q.nothingFound("No deciding branch was found: " + reason.Error() + ".")

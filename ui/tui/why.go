@@ -26,7 +26,7 @@ func (m *model) canAskWhy() bool {
 
 // whyHint tells a newcomer of the key. It is nil where that would not help.
 func (m *model) whyHint() draw.Line {
-	if !m.canAskWhy() || m.scene.Answer() != nil {
+	if !m.canAskWhy() || m.scene.Answer() != nil || m.screen.name == sessionsScreen {
 		return nil
 	}
 	return draw.Text(draw.Plain, " ").Add(draw.Accent, "y").Add(draw.Plain, " finds out why.")
