@@ -6,6 +6,7 @@ import (
 
 	"unhang/controller/judge"
 	"unhang/controller/protocol"
+	"unhang/controller/stepping"
 	"unhang/internal/process"
 	"unhang/session"
 )
@@ -39,7 +40,7 @@ func (r *Run) facts() judge.Facts {
 		Output:           r.output.Pieces(),
 		OutputBlocked:    r.output.Blocked(),
 		Printed:          r.output.Between,
-		Excused:          stage == protocol.Queued || stage == protocol.Diverged || r.signals.Suspended(),
+		Excused:          stage == protocol.Queued || stage == protocol.Diverged || r.signals.Suspended() || stepping.SlowsRanks(&r.ranks),
 		ProcessSuspended: silent && stage != protocol.Hung && r.survey.Suspended(!r.ranks.Active),
 		RanksUnseen:      r.ranksUnseen,
 	}

@@ -130,6 +130,11 @@ func (r *Run) ReadVariables(reading protocol.Reading) variables.Table {
 	return r.network.ReadVariables(r.loop.patient, reading)
 }
 
+// CheckLine asks the agents whether a breakpoint can fire.
+func (r *Run) CheckLine(breakpoint protocol.LineBreakpoint) protocol.LineCheck {
+	return r.network.CheckLine(breakpoint)
+}
+
 // Unreachable waits for the end of the run, and says which agent could not reach this host. It is empty if all could.
 func (r *Run) Unreachable() string {
 	<-r.Done()

@@ -128,7 +128,7 @@ func (r *Run) launch(shim launch.Shim, staged staging.Config) (err error) {
 		return err
 	}
 	r.visitors = &visit.Server{
-		Feed: visit.NewFeed(), Do: r.doForVisitor, Flush: r.Flush, Type: r.Type, ReadVariables: r.ReadVariables,
+		Feed: visit.NewFeed(), Do: r.doForVisitor, Flush: r.Flush, Type: r.Type, ReadVariables: r.ReadVariables, CheckLine: r.CheckLine,
 		Joined: func() { r.loop.post(r.hold.Join) },
 		Left:   func() { r.loop.post(r.seeOff) },
 	}

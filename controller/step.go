@@ -44,6 +44,11 @@ func (r *Run) step(command protocol.Command) {
 		r.steer(stops.Pursue(&r.ranks, now))
 	case protocol.Hold:
 		r.steer(stops.Hold(command, now))
+	case protocol.StepLines:
+		r.steer(stops.StepLines(command, &r.ranks, now))
+	case protocol.RunToLine:
+		stops.BreakAt(command.Breakpoints)
+		r.step(command.Move)
 	case protocol.Continue:
 		r.steer(stops.Continue(now))
 	case protocol.Pause:

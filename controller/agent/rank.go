@@ -65,6 +65,7 @@ type rank struct {
 
 	feeder   *feeder
 	verifier *verifier
+	lines    lineState
 	heldAt   protocol.CallStop // what the stop of one thread stands for
 
 	writes      uint64
@@ -195,6 +196,9 @@ func (r *rank) gone(at time.Duration) {
 
 func (r *rank) remove() {
 	r.removed = true
+	if r.lines.traced {
+		go r.lines.driver.close()
+	}
 	r.agent.ranks = slices.DeleteFunc(r.agent.ranks, func(other *rank) bool { return other == r })
 	r.memory.Close()
 	r.shared, r.memory, r.feeder, r.recorder, r.order = nil, nil, nil, recorder{}, order.Writer{}

@@ -44,6 +44,7 @@ func (t *Tree) ReleaseDying(nothing struct{}, _ *struct{}) error {
 // Steer moves the stops of the current job.
 func (t *Tree) Steer(steering protocol.Steering, _ *struct{}) error {
 	return broadcast(t, "Steer", steering, func(a *agent, steering protocol.Steering) {
+		a.steerLines(steering)
 		a.do(func() {
 			a.pace.alert(time.Now())
 			if a.replay != nil {
@@ -67,6 +68,7 @@ func (t *Tree) Pause(pausing protocol.Pausing, stops *map[int]uint64) error {
 }
 
 func (a *agent) pause(pausing protocol.Pausing) map[int]uint64 {
+	a.cancelLineSteps()
 	stops := map[int]uint64{}
 	a.do(func() {
 		if j := a.runningJob(); j != nil {

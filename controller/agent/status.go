@@ -150,4 +150,5 @@ func (r *rank) addReplayStatus(status *protocol.Rank, stopped bool) {
 	if r.hasStop() && !status.Threaded && (stopped || status.Phase.Waits()) {
 		status.Buffers = r.collectiveBuffers()
 	}
+	r.describeLine(status)
 }

@@ -90,7 +90,7 @@ func (p *replay) steerLateRanks(steering protocol.Steering) {
 }
 
 func (r *rank) steer(steering protocol.Steering) {
-	if !r.recording() {
+	if !r.recording() || r.lines.debugged {
 		return
 	}
 	if receive, moved := steering.StopAt[r.number]; moved || steering.Release {
@@ -121,8 +121,14 @@ func (r *rank) suspend(suspend bool) {
 // A rank that is stopped stays where it is, by a stop of whatever kind.
 func (r *rank) pause(pausing protocol.Pausing) uint64 {
 	defer r.steer(protocol.Steering{})
-	if pausing.ByCalls {
+	switch {
+	case r.lines.debugged:
+		return 0
+	case pausing.ByCalls:
 		return r.pauseAtCall()
+	case r.lines.stop != nil:
+		r.drain()
+		return r.job.tracker.Counts(r.number).Receives // any later one takes it off its line
 	}
 	return r.pauseAtReceive()
 }

@@ -21,7 +21,8 @@ func (j *job) suspendedRanks(s *suspension) rankset.Set {
 	for _, r := range j.living() {
 		moved := r.tail != r.tailAtCheck
 		r.tailAtCheck = r.tail
-		if !moved && !r.suspended && r.process.Suspended() {
+		isOurDoing := r.suspended || r.lines.traced || r.lines.debugged
+		if !moved && !isOurDoing && r.process.Suspended() {
 			suspended = append(suspended, r.number)
 		}
 	}

@@ -37,20 +37,17 @@ func (t *Tree) Type(keys protocol.Keys, screen *protocol.Screen) error {
 }
 
 func (a *agent) typeKeys(keys protocol.Keys) protocol.Screen {
-	return a.terminals.Type(keys, a.hostName, func(rank int) (pid int) {
-		a.do(func() {
-			if j := a.runningJob(); j != nil && j.ranks[rank] != nil && !j.ranks[rank].removed {
-				pid = j.ranks[rank].process.PID
-			}
-		})
-		return pid
-	})
+	return a.terminals.Type(keys, a.hostName, a.lend)
 }
 
-// Type takes a turn. pidOf returns 0 for a rank that is not on this host.
-func (all *Terminals) Type(keys protocol.Keys, host string, pidOf func(rank int) int) protocol.Screen {
+// Lender makes the rank that a debugger wants ready for it. It returns 0 for one that is not on this host.
+// takeBack is for when the debugger has ended.
+type Lender func(protocol.Keys) (pid int, takeBack func())
+
+// Type takes a turn.
+func (all *Terminals) Type(keys protocol.Keys, host string, lend Lender) protocol.Screen {
 	if len(keys.Command) > 0 {
-		return all.open(keys, host, pidOf(keys.Rank))
+		return all.open(keys, host, lend)
 	}
 	found, ok := all.byName.Load(keys.Terminal)
 	if !ok {
@@ -79,12 +76,14 @@ func sizeOf(keys protocol.Keys) *pty.Winsize {
 	return &pty.Winsize{Rows: uint16(keys.Rows), Cols: uint16(keys.Columns)}
 }
 
-func (all *Terminals) open(keys protocol.Keys, host string, pid int) protocol.Screen {
+func (all *Terminals) open(keys protocol.Keys, host string, lend Lender) protocol.Screen {
+	pid, takeBack := lend(keys)
 	if pid == 0 {
 		return protocol.Screen{}
 	}
 	command := exec.Command(keys.Command[0], append(keys.Command[1:], "-p", fmt.Sprint(pid))...)
 	if command.Err != nil {
+		takeBack()
 		return protocol.Screen{Found: true, Err: fmt.Sprintf("%s is not installed on %s, or not in PATH", keys.Command[0], host)}
 	}
 	command.Env = append(os.Environ(), keys.Env...)
@@ -92,6 +91,7 @@ func (all *Terminals) open(keys protocol.Keys, host string, pid int) protocol.Sc
 	command.Dir = cmp.Or(directory, "/")
 	file, err := pty.StartWithAttrs(command, sizeOf(keys), &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	if err != nil {
+		takeBack()
 		return protocol.Screen{Found: true, Err: err.Error()}
 	}
 	// On SIGTERM a debugger detaches, and leaves the rank as it was.
@@ -112,6 +112,7 @@ func (all *Terminals) open(keys protocol.Keys, host string, pid int) protocol.Sc
 			n, err := file.Read(buffer)
 			if err != nil {
 				_ = command.Wait()
+				takeBack()
 				return
 			}
 			t.output <- buffer[:n]

@@ -123,7 +123,7 @@ func (h *host) Sample(_ struct{}, sampled *Sampled) error {
 
 // Type takes a turn with a debugger.
 func (h *host) Type(keys protocol.Keys, screen *protocol.Screen) error {
-	*screen = h.terminals.Type(keys, h.name, h.pidOf)
+	*screen = h.terminals.Type(keys, h.name, func(protocol.Keys) (int, func()) { return h.pidOf(keys.Rank), func() {} })
 	return nil
 }
 

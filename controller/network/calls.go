@@ -117,6 +117,12 @@ func (n *Network) Pause(ctx context.Context, pausing protocol.Pausing) map[int]u
 	return stops
 }
 
+// CheckLine says whether a breakpoint can fire.
+func (n *Network) CheckLine(breakpoint protocol.LineBreakpoint) protocol.LineCheck {
+	check, _ := call(context.Background(), n, "CheckLine", n.tree.CheckLine, breakpoint)
+	return check
+}
+
 // Stalled explains why a replay stands still.
 func (n *Network) Stalled(ctx context.Context) (_ protocol.Stall, answered bool) {
 	return call(ctx, n, "Stalled", n.tree.Stalled, nothing)

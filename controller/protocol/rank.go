@@ -58,6 +58,11 @@ type Rank struct {
 	Threaded bool
 	// Buffers has those of its latest collectives, while it is stopped or waits near a stop.
 	Buffers []CollectiveBuffer
+	// Line is set while it is Stopped at a line or by gdb. At and Receives are then what it has passed.
+	Line       *LineStop
+	StepsLines bool // it is on its way to a line
+	Debugged   bool // gdb can run it
+	Traced     bool // by its agent or by gdb, which slows it
 }
 
 // Payload is the start of a received message, or of a collective's buffer.

@@ -45,6 +45,16 @@ type Steering struct {
 	Suspend rankset.Set
 	// Unhold posts the receives that are held back.
 	Unhold bool
+	// Lines takes effect first. Without it, the breakpoints at lines stay as they are.
+	Lines *LineSteering
+}
+
+// Moves reports whether a rank gets another stop, or loses its own.
+func (s Steering) Moves(rank int) bool {
+	_, toReceive := s.StopAt[rank]
+	_, toCall := s.StopAtCall[rank]
+	_, toHold := s.Holds[rank]
+	return s.Release || toReceive || toCall || toHold
 }
 
 // Pausing asks for every rank to stop as soon as it can.
@@ -75,6 +85,8 @@ type Keys struct {
 	// The first turn has a Command. It runs beside this rank, with "-p" and the rank's process id at its end.
 	Rank         int
 	Command, Env []string
+	// RunsRank frees the rank of a replay from its stop while the Command lasts, and then holds it wherever it is.
+	RunsRank bool
 
 	Rows, Columns int // unless 0
 	Input         []byte

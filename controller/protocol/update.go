@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	for _, command := range []Command{End{}, Sample{}, RunTo{}, RunToCall{}, Hold{}, Continue{}, Pause{}} {
+	for _, command := range []Command{End{}, Sample{}, RunTo{}, RunToCall{}, Hold{}, StepLines{}, RunToLine{}, Continue{}, Pause{}} {
 		gob.Register(command)
 	}
 }

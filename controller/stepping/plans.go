@@ -18,6 +18,9 @@ type Move struct {
 	Rank   int  // the one that the step is about, or -1
 	Rerun  bool // it lies behind, so it takes a new run
 	Free   bool // there is no target: run without stops
+
+	Lines       *protocol.StepLines       // in place of a target
+	Breakpoints []protocol.LineBreakpoint // at which the move ends early
 }
 
 // Plan works out a move. It may search the whole journal, and gets a nil Record for a session without one.

@@ -31,6 +31,10 @@ type Queue struct {
 	ByCalls                bool
 	FromCalls, TargetCalls protocol.CallPosition
 	visitedPoints          protocol.Position
+
+	// ByLines is true if the latest step had no target but lines.
+	ByLines bool
+	arming  uint64 // of the latest hit that the user was taken to
 }
 
 // NewQueue is for a replay that starts on its way to until, which may be nil.
@@ -137,6 +141,10 @@ func (q *Queue) Drop() { q.planning = false }
 // Take returns the command that carries out a step. That is nil if the step takes a new run to its Target or Calls.
 func (q *Queue) Take(planned Planned, live *protocol.Snapshot) (protocol.Command, error) {
 	q.planning = false
+	q.ByLines = false
+	if planned.err == nil && (planned.Lines != nil || len(planned.Breakpoints) > 0) {
+		return q.takeLines(planned, live)
+	}
 	if goesForward := planned.err == nil && !planned.Rerun && !planned.Free && Steerable(live); goesForward {
 		return q.begin(planned, live.Elapsed), nil
 	}

@@ -51,6 +51,8 @@ type Stops struct {
 	loading   bool
 	past      *session.Past // all in the window that the targets so far need
 
+	lines lineMoves
+
 	spinnersSuspended bool
 	movedAt           time.Time // when the stops last moved
 }
@@ -122,13 +124,13 @@ func (s *Stops) Loaded(window *history.Window) {
 	s.forgetPast()
 }
 
-// load asks for the window of the target that waits, unless one is on its way.
-func (s *Stops) load() Order {
+// load asks for the window of a target, unless one is on its way.
+func (s *Stops) load(target protocol.Position) Order {
 	if s.loading {
 		return Order{}
 	}
 	s.loading = true
-	s.loadedFor = maps.Clone(s.waiting)
+	s.loadedFor = maps.Clone(target)
 	job, by, target := s.job, s.by, s.loadedFor
 	return Order{Load: func() (*history.Window, error) { return windowFor(job, by, target) }}
 }
@@ -159,6 +161,7 @@ func (s *Stops) RunTo(position protocol.Position) { s.runTo(byReceives{}, positi
 func (s *Stops) RunToCall(calls protocol.CallPosition) { s.runTo(byCalls{}, pointsOf(calls)) }
 
 func (s *Stops) runTo(by scale, target protocol.Position) {
+	s.lines.beginMove()
 	s.goBy(by)
 	s.enter(Steps, maps.Clone(target))
 	s.waiting = target
@@ -166,6 +169,7 @@ func (s *Stops) runTo(by scale, target protocol.Position) {
 
 // Hold moves some stops by hand, and ends a step that is under way. The next target takes up from wherever the ranks are by then.
 func (s *Stops) Hold(hold protocol.Hold, now time.Time) Order {
+	s.lines.beginMove()
 	if s.mode == Steps {
 		s.enter(Paused, nil)
 	}
@@ -176,6 +180,7 @@ func (s *Stops) Hold(hold protocol.Hold, now time.Time) Order {
 
 // Continue removes all stops.
 func (s *Stops) Continue(now time.Time) Order {
+	s.lines.beginMove()
 	s.enter(Runs, nil)
 	s.stopAt = nil
 	s.waiting = nil
@@ -184,6 +189,7 @@ func (s *Stops) Continue(now time.Time) Order {
 
 // Pause gives up the target.
 func (s *Stops) Pause(t *ranks.Table) Order {
+	s.lines.endStep()
 	s.waiting = nil
 	if !s.inSteppedJob(t) {
 		s.enter(Runs, nil)
@@ -207,7 +213,10 @@ func (s *Stops) anyReceiveIsLeft(t *ranks.Table) bool {
 }
 
 // Abandon gives up the target of a replay that hangs or has diverged.
-func (s *Stops) Abandon() { s.enter(Runs, nil) }
+func (s *Stops) Abandon() {
+	s.lines.abandon()
+	s.enter(Runs, nil)
+}
 
 // Rest follows Arrived.
 func (s *Stops) Rest(now time.Time) Order {
@@ -236,7 +245,7 @@ func (s *Stops) Pursue(t *ranks.Table, now time.Time) Order {
 	s.enter(Steps, maps.Clone(s.waiting))
 	switch {
 	case !s.hasWindowFor(s.waiting):
-		return s.load()
+		return s.load(s.waiting)
 	case s.stopAt == nil:
 		return Order{FindStops: true}
 	}
@@ -262,6 +271,11 @@ func (s *Stops) Follow(t *ranks.Table, now time.Time) Order {
 		return Order{}
 	case s.waiting != nil:
 		return s.Pursue(t, now)
+	}
+	if order, decides := s.followLines(t, now); decides {
+		return order
+	}
+	switch {
 	case s.mode == Steps && s.arrived(t, now):
 		return Order{Arrived: true}
 	case s.mode == Steps:
@@ -281,6 +295,7 @@ func (s *Stops) inSteppedJob(t *ranks.Table) bool {
 }
 
 func (s *Stops) steer(steering protocol.Steering, now time.Time) Order {
+	steering.Lines = s.lines.takeUnsent()
 	s.movedAt = now
 	s.spinnersSuspended = false
 	return Order{Steering: &steering}
@@ -374,6 +389,9 @@ func (s *Stops) arrived(t *ranks.Table, now time.Time) bool {
 
 func (s *Stops) lateTargets(t *ranks.Table, now time.Time) (late []int) {
 	const settling = 100 * time.Millisecond
+	if s.lines.stepping {
+		return slices.Clone(s.lines.late)
+	}
 	for number, n := range s.target {
 		rank := &t.Ranks[number]
 		// Another target may have needed it to go on. Its next stop is then no goal.

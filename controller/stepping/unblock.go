@@ -14,24 +14,9 @@ import (
 // unblockTargets releases ranks that the targets turn out to wait for, though
 // MPI does not say that they must: the receiver of a large message, or the members of a collective.
 func (s *Stops) unblockTargets(t *ranks.Table, now time.Time) Order {
-	const brief, long = 10 * time.Millisecond, time.Second
 	chain := s.followWaits(t, now)
-	still := now.Sub(s.movedAt)
-	for rank := range chain.waits {
-		still = min(still, t.StillFor(rank, now))
-	}
-	if still < brief || chain.anyComputes && still < long {
-		return Order{}
-	}
-	// Stops at calls go by what each operation lacks. Where that is nothing, the ranks are most likely only slow.
-	lastResort := 20 * brief
-	if chain.lacksNothing {
-		lastResort = 2 * long
-	}
-	if len(chain.stopped) == 0 && !chain.anyComputes && still >= lastResort {
-		chain.stopped = s.earliestStopped(t)
-	}
-	if len(chain.stopped) == 0 {
+	peers := s.peersToRelease(chain, t, now)
+	if len(peers) == 0 {
 		return Order{}
 	}
 	moved := map[int]uint64{}
@@ -41,13 +26,34 @@ func (s *Stops) unblockTargets(t *ranks.Table, now time.Time) Order {
 		}
 		s.raiseToPast(moved)
 	}
-	for _, rank := range chain.stopped {
+	for _, rank := range peers {
 		s.raiseToWindow(moved, rank)
 		if len(moved) == 0 || s.window == nil {
 			s.raise(moved, rank, s.by.next(&t.Ranks[rank]))
 		}
 	}
 	return s.steer(s.by.steering(moved), now)
+}
+
+// peersToRelease is empty until the waits have lasted.
+func (s *Stops) peersToRelease(chain waitChain, t *ranks.Table, now time.Time) []int {
+	const brief, long = 10 * time.Millisecond, time.Second
+	still := now.Sub(s.movedAt)
+	for rank := range chain.waits {
+		still = min(still, t.StillFor(rank, now))
+	}
+	if still < brief || chain.anyComputes && still < long {
+		return nil
+	}
+	// Stops at calls go by what each operation lacks. Where that is nothing, the ranks are most likely only slow.
+	lastResort := 20 * brief
+	if chain.lacksNothing {
+		lastResort = 2 * long
+	}
+	if len(chain.stopped) == 0 && !chain.anyComputes && still >= lastResort {
+		return s.earliestStopped(t)
+	}
+	return chain.stopped
 }
 
 // waitChain is all that the late targets wait for, directly or through others.

@@ -24,6 +24,7 @@ type Server struct {
 	Flush         func() error
 	Type          func(protocol.Keys) protocol.Screen
 	ReadVariables func(protocol.Reading) variables.Table
+	CheckLine     func(protocol.LineBreakpoint) protocol.LineCheck
 	Joined, Left  func()
 
 	visits atomic.Int64
@@ -80,6 +81,12 @@ func (v *Visitor) Next(_ struct{}, update *protocol.Update) error {
 // Do passes a command on.
 func (v *Visitor) Do(command *protocol.Command, _ *struct{}) error {
 	v.server.Do(*command)
+	return nil
+}
+
+// CheckLine says whether a breakpoint can fire.
+func (v *Visitor) CheckLine(breakpoint protocol.LineBreakpoint, check *protocol.LineCheck) error {
+	*check = v.server.CheckLine(breakpoint)
 	return nil
 }
 

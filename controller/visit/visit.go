@@ -134,6 +134,12 @@ func (v *Visit) Flush() error {
 	return nil
 }
 
+// CheckLine says whether a breakpoint can fire.
+func (v *Visit) CheckLine(breakpoint protocol.LineBreakpoint) (check protocol.LineCheck) {
+	_ = v.server.Call("Visitor.CheckLine", breakpoint, &check) // it is then not Checked
+	return check
+}
+
 // Type takes a turn with a debugger on a rank's host.
 func (v *Visit) Type(keys protocol.Keys) (screen protocol.Screen) {
 	_ = v.server.Call("Visitor.Type", keys, &screen) // it is then not Found

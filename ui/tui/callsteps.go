@@ -149,7 +149,7 @@ func (m *model) showStepPanes(byCalls bool) {
 
 // noticeStopsAtCalls is for a replay that has stopped at calls unasked, because it has no receive to come to.
 func (m *model) noticeStopsAtCalls() {
-	isStopped := func(rank protocol.Rank) bool { return rank.Phase == protocol.Stopped }
+	isStopped := func(rank protocol.Rank) bool { return rank.Phase == protocol.Stopped && rank.Line == nil }
 	hasReceiveStop := func(rank protocol.Rank) bool { return rank.StopAt > 0 }
 	ranks := m.scene.Ranks
 	if !m.steps.ByCalls && slices.ContainsFunc(ranks, isStopped) && !slices.ContainsFunc(ranks, hasReceiveStop) {

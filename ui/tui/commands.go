@@ -10,6 +10,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/controller/stepping"
 	"unhang/internal/rankset"
+	"unhang/stat"
 	"unhang/ui/tui/panes"
 )
 
@@ -29,8 +30,8 @@ func commands() []command {
 		{"continue", "", "Run to the next breakpoint, or without stops", (*model).resume},
 		{"back", "[N] [calls|receives]", "Step the selected rank back, by a rerun; it counts what the last step did", (*model).back},
 		{"pause", "", "Stop each rank at its next receive, or after a step by call at its next call", (*model).pause},
-		{"break", "[CONDITION...]", "Set or remove a breakpoint: RANK:N, RANK@N, rank=SET, n=N, from=SET, tag=N, call=NAME, site=FILE:LINE", (*model).toggleBreakpoint},
-		{"clear", "", "Remove all breakpoints", func(m *model, _ string) error { m.scene.Breakpoints = nil; return nil }},
+		{"break", "[CONDITION...]", "Set or remove a breakpoint: RANK:N, RANK@N, rank=SET, n=N, from=SET, tag=N, call=NAME, site=FILE:LINE; or FILE:LINE [if CONDITION] [rank=SET]", (*model).toggleBreakpoint},
+		{"clear", "", "Remove all breakpoints", (*model).clearBreakpoints},
 		{"call", "[N] [rank SET|all]", "Step by N MPI calls: the selected rank, each rank of a set, or every rank", (*model).stepCalls},
 		{"collective", "[N] [rank SET|all]", "Run to the N-th next collective of the selected rank, of a set, or of every rank", (*model).stepCollectives},
 		{"goto", "RANK[:N|@N]", "Select a rank, or put the cursor on a receive or a call", (*model).goTo},
@@ -51,6 +52,9 @@ func commands() []command {
 		{"end", "", "End the job and stay", (*model).end},
 		{"screen", "NAME", "Go to overview, hang, replay, sessions or analysis", func(m *model, name string) error { return found(m.show(name), "screen", name) }},
 		{"pane", "NAME", "Go to a pane", func(m *model, name string) error { return found(m.focusNamed(name), "pane", name) }},
+		{"next", "[N] [rank SET|all]", "Step by N source lines, over calls: the selected rank, each rank of a set, or every rank", stepsLines(stat.StepOver)},
+		{"into", "[N] [rank SET|all]", "Step by N source lines, into your own functions", stepsLines(stat.StepInto)},
+		{"out", "[N] [rank SET|all]", "Run until N functions have returned", stepsLines(stat.StepOut)},
 		{"help", "", "Show keys and commands", func(m *model, _ string) error { m.help = &panes.Page{}; return nil }},
 		{"quit", "", "Quit", (*model).askToQuit},
 	}

@@ -23,7 +23,9 @@ func (m *model) draw() []draw.Line {
 	if banner := m.banner(); banner != nil {
 		screen[body.Y], body.Y, body.Height = banner, body.Y+1, body.Height-1
 	}
-	if m.screen.pointer != nil {
+	if line, isHeld := m.scene.HeldLine(); isHeld && m.screen.name == replayScreen {
+		m.scene.Spot = line
+	} else if m.screen.pointer != nil {
 		m.scene.Spot = m.screen.pointer.Spot(&m.scene)
 	}
 	m.arrange(body)
@@ -191,6 +193,9 @@ func (m *model) situation() draw.Line {
 	case protocol.Queued:
 		return hint("The job has waited in the scheduler's queue for %s.", panes.Duration(s.Live.Elapsed))
 	case protocol.Running:
+		if m.steps.ByLines {
+			return m.progress()
+		}
 		if s.Replay && m.steps.Free() {
 			return hint("The replay runs without stops; p pauses it.")
 		}

@@ -191,6 +191,7 @@ func (m *model) observe(seen observation) {
 	}
 	if now.Stage == protocol.Paused && m.atRest() {
 		m.noticeStopsAtCalls()
+		m.noticeLineHit()
 	}
 	m.followSteps()
 }

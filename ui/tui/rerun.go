@@ -174,6 +174,7 @@ func (m *model) startReplay(next nextRun, estimate time.Duration) {
 		return
 	}
 	s := &m.scene
+	next = m.heldForLines(next)
 	m.busy = "Starting the replay"
 	if estimate >= time.Second {
 		m.busy += ", about " + panes.Duration(estimate)

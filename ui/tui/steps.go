@@ -101,6 +101,9 @@ func (m *model) carryOut(planned stepping.Planned) {
 		if m.steps.ByCalls != wasByCalls {
 			m.showStepPanes(m.steps.ByCalls)
 		}
+		if planned.Lines != nil {
+			m.showLinePanes()
+		}
 		m.scene.Point(m.scene.Rank, 0)
 		if planned.Rank >= 0 {
 			m.scene.Point(planned.Rank, 0)
@@ -119,12 +122,17 @@ func (m *model) pause(string) error {
 // takesLong is false for a step that is over at once, whose progress would only flicker.
 func (m *model) takesLong() bool {
 	const noticeable = 300 * time.Millisecond
-	return m.scene.Live.Stage == protocol.Stepping && m.scene.Live.Elapsed-m.steps.Began > noticeable
+	stage := m.scene.Live.Stage
+	isUnderWay := stage == protocol.Stepping || stage == protocol.Running && m.steps.ByLines
+	return isUnderWay && m.scene.Live.Elapsed-m.steps.Began > noticeable
 }
 
 func (m *model) progress() draw.Line {
 	if !m.takesLong() {
 		return nil
+	}
+	if m.steps.ByLines {
+		return m.lineProgress()
 	}
 	done := stepping.Progress(m.steps.From, m.steps.Target, m.scene.Ranks)
 	if m.steps.ByCalls {
@@ -158,6 +166,9 @@ func (m *model) whereStopped() draw.Line {
 	s := &m.scene
 	if !m.atRest() || s.Rank >= len(s.Ranks) {
 		return nil
+	}
+	if line := whereAmongLines(s.Rank, s.Ranks); line != nil {
+		return line
 	}
 	rank := &s.Ranks[s.Rank]
 	if m.steps.ByCalls || rank.Phase == protocol.Stopped && rank.StopAt == 0 {

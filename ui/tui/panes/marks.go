@@ -12,7 +12,9 @@ type Marks struct{ list }
 // Name implements Pane.
 func (*Marks) Name() string { return "Marks" }
 
-func markCount(s *Scene) int { return len(s.Breakpoints) + len(s.Bookmarks) + len(s.Notes) }
+func breakCount(s *Scene) int { return len(s.Breakpoints) + len(s.LineBreakpoints) }
+
+func markCount(s *Scene) int { return breakCount(s) + len(s.Bookmarks) + len(s.Notes) }
 
 // Draw implements Pane.
 func (m *Marks) Draw(s *Scene, area Area) View {
@@ -23,7 +25,10 @@ func (m *Marks) Draw(s *Scene, area Area) View {
 		if index < len(s.Breakpoints) {
 			return draw.Text(draw.Bad, "● ").Add(draw.Plain, "break "+s.Breakpoints[index].String())
 		}
-		if index -= len(s.Breakpoints); index < len(s.Bookmarks) {
+		if index < breakCount(s) {
+			return draw.Text(draw.Bad, "● ").Add(draw.Plain, "break "+s.LineBreakpoints[index-len(s.Breakpoints)].String())
+		}
+		if index -= breakCount(s); index < len(s.Bookmarks) {
 			mark := s.Bookmarks[index]
 			return draw.Text(draw.Ranks, "◆ "+receiveName(mark.Rank, mark.Receive)).Add(draw.Plain, " "+mark.Note)
 		}
@@ -33,10 +38,13 @@ func (m *Marks) Draw(s *Scene, area Area) View {
 
 func (m *Marks) remove(s *Scene) {
 	breakpoint := m.cursor
-	bookmark := breakpoint - len(s.Breakpoints)
+	line := breakpoint - len(s.Breakpoints)
+	bookmark := line - len(s.LineBreakpoints)
 	switch note := bookmark - len(s.Bookmarks); {
-	case bookmark < 0:
+	case line < 0:
 		s.Breakpoints = slices.Delete(s.Breakpoints, breakpoint, breakpoint+1)
+	case bookmark < 0:
+		s.LineBreakpoints = slices.Delete(s.LineBreakpoints, line, line+1)
 	case note < 0:
 		s.Bookmarks = slices.Delete(s.Bookmarks, bookmark, bookmark+1)
 	default:
@@ -49,9 +57,9 @@ func (m *Marks) Keys() []Key {
 	return []Key{
 		{
 			Keys: []string{"enter"}, Label: "enter", Hint: "go there", Help: "Put the cursor on the bookmark",
-			When: func(s *Scene) bool { return m.cursor >= len(s.Breakpoints) && m.cursor < markCount(s)-len(s.Notes) },
+			When: func(s *Scene) bool { return m.cursor >= breakCount(s) && m.cursor < markCount(s)-len(s.Notes) },
 			Do: func(s *Scene) {
-				mark := s.Bookmarks[m.cursor-len(s.Breakpoints)]
+				mark := s.Bookmarks[m.cursor-breakCount(s)]
 				s.Request("goto " + receiveName(mark.Rank, mark.Receive))
 			},
 		},

@@ -71,6 +71,8 @@ type Place struct {
 	Notes       []string              `json:"notes,omitempty"`
 	// SawAnswer is true once the user has been taken to what `unhang why` found.
 	SawAnswer bool `json:"saw_answer,omitempty"`
+
+	LineBreakpoints []protocol.LineBreakpoint `json:"line_breakpoints,omitempty"`
 }
 
 // Bookmark is a receive to come back to.
@@ -122,6 +124,19 @@ func (s *Scene) Reached(rank int) uint64 {
 // StoppedAt reports whether a rank of the replay is stopped at this receive.
 func (s *Scene) StoppedAt(rank int, n uint64) bool {
 	return s.Replaying() && rank < len(s.Ranks) && s.Ranks[rank].Phase == protocol.Stopped && s.Ranks[rank].StopAt == n
+}
+
+// HeldLine returns the line at which the selected rank of a replay is held, unless the user looks at something else.
+// During a step it stays the one that is shown.
+func (s *Scene) HeldLine() (_ stat.Frame, isHeld bool) {
+	if !s.Replaying() || s.Rank >= len(s.Ranks) || s.Cursor != 0 || s.CallCursor != 0 {
+		return stat.Frame{}, false
+	}
+	rank := &s.Ranks[s.Rank]
+	if rank.Line != nil && rank.Line.Frame.Line > 0 {
+		return rank.Line.Frame, true
+	}
+	return s.Spot, rank.StepsLines
 }
 
 // Select makes a rank the selected one, with the cursor where it is.

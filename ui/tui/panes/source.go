@@ -3,8 +3,10 @@ package panes
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
+	"unhang/controller/protocol"
 	"unhang/session"
 	"unhang/stat"
 	"unhang/ui/tui/draw"
@@ -102,12 +104,19 @@ func (p *Source) Draw(s *Scene, area Area) View {
 	digits := len(fmt.Sprint(text.first + len(text.lines)))
 	for index := top; index < min(len(text.lines), top+area.Height); index++ {
 		gutter, line := draw.Textf(draw.Faint, " %*d ", digits, text.first+index), text.lines[index].Cut(p.column, p.column+area.Width)
+		if breaksAt(s, p.spot.File, text.first+index) {
+			gutter = draw.Text(draw.Bad, "●").Addf(draw.Faint, "%*d ", digits, text.first+index)
+		}
 		if text.first+index == p.spot.Line {
 			gutter = draw.Textf(draw.Match, "▶%*d", digits, p.spot.Line).Add(draw.Plain, " ")
 		}
 		p.shown.Lines = append(p.shown.Lines, draw.Join(gutter, line))
 	}
 	return p.shown
+}
+
+func breaksAt(s *Scene, file string, line int) bool {
+	return slices.ContainsFunc(s.LineBreakpoints, func(b protocol.LineBreakpoint) bool { return b.Line == line && b.IsIn(file) })
 }
 
 // Move implements Mover.

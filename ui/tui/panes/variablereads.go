@@ -56,6 +56,7 @@ func placesOf(ranks []protocol.Rank) uint64 {
 		maphash.WriteComparable(&hash, ranks[i].Progress)
 		maphash.WriteComparable(&hash, ranks[i].At)
 		maphash.WriteComparable(&hash, ranks[i].Phase == protocol.Stopped)
+		maphash.WriteComparable(&hash, ranks[i].Line != nil)
 	}
 	return hash.Sum64()
 }
