@@ -94,9 +94,9 @@ func TestBadCommandsSayWhy(t *testing.T) {
 	}
 }
 
-// The keys leave out those that would start a job or write a file.
+// The keys leave out those that would start or move a job, or write a file.
 func TestRandomInputNeverPanics(t *testing.T) {
-	const keys = "1234\t\t\tjjkkhlgG[] -+=omBznN?\x04\x15\x1b\x7f"
+	const keys = "1234\t\t\tjjkkhlgG[] -+=omBzN?\x04\x15\x1b\x7f"
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, d := range []driver{farm(t), farm(t).stopped(2, ""), drive(t, generatedFarm(t, 300, 1, hostile), 80, 24), drive(t, nil, 80, 24)} {
 		for range 1200 {
@@ -108,6 +108,7 @@ func TestRandomInputNeverPanics(t *testing.T) {
 			case 4:
 				d.complain(d.execute([]string{"filter 1,3", "filter", "goto 2:2"}[random.IntN(3)]))
 				d.scene.Search = "e"
+				d.find(1)
 			default:
 				d.deliver(keyOf(rune(keys[random.IntN(len(keys))])))
 			}

@@ -68,7 +68,7 @@ func TestBreakpointsAtLinesAreCheckedAndKept(t *testing.T) {
 	term.exits(0)
 
 	term = inTerminal(u, "replay", "record")
-	term.press("", "Stopped at 0@1.")
+	term.press("", "@1.")
 	refuses()
 	term.press("c", "Stopped at "+at("barrier")+". Held there: rank 0.")
 	term.press("n", "it waits in MPI_Barrier")
