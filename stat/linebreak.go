@@ -163,7 +163,8 @@ func (m *module) framesOf(statement symbols.Statement) (_ []Frame, known bool) {
 	frames := slices.Clone(m.frames(statement.Address, true))
 	owner := -1
 	for i, frame := range frames {
-		mayHoldIt := frame.File == statement.File && frame.FunctionLine <= statement.Line
+		isGenerated := frame.Function == "main" && frame.Kind == System // Fortran's, into which the main program is inlined
+		mayHoldIt := frame.File == statement.File && frame.FunctionLine <= statement.Line && !isGenerated
 		if mayHoldIt && (owner < 0 || frame.FunctionLine >= frames[owner].FunctionLine) {
 			owner = i
 		}

@@ -74,7 +74,7 @@ func TestBreakpointsAtLinesAreCheckedAndKept(t *testing.T) {
 	term.press("n", "it waits in MPI_Barrier")
 	term.press(":clear\rc", "replay · HUNG")
 	term.Type("\x03")
-	term.exits(0)
+	term.exits(124)
 }
 
 func TestLinesOfFortranAndOfTemplates(t *testing.T) {
