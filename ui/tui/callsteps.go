@@ -140,7 +140,7 @@ func (m *model) showStepPanes(byCalls bool) {
 	if byCalls {
 		shown, hidden = hidden, shown
 	}
-	s.raised = append(slices.DeleteFunc(s.raised, func(pane panes.Pane) bool { return pane == shown }), shown)
+	s.raise(shown)
 	s.pointer = shown.(panes.Pointer)
 	if s.focus == hidden {
 		s.focus = shown

@@ -95,9 +95,13 @@ func (m *model) noticeLineHit() {
 	}
 }
 
+// showLinePanes raises Source last, for a narrow screen where the two share a place.
 func (m *model) showLinePanes() {
-	m.swapTab(replayScreen, "", "Variables")
-	m.swapTab(replayScreen, "", "Source") // last, for a narrow screen where the two share a place
+	replay := m.stepTabs.screen
+	all := replay.narrow.panes()
+	for _, name := range []string{"Variables", "Source"} {
+		replay.raise(all[slices.IndexFunc(all, func(pane panes.Pane) bool { return pane.Name() == name })])
+	}
 }
 
 // lineProgress is the status line while ranks are on their way to lines.

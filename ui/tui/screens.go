@@ -89,9 +89,14 @@ func (m *model) show(name string) bool {
 	return true
 }
 
+// raise brings a pane to the front of its tabs.
+func (s *screen) raise(pane panes.Pane) {
+	s.raised = append(slices.DeleteFunc(s.raised, func(other panes.Pane) bool { return other == pane }), pane)
+}
+
 func (v *views) focus(pane panes.Pane) {
 	v.screen.focus = pane
-	v.screen.raised = append(slices.DeleteFunc(v.screen.raised, func(other panes.Pane) bool { return other == pane }), pane)
+	v.screen.raise(pane)
 	if pointer, points := pane.(panes.Pointer); points {
 		v.screen.pointer = pointer
 	}
