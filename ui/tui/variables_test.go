@@ -73,6 +73,8 @@ func TestVariablesFollowSteps(t *testing.T) {
 	term.press(":print turn\r", "read from the job")
 	term.press("s", "turn  102 [0]", "714 [0]")
 	term.press("i", "turn  103 [0]")
+	term.press(":next\r", "main at counting.c:11")
+	term.press(":next\r", "turn  104 [0]")
 	term.press(":save all.unhang\r", "includes the values")
 	term.press(":save --no-values none.unhang\r", "none.unhang; it has no values")
 	term.press("w", "Overwrite the file?")
