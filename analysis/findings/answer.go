@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"strings"
 
 	"unhang/analysis/diagnosis"
 	"unhang/analysis/races"
@@ -78,7 +79,7 @@ func OfAnswer(s *session.Session, answer *record.Answer) diagnosis.Finding {
 // evidenceOf returns the guilty line and its values.
 func evidenceOf(answer *record.Answer, suspects rankset.Set) (lines []string) {
 	if answer.Source != "" {
-		lines = append(lines, answer.Source)
+		lines = strings.Split(answer.Source, "\n")
 	}
 	lines = append(lines, variables.Lines(answer.Variables, suspects)...)
 	if len(answer.Earlier) > 0 {

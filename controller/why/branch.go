@@ -22,13 +22,7 @@ func (q *inquiry) findBranch(asked *question.Question) (record.Answer, error) {
 		q.mayChange = true
 		return q.nothingFound(lacksDebugInfo), nil
 	}
-	legs := legsOf(asked)
-	var decision branch.Decision
-	special := controller.Options{Replay: &controller.Replay{Holds: controller.HoldsFor(legs)}}
-	err := q.replays.run(purposeOf(asked), special, func(r *replay) (err error) {
-		decision, err = r.FindBranch(q.ctx, legs, r.see)
-		return err
-	})
+	decision, err := q.follow(legsOf(asked), purposeOf(asked))
 	switch {
 	case err != nil:
 		return record.Answer{}, err
@@ -41,7 +35,44 @@ func (q *inquiry) findBranch(asked *question.Question) (record.Answer, error) {
 	case isOnlyItsRole(asked, decision):
 		return q.nothingFound("No deciding branch was found: the rank only waits in a part of the program that is its own."), nil
 	}
+	if decision.IsLoopHead && asked.Lead.Kind != diagnosis.Looping && q.replays.count < mostReplays {
+		if answer, err := q.findSkippedRound(asked, decision); answer.Cause == record.ByBranch || err != nil {
+			return answer, err
+		}
+	}
 	return branchAnswer(asked, decision), nil
+}
+
+func (q *inquiry) follow(legs branch.Question, purpose string) (decision branch.Decision, err error) {
+	special := controller.Options{Replay: &controller.Replay{Holds: controller.HoldsFor(legs)}}
+	err = q.replays.run(purpose, special, func(r *replay) (err error) {
+		decision, err = r.FindBranch(q.ctx, legs, r.see)
+		return err
+	})
+	return decision, err
+}
+
+// findSkippedRound is for ranks that part at the head of a loop. Those that left may have made as many rounds, and one without its calls.
+// The answer is zero if they have not.
+func (q *inquiry) findSkippedRound(asked *question.Question, atHead branch.Decision) (answer record.Answer, err error) {
+	if atHead.Kind == branch.StayedInLoop && !asked.IsOwnWitness() {
+		asked = asked.Swapped()
+	} else if atHead.Kind != branch.LeftLoop {
+		return answer, nil
+	}
+	whole, err := asked.OverWholeLoop(q.ctx, q.job)
+	if err != nil {
+		return answer, q.ctx.Err() // the first answer stands
+	}
+	legs := legsOf(whole)
+	legs.SeeksSkippedRound = true
+	decision, err := q.follow(legs, fmt.Sprintf("to see whether rank %d skipped a round of the loop at %s", legs.Suspect.Rank, atHead.Condition.Place()))
+	if err != nil || decision.Reason != "" {
+		return answer, q.ctx.Err()
+	}
+	answer = branchAnswer(whole, decision)
+	answer.Details = []string{fmt.Sprintf("So rank %d came to the end of the loop at %s with too few calls.", legs.Suspect.Rank, atHead.Condition.Place())}
+	return answer, nil
 }
 
 const lacksDebugInfo = "The deciding branch cannot be found, since the program has no debug information there. Build it with -g, and record it again; optimised code is fine."

@@ -29,7 +29,12 @@ func branchAnswer(asked *question.Question, d branch.Decision) record.Answer {
 	if asked.IsOwnWitness() {
 		others = "earlier " + pronounOf(suspects) + " " + othersDid
 	}
-	answer.Summary = fmt.Sprintf("%s %s at %s%s; %s.", capital(suspects.Phrase()), did, d.Condition.Place(), roundOf(asked, d), others)
+	did += " at " + cmp.Or(d.Inner, d.Condition).Place()
+	if d.Inner.Line > 0 {
+		did = "parted from the others at " + d.Condition.Place() + ", and then " + did
+		answer.Source = strings.TrimSpace(d.Source + "\n" + d.InnerSource)
+	}
+	answer.Summary = fmt.Sprintf("%s %s%s; %s.", capital(suspects.Phrase()), did, roundOf(asked, d), others)
 	answer.Details = []string{whatFollowed(asked, answer.Sides)}
 	return answer
 }
@@ -72,10 +77,11 @@ func sidesOf(asked *question.Question, d branch.Decision) (suspects, witnesses r
 // roundOf is such as ", in round 690". It is empty unless the record tells the round of the loop for certain.
 func roundOf(asked *question.Question, d branch.Decision) string {
 	var round int
-	switch d.Kind {
-	case branch.LeftLoop:
+	switch {
+	case d.IsLoopHead: // its counter tells the round, and also counts those without a call
+	case d.Kind == branch.LeftLoop:
 		round = cmp.Or(asked.RoundIfLeft, asked.Lead.Passes)
-	case branch.StayedInLoop:
+	case d.Kind == branch.StayedInLoop:
 		round = cmp.Or(asked.RoundIfStayed, asked.Lead.Passes)
 	}
 	if round == 0 {

@@ -57,10 +57,13 @@ var whyCases = []whyCase{
 	{"blame/local_norm.c", "", "branch", "local_norm.c:21", "2", "Rank 2 left the loop", "du"},
 	{"branches.c", "pipeline", "branch", "", "1", "earlier it", "y"},
 	{"branches.c", "far_ahead", "branch", "", "2", "ranks 0-1,3", "rank"},
+	{"branches.c", "skipped_round", "branch", "", "1", "Rank 1 skipped", "step"},
+	{"branches.c", "skipped_send", "branch", "", "0", "Rank 0 skipped MPI_Send", "y"},
+	{"branches.c", "uneven_loop", "branch", "", "3", "Rank 3 stayed in the loop", "steps"},
 	{"branches.c", "gives_up", "branch", "", "3", "Rank 3", "rank"},
 	{"branches.c", "first_come", "race", "", "0", "took a message of rank 2", ""},
 	{"blame/quiet_exit.py", "", "branch", "quiet_exit.py:16", "0", "Rank 0", ""},
-	{"blame/empty_gatherv.c", "", "branch", "empty_gatherv.c:13", "0", "Rank 0", ""},
+	{"blame/empty_gatherv.c", "", "branch", "empty_gatherv.c:9", "0", "returned early at empty_gatherv.c:11", "total"},
 	{"blame/wrong_neighbour.cpp", "", "none", "wrong_neighbour.cpp:23", "", "No branch is involved", ""},
 	{"blame/small_bsend.F90", "", "none", "small_bsend.F90:15", "", "MPI_ERR_BUFFER", ""},
 	{"hangs.c", "skipped_collective", "branch", "hangs.c:29", "3", "Rank 3", "rank"},
@@ -159,7 +162,7 @@ func TestAnAnswerStaysWithItsSessionAndSparesTheResults(t *testing.T) {
 	}
 	checkFirstFinding(u, "file", "2", site)
 	checkSaysNot(u.Unhang("report", "file"), t, "`unhang why`")
-	u.Unhang("export", "file", "--html", "page.html").Exits(0)
+	u.Unhang("export", "file", "-o", "page.html").Exits(0)
 	if page := succeeds(os.ReadFile(u.Path("page.html")))(t); !strings.Contains(string(page), "took the branch at "+site) {
 		t.Error("the page lacks the answer")
 	}

@@ -53,6 +53,9 @@ func Decide(q Question, paths []Path) Decision {
 			return Decision{Reason: path.Reason, Problem: path.Problem}
 		}
 	}
+	if q.SeeksSkippedRound {
+		return c.skippedRound()
+	}
 	candidates := append(c.candidatesOf(suspect), c.candidatesOf(witness)...)
 	if len(candidates) == 0 {
 		return c.whyNone()

@@ -60,6 +60,20 @@ func TestDecide(t *testing.T) {
 	}
 }
 
+func TestASkippedRoundIsOneThatTheWitnessDidNotSkip(t *testing.T) {
+	q := pair
+	q.SeeksSkippedRound = true
+	for _, each := range []struct{ suspect, witness, want string }{
+		{"5 7 5 7w 5 7 5w!", "5 7 5 7 5 7", "a.c:7"},
+		{"5 6w 5 6 7w 5w!", "5 6w 5 6 7", "a.c:7"},
+		{"5 7w 5 7 5w!", "5 7w 5 7 5 7", "no-branch"},
+	} {
+		if got := Decide(q, []Path{pathOf(each.suspect), pathOf(each.witness)}); got.Condition.Site()+string(got.Reason) != each.want {
+			t.Errorf("%s: got %+v, want %s", each.suspect, got, each.want)
+		}
+	}
+}
+
 func TestFurtherRanksAddSidesAndValues(t *testing.T) {
 	q := pair
 	q.Others = []Leg{{Rank: 1, To: 2}, {Rank: 3, To: 2}, {Rank: 4, To: 2}}

@@ -19,6 +19,11 @@ type Decision struct {
 	Condition stat.Frame
 	Source    string
 	Kind      Kind
+	// IsLoopHead is true if the condition is that of a for, do or while.
+	IsLoopHead bool
+	// Inner, unless zero, is a condition that only the suspect came to from there, and at which it did what Kind says.
+	Inner       stat.Frame
+	InnerSource string
 	// Sides has the suspect's, and then the witness's.
 	Sides []Side
 	// Variables are those of the condition, at the time. If the witness is the suspect's own rank, its values are in Earlier.
@@ -97,6 +102,11 @@ func (c comparison) describe(best candidate) Decision {
 		seen[witness] = nil
 	}
 	d.Variables = merge(at.Frame, legs, seen)
+	d.IsLoopHead = at.Keyword == statement.Loop
+	if best.side == suspect && best.Site() != at.Site() {
+		d.Inner, d.InnerSource = best.Frame, best.Source
+		d.Variables = append(d.Variables, merge(best.Frame, legs[:1], []*evaluation{best.evaluation})...)
+	}
 	return d
 }
 

@@ -34,6 +34,8 @@ type Question struct {
 	Suspect, Witness Leg
 	// Others are further ranks of either side. They add only their values.
 	Others []Leg
+	// SeeksSkippedRound is true for legs through a whole loop, which the suspect has left with too few calls.
+	SeeksSkippedRound bool
 }
 
 // Legs returns them in the order in which Decide takes their paths.

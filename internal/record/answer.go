@@ -11,7 +11,8 @@ type Answer struct {
 	Job     int    `json:"job"`
 	Cause   Cause  `json:"cause"`
 	Summary string `json:"summary"`
-	// Site is the guilty line, such as "solver.cpp:22". It is empty if none is known. Frame is that line, and Source its text.
+	// Site is the guilty line, such as "solver.cpp:22". It is empty if none is known. Frame is that line, and Source its text,
+	// perhaps with a second line for a condition inside it.
 	Site   string     `json:"site"`
 	Frame  stat.Frame `json:"frame,omitzero"`
 	Source string     `json:"source,omitempty"`

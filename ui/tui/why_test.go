@@ -28,7 +28,7 @@ func TestOneKeyLeadsFromTheDemosHangToItsRace(t *testing.T) {
 	term := inTerminal(mpitest.NewUser(t), "demo")
 	term.press("", "[2 Hang]", "y finds out why")
 	term.press("y", "Finding out why")
-	term.press("", "stored · hung", "Confirmed", "· "+line+" · exchange")
+	term.press("", "stored · hung", "In good runs it takes", "· "+line+" · exchange")
 	term.Type("q")
 	term.exits(protocol.ExitHung)
 }

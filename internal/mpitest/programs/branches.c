@@ -62,6 +62,31 @@ static void far_ahead(void) {
   }
 }
 
+/* By its calls, this looks like a loop that is left one round early. */
+static void skipped_round(void) {
+  for (int step = 0; step < 500; step++) {
+    if (step == 300 + y && rank == 1) continue; /* here: skipped_round */
+    MPI_Allreduce(&x, &y, 1, MPI_INT, MPI_SUM, WORLD);
+  }
+}
+
+static void skipped_send(void) {
+  for (int step = 0; step < 30 && rank == 0; step++) {
+    if (step != 10 + y) /* here: skipped_send */
+      MPI_Send(&x, 1, MPI_INT, 1, 0, WORLD);
+    printf("step %d\n", step);
+  }
+  for (int step = 0; step < 30 && rank == 1; step++) MPI_Recv(&x, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void uneven_loop(void) {
+  int steps = 20 + (rank == 3);
+  for (int step = 0; step < steps; step++) { /* here: uneven_loop */
+    if (step % 3 == 1) continue;
+    MPI_Allreduce(&x, &y, 1, MPI_INT, MPI_SUM, WORLD);
+  }
+}
+
 static void gives_up(void) {
   for (int step = 0; step < 10; step++) {
     MPI_Allreduce(&x, &y, 1, MPI_INT, MPI_SUM, WORLD);
@@ -112,8 +137,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(pipeline),  CASE(farm),        CASE(first_come), CASE(far_ahead),    CASE(gives_up),
-               CASE(wrong_tag), CASE(nan_in_halo), CASE(writes),     CASE(unrepeatable), CASE(slow)};
+  } cases[] = {CASE(pipeline), CASE(farm), CASE(first_come), CASE(far_ahead), CASE(skipped_round), CASE(skipped_send), CASE(uneven_loop),
+               CASE(gives_up), CASE(wrong_tag), CASE(nan_in_halo), CASE(writes), CASE(unrepeatable), CASE(slow)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
