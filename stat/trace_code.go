@@ -34,3 +34,16 @@ func (s Stop) Before(jump uint64) Stop {
 	s.PC, s.registers.PC = jump, jump
 	return s
 }
+
+// Register takes a DWARF number.
+func (s Stop) Register(number int) uint64 { return s.registers.General(number) }
+
+// Vector returns the low bytes of a vector register, or nothing.
+func (s Stop) Vector(number int) []byte {
+	const size = 16
+	all := s.registers.Vectors
+	return all[min(number*size, len(all)):min((number+1)*size, len(all))]
+}
+
+// Read fills a buffer from the process's memory, and reports whether it could.
+func (t *Tracee) Read(buffer []byte, address uint64) bool { return t.space.Read(buffer, address) }

@@ -22,7 +22,7 @@ type guardSearch struct {
 
 // findGuards works while the stacks of a failure are sampled. The function that it returns stores what has been found by then.
 func (j *job) findGuards(request protocol.Inspection) (store func()) {
-	const longestDelay = 30 * time.Millisecond
+	const longestDelay = 150 * time.Millisecond
 	if request.Rounds == 0 || request.Outcome != session.Hung && request.Outcome != session.Crashed {
 		return func() {}
 	}

@@ -111,7 +111,24 @@ func (c comparison) supportFor(each candidate) support {
 	if each.turn.Away && neverTurned && (isForGood || !countsRounds) && !each.lastStep().IsPart {
 		return everyRound
 	}
+	if c.rareRound(each) != nil {
+		return everyRound
+	}
 	return refuted
+}
+
+// rareRound is for a branch that ran too often to be counted. It returns the other side's last evaluation,
+// if only that did not turn away, and this side always did.
+func (c comparison) rareRound(each candidate) *evaluation {
+	from := other(each.side)
+	own, last := c.courses[each.side].byKey[each.key], c.courses[from].last(each.key)
+	if last == nil || !last.Skipped || last.turnsAway(from) || c.courses[from].isCut || !c.courses[from].byKey[each.key][0].turnsAway(from) {
+		return nil
+	}
+	if each.evaluation != own[len(own)-1] || slices.ContainsFunc(own, func(e *evaluation) bool { return !e.turnsAway(from) }) {
+		return nil
+	}
+	return last
 }
 
 func (each candidate) supportInRound() support {
@@ -131,6 +148,14 @@ func (each candidate) supportInRound() support {
 func (c comparison) compare(a, b candidate) int {
 	if a.support != b.support {
 		return cmp.Compare(a.support, b.support)
+	}
+	// One that gets to the end of a loop has turned away from all in it, but a branch in there has sent the other off.
+	isOfLoop := func(each candidate) bool { return each.Keyword == statement.Loop }
+	if a.support == everyRound && !c.courses[suspect].isCut && isOfLoop(a) != isOfLoop(b) {
+		if isOfLoop(a) {
+			return -1
+		}
+		return 1
 	}
 	if a.support > unopposed {
 		return cmp.Or(cmp.Compare(c.placeOf(a), c.placeOf(b)), cmp.Compare(b.side, a.side))

@@ -85,6 +85,9 @@ func (c comparison) describe(best candidate) Decision {
 	legs := c.question.Legs()
 	seen := make([]*evaluation, len(legs))
 	seen[at.side], seen[other(at.side)] = at.evaluation, at.theirs
+	if rare := c.rareRound(at); rare != nil {
+		seen[at.side], seen[other(at.side)] = nil, rare
+	}
 	for side := range witness + 1 {
 		d.Sides = append(d.Sides, Side{rankset.Of(legs[side].Rank), c.goesTo(side, at.Condition, d.Kind)})
 	}

@@ -33,6 +33,8 @@ type Block struct {
 	Condition Condition
 	// Compare is the instruction that has set a Branch's flags, or else Last.
 	Compare uint64
+	// Reals are what Compare takes, if that compares such numbers.
+	Reals Reals
 	// Tests are the comparisons whose results a Branch combines, if the compiler has made one branch of several.
 	Tests []Test
 }
@@ -235,7 +237,7 @@ func newBlock(code []instruction, exits []exit) Block {
 	if block.Ending == Branch {
 		block.Condition, _ = last.conditionAmong(conditionalJumps)
 		if compare != nil {
-			block.Compare = compare.address
+			block.Compare, block.Reals = compare.address, compare.reals()
 		}
 	}
 	return block

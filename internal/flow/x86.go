@@ -16,7 +16,10 @@ func (in *instruction) end() uint64 { return in.address + uint64(in.Len) }
 // decode reads one instruction. Those that cannot branch may come out with no more than their length.
 func decode(code []byte, address uint64) (instruction, bool) {
 	if length := vectorLength(code); length > 0 {
-		return instruction{x86asm.Inst{Op: vectorOperation(code), Len: length}, address}, length <= len(code)
+		if length > len(code) {
+			return instruction{}, false
+		}
+		return instruction{decodeVector(code[:length]), address}, true
 	}
 	if isBranchTargetMark := len(code) >= 4 && code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e; isBranchTargetMark {
 		return instruction{x86asm.Inst{Op: x86asm.NOP, Len: 4}, address}, true
@@ -78,12 +81,15 @@ func operandLength(code []byte) int {
 	return length
 }
 
-// vectorOperation tells only the comparisons from the rest.
-func vectorOperation(code []byte) x86asm.Op {
-	if table, at := vectorOpcode(code); table == 1 && (code[at] == 0x2e || code[at] == 0x2f) {
-		return x86asm.COMISD
+// decodeVector tells only the comparisons from the rest.
+func decodeVector(code []byte) x86asm.Inst {
+	if table, at := vectorOpcode(code); table != 1 || code[at] != 0x2e && code[at] != 0x2f {
+		return x86asm.Inst{Op: x86asm.MOVAPS, Len: len(code)}
 	}
-	return x86asm.MOVAPS
+	if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Len == len(code) && code[0] != evex {
+		return decoded
+	}
+	return x86asm.Inst{Op: x86asm.COMISD, Len: len(code)} // without operands
 }
 
 // Condition is what a conditional instruction asks of the flags, by the processor's number for it.
@@ -119,7 +125,7 @@ func (in *instruction) setsFlags() bool {
 	switch in.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.COMISD, x86asm.COMISS, x86asm.UCOMISD, x86asm.UCOMISS, x86asm.FCOMI, x86asm.FCOMIP,
 		x86asm.FUCOMI, x86asm.FUCOMIP, x86asm.ADD, x86asm.SUB, x86asm.AND, x86asm.OR, x86asm.XOR, x86asm.INC, x86asm.DEC, x86asm.NEG,
-		x86asm.SHL, x86asm.SHR, x86asm.SAR:
+		x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.VCOMISD, x86asm.VCOMISS, x86asm.VUCOMISD, x86asm.VUCOMISS:
 		return true
 	}
 	return false

@@ -123,7 +123,7 @@ func (p cParser) statement(first, test, end int) *Statement {
 	condition := p.inside(head)
 	switch p.at(first).text {
 	case "if":
-		s.Keyword, s.Test = If, joined(condition)
+		s.Keyword = If
 		if after := p.end(p.closer(head)+1) + 1; p.is(after, "else") {
 			s.parts = []int{p.at(after).line}
 		}
@@ -134,7 +134,7 @@ func (p cParser) statement(first, test, end int) *Statement {
 	case "do":
 		s.aliases = []int{s.First, p.at(test - 1).line}
 	}
-	s.Names = namesIn(condition, false)
+	s.Names, s.Test = namesIn(condition, false), joined(condition)
 	return s
 }
 

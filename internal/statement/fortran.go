@@ -114,9 +114,7 @@ func (p *fortranParser) read(t tokens) {
 func (p *fortranParser) begin(keyword Keyword, t tokens, condition []token, headEnd int) *Statement {
 	line := t.at(0).line
 	s := &Statement{Keyword: keyword, Line: line, First: line, Last: line, Names: namesIn(condition, true), headEnd: max(line, t.at(headEnd).line)}
-	if keyword == If {
-		s.Test = joined(condition)
-	}
+	s.Test = joined(condition)
 	p.statements, p.open = append(p.statements, s), append(p.open, s)
 	return s
 }

@@ -45,7 +45,7 @@ type Statement struct {
 	Jump Jump
 	// Names are what its condition reads, such as "tol", "grid.n" and "a[i]".
 	Names []string
-	// Test is the condition of an if, without comments and needless space.
+	// Test is the condition without comments and needless space.
 	Test string
 
 	headEnd int   // the last line of the condition

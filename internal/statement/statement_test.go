@@ -96,6 +96,17 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestComparisons(t *testing.T) {
+	for name, each := range map[string][2]string{
+		"a.c":   {"if (!(fabs(a - b) <= p->tol) || (n << 1 > 3 && f(x < y))) break;", "[[fabs(a-b) p->tol] [n<<1 3]]"},
+		"a.f90": {"do while (r .GT. 1d-6 .and. i /= n)", "[[r 1d-6] [i n]]"},
+	} {
+		if got := fmt.Sprint(Parse(name, each[0]).At(1)[0].Comparisons()); got != each[1] {
+			t.Errorf("%s has %s", each[0], got)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, text := range []string{inC, inFortran, inFixedForm, "do", "if (", "} else do { if", "10"} {
 		f.Add(text)
@@ -107,6 +118,7 @@ func FuzzParse(f *testing.F) {
 				if s.First < 1 || s.Last < s.First || s.Last > len(file.lines) {
 					t.Errorf("%s: a statement of lines %d-%d", name, s.First, s.Last)
 				}
+				s.Comparisons()
 				file.Text(s.Line)
 				file.Names(s.First, s.Last)
 				file.Between(s.Last, s.First)

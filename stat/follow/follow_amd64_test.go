@@ -247,7 +247,8 @@ func TestDecidingBranch(t *testing.T) {
 						t.Fatalf("got %q at %s (%s %s), want %s at line %d%s", got.Kind, got.Condition.Site(), got.Reason, got.Problem, want.answer, want.line, describePaths(paths))
 					}
 					for _, value := range want.values {
-						if values := valuesIn(got.Variables); strings.Contains(command, "-O0") && !slices.Contains(values, value) {
+						// Optimised code may have lost a variable, but not what it compares.
+						if values := valuesIn(got.Variables); (strings.Contains(command, "-O0") || strings.Contains(value, "(")) && !slices.Contains(values, value) {
 							t.Errorf("got %v, want %s", values, value)
 						}
 					}

@@ -3,6 +3,7 @@ package follow
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"unhang/stat"
 )
@@ -21,10 +22,25 @@ func valuesOf(in *stat.Inspection, at stat.Frame, names []string) (found []stat.
 		}
 		isKnown := func(v stat.Variable) bool { return len(values) > 0 && v.Name == values[0].Name }
 		if err == nil && !slices.ContainsFunc(found, isKnown) {
-			found = append(found, values[:min(len(values), mostMembers)]...)
+			for _, value := range values[:min(len(values), mostMembers)] {
+				value.Value = shortened(value.Value)
+				found = append(found, value)
+			}
 		}
 	}
 	return found[:min(len(found), most)]
+}
+
+// shortened cuts a long array or text, which a lookup gives in full.
+func shortened(value string) string {
+	const longest = 80
+	if len(value) <= longest {
+		return value
+	}
+	if end := strings.LastIndex(value[:longest], ", "); end > 0 && strings.HasSuffix(value, "}") {
+		return value[:end] + ", ...}"
+	}
+	return strings.ToValidUTF8(value[:longest], "") + "..."
 }
 
 // frameOf returns -1 if the function is not on the stack.

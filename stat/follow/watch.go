@@ -92,6 +92,11 @@ func (w *watch) enter(f fork, stop stat.Stop) passage {
 		if t.part == nil {
 			p.values[i] = w.read(stop, t.origin)
 		}
+		if t.part == nil && t.evidence == branch.Seen {
+			if compared, found := w.comparedValue(stop, f, t.origin, p.values[i]); found {
+				p.values[i] = withCompared(p.values[i], compared)
+			}
+		}
 	}
 	if m.isFused {
 		p.jumps = whichHolds(w.tracee.Inspect(stop), m.tests)

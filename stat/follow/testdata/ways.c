@@ -57,7 +57,7 @@ APART void repeats(int rank) {
   do {
     meet();
     round++;
-  } while (residual(rank, round) > 1.5); /* here: repeats left-loop */
+  } while (residual(rank, round) > 1.5); /* here: repeats left-loop residual(rank,round)=1.3333333333333333,2.6666666666666665 */
   meet();
 }
 
@@ -121,6 +121,29 @@ APART void spins(int rank) {
     if (i % 3 == 0) sink = 0;
     if (i + sink == fault) return; /* here: spins returned i=20000000 */
   }
+  meet();
+}
+
+APART void finds(int rank) {
+  meet();
+  for (long i = 0; i < 30000000; i++)
+    if (i + sink == (rank ? 20000000 : -1)) meet(); /* here: finds added i=20000000 */
+  meet();
+}
+
+APART void fails(int rank) {
+  meet();
+  for (long i = 0; i < 30000000; i++) {
+    if (i + sink == (rank ? 20000000 : -1)) /* here: fails exited */
+      exit(1);
+  }
+  meet();
+}
+
+APART void compares(int rank) {
+  meet();
+  if (sink == 0 && residual(rank, 0) + 1 > 6.5) /* here: compares skipped residual(rank,0)+1=5,9 */
+    meet();
   meet();
 }
 
@@ -243,7 +266,7 @@ APART void points(int rank) { /* here: points no-branch */
 static const struct {
   const char *name;
   void (*run)(int);
-} ways[] = {WAY(skips), WAY(adds), WAY(leaves), WAY(stays), WAY(repeats), WAY(returns), WAY(chooses), WAY(nests), WAY(spreads), WAY(hides), WAY(spins), WAY(exits),
+} ways[] = {WAY(skips), WAY(adds), WAY(leaves), WAY(stays), WAY(repeats), WAY(returns), WAY(chooses), WAY(nests), WAY(spreads), WAY(hides), WAY(spins), WAY(exits), WAY(finds), WAY(fails), WAY(compares),
             WAY(sleeps), WAY(loops), WAY(is_called_back), WAY(unswitches), WAY(unrolls), WAY(merges), WAY(asks), WAY(continues), WAY(ends_in_jump), WAY(counts), WAY(points)};
 
 int main(int argc, char **argv) {

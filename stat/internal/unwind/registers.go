@@ -53,6 +53,9 @@ func (r *Registers) get(register uint64) (uint64, bool) {
 
 func (r *Registers) forget(register uint64) { r.known &^= 1 << register }
 
+// General returns a general register by its DWARF number, for a thread that stands and so has them all.
+func (r *Registers) General(register int) uint64 { return r.values[register] }
+
 // SP returns the stack pointer.
 func (r *Registers) SP() uint64 { return r.values[r.arch.stackPointer] }
 
