@@ -252,7 +252,7 @@ func TestDecidingBranch(t *testing.T) {
 							t.Errorf("got %v, want %s", values, value)
 						}
 					}
-					if steps := len(paths[0].Steps) + len(paths[1].Steps); steps > 10*mostHits {
+					if steps := len(paths[0].Steps) + len(paths[1].Steps); steps > 32*mostHits { // of millions of rounds, which may be unrolled
 						t.Errorf("%d steps", steps)
 					}
 				})

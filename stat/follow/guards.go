@@ -56,6 +56,9 @@ func (g GuardFinder) guardsIn(r *routine, callers []stat.Frame, wanted goal) (gu
 				continue
 			}
 			for _, t := range g.program.meaningOf(fork{r, node}, callers, []goal{wanted}).tests {
+				if t.evidence == branch.Doubtful && g.isArtefact(t.frames, wanted.frames) {
+					continue
+				}
 				if t.evidence == branch.Doubtful {
 					return nil, false
 				}
@@ -68,6 +71,13 @@ func (g GuardFinder) guardsIn(r *routine, callers []stat.Frame, wanted goal) (gu
 		}
 	}
 	return guards, len(guards) <= branch.MostGuards
+}
+
+// isArtefact is true if the source has no statement that a doubtful test could stand for.
+// Its turn then comes from a loop that the optimiser has given a second entry.
+func (g GuardFinder) isArtefact(test, place []stat.Frame) bool {
+	frames, line := inCommon(test, place)
+	return line > 0 && frames[len(frames)-1].Line > 0 && len(g.program.sources.between(frames, place)) == 0
 }
 
 // isFatal is true for an edge that leads only to an exit or to a failed check of the compiler's. A throw may be caught.
