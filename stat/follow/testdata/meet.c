@@ -2,6 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Some of the programs never end, and a test that is killed cannot end them. */
+__attribute__((constructor)) static void limit_life(void) { alarm(120); }
+
 __attribute__((noinline)) void meet(void) {
   int pid = getpid();
   char go;

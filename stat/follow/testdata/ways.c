@@ -249,6 +249,85 @@ APART void ends_in_jump(int rank) {
   meet();
 }
 
+APART void jumps(int rank) {
+  char *buffer = malloc(8);
+  meet();
+  if (!buffer) goto out;
+  if (rank == 0) getpid();
+  if (residual(rank, 0) < 5) goto out; /* here: jumps skipped */
+  meet();
+out:
+  getppid();
+  free(buffer);
+  meet();
+}
+
+APART void descend(int level, int rank) {
+  meet();
+  if (level < 3 - rank) descend(level + 1, rank); /* here: recurses skipped level=2 */
+  meet();
+}
+
+APART void recurses(int rank) { descend(0, rank); }
+
+APART int assemble(int rank) {
+  if (residual(rank, 0) < 5) return -1; /* here: propagates returned */
+  meet();
+  return 0;
+}
+
+APART void propagates(int rank) {
+  meet();
+  int error = assemble(rank);
+  if (error) getpid();
+  CHECK(error);
+  meet();
+}
+
+APART void steers(int rank) {
+  enum { ASSEMBLE, SOLVE, REFINE, DONE } state = ASSEMBLE;
+  for (;;) {
+    meet();
+    state = state == SOLVE && rank == 1 ? DONE : state + 1 + sink;
+    getpid();
+    switch (state) { /* here: steers other-way */
+    case ASSEMBLE:
+    case SOLVE:
+      continue;
+    case REFINE:
+      meet();
+      break;
+    case DONE:
+      meet();
+      return;
+    }
+  }
+}
+
+APART int agree(void) { return meet(), sink; }
+
+APART void shortcuts(int rank) {
+  meet();
+  int failed = residual(rank, 0) < 5 || agree(); /* here: shortcuts skipped */
+  if (failed) getpid();
+  meet();
+}
+
+static void is_large(int rank) {
+  if (rank + sink == 1) return; /* here: splits returned */
+  for (int i = 0; i < 3; i++) fprintf(stderr, "%.0s%.0s", getenv("PATH"), getenv("PATH")), getpid(), getppid(), getuid(), getgid();
+  meet();
+  for (int i = 0; i < 3; i++) fprintf(stderr, "%.0s%.0s", getenv("PATH"), getenv("PATH")), getpid(), getppid(), getuid(), getgid();
+}
+
+APART void splits(int rank) {
+  meet();
+  is_large(rank);
+  meet();
+  is_large(rank + 1);
+  is_large(rank + 2);
+}
+
 APART void counts(int rank) { /* here: counts in-library */
   meet_often(3 - rank);
   if (sink == 0) meet();
@@ -267,7 +346,8 @@ static const struct {
   const char *name;
   void (*run)(int);
 } ways[] = {WAY(skips), WAY(adds), WAY(leaves), WAY(stays), WAY(repeats), WAY(returns), WAY(chooses), WAY(nests), WAY(spreads), WAY(hides), WAY(spins), WAY(exits), WAY(finds), WAY(fails), WAY(compares),
-            WAY(sleeps), WAY(loops), WAY(is_called_back), WAY(unswitches), WAY(unrolls), WAY(merges), WAY(asks), WAY(continues), WAY(ends_in_jump), WAY(counts), WAY(points)};
+            WAY(sleeps), WAY(loops), WAY(is_called_back), WAY(unswitches), WAY(unrolls), WAY(merges), WAY(asks), WAY(continues), WAY(ends_in_jump), WAY(jumps), WAY(recurses),
+            WAY(propagates), WAY(steers), WAY(shortcuts), WAY(splits), WAY(counts), WAY(points)};
 
 int main(int argc, char **argv) {
   int way = 0;
