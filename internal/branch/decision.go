@@ -164,6 +164,8 @@ func (c comparison) kindOf(best candidate) Kind {
 	ends := best.side == suspect && best.turn.Ends
 	path := c.courses[suspect]
 	switch {
+	case best.Keyword == statement.Switch && !ends:
+		return OtherWay
 	case entered && best.Jump == statement.Throw, ends && len(path.Thrown) > 0 && len(path.Exited) == 0:
 		return Threw
 	case (ends || best.holds(own)) && len(path.Exited) > 0:

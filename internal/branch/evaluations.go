@@ -59,7 +59,8 @@ func (c *course) continues(e *evaluation, step Step) bool {
 		return false
 	}
 	isElsewhere := func(later *evaluation) bool { return len(later.Callers) <= len(e.Callers) }
-	return e.lastStep().Evidence == Early || !slices.ContainsFunc(c.all[e.place+1:], isElsewhere)
+	isAhead := e.lastStep().Evidence == Early || e.lastStep().Evidence == Settled
+	return isAhead || !slices.ContainsFunc(c.all[e.place+1:], isElsewhere)
 }
 
 func (e *evaluation) lastStep() Step { return e.steps[len(e.steps)-1] }
@@ -68,6 +69,9 @@ func (e *evaluation) lastStep() Step { return e.steps[len(e.steps)-1] }
 func (e *evaluation) turn(from int) (Turn, Step) {
 	best := e.lastStep()
 	for _, step := range slices.Backward(e.steps) {
+		if step.Evidence == Settled && e.lastStep().Evidence != Settled {
+			continue
+		}
 		if turn := step.Turns[from]; turn.Away || turn.Partly && !best.Turns[from].Away {
 			best = step
 		}

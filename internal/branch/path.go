@@ -122,6 +122,8 @@ const (
 	Seen Evidence = iota
 	// Early is a test that the compiler has moved ahead, or shares with an earlier statement.
 	Early
+	// Settled is no test, but follows from which of the compiler's copies of a call the rank has returned from. A test overrules it.
+	Settled
 	// Inferred is no test, but a throw or an exit that the statement holds.
 	Inferred
 	// Doubtful is a test that decides, though the source says that its statement cannot, and names no other.

@@ -243,7 +243,7 @@ func TestDecidingBranch(t *testing.T) {
 			for _, want := range expectationsOf(t, command[strings.LastIndex(command, " ")+1:]) {
 				t.Run(want.way, func(t *testing.T) {
 					got, paths := decide(t, program, want.way)
-					if string(got.Reason) != want.answer && (got.Condition.Line != want.line || string(got.Kind) != want.answer) {
+					if string(got.Reason) != want.answer && (got.Condition.Line != want.line || !slices.Contains(strings.Split(want.answer, "|"), string(got.Kind))) {
 						t.Fatalf("got %q at %s (%s %s), want %s at line %d%s", got.Kind, got.Condition.Site(), got.Reason, got.Problem, want.answer, want.line, describePaths(paths))
 					}
 					for _, value := range want.values {

@@ -3,6 +3,7 @@ package follow
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"unhang/internal/branch"
 	"unhang/internal/condition"
@@ -72,10 +73,21 @@ func evaluate(in *stat.Inspection, o origin) (bool, error) {
 	}
 	return parsed.Holds(func(path string) (string, error) {
 		if frame >= 0 {
-			if values, _ := in.Lookup(frame, path); len(values) == 1 && values[0].Number != "" {
-				return values[0].Number, nil
+			if values, _ := in.Lookup(frame, path); len(values) == 1 && numberOf(values[0]) != "" {
+				return numberOf(values[0]), nil
 			}
 		}
 		return "", errNoNumber
 	})
+}
+
+// numberOf takes a pointer as a truth.
+func numberOf(v stat.Variable) string {
+	switch {
+	case v.Missing || !strings.HasSuffix(v.Type, "*"):
+		return v.Number
+	case v.Value == "null":
+		return "0"
+	}
+	return "1"
 }

@@ -214,7 +214,7 @@ func (s sources) settled(call, place []stat.Frame) (origin, bool) {
 		return origin{}, false
 	}
 	found := candidates[0]
-	if found.evidence = branch.Early; len(found.names) > 1 {
+	if found.evidence = branch.Settled; len(found.names) > 1 {
 		found.names = nil // some may yet change
 	}
 	return found, true

@@ -314,7 +314,7 @@ APART void shortcuts(int rank) {
 }
 
 static void is_large(int rank) {
-  if (rank + sink == 1) return; /* here: splits returned */
+  if (rank + sink == 1) return; /* here: splits returned|skipped */
   for (int i = 0; i < 3; i++) fprintf(stderr, "%.0s%.0s", getenv("PATH"), getenv("PATH")), getpid(), getppid(), getuid(), getgid();
   meet();
   for (int i = 0; i < 3; i++) fprintf(stderr, "%.0s%.0s", getenv("PATH"), getenv("PATH")), getpid(), getppid(), getuid(), getgid();
