@@ -41,6 +41,21 @@ func TestLengths(t *testing.T) {
 	}
 }
 
+func TestReals(t *testing.T) {
+	vector := func(number int) Operand { return Operand{Vector: number, Base: NoRegister, Index: NoRegister} }
+	for text, want := range map[string]Reals{
+		"660f2fe1":         {8, [2]Operand{vector(4), vector(1)}},
+		"c5792fc9":         {8, [2]Operand{vector(9), vector(1)}},
+		"c4c1782ec1":       {4, [2]Operand{vector(0), vector(9)}},
+		"c5f92f05f0ffffff": {8, [2]Operand{vector(0), {Vector: NoRegister, Base: NoRegister, Index: NoRegister, Offset: base - 8}}},
+		"c4a1792f44c3f8":   {8, [2]Operand{vector(0), {Vector: NoRegister, Base: 3, Index: 8, Scale: 8, Offset: 1<<64 - 8}}},
+	} {
+		if in, _ := decode(fromHex(t, text), base); in.reals() != want {
+			t.Errorf("%s, which is %v, has %+v", text, in.Inst, in.reals())
+		}
+	}
+}
+
 const sample = `
 	83ff01 0f87f70f0000                  0f1f00
 	488d1519000000 486304ba 4801d0 ffe0

@@ -83,10 +83,16 @@ func operandLength(code []byte) int {
 
 // decodeVector tells only the comparisons from the rest.
 func decodeVector(code []byte) x86asm.Inst {
-	if table, at := vectorOpcode(code); table != 1 || code[at] != 0x2e && code[at] != 0x2f {
+	table, at := vectorOpcode(code)
+	if table != 1 || code[at] != 0x2e && code[at] != 0x2f {
 		return x86asm.Inst{Op: x86asm.MOVAPS, Len: len(code)}
 	}
 	if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Len == len(code) && code[0] != evex {
+		// x86asm takes an address that is relative to such an instruction for an absolute one.
+		if memory, isMemory := decoded.Args[1].(x86asm.Mem); isMemory && code[at+1]&0xc7 == 0x05 {
+			memory.Base = x86asm.RIP
+			decoded.Args[1] = memory
+		}
 		return decoded
 	}
 	return x86asm.Inst{Op: x86asm.COMISD, Len: len(code)} // without operands

@@ -23,7 +23,7 @@ func (p *program) withFused(r *routine, o origin) (tests []test) {
 	for _, each := range p.sources.file(file).Alike(o.statement) {
 		if each == o.statement {
 			tests = append(tests, test{origin: o})
-		} else if len(each.Names) > 0 && !r.hasTraceOf(file, each) {
+		} else if len(each.Names) > 0 && r.mayHaveFused(file, each, o.statement) {
 			tests = append(tests, test{origin: originAt(o.frames, each)})
 		}
 	}
@@ -35,14 +35,14 @@ func (p *program) withFused(r *routine, o origin) (tests []test) {
 	return tests
 }
 
-// hasTraceOf reports whether a statement has a branch or a call. One with a call cannot have been fused.
-func (r *routine) hasTraceOf(file string, s *statement.Statement) bool {
-	isThere := func(address uint64) bool {
-		return slices.ContainsFunc(r.binary.FramesAt(address), func(f stat.Frame) bool { return f.File == file && s.Holds(f.Line) })
+// mayHaveFused is true if a statement has no branch of its own, and no call lies between its test and another's.
+func (r *routine) mayHaveFused(file string, s, with *statement.Statement) bool {
+	isWithin := func(address uint64, first, last int) bool {
+		return slices.ContainsFunc(r.binary.FramesAt(address), func(f stat.Frame) bool { return f.File == file && first <= f.Line && f.Line <= last })
 	}
-	return slices.ContainsFunc(r.Blocks, func(b flow.Block) bool {
-		return b.Ending == flow.Branch && isThere(b.Last) || slices.ContainsFunc(b.Calls, func(c flow.Call) bool { return isThere(c.Address) })
-	})
+	hasBranch := func(b flow.Block) bool { return b.Ending == flow.Branch && isWithin(b.Last, s.First, s.Last) }
+	separates := func(c call) bool { return isWithin(c.Address, min(s.Last, with.Last)+1, max(s.Last, with.Last)) }
+	return !slices.ContainsFunc(r.Blocks, hasBranch) && len(r.calls(separates)) == 0
 }
 
 // whichHolds returns the first of the tests that is true by its variables, or else the only one that may be, or else -1.
