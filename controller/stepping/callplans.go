@@ -157,20 +157,37 @@ func StepBackCalls(rank int, count uint64) Plan {
 	})
 }
 
-// nextCallBreak finds the coming call that a breakpoint picks, and that returned first in the record. Its rank is -1 if there is none.
-func nextCallBreak(r *Record, now Standing, breakpoints []Breakpoint) (first int, stop protocol.CallStop, when time.Duration) {
+// toCallBreak goes to the coming call that a breakpoint picks, and that returned first in the record. It has no Calls if there is none.
+func toCallBreak(r *Record, now Standing, breakpoints []Breakpoint) (move Move, when time.Duration) {
 	definitions, _ := r.job.Definitions() // OpenRecord has read them
 	sites := newSiteMatcher(definitions.Sites)
-	first = -1
+	var first protocol.CallStop
+	var ofSelected []protocol.CallStop
 	for _, b := range breakpoints {
 		for rank := range b.ranksIn(r).All() {
 			found, at := b.nextCall(r, sites, rank, now.seenPoint(rank))
-			if found.Number > 0 && (first < 0 || at < when) {
-				first, stop, when = rank, found, at
+			if found.Number == 0 {
+				continue
+			}
+			if first.Number == 0 || at < when {
+				move.Rank, first, when = rank, found, at
+			}
+			if rank == now.selected {
+				ofSelected = append(ofSelected, found)
 			}
 		}
 	}
-	return first, stop, when
+	if first.Number == 0 {
+		return Move{}, 0
+	}
+	move.Calls = protocol.CallPosition{}
+	r.withMembers(move.Calls, move.Rank, first)
+	// Which member left a collective first is chance, and no reason to select another rank.
+	if slices.Contains(ofSelected, move.Calls[now.selected]) {
+		move.Rank = now.selected
+	}
+	move.Calls = now.ahead(move.Calls)
+	return move, when
 }
 
 // Alone works out a plan for a replay that has yet to start.

@@ -198,3 +198,14 @@ func TestOthersMoveOnlyAsFarAsACallNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestABreakpointAtACollectiveKeepsTheSelectedRank(t *testing.T) {
+	now := stoppedAt(3, nil)
+	now.selected = 1
+	r := recordOf(t, hungJob(t))
+	for want, ranks := range map[int]rankset.Set{1: {}, 2: rankset.Of(2)} {
+		if move, _ := ToBreakpoint([]Breakpoint{{Call: AnyCollective, Ranks: ranks}})(r, now); move.Rank != want || len(move.Calls) != 3 {
+			t.Errorf("for ranks %s it goes to %+v", ranks, move)
+		}
+	}
+}

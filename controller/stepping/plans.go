@@ -34,6 +34,7 @@ type Standing struct {
 	Seen protocol.Position
 
 	ranks         []protocol.Rank
+	selected      int
 	visitedPoints protocol.Position // each rank's latest among the calls that the user was taken to
 }
 
@@ -95,13 +96,11 @@ func ToBreakpoint(breakpoints []Breakpoint) Plan {
 			return Move{Rank: -1, Free: true}, nil
 		}
 		target := NextBreak(r, now.Seen, breakpoints)
-		rank, stop, when := nextCallBreak(r, now, slices.DeleteFunc(slices.Clone(breakpoints), Breakpoint.atReceives))
-		if rank < 0 || len(target) > 0 && timeOf(r, target) <= when {
-			return Move{Target: target, Rank: OnlyRank(target), Free: len(target) == 0}, nil
+		toCall, when := toCallBreak(r, now, slices.DeleteFunc(slices.Clone(breakpoints), Breakpoint.atReceives))
+		if toCall.Calls != nil && (len(target) == 0 || when < timeOf(r, target)) {
+			return toCall, nil
 		}
-		calls := protocol.CallPosition{}
-		r.withMembers(calls, rank, stop)
-		return Move{Calls: now.ahead(calls), Rank: rank}, nil
+		return Move{Target: target, Rank: OnlyRank(target), Free: len(target) == 0}, nil
 	}
 }
 

@@ -129,7 +129,7 @@ func (q *Queue) Next(job *session.Job, live *protocol.Snapshot, looksAt protocol
 		if record != nil {
 			record.watch = watch
 		}
-		planned.Move, planned.err = plan(record, Standing{planned.from, seenOf(ranks, visited), ranks, visitedPoints})
+		planned.Move, planned.err = plan(record, Standing{planned.from, seenOf(ranks, visited), ranks, OnlyRank(looksAt), visitedPoints})
 		planned.err = cmp.Or(record.Err(), planned.err)
 		return planned
 	}

@@ -47,13 +47,24 @@ func disassemble(data []byte) (text string, isPickle bool) {
 	for !u.short {
 		opcode := u.take(1)
 		if string(opcode) == "." {
-			return u.pop().String(), len(u.marks) == 0
+			return u.pop().String() + following(u.data), len(u.marks) == 0
 		}
 		if len(opcode) == 1 && !u.constant(opcode[0]) && !u.build(opcode[0]) && !u.keep(opcode[0]) {
 			u.short = true
 		}
 	}
 	return u.unfinished(), len(u.stack) > 0
+}
+
+// following shows what comes after a pickle. The result of a gather has one for each rank.
+func following(data []byte) string {
+	if len(data) == 0 || data[0] != protocolOpcode {
+		return ""
+	}
+	if text, isPickle := disassemble(data); isPickle {
+		return "; " + text
+	}
+	return "; " + cutShort
 }
 
 // unfinished leaves open the containers that were still being filled.

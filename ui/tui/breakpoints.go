@@ -14,8 +14,8 @@ import (
 // breakChecks is about the breakpoints that are being looked up in the record. They are taken in the order in which they were typed.
 type breakChecks struct {
 	waiting []typedBreakpoint // the first is under way
-	// thenResume is set by a `continue` that was typed ahead. It would miss them, so it waits too.
-	thenResume bool
+	// resumes counts each `continue` that was typed ahead. It would miss them, so it waits too.
+	resumes int
 }
 
 // typedBreakpoint has what a text may mean. FILE:LINE is the MPI calls at that line, and where there are none the line itself.
@@ -140,8 +140,9 @@ func (m *model) takeBreakpoint(meant typedBreakpoint, refusal error) {
 	m.breaks.waiting = m.breaks.waiting[1:]
 	if len(m.breaks.waiting) > 0 {
 		m.checkBreakpoint()
-	} else if m.breaks.thenResume {
-		m.breaks.thenResume = false
+		return
+	}
+	for ; m.breaks.resumes > 0; m.breaks.resumes-- {
 		m.said = nil
 		m.complain(m.resume(""))
 	}
@@ -149,7 +150,7 @@ func (m *model) takeBreakpoint(meant typedBreakpoint, refusal error) {
 
 func (m *model) resume(string) error {
 	if len(m.breaks.waiting) > 0 {
-		m.breaks.thenResume = true
+		m.breaks.resumes++
 		return nil
 	}
 	inRecord := stepping.ToBreakpoint(slices.Clone(m.scene.Breakpoints))

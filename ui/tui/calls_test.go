@@ -57,7 +57,7 @@ func TestSteppingThroughAJobWithoutReceives(t *testing.T) {
 		term.rerun("b", "Stopped at 0@6.")
 		term.showsRows("0-2 0.03125 0.09375")
 		term.press(":break 0:1\r", "can never fire: rank 0 never receives")
-		term.press(":break "+site+"\rc", "Stopped at", "@7.")
+		term.press(":break "+site+"\rcc", "Stopped at 0@8.")
 		term.press(":clear\r:break 1@15:before\rc", "Stopped before 1@15.")
 		term.press("c", "runs without stops")
 		term.press("p", "replay · stopped")
@@ -106,4 +106,15 @@ func TestOneKeyRunsToJustBeforeTheParting(t *testing.T) {
 	term.Type("\x03")
 	term.exits(0)
 	u.Unhang("replay", "record", "--until", "parting").Exits(0).Says("at call 4 of rank 0, and at a call of ranks 1-2")
+}
+
+func TestARankBeyondTheJournalIsShownAtNoOtherCall(t *testing.T) {
+	d := drive(t, generatedFarm(t, 4, 3, ""), 140, 40).stopped(4, "")
+	snapshot := *d.scene.Live
+	snapshot.Ranks[0].At.Number = 7
+	d.see(&snapshot)
+	d.press(":pane calls\r", "MPI_Barrier at farm.c:15, collective 1")
+	snapshot.Ranks[0].At.Number = 999
+	d.see(&snapshot)
+	d.press("", "does not have call 999", "No place in the program is selected.")
 }

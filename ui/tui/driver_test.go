@@ -226,6 +226,7 @@ func (d driver) stopped(n uint64, suffix string) driver {
 	snapshot := generatedSnapshot(d.scene.RankCount(), 1, suffix)
 	snapshot.Stage, snapshot.Notices, d.scene.Replay = protocol.Paused, nil, true
 	snapshot.Ranks[0].Phase, snapshot.Ranks[0].StopAt = protocol.Stopped, n
+	snapshot.Ranks[0].At = protocol.CallStop{Number: 2 * n}
 	snapshot.Ranks[0].Payload = &protocol.Payload{Element: "MPI_DOUBLE" + suffix, ElementSize: 8, Data: []byte{6: 0xe0, 7: 0x3f}}
 	d.see(snapshot)
 	return d

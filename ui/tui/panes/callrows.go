@@ -1,6 +1,7 @@
 package panes
 
 import (
+	"fmt"
 	"math"
 	"sort"
 
@@ -99,6 +100,14 @@ func (s *Scene) cursorCall() (j *Journal, call session.Event, whyNot string) {
 	case len(page.calls) == 0:
 		return nil, call, "The journal has no call of this rank."
 	default:
-		return j, page.calls[page.find(anchor)], ""
+		call = page.calls[page.find(anchor)]
 	}
+	// The nearest call of the record must not pass for the one that the rank is at.
+	switch followsRank := s.Replaying() && s.CallCursor == 0 && anchor > 0 && s.Rank < len(s.Ranks); {
+	case followsRank && call.Operation != anchor:
+		return nil, call, fmt.Sprintf("The journal does not have call %d of this rank. The Ranks pane shows where it is.", anchor)
+	case followsRank && s.Ranks[s.Rank].Threaded:
+		return nil, call, "The threads of this rank take other turns in each run. The Ranks pane shows where it is."
+	}
+	return j, call, ""
 }

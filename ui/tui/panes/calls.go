@@ -129,7 +129,11 @@ func (c *callColumn) row(s *Scene, j *Journal, call session.Event, breaks bool, 
 	}
 	digits := len(fmt.Sprint(c.visible[len(c.visible)-1].Operation))
 	line = line.Addf(style, "%s %*d %s", mark, digits, call.Operation, j.Describe(call.Shape))
-	label := j.Sites[call.Site].String()
+	site := j.Sites[call.Site]
+	label := site.String()
+	if site.Line == 0 && site.Function != "" {
+		label = site.Function // its address would take all the room
+	}
 	return draw.Spread(line, tail(draw.Site, label, min(len(label), width*2/5)), width)
 }
 

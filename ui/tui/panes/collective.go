@@ -64,10 +64,13 @@ func (c *Collective) whole(s *Scene, area Area) View {
 	if j == nil {
 		return message(area, whyNot)
 	}
-	of := collectiveOf{j.job, s.Rank, call.Operation}
-	switch found, ready := Ask(s, of, of.read); {
+	name := protocol.CallStop{Number: call.Operation}.Name(s.Rank)
+	found, ready := collectiveIn(s, j, call)
+	switch {
+	case !ready && c.shown.Lines == nil:
+		return message(area, readingJournal)
 	case !ready:
-		return c.shown
+		return c.outdated()
 	case found.err != nil:
 		c.shown = message(area, noOrder(found.err))
 	case found.collective == nil:
@@ -75,8 +78,32 @@ func (c *Collective) whole(s *Scene, area Area) View {
 	default:
 		c.shown = View{Lines: c.table(s, j, found.collective, area.Width)}
 	}
-	c.shown.Note = protocol.CallStop{Number: call.Operation}.Name(s.Rank)
+	c.shown.Note = name
 	return c.shown
+}
+
+// collectiveIn takes a window of the journal, so it does not follow a rank that is on its way.
+func collectiveIn(s *Scene, j *Journal, call session.Event) (found foundCollective, ready bool) {
+	kind := call.Call.Kind()
+	mayHaveOne := kind == mpi.Collective || kind == mpi.WaitsForAll || kind == mpi.WaitsForAny || kind == mpi.Compound && call.Call.Is(mpi.Nonblocking)
+	moves := s.Replaying() && (s.Live.Stage == protocol.Stepping || s.Live.Stage == protocol.Running)
+	switch {
+	case moves && s.CallCursor == 0:
+		return found, false
+	case !mayHaveOne:
+		return found, true
+	}
+	of := collectiveOf{j.job, s.Rank, call.Operation}
+	return Ask(s, of, of.read)
+}
+
+// outdated is what was shown last, in a way that nobody takes for the call under the cursor.
+func (c *Collective) outdated() View {
+	view := View{Note: "…"}
+	for _, line := range c.shown.Lines {
+		view.Lines = append(view.Lines, line.Restyle(draw.Faint))
+	}
+	return view
 }
 
 func (c *Collective) table(s *Scene, j *Journal, collective *stepping.Collective, width int) []draw.Line {
