@@ -64,20 +64,20 @@ HOT void stop_before_collective(struct call *call, const struct collective *coll
 }
 
 /* It returns NULL where nobody wants the contents. */
-SLOW struct contents *before_start(const struct collective *collective) {
-  if (!rank.shared->checksums && !stop_is_near()) return NULL;
+HOT struct contents *before_start(const struct collective *collective) {
+  if (likely(!rank.shared->checksums) && !stop_is_near()) return NULL;
   struct contents *contents = contents_of(collective);
   if (contents) read_input(contents);
   return contents;
 }
 
-SLOW struct contents *before_collective(const struct operation *operation, const struct collective *collective) {
+HOT struct contents *before_collective(const struct operation *operation, const struct collective *collective) {
   struct contents *contents = before_start(collective);
   if (contents) record_input(operation, contents);
   return contents;
 }
 
-SLOW void after_collective(const struct operation *operation, struct contents *contents, int error) {
+HOT void after_collective(const struct operation *operation, struct contents *contents, int error) {
   if (contents && !error) record_result(operation, contents);
   if (contents) drop_contents(contents);
 }
