@@ -60,6 +60,7 @@ class FinishCall(gdb.Command):
         now = gdb.newest_frame()
         if now.pc() != resume or now.find_sal().line != line:
             raise gdb.GdbError(gdb.execute("frame", to_string=True).rstrip())  # only an error cancels the step
+gdb.execute("handle SIGSTOP nostop noprint nopass", to_string=True)  # the agent lends the rank suspended
 FinishCall("finish-mpi-call", gdb.COMMAND_RUNNING)
 for command in "next", "step":
     gdb.execute("define hook-%s\nfinish-mpi-call\nend" % command)
@@ -81,7 +82,6 @@ func (m *model) debug(string) error {
 		Env: []string{"UNHANG_SELECT=" + selectSite + stepInOwnFrame, "UNHANG_SITE=" + s.Ranks[s.Rank].Site, "TERM=" + os.Getenv("TERM")},
 		Command: []string{"gdb", "-q",
 			"-iex", "set confirm off", "-iex", "set pagination off", "-iex", "set print thread-events off", "-iex", "set debuginfod enabled off",
-			"-iex", `eval "handle SIGSTOP nostop noprint nopass"`, // the agent lends the rank suspended; eval prints no table
 			"-ex", `python import os; exec(os.environ["UNHANG_SELECT"])`,
 			"-ex", fmt.Sprintf(`echo \nThis is rank %d. Quit gdb to return to unhang.\n\n`, s.Rank), "-ex", "frame"},
 	}}

@@ -32,6 +32,7 @@ func (m *model) globalKeys() []panes.Key {
 	}
 	searchable := func(*panes.Scene) bool { _, can := m.screen.focus.(panes.Searcher); return can }
 	searching := func(s *panes.Scene) bool { return searchable(s) && s.Search != "" }
+	stepsByLine := func(s *panes.Scene) bool { return steerable(s) && !searching(s) }
 	moveBy := func(rows func() int) func(*panes.Scene) { return func(*panes.Scene) { m.move(m.screen.focus, rows()) } }
 	const toTheEnd = 1 << 40
 	return []panes.Key{
@@ -41,8 +42,8 @@ func (m *model) globalKeys() []panes.Key {
 		key("i", "call", "Step the selected rank by one MPI call", steerable, run("call")),
 		key("C", "collective", "Run to the selected rank's next collective, with all its members", steerable, run("collective")),
 		key("p", "pause", "Pause the replay, and so cancel a long step", moving, run("pause")),
+		key("n", "line", "Step the selected rank to its next source line, over calls", stepsByLine, run("next")),
 		key("n", "next match", "Next match of the search", searching, func(*panes.Scene) { m.find(1) }),
-		key("n", "line", "Step the selected rank to its next source line, over calls", steerable, run("next")),
 		key("N", "", "Previous match", searching, func(*panes.Scene) { m.find(-1) }),
 		key("y", "why", "Find out why: end the job, replay it, and show the guilty line", func(s *panes.Scene) bool { return hasJob(s) && m.canAskWhy() && !m.steerable() }, run("why")),
 		key("r", "replay", "End the job and replay it", func(s *panes.Scene) bool { return hasJob(s) && !m.steerable() && m.checkReplayable() == nil }, run("replay")),

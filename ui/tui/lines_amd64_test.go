@@ -83,7 +83,7 @@ func TestLinesOfFortranAndOfTemplates(t *testing.T) {
 		u.Unhang("run", "-o", "fortran", "--", mpi.Launch(2, mpi.Build(t, "relax.F90", level))).Exits(0)
 		term := inTerminal(u, "replay", "fortran")
 		term.press("", "Stopped")
-		term.press(":break "+at("reduce")+" if RESIDUAL .ge. 1.1d4\rc", "Stopped at "+at("reduce")+". Held there: ranks 0-1.", "11000 [0]  11001 [1]")
+		term.press(":break "+at("reduce")+" if RESIDUAL .eq. 1.1d4 + me\rc", "Stopped at "+at("reduce")+". Held there: ranks 0-1.", "11000 [0]  11001 [1]")
 		term.press(":next all\r", "Stopped at "+at("after")+". Held there: ranks 0-1.", "22001 [0-1]")
 		term.Type("\x03")
 		term.exits(0)

@@ -32,6 +32,9 @@ func (c *remoteCommand) Run() error {
 	if screen.Err != "" {
 		return errors.New(screen.Err)
 	}
+	if !screen.Found {
+		return fmt.Errorf("no agent answers for rank %d", c.start.Rank)
+	}
 	if terminal, ok := c.keys.(*os.File); ok {
 		if cooked, err := term.MakeRaw(int(terminal.Fd())); err == nil {
 			defer func() { _ = term.Restore(int(terminal.Fd()), cooked) }()
@@ -58,10 +61,7 @@ func (c *remoteCommand) Run() error {
 		screen = c.run.Type(sized(protocol.Keys{Terminal: c.start.Terminal, Rank: c.start.Rank, Read: true, HangUp: c.ctx.Err() != nil}))
 		_, _ = os.Stdout.Write(screen.Output) // a terminal that is gone sends SIGHUP
 	}
-	if !screen.Found {
-		return fmt.Errorf("no agent answers for rank %d", c.start.Rank)
-	}
-	return nil
+	return nil // the agent also goes when the program has run the job to its end
 }
 
 func sized(keys protocol.Keys) protocol.Keys {
