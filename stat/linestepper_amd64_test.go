@@ -161,6 +161,11 @@ func TestLinesOfFortran(t *testing.T) {
 		p.runsTo("call")
 		p.has("iter", "40")
 		p.steps(StepOver, "loop")
+		// The optimiser moves the start of this line out of its loop.
+		p.breakAt("kernel", "")
+		for range 7 {
+			p.runsTo("kernel")
+		}
 	})
 }
 

@@ -33,7 +33,7 @@ func (f *File) StatementsOf(wanted func(file string) bool) (found []Statement, i
 	Guard(func() {
 		x := f.dwarf()
 		for c := cursor.At(x.sections["info"], 0); c.More(); c.Record() {
-			table := x.lineTableOf(c.Offset())
+			table := f.lineTableOf(c.Offset())
 			if !slices.ContainsFunc(table.files, wanted) {
 				continue
 			}
@@ -70,7 +70,7 @@ func (f *File) BodyAt(address uint64) (body Body) {
 			return
 		}
 		body.Entry = body.scope.ranges[0][0]
-		for _, statement := range x.lineTableOf(offset).statements() {
+		for _, statement := range f.lineTableOf(offset).statements() {
 			if body.Covers(statement.Address) {
 				body.Statements = append(body.Statements, statement)
 			}
@@ -79,9 +79,10 @@ func (f *File) BodyAt(address uint64) (body Body) {
 	return body
 }
 
-func (x *dwarfIndex) lineTableOf(offset uint64) lineTable {
+func (f *File) lineTableOf(offset uint64) lineTable {
+	x := f.dwarf()
 	load, _ := x.lineTables.LoadOrStore(offset, sync.OnceValue(func() lineTable {
-		table := lineTable{statements: sync.OnceValue(func() []Statement { return x.readStatements(offset) })}
+		table := lineTable{statements: sync.OnceValue(func() []Statement { return f.readStatements(offset) })}
 		if u, reader := x.openLines(offset); reader != nil {
 			for _, file := range reader.Files() {
 				table.files = append(table.files, u.location(Location{}, sourceLine{file: file}).File)
@@ -105,7 +106,8 @@ func (x *dwarfIndex) openLines(offset uint64) (*unit, *dwarf.LineReader) {
 // row is one of a line table.
 type row struct {
 	Statement
-	isMarked bool // as the beginning of a statement
+	isMarked   bool // as the beginning of a statement
+	beginsLoop bool // and its line has no mark in that
 }
 
 // readRows leaves out the rows of code that the linker has dropped for another unit's copy, and those after
@@ -132,7 +134,7 @@ func (x *dwarfIndex) readRows(offset uint64) (rows []row) {
 			if paths[entry.File] == "" {
 				paths[entry.File] = u.location(Location{}, sourceLine{file: entry.File}).File
 			}
-			rows = append(rows, row{Statement{entry.Address, paths[entry.File], entry.Line, entry.Column}, entry.IsStmt})
+			rows = append(rows, row{Statement: Statement{entry.Address, paths[entry.File], entry.Line, entry.Column}, isMarked: entry.IsStmt})
 		}
 	}
 	return rows
@@ -147,7 +149,8 @@ type lineCopy struct {
 
 // readStatements gives every copy of a line a statement. In optimised code the compiler may mark none of its rows,
 // and the line of an inlined call may have no row at all.
-func (x *dwarfIndex) readStatements(offset uint64) (statements []Statement) {
+func (f *File) readStatements(offset uint64) (statements []Statement) {
+	x := f.dwarf()
 	rows := x.readRows(offset)
 	if len(rows) == 0 {
 		return nil
@@ -159,29 +162,33 @@ func (x *dwarfIndex) readStatements(offset uint64) (statements []Statement) {
 			covered[lineCopy{r.File, r.Line, s}] = covered[lineCopy{r.File, r.Line, s}] || r.isMarked
 		}
 	}
-	addIfFirst := func(statement Statement, in *scope) {
-		if key := (lineCopy{statement.File, statement.Line, in}); !covered[key] && key.line > 0 {
-			covered[key] = true
-			statements = append(statements, statement)
-		}
-	}
+	f.markLoopHeads(u, rows)
+	var previous []*scope
 	for i, r := range rows {
 		scopes := u.scopesAt(r.Address)
 		for depth := 1; depth < len(scopes); depth++ {
 			call := u.location(Location{}, u.callSite(scopes[depth].entry))
-			addIfFirst(Statement{Address: r.Address, File: call.File, Line: call.Line}, scopes[depth-1])
+			if key := (lineCopy{call.File, call.Line, scopes[depth-1]}); !covered[key] && call.Line > 0 {
+				covered[key] = true
+				statements = append(statements, Statement{Address: r.Address, File: call.File, Line: call.Line})
+			}
 		}
 		hasCode := i+1 == len(rows) || rows[i+1].Address != r.Address
-		if r.isMarked {
-			statements = append(statements, r.Statement)
-		} else if hasCode && len(scopes) > 0 {
-			addIfFirst(r.Statement, scopes[len(scopes)-1])
+		standsIn := hasCode && len(scopes) > 0 && !covered[lineCopy{r.File, r.Line, scopes[len(scopes)-1]}]
+		if !r.isMarked && !standsIn && !r.beginsLoop {
+			continue
 		}
+		goesOn := len(statements) > 0 && statements[len(statements)-1].saysTheSame(r.Statement) && slices.Equal(scopes, previous)
+		if !goesOn || r.beginsLoop {
+			statements = append(statements, r.Statement)
+		}
+		previous = scopes
 	}
-	// Rows in a row that say the same are parts of one statement.
-	return slices.CompactFunc(statements, func(a, b Statement) bool {
-		return a.File == b.File && a.Line == b.Line && a.Column == b.Column && slices.Equal(u.scopesAt(a.Address), u.scopesAt(b.Address))
-	})
+	return statements
+}
+
+func (s Statement) saysTheSame(other Statement) bool {
+	return s.File == other.File && s.Line == other.Line && s.Column == other.Column
 }
 
 // scopesAt returns the function at an address, and those that are inlined there, outermost first. The unit may be nil.
