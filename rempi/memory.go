@@ -114,6 +114,7 @@ type Shared struct {
 	Previews       [previews]Preview
 	BufferPreviews [bufferPreviews]BufferPreview
 	CallStop       CallStop
+	PythonLines    PythonLines
 	Ring           [RingWords]uint32
 }
 

@@ -51,6 +51,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		fieldChecks("lane", reflect.TypeFor[Lane]()), fieldChecks("thread_slot", reflect.TypeFor[ThreadSlot]()),
 		fieldChecks("preview", reflect.TypeFor[Preview]()), fieldChecks("shared", reflect.TypeFor[Shared]()),
 		fieldChecks("buffer_preview", reflect.TypeFor[BufferPreview]()), fieldChecks("call_stop", reflect.TypeFor[CallStop]()),
+		fieldChecks("python_lines", reflect.TypeFor[PythonLines]()), fieldChecks("python_stop", reflect.TypeFor[PythonStop]()),
 		fieldChecks("turnstile", reflect.TypeFor[Turnstile]()), fieldChecks("delays", reflect.TypeFor[Delays]()),
 		fieldChecks("job_shared", reflect.TypeFor[jobShared]()), fieldChecks("argument", reflect.TypeFor[Argument]()))
 	for name, value := range map[string]any{
@@ -60,6 +61,7 @@ func TestCAndGoAgreeOnTheSharedMemory(t *testing.T) {
 		"EVENT_LEAVE": journal.Leave, "EVENT_SUM": journal.Sum, "EVENT_REFUSE": journal.Refuse, "EVENT_WAITING": EventWaiting,
 		"EVENT_AWAITS": EventAwaits, "EVENT_SITE": EventSite, "EVENT_COMM": EventComm, "EVENT_WARNING": EventWarning, "EVENT_MISS": EventMiss,
 		"EVENT_RESULT": EventResult, "EVENT_SENT_NAN": EventSentNaN, "EVENT_INCIDENT": EventIncident, "INCIDENT_FATAL": IncidentFatal, "INCIDENT_NO_EXCEPTION": IncidentNoException,
+		"STEP_OUT": StepOut, "STOP_AT_UNWINDING": StopAtUnwinding, "STOP_ENDS_STEP": StopEndsStep, "TROUBLE_DISPLACED": TroubleDisplaced,
 		"MOST_SHAPES": MostShapes, "RECORD_SHIFT": recordShift, "RECORD_EVENT": RecordEvent, "RECORD_TIMED_EVENT": RecordTimedEvent,
 		"RECORD_SHAPE": RecordShape, "RECORD_CHOICE": RecordChoice, "RECORD_NOTE": RecordNote, "RECORD_DATA": RecordData,
 		"OPENS_MATCH": OpensMatch, "OPENS_UNDECIDED_MATCH": OpensUndecidedMatch, "SETTLES_OWN_MATCH": SettlesOwnMatch, "SETTLES_OTHERS_MATCH": SettlesOthersMatch,

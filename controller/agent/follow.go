@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"unhang/controller/agent/pylines"
 	"unhang/controller/protocol"
 	"unhang/internal/branch"
 	"unhang/stat/follow"
@@ -51,6 +52,13 @@ func (a *agent) beginFollowing(request protocol.Following) bool {
 
 // startFollower runs outside the loop.
 func (a *agent) startFollower(r *rank, request protocol.Following) follower {
+	if pylines.Parts(request.Destinations) {
+		rank, err := a.askForPythonLines(r, request.Thread)
+		if err != nil {
+			return pylines.Failed(err)
+		}
+		return pylines.Follow(rank, request.Destinations)
+	}
 	return follow.Start(a.sites.sampler, follow.Request{PID: r.process.PID, Thread: request.Thread, Destinations: request.Destinations, HoldAtExit: request.IsOpen})
 }
 

@@ -2,6 +2,7 @@
  * writer. rempi/memory.go mirrors this file, and a test compares the two. */
 #pragma once
 #include "libc.h"
+#include "python_lines.h"
 
 #include <stdint.h>
 
@@ -242,6 +243,7 @@ struct shared {
   struct preview previews[PREVIEWS];
   struct buffer_preview buffer_previews[BUFFER_PREVIEWS]; /* the latest */
   struct call_stop call_stop;
+  struct python_lines python_lines;
   uint32_t ring[RING_WORDS];
   struct lane lanes[][LANES]; /* one row per slot, in replay only */
 };

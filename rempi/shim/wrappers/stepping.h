@@ -45,13 +45,20 @@ SLOW void stop_if_asked(struct stopping_place place) {
   errno = saved;
 }
 
+HOT void follow_python_lines(void) {
+  if (load(rank.shared->python_lines.epoch) & 1) unhang_follow_python_lines();
+}
+
 /* Outside the gate, before anything of the call has happened. */
 HOT void stop_before(const struct call *call) {
-  if (unlikely(rank.replaying) && has_call_stop()) stop_if_asked(place_before(call));
+  if (likely(!rank.replaying)) return;
+  follow_python_lines();
+  if (has_call_stop()) stop_if_asked(place_before(call));
 }
 
 /* Outside the gate. A poll that has failed is no call of the journal's. */
 HOT void stop_after(const struct call *call) {
-  if (likely(!rank.replaying) || !call->number) return;
-  if (call->last_receive || has_call_stop()) stop_if_asked(place_after(call));
+  if (likely(!rank.replaying)) return;
+  if (call->number && (call->last_receive || has_call_stop())) stop_if_asked(place_after(call));
+  follow_python_lines();
 }
