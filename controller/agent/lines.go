@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"unhang/controller/protocol"
@@ -18,7 +19,13 @@ type lineEngine interface {
 	DetachStopped()
 }
 
-func newLineEngine(r *rank) (lineEngine, error) {
+// newLineEngine follows Python in a rank that runs a script, unless all its breakpoints are in compiled code.
+func newLineEngine(r *rank, breakpoints []stat.LineBreakpoint) (lineEngine, error) {
+	runsScript := false
+	r.agent.do(func() { runsScript = r.runsScript })
+	if runsScript && (len(breakpoints) == 0 || slices.ContainsFunc(breakpoints, stat.LineBreakpoint.IsInScript)) {
+		return stepPythonLines(r)
+	}
 	return r.agent.sites.sampler.StepLines(stat.Target{Rank: r.number, PID: r.process.PID})
 }
 
@@ -90,6 +97,7 @@ func (d *lineDriver) apply(change lineChange) {
 	}
 	if change.rearm && d.engine != nil {
 		d.complain("cannot stop at lines", d.engine.Arm(d.breakpoints))
+		d.complain("passes some breakpoints", d.checkLanguages())
 	}
 	isHeld := false
 	d.withRank(func(r *rank) {
@@ -117,7 +125,7 @@ func (d *lineDriver) attach() bool {
 	if d.engine != nil {
 		return true
 	}
-	engine, err := newLineEngine(d.rank)
+	engine, err := newLineEngine(d.rank, d.breakpoints)
 	if err != nil {
 		d.complain("cannot stop at lines", err)
 		return false

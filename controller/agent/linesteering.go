@@ -66,6 +66,9 @@ func (t *Tree) CheckLine(breakpoint protocol.LineBreakpoint, check *protocol.Lin
 
 // checkLine looks at one process of each program. The record may know libraries that those have yet to load.
 func (a *agent) checkLine(breakpoint protocol.LineBreakpoint) (check protocol.LineCheck) {
+	if breakpoint.IsInScript() {
+		return a.checkPythonLine(breakpoint)
+	}
 	processes := map[string]int{}
 	var libraries []string
 	a.do(func() {

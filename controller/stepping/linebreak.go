@@ -3,12 +3,14 @@ package stepping
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"unhang/controller/protocol"
+	"unhang/internal/pysource"
 	"unhang/internal/rankset"
 	"unhang/internal/store"
 	"unhang/session"
@@ -66,6 +68,8 @@ func CheckLineBreakpoint(job *session.Job, b protocol.LineBreakpoint, live proto
 		return nil
 	case job == nil:
 		return errors.New("no program is known yet; set it once the job has called MPI_Init")
+	case b.IsInScript():
+		return checkInScripts(job, b)
 	}
 	paths := slices.Clone(job.Programs)
 	for _, build := range job.Builds {
@@ -83,6 +87,24 @@ func CheckLineBreakpoint(job *session.Job, b protocol.LineBreakpoint, live proto
 	return err
 }
 
+func checkInScripts(job *session.Job, b protocol.LineBreakpoint) error {
+	definitions, err := job.Definitions()
+	if err != nil {
+		return err
+	}
+	var known []stat.Frame
+	for _, id := range slices.Sorted(maps.Keys(definitions.Sites)) {
+		known = append(known, definitions.Sites[id].WholePath()...)
+	}
+	return stat.NewSampler().CheckScriptBreakpoint(known, nil, b.LineBreakpoint)
+}
+
+// isAtTopOfScript is false for a line in a function.
+func isAtTopOfScript(file string, line int) bool {
+	source, err := pysource.Read(file)
+	return err == nil && source.At(line) != nil && source.At(line).Function() == source.Module
+}
+
 // comesBeforeInit knows only of the main program's lines. Any other function may be called again later.
 func comesBeforeInit(job *session.Job, b protocol.LineBreakpoint) bool {
 	definitions, err := job.Definitions()
@@ -98,6 +120,9 @@ func comesBeforeInit(job *session.Job, b protocol.LineBreakpoint) bool {
 		main := slices.IndexFunc(path, stat.Frame.Own)
 		if err != nil || call.Operation != 1 || main < 0 {
 			return false
+		}
+		if path[main].IsScript() {
+			return b.IsIn(path[main].File) && b.Line <= path[main].Line && isAtTopOfScript(path[main].File, b.Line)
 		}
 		return b.IsIn(path[main].File) && path[main].FunctionLine > 0 && path[main].FunctionLine <= b.Line && b.Line <= path[main].Line
 	}

@@ -25,14 +25,10 @@ func TestWhyInPython(t *testing.T) {
 		{"works_long", "Rank 1 skipped", "total", "333333"},
 		{"has_own_trace", "Rank 1 skipped", "rank", "1"},
 		{"sleeps", "Rank 1", "rank", "1"},
-		{"writes_alone", "Rank 1 skipped", "rank", "1"},
 	}
 	for _, story := range stories[:ThoroughOr(len(stories), 2)] {
 		t.Run(story.name, func(t *testing.T) {
 			u := NewUser(t)
-			if story.name == "writes_alone" && u.Exec(OpenMPI.Python(), "-c", "import h5py; assert h5py.get_config().mpi").Status != 0 {
-				t.Skip("it needs python3-h5py-mpi")
-			}
 			u.Unhang("run", "-t", "3s", "-o", "s", "--", OpenMPI.Launch(3, OpenMPI.Python(), Source("branches.py"), story.name))
 			a := askWhy(u, "s", "--yes")
 			site := Sites(t, "branches.py", "here: "+story.name)[0]

@@ -203,7 +203,7 @@ func (c comparison) whyNone() Decision {
 		return Decision{Reason: InLibrary, Problem: "they parted inside " + library}
 	}
 	for _, course := range c.courses[:witness+1] {
-		if slices.ContainsFunc(course.Conditions, func(condition Condition) bool { return condition.Skipped }) {
+		if slices.ContainsFunc(course.Conditions, func(condition Condition) bool { return condition.Skipped && !condition.Incidental }) {
 			return Decision{Reason: Budget}
 		}
 	}

@@ -85,6 +85,8 @@ type Condition struct {
 
 	// Skipped is true if it ran too often for all of its steps to be taken.
 	Skipped bool
+	// Incidental is true if none of its outcomes bears on a destination, unless it raises an exception.
+	Incidental bool
 }
 
 // Key is equal for the same condition on all ranks, in whichever of the compiler's copies.

@@ -86,6 +86,7 @@ func (p *path) placeOf(callers []stat.Frame, frame stat.Frame) *place {
 		}
 	}
 	at.isFork = at.isFork || slices.Contains(at.function.toReturn.Forks(), node)
+	condition.Incidental = !at.isFork
 	describe(&condition, s)
 	p.Conditions = append(p.Conditions, condition)
 	p.byKey[key] = at

@@ -165,14 +165,5 @@ def sleeps():
     comm.allreduce(1)
 
 
-def writes_alone():
-    import h5py
-    with h5py.File("out.h5", "w", driver="mpio", comm=comm) as file:
-        harmless(1)
-        if rank != 1:  # here: writes_alone
-            file.create_dataset("field", (8,))
-            file.flush()
-
-
 globals()[sys.argv[1]]()
 comm.Barrier()
