@@ -24,6 +24,8 @@ func TestWhyInPython(t *testing.T) {
 		{"forgets_to_send", "Rank 1", "step", "4"},
 		{"works_long", "Rank 1 skipped", "total", "333333"},
 		{"has_own_trace", "Rank 1 skipped", "rank", "1"},
+		{"handles", "Rank 1", "rank", "1"},
+		{"in_thread", "Rank 1", "step", "3"},
 		{"sleeps", "Rank 1", "rank", "1"},
 	}
 	for _, story := range stories[:ThoroughOr(len(stories), 2)] {

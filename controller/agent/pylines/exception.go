@@ -70,6 +70,19 @@ func (p *path) beginException(at *place) {
 	if at.Keyword == "exit" || at.HasInlineBody() && at.Body[0].Keyword == "exit" {
 		p.Exited = p.Thrown
 	}
+	// A destination may be the place of the exception itself, which then decides wherever it is caught.
+	for side, destination := range p.destinations {
+		isHere := len(destination) == len(p.Thrown) && at.aims[side] != nil && at.aims[side].target == at.node
+		if isHere && !at.wasBusy {
+			p.turnByException(1-side, flow.Direct, flow.Never)
+		}
+	}
+}
+
+func (p *path) turnByException(from int, missed, left flow.Distance) {
+	if turn := &p.Steps[p.exception.origin].Turns[from]; !turn.Away {
+		*turn = branch.Turn{Turn: flow.Turn{Missed: missed, Left: left}, Away: true, Partly: true, Ends: true}
+	}
 }
 
 func (at *place) distancesBeforeException() (distances [2]flow.Distance) {
@@ -93,23 +106,17 @@ func (p *path) land(at *place, next *pysource.Statement, unwinds bool) {
 	} else if !found {
 		node = pysource.Returns
 	}
-	turns := &p.Steps[p.exception.origin].Turns
-	turnAway := func(side int, missed, left flow.Distance) {
-		if !turns[side].Away {
-			turns[side] = branch.Turn{Turn: flow.Turn{Missed: missed, Left: left}, Away: true, Partly: true, Ends: true}
-		}
-	}
 	for side, aim := range at.aims {
 		if aim == nil {
 			continue
 		}
 		missed, left := p.exception.missed[side], aim.Along(flow.Edge{From: at.node, To: node})
 		if left > missed {
-			turnAway(side, missed, left)
+			p.turnByException(side, missed, left)
 		}
 		// A handler that has one destination keeps the thread from the other, even if that would come next.
 		if left == flow.Direct && missed != flow.Direct {
-			turnAway(1-side, flow.Direct, flow.Never)
+			p.turnByException(1-side, flow.Direct, flow.Never)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 """Each story sends rank 1 another way at the line that is marked with its name, amid branches that differ and do no harm."""
 import contextlib
 import sys
+import threading
 import time
 
 import numpy
@@ -163,6 +164,28 @@ def sleeps():
     while rank == 1:  # here: sleeps
         time.sleep(0.05)
     comm.allreduce(1)
+
+
+def handles():
+    comm.bcast(0)
+    try:
+        {0: "a", 2: "b"}[rank]  # here: handles
+    except KeyError:
+        comm.Barrier()
+    comm.Allreduce(MPI.IN_PLACE, numpy.zeros(1))
+
+
+def in_thread():
+    def work():
+        for step in range(4):
+            comm.bcast(step)
+            if step != 3 or rank != 1:  # here: in_thread
+                comm.Allreduce(MPI.IN_PLACE, numpy.zeros(1))
+        comm.Barrier()
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
 
 
 globals()[sys.argv[1]]()
