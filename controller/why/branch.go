@@ -65,7 +65,7 @@ func (q *inquiry) findSkippedRound(asked *question.Question, atHead branch.Decis
 		return answer, q.ctx.Err() // the first answer stands
 	}
 	legs := legsOf(whole)
-	legs.SeeksSkippedRound = true
+	legs.WholeLoop = atHead.Condition
 	decision, err := q.follow(legs, fmt.Sprintf("to see whether rank %d skipped a round of the loop at %s", legs.Suspect.Rank, atHead.Condition.Place()))
 	if err != nil || decision.Reason != "" {
 		return answer, q.ctx.Err()

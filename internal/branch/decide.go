@@ -53,7 +53,7 @@ func Decide(q Question, paths []Path) Decision {
 			return Decision{Reason: path.Reason, Problem: path.Problem}
 		}
 	}
-	if q.SeeksSkippedRound {
+	if q.WholeLoop.Line > 0 {
 		return c.skippedRound()
 	}
 	candidates := append(c.candidatesOf(suspect), c.candidatesOf(witness)...)

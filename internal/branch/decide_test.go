@@ -62,13 +62,16 @@ func TestDecide(t *testing.T) {
 
 func TestASkippedRoundIsOneThatTheWitnessDidNotSkip(t *testing.T) {
 	q := pair
-	q.SeeksSkippedRound = true
+	q.WholeLoop = stat.Frame{File: "a.c", Line: 5}
 	for _, each := range []struct{ suspect, witness, want string }{
 		{"5 7 5 7w 5 7 5w!", "5 7 5 7 5 7", "a.c:7"},
 		{"5 6w 5 6 7w 5w!", "5 6w 5 6 7", "a.c:7"},
 		{"5 7w 5 7 5w!", "5 7w 5 7 5 7", "no-branch"},
+		{"5 7 5w! 12w", "5 7 5 7", "no-branch"},
 	} {
-		if got := Decide(q, []Path{pathOf(each.suspect), pathOf(each.witness)}); got.Condition.Site()+string(got.Reason) != each.want {
+		path := pathOf(each.suspect)
+		path.Conditions[0].First, path.Conditions[0].Last = 5, 9
+		if got := Decide(q, []Path{path, pathOf(each.witness)}); got.Condition.Site()+string(got.Reason) != each.want {
 			t.Errorf("%s: got %+v, want %s", each.suspect, got, each.want)
 		}
 	}

@@ -34,8 +34,8 @@ type Question struct {
 	Suspect, Witness Leg
 	// Others are further ranks of either side. They add only their values.
 	Others []Leg
-	// SeeksSkippedRound is true for legs through a whole loop, which the suspect has left with too few calls.
-	SeeksSkippedRound bool
+	// WholeLoop, unless zero, is the head of a loop that the suspect has left with too few calls. The legs go through all of it.
+	WholeLoop stat.Frame
 }
 
 // Legs returns them in the order in which Decide takes their paths.

@@ -11,7 +11,12 @@ import (
 
 // skippedRound names the first branch at which the suspect went round the loop without the witness's call.
 func (c comparison) skippedRound() Decision {
-	skips := slices.DeleteFunc(slices.Clone(c.courses[suspect].all), func(e *evaluation) bool { return !e.skipsRound() })
+	all := c.courses[suspect].all
+	head := slices.IndexFunc(all, func(e *evaluation) bool { return e.Site() == c.question.WholeLoop.Site() })
+	if head < 0 {
+		return Decision{Reason: NoBranch}
+	}
+	skips := slices.DeleteFunc(slices.Clone(all), func(e *evaluation) bool { return !e.skipsRound() || !all[head].governs(e.Condition) })
 	// Without another rank to compare with, only a skip that happens once stands out.
 	if isOwnWitness := c.question.Suspect.Rank == c.question.Witness.Rank; isOwnWitness && len(skips) > 1 {
 		return Decision{Reason: NoBranch}
