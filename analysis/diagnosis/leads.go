@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"unhang/analysis/parting"
 	"unhang/internal/journal"
@@ -110,7 +112,7 @@ func (j *job) departurePath(r *rank) []stat.Frame {
 	return nil
 }
 
-// departureLeads are for suspects that exited, threw, gave up or sit outside MPI. A crash is none: its line is the answer.
+// departureLeads are for suspects that exited, threw, gave up or sit outside MPI. Any other crash is none: its line is the answer.
 func (j *job) departureLeads(f Finding) []Lead {
 	suspect := j.rank(f.Suspects.First())
 	if f.Suspects.Empty() || suspect == nil || !suspect.process.Recorded {
@@ -120,12 +122,26 @@ func (j *job) departureLeads(f Finding) []Lead {
 	switch {
 	case f.Kind == KindOutsideMPI && suspect.posture == outside && suspect.activity().doing != stopped:
 		end = suspect.activity().stack.Frames
+	case f.Kind == KindCrash && suspect.hasGivenUp():
+		end = suspect.activity().stack.Frames
 	case f.Kind == KindEarlyExit, f.Kind == KindAbort:
 	case end != nil && (f.Kind == KindCrash || f.Kind == KindEarlyFinalize || j.isStandstill(f)):
 	default:
 		return nil
 	}
 	return j.strayed(f.Suspects, end)
+}
+
+// hasGivenUp reports whether a crash is the program's own decision: an exception that nothing catches, an assertion, or abort.
+func (r *rank) hasGivenUp() bool {
+	frames := r.activity().stack.Frames
+	for i, frame := range frames {
+		isOwnAbort := frame.Function == "abort" && i > 0 && frames[i-1].Kind == stat.Program
+		if isOwnAbort || frame.Function == "__cxa_throw" || strings.HasSuffix(frame.Function, "__assert_fail") {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *job) strayed(suspects rankset.Set, end []stat.Frame) []Lead {
@@ -145,7 +161,14 @@ func (j *job) strayLeads(f Finding) []Lead {
 	if f.Suspects.Empty() || f.Kind != KindCollectiveMissing && f.Kind != KindEarlyFinalize {
 		return nil
 	}
-	suspect := j.ranks[f.Suspects.First()]
+	// A finding also suspects whom the stray waits for. The stray is where the fewest are.
+	crowds := map[string]int{}
+	for _, r := range j.ranks {
+		crowds[j.path(r.lastCall().Site)]++
+	}
+	suspect := slices.MinFunc(j.each(f.Suspects), func(a, b *rank) int {
+		return cmp.Compare(crowds[j.path(a.lastCall().Site)], crowds[j.path(b.lastCall().Site)])
+	})
 	last := suspect.lastCall()
 	hasBeenThere := func(u rankUse) bool { return u.First < last.Operation && j.path(u.Site) == j.path(last.Site) }
 	if j.awaitsMessage(suspect.number) && slices.ContainsFunc(j.usesOf(suspect.number), hasBeenThere) {

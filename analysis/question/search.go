@@ -162,7 +162,10 @@ func earlierSelf(suspect course) (best pair, found bool) {
 // ask makes the question of a pair. Of the further stretches of each side, it adds those that have the pair's common call.
 func (s *search) ask(p pair, suspects []course, witnesses []stretch) *Question {
 	q := &Question{Lead: s.lead, Suspects: []Leg{s.legOf(p.suspect, s.lead.End)}, Witnesses: []Leg{s.legOf(p.witness, nil)}}
-	q.RoundIfLeft, q.RoundIfStayed = s.roundOf(p.suspect, p.witness, p.suspect), s.roundOf(p.suspect, p.suspect, p.witness)
+	if s.isOneCallOfItsLine(p.suspect) {
+		q.RoundIfLeft = cmp.Or(s.roundOf(p.suspect, p.witness, p.suspect), s.lead.Passes)
+		q.RoundIfStayed = cmp.Or(s.roundOf(p.suspect, p.suspect, p.witness), s.lead.Passes)
+	}
 	if q.IsOwnWitness() {
 		return q
 	}
@@ -181,40 +184,6 @@ func (s *search) ask(p pair, suspects []course, witnesses []stretch) *Question {
 		q.Witnesses = add(q.Witnesses, course{stretch: other, to: len(other.calls) - 1}, nil)
 	}
 	return q
-}
-
-// next returns the line of the call after the common one, or -1.
-func (c course) next() line {
-	if c.from+1 == len(c.calls) {
-		return -1
-	}
-	return c.calls[c.from+1].line
-}
-
-// roundOf counts back the times that the suspect went on as the one that stays does.
-// The count holds if it ends where an earlier pass was left in the same way, or at the start of the run.
-func (s *search) roundOf(suspect, stays, leaves course) int {
-	common, round := suspect.calls[suspect.from], 1
-	for i := suspect.from - 1; i >= 0; i-- {
-		switch next := suspect.calls[i+1].line; {
-		case suspect.calls[i].line != common.line:
-		case stays.next() == leaves.next():
-			return 0
-		case next == stays.next():
-			round++
-		case next == leaves.next():
-			return round
-		default:
-			return 0
-		}
-	}
-	// Beyond the stretch, the counts must tell: the call that goes on has come once in each round, and the other never.
-	beforeNext := func(c course) int { return c.calls[c.from+1].nth - 1 }
-	isOnePass := round == common.nth || leaves.next() >= 0 && stays.next() >= 0 && beforeNext(leaves) == 0 && beforeNext(stays) == common.nth
-	if !isOnePass || s.isCapped() || common.nth == 1 {
-		return 0
-	}
-	return common.nth
 }
 
 func (s *search) legOf(c course, end []stat.Frame) Leg {

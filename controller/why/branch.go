@@ -134,6 +134,9 @@ func (q *inquiry) withoutBranch(reason error) record.Answer {
 		return q.nothingFound("No deciding branch was found: " + reason.Error() + ".")
 	case namesCall(first) || first.Kind == diagnosis.KindCrash:
 		answer := record.Answer{Cause: record.ByNeither, Summary: "No branch is involved: " + lowerFirst(first.Summary)}
+		if first.Kind == diagnosis.KindCrash {
+			answer.Summary = "The line is known without a replay: " + lowerFirst(first.Summary)
+		}
 		if len(first.Places) > 0 {
 			answer.Frame = first.Places[0].Frame
 			answer.Source = q.sourceAt(answer.Frame)

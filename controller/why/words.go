@@ -35,7 +35,7 @@ func branchAnswer(asked *question.Question, d branch.Decision) record.Answer {
 		answer.Source = strings.TrimSpace(d.Source + "\n" + d.InnerSource)
 	}
 	answer.Summary = fmt.Sprintf("%s %s%s; %s.", capital(suspects.Phrase()), did, roundOf(asked, d), others)
-	answer.Details = []string{whatFollowed(asked, answer.Sides)}
+	answer.Details = []string{whatFollowed(asked, d)}
 	return answer
 }
 
@@ -57,7 +57,7 @@ func verbsOf(kind branch.Kind) (suspects, others string) {
 	case branch.Exited:
 		return "turned to an exit", "went on"
 	}
-	return "turned off", "went on"
+	return "went one way", "went the other"
 }
 
 // sidesOf adds the ranks that were not followed, if the record shows that they got to the same call as those that were.
@@ -80,9 +80,9 @@ func roundOf(asked *question.Question, d branch.Decision) string {
 	switch {
 	case d.IsLoopHead: // its counter tells the round, and also counts those without a call
 	case d.Kind == branch.LeftLoop:
-		round = cmp.Or(asked.RoundIfLeft, asked.Lead.Passes)
+		round = asked.RoundIfLeft
 	case d.Kind == branch.StayedInLoop:
-		round = cmp.Or(asked.RoundIfStayed, asked.Lead.Passes)
+		round = asked.RoundIfStayed
 	}
 	if round == 0 {
 		return ""
@@ -96,28 +96,30 @@ func roundOf(asked *question.Question, d branch.Decision) string {
 	return fmt.Sprint(", in round ", round)
 }
 
-// whatFollowed is such as "Then rank 0 went to MPI_Allreduce at app.c:25, and rank 1 to MPI_Irecv at app.c:18."
-func whatFollowed(asked *question.Question, sides []record.Side) string {
-	suspect, witness := destination(asked.Suspects[0], sides[0]), destination(asked.Witnesses[0], sides[1])
-	if asked.IsOwnWitness() {
-		return fmt.Sprintf("Then %s went to %s, instead of %s.", pronounOf(sides[0].Ranks), suspect, witness)
+// whatFollowed is such as "Then rank 0 went to MPI_Allreduce (app.c:25), and rank 1 went to MPI_Irecv (app.c:18)."
+func whatFollowed(asked *question.Question, d branch.Decision) string {
+	suspect, witness := asked.Suspects[0], asked.Witnesses[0]
+	did := whatItDid(suspect, d.Sides[0].GoesTo)
+	if d.Kind == branch.Threw {
+		did = "threw at " + cmp.Or(d.Sides[0].GoesTo.Place(), d.Condition.Place())
 	}
-	return fmt.Sprintf("Then rank %d went to %s, and rank %d to %s.", asked.Suspects[0].Rank, suspect, asked.Witnesses[0].Rank, witness)
+	if asked.IsOwnWitness() {
+		return fmt.Sprintf("Then rank %d %s. Earlier it %s.", suspect.Rank, did, whatItDid(witness, d.Sides[1].GoesTo))
+	}
+	return fmt.Sprintf("Then rank %d %s, and rank %d %s.", suspect.Rank, did, witness.Rank, whatItDid(witness, d.Sides[1].GoesTo))
 }
 
-func destination(leg question.Leg, side record.Side) string {
+func whatItDid(leg question.Leg, goesTo stat.Frame) string {
 	if own := stat.Innermost(leg.End); own >= 0 {
-		return leg.End[own].Place()
+		return "ended up at " + leg.End[own].Place()
 	}
 	switch {
 	case leg.To.Number == 0:
-		return "its end"
-	case side.GoesTo == "":
-		return leg.To.Site.Called(leg.To.Call)
-	case leg.To.Site.Library != "":
-		return leg.To.Site.Library + " (" + side.GoesTo + ")"
+		return "made no further MPI call"
+	case goesTo.Place() == "":
+		return "went to " + leg.To.Site.Called(leg.To.Call)
 	}
-	return leg.To.Call.String() + " (" + side.GoesTo + ")"
+	return fmt.Sprintf("went to %s (%s)", cmp.Or(leg.To.Site.Library, leg.To.Call.String()), goesTo.Place())
 }
 
 func pronounOf(ranks rankset.Set) string {

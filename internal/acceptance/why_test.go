@@ -67,6 +67,9 @@ var whyCases = []whyCase{
 	{"blame/wrong_neighbour.cpp", "", "none", "wrong_neighbour.cpp:23", "", "No branch is involved", ""},
 	{"blame/small_bsend.F90", "", "none", "small_bsend.F90:15", "", "MPI_ERR_BUFFER", ""},
 	{"hangs.c", "skipped_collective", "branch", "hangs.c:29", "3", "Rank 3", "rank"},
+	{"hangs.c", "endless_loop", "branch", "", "2", "Rank 2 stayed in the loop", "rank"},
+	{"hangs.c", "split_subset", "branch", "", "3", "ranks 0-2", "rank"},
+	{"branches.c", "asserts", "branch", "", "3", "Rank 3", "y"},
 	{"hangs.c", "recv_ring", "none", "-", "", "No deciding branch was found", ""},
 }
 

@@ -157,6 +157,15 @@ func (c comparison) compare(a, b candidate) int {
 		}
 		return 1
 	}
+	// A rank that is stuck has not come back to the head of a loop around that place.
+	if a.support == everyRound && a.key != b.key && c.courses[suspect].isCut {
+		if isOfLoop(a) && a.governs(b.Condition) {
+			return -1
+		}
+		if isOfLoop(b) && b.governs(a.Condition) {
+			return 1
+		}
+	}
 	if a.support > unopposed {
 		return cmp.Or(cmp.Compare(c.placeOf(a), c.placeOf(b)), cmp.Compare(b.side, a.side))
 	}

@@ -1,4 +1,5 @@
 /* Failures for `unhang why`, one per argument, on 4 ranks. A comment "here: NAME" marks the line that it must name. */
+#include <assert.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -95,6 +96,13 @@ static void gives_up(void) {
   }
 }
 
+static void asserts(void) {
+  for (int step = 0; step < 10; step++) {
+    MPI_Allreduce(&x, &y, 1, MPI_INT, MPI_SUM, WORLD);
+    assert(step + rank + y < 8); /* here: asserts */
+  }
+}
+
 static void wrong_tag(void) {
   if (rank == 0) MPI_Send(&x, 1, MPI_INT, 1, 1, WORLD);
   if (rank == 1) MPI_Recv(&x, 1, MPI_INT, 0, 2, WORLD, MPI_STATUS_IGNORE); /* here: wrong_tag */
@@ -138,7 +146,7 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } cases[] = {CASE(pipeline), CASE(farm), CASE(first_come), CASE(far_ahead), CASE(skipped_round), CASE(skipped_send), CASE(uneven_loop),
-               CASE(gives_up), CASE(wrong_tag), CASE(nan_in_halo), CASE(writes), CASE(unrepeatable), CASE(slow)};
+               CASE(gives_up), CASE(asserts), CASE(wrong_tag), CASE(nan_in_halo), CASE(writes), CASE(unrepeatable), CASE(slow)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
