@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"unhang/analysis/parting"
 	"unhang/internal/journal"
@@ -132,12 +131,13 @@ func (j *job) departureLeads(f Finding) []Lead {
 	return j.strayed(f.Suspects, end)
 }
 
-// hasGivenUp reports whether a crash is the program's own decision: an exception that nothing catches, an assertion, or abort.
+// hasGivenUp reports whether a crash is the program's own decision: an exception that nothing catches, or abort.
+// An assertion is its own condition.
 func (r *rank) hasGivenUp() bool {
 	frames := r.activity().stack.Frames
 	for i, frame := range frames {
 		isOwnAbort := frame.Function == "abort" && i > 0 && frames[i-1].Kind == stat.Program
-		if isOwnAbort || frame.Function == "__cxa_throw" || strings.HasSuffix(frame.Function, "__assert_fail") {
+		if isOwnAbort || frame.Function == "__cxa_throw" {
 			return true
 		}
 	}

@@ -69,7 +69,7 @@ var whyCases = []whyCase{
 	{"hangs.c", "skipped_collective", "branch", "hangs.c:29", "3", "Rank 3", "rank"},
 	{"hangs.c", "endless_loop", "branch", "", "2", "Rank 2 stayed in the loop", "rank"},
 	{"hangs.c", "split_subset", "branch", "", "3", "ranks 0-2", "rank"},
-	{"branches.c", "asserts", "branch", "", "3", "Rank 3", "y"},
+	{"branches.c", "asserts", "none", "", "", "The line is known without a replay", ""},
 	{"hangs.c", "recv_ring", "none", "-", "", "No deciding branch was found", ""},
 }
 
