@@ -72,8 +72,12 @@ func (p *path) beginException(at *place) {
 	}
 	// A destination may be the place of the exception itself, which then decides wherever it is caught.
 	for side, destination := range p.destinations {
-		isHere := len(destination) == len(p.Thrown) && at.aims[side] != nil && at.aims[side].target == at.node
-		if isHere && !at.wasBusy {
+		if len(destination) == 0 || at.wasBusy {
+			continue
+		}
+		// Such a one has only the frames below its handler.
+		last := destination[len(destination)-1]
+		if last.File == condition.File && at.First <= last.Line && last.Line <= at.Last {
 			p.turnByException(1-side, flow.Direct, flow.Never)
 		}
 	}
