@@ -25,7 +25,7 @@ func stepThrough(t *testing.T, program, file string, args ...string) steppedProg
 	return steppedProgram{stepper, t, file}
 }
 
-func breakpointAt(t *testing.T, file, mark, condition string) LineBreakpoint {
+func breakpointAt(t testing.TB, file, mark, condition string) LineBreakpoint {
 	_, line, _ := strings.Cut(withSites(t, file+"@"+mark), ":")
 	number, _ := strconv.Atoi(line)
 	return LineBreakpoint{File: file, Line: number, Condition: condition}
@@ -141,6 +141,10 @@ func TestLinesOfCPlusPlus(t *testing.T) {
 		p.runsTo("keep")
 		p.runsTo("keep")
 		p.has("value", "1.5")
+		p.breakAt("scale", "")
+		for range 6 {
+			p.runsTo("scale")
+		}
 		p.breakAt("push", "steps == 4")
 		p.runsTo("push")
 		p.steps(StepInto, "count", "throw")
@@ -197,5 +201,20 @@ func TestBreakpointThatCannotFireIsRefused(t *testing.T) {
 	bare := sampler.OpenBinaries(build(t, "gcc", "lines.c"))
 	if err := sampler.CheckBreakpoint(bare, at("loop", "")); err == nil || !strings.Contains(err.Error(), "no debug information; compile it with -g") {
 		t.Errorf("without -g: %v", err)
+	}
+}
+
+// BenchmarkCondition is to be compared with BenchmarkTrap.
+func BenchmarkCondition(b *testing.B) {
+	p := startWaiting(b, build(b, "gcc", "traced.c", "-g", "-pthread"), "alone", "one thread")
+	stepper, err := sampler.StepLines(Target{PID: p.pid})
+	must(b, err)
+	defer stepper.Detach()
+	must(b, stepper.Arm([]LineBreakpoint{breakpointAt(b, "traced.c", "visit", "visits >= 0")}))
+	p.create("go")
+	for b.Loop() {
+		if stop, err := stepper.Run(b.Context()); err != nil || stop.Note != "" {
+			b.Fatal(stop, err)
+		}
 	}
 }

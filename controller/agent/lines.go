@@ -173,7 +173,7 @@ func (d *lineDriver) step(ctx context.Context, step protocol.StepLines) {
 	for taken := uint64(1); taken < step.Count && err == nil; taken++ {
 		stop, err = d.engine.Step(ctx, step.Kind)
 	}
-	d.complain("cannot step", err)
+	d.complain("gets to no line", err)
 	d.withRank(func(r *rank) {
 		r.lines.stepping = false
 		if err == nil {

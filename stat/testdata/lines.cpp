@@ -10,6 +10,11 @@ template <typename T> __attribute__((noinline)) void keep(T value) {
   sink = value; // here: keep
 }
 
+template <typename T> __attribute__((noinline)) void scale(std::vector<T> &all, T factor) {
+  for (size_t i = 0; i < all.size(); i++)
+    all[i] *= factor + sink; // here: scale
+}
+
 struct Solver {
   int steps = 0;
   std::vector<double> history;
@@ -25,6 +30,8 @@ int main(int argc, char **) {
   while (access("go", F_OK)) usleep(1000);
   keep(argc);
   keep(argc + 0.5);
+  std::vector<double> all(5 + argc);
+  scale(all, 1.5 * argc);
   Solver solver;
   try {
     for (;;) solver.advance(4 + argc);

@@ -147,6 +147,12 @@ type lineCopy struct {
 	scope *scope
 }
 
+// inlinedCall is a call's code within one loop. Part of it may have been moved out of that.
+type inlinedCall struct {
+	scope    *scope
+	loopHead uint64
+}
+
 // readStatements gives every copy of a line a statement. In optimised code the compiler may mark none of its rows,
 // and the line of an inlined call may have no row at all.
 func (f *File) readStatements(offset uint64) (statements []Statement) {
@@ -156,21 +162,30 @@ func (f *File) readStatements(offset uint64) (statements []Statement) {
 		return nil
 	}
 	u := x.unitAt(rows[0].Address)
+	if u == nil {
+		return nil
+	}
 	covered := map[lineCopy]bool{}
 	for _, r := range rows {
 		for _, s := range u.scopesAt(r.Address) {
 			covered[lineCopy{r.File, r.Line, s}] = covered[lineCopy{r.File, r.Line, s}] || r.isMarked
 		}
 	}
-	f.markLoopHeads(u, rows)
+	loops := loops{f, map[*scope]map[uint64]uint64{}}
+	loops.markHeads(u, rows)
+	begun := map[inlinedCall]bool{}
 	var previous []*scope
 	for i, r := range rows {
 		scopes := u.scopesAt(r.Address)
 		for depth := 1; depth < len(scopes); depth++ {
 			call := u.location(Location{}, u.callSite(scopes[depth].entry))
-			if key := (lineCopy{call.File, call.Line, scopes[depth-1]}); !covered[key] && call.Line > 0 {
-				covered[key] = true
-				statements = append(statements, Statement{Address: r.Address, File: call.File, Line: call.Line})
+			if call.Line == 0 || covered[lineCopy{call.File, call.Line, scopes[depth-1]}] {
+				continue
+			}
+			if key := (inlinedCall{scopes[depth], loops.around(scopes[depth], r.Address)}); !begun[key] {
+				begun[key] = true
+				column, _ := scopes[depth].entry.Val(dwarf.AttrCallColumn).(int64)
+				statements = append(statements, Statement{r.Address, call.File, call.Line, int(column)})
 			}
 		}
 		hasCode := i+1 == len(rows) || rows[i+1].Address != r.Address
@@ -191,11 +206,8 @@ func (s Statement) saysTheSame(other Statement) bool {
 	return s.File == other.File && s.Line == other.Line && s.Column == other.Column
 }
 
-// scopesAt returns the function at an address, and those that are inlined there, outermost first. The unit may be nil.
+// scopesAt returns the function at an address, and those that are inlined there, outermost first.
 func (u *unit) scopesAt(address uint64) (scopes []*scope) {
-	if u == nil {
-		return nil
-	}
 	for current, _ := u.functions.find(address); current != nil; {
 		scopes = append(scopes, current)
 		inner := slices.IndexFunc(current.inlined, func(s *scope) bool { return s.covers(address) })

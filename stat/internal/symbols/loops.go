@@ -7,13 +7,16 @@ import (
 	"unhang/internal/flow"
 )
 
-// markLoopHeads finds the lines that run in a loop, and are marked only before it. Where an optimiser has moved the start
+// loops finds those of a binary's functions.
+type loops struct {
+	file *File
+	// ends has, for each address that a jump leads back to, the end of the last such jump.
+	ends map[*scope]map[uint64]uint64
+}
+
+// markHeads finds the lines that run in a loop, and are marked only before it. Where an optimiser has moved the start
 // of a loop's first line out of the loop, the line goes on at the loop's head, and gfortran and clang mark only a change of line.
-func (f *File) markLoopHeads(u *unit, rows []row) {
-	if u == nil || f.Machine != elf.EM_X86_64 {
-		return
-	}
-	loops := map[*scope]map[uint64]uint64{}
+func (l loops) markHeads(u *unit, rows []row) {
 	for i := 1; i+1 < len(rows); i++ {
 		head := &rows[i]
 		function, known := u.functions.find(head.Address)
@@ -21,10 +24,7 @@ func (f *File) markLoopHeads(u *unit, rows []row) {
 		if head.isMarked || sharesAddress || !known || !head.isInLineOf(rows[i-1]) {
 			continue
 		}
-		if loops[function] == nil {
-			loops[function] = f.loopsOf(function)
-		}
-		body := rows[i : i+countWithin(rows[i:], head.Address, loops[function][head.Address])]
+		body := rows[i : i+countWithin(rows[i:], head.Address, l.of(function)[head.Address])]
 		isMarked := slices.ContainsFunc(body, func(r row) bool { return r.isMarked && r.isInLineOf(*head) })
 		// A loop within one line, such as an assignment to a whole array, is one run of that line.
 		spansLines := slices.ContainsFunc(body, func(r row) bool { return !r.isInLineOf(*head) })
@@ -42,10 +42,24 @@ func countWithin(rows []row, start, end uint64) int {
 	return len(rows)
 }
 
-// loopsOf returns, for each address that a jump leads back to, the end of the last such jump.
-func (f *File) loopsOf(function *scope) map[uint64]uint64 {
+// around returns the head of the innermost loop in which an inlined call is made at an address, or 0.
+func (l loops) around(call *scope, address uint64) (innermost uint64) {
+	for head, end := range l.of(call.function) {
+		isCallsOwn := call.covers(head) && call.covers(end-1)
+		if head <= address && address < end && !isCallsOwn {
+			innermost = max(innermost, head)
+		}
+	}
+	return innermost
+}
+
+func (l loops) of(function *scope) map[uint64]uint64 {
+	if ends, known := l.ends[function]; known || l.file.Machine != elf.EM_X86_64 {
+		return ends
+	}
 	ends := map[uint64]uint64{}
-	code, err := flow.Build(plainCode{f}, function.ranges)
+	l.ends[function] = ends
+	code, err := flow.Build(plainCode{l.file}, function.ranges)
 	if err != nil {
 		return ends
 	}
