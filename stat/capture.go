@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"time"
 
 	"unhang/stat/internal/proc"
 	"unhang/stat/internal/python"
@@ -26,15 +27,54 @@ func (a *addressSpace) captureThreads(ctx context.Context, threads []proc.Thread
 	a.interpreter() // before any thread is stopped
 	captures := make([]capture, len(threads))
 	errs := proc.Visit(ctx, threads, func(i int, registers proc.Registers) (certain bool) {
+		if a.lateReading != nil {
+			return true
+		}
 		captures[i], certain = a.captureThread(threads[i].ID, registers)
 		if wanted == nil {
 			return certain
 		}
-		inspection := a.newInspection(captures[i], registers)
-		captures[i].variables = inspection.Variables(wanted.paths...)
-		return certain && !inspection.thread.LacksRegisters()
+		lacksRegisters := false
+		inTime := a.readUntil(wanted.deadline, func() {
+			inspection := a.newInspection(captures[i], registers)
+			captures[i].variables = inspection.Variables(wanted.paths...)
+			lacksRegisters = inspection.thread.LacksRegisters()
+		})
+		return !inTime || certain && !lacksRegisters
 	})
+	if a.lateReading != nil {
+		return nil, errVariablesLate
+	}
 	return captures, errs[0]
+}
+
+// readUntil reports whether a reading has ended in time. One that has not is left behind, so that its thread can run on:
+// it may be indexing a huge binary, or waiting for a page that never comes. It then has the address space to itself.
+func (a *addressSpace) readUntil(deadline time.Time, read func()) (inTime bool) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		read()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-time.After(time.Until(deadline)):
+		a.lateReading = done
+		return false
+	}
+}
+
+// closeAfterReading lets a late reading finish, since the next sample gains from what that has indexed.
+func (a *addressSpace) closeAfterReading() {
+	if a.lateReading == nil {
+		a.Close()
+		return
+	}
+	go func() {
+		<-a.lateReading
+		a.Close()
+	}()
 }
 
 // captureThread reports whether it took no guess.

@@ -128,6 +128,8 @@ type Sample struct {
 	// Problem says why the process could not be stopped, and what to do about it.
 	// Threads then holds whatever could be read without stopping it.
 	Problem string `json:"problem,omitempty"`
+	// Unread says why it has stacks, but not the variables that were asked for.
+	Unread string `json:"-"`
 }
 
 // Where returns the [Innermost] frame of the thread that crashed, else of the

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"unhang/stat/internal/proc"
 )
@@ -61,10 +62,22 @@ func (s *Sampler) Sample(ctx context.Context, targets []Target) []Sample {
 // SampleVariables is Sample with the variables of the user's own frames. Given paths, such as
 // "grid.nx", it reads only those, in each frame that can see them.
 func (s *Sampler) SampleVariables(ctx context.Context, targets []Target, paths ...string) []Sample {
-	return s.sample(ctx, targets, &wantedVariables{paths})
+	return s.SampleVariablesWithin(ctx, VariablesLimit, targets, paths...)
 }
 
-type wantedVariables struct{ paths []string }
+// VariablesLimit is the time that SampleVariables allows. It is far more than an ordinary job takes.
+const VariablesLimit = 8 * time.Second
+
+// SampleVariablesWithin keeps no thread stopped for its variables beyond a limit, which is for all targets together.
+// Those that are not read by then get only their stacks.
+func (s *Sampler) SampleVariablesWithin(ctx context.Context, limit time.Duration, targets []Target, paths ...string) []Sample {
+	return s.sample(ctx, targets, &wantedVariables{paths, time.Now().Add(limit)})
+}
+
+type wantedVariables struct {
+	paths    []string
+	deadline time.Time
+}
 
 func (s *Sampler) sample(ctx context.Context, targets []Target, wanted *wantedVariables) []Sample {
 	samples := make([]Sample, len(targets))
@@ -74,15 +87,28 @@ func (s *Sampler) sample(ctx context.Context, targets []Target, wanted *wantedVa
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			threads, err := s.sampleProcess(ctx, target.PID, wanted)
-			samples[i] = Sample{Rank: target.Rank, PID: target.PID, Threads: threads, Problem: describe(err, threads)}
+			samples[i] = s.sampleTarget(ctx, target, wanted)
 		})
 	}
 	running.Wait()
 	return samples
 }
 
-var errZombie = errors.New("zombie")
+func (s *Sampler) sampleTarget(ctx context.Context, target Target, wanted *wantedVariables) Sample {
+	sample := Sample{Rank: target.Rank, PID: target.PID}
+	threads, err := s.sampleProcess(ctx, target.PID, wanted)
+	if errors.Is(err, errVariablesLate) {
+		sample.Unread = err.Error()
+		threads, err = s.sampleProcess(ctx, target.PID, nil)
+	}
+	sample.Threads, sample.Problem = threads, describe(err, threads)
+	return sample
+}
+
+var (
+	errZombie        = errors.New("zombie")
+	errVariablesLate = errors.New("reading the variables took too long")
+)
 
 func describe(err error, threads []Stack) string {
 	switch {
@@ -110,6 +136,9 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int, wanted *wantedVari
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if wanted != nil && time.Now().After(wanted.deadline) {
+		return nil, errVariablesLate
+	}
 	unlock := lockProcess(pid)
 	defer unlock()
 	threads := proc.Threads(pid)
@@ -124,10 +153,13 @@ func (s *Sampler) sampleProcess(ctx context.Context, pid int, wanted *wantedVari
 	if err != nil {
 		return nil, err
 	}
-	defer space.Close()
+	defer space.closeAfterReading()
 
 	captures, err := space.captureThreads(ctx, threads, wanted)
 	unlock()
+	if errors.Is(err, errVariablesLate) {
+		return nil, err
+	}
 	stacks := make([]Stack, len(threads))
 	for i, thread := range threads {
 		stacks[i] = Stack{

@@ -21,6 +21,8 @@ type addressSpace struct {
 	started time.Time
 	maps    proc.Maps
 	loaded  map[*proc.Mapping]loadedModule
+	// lateReading is nil unless a reading of variables was left behind. It is closed when that ends.
+	lateReading chan struct{}
 
 	// Found once they are needed, and again after the maps have been read anew.
 	interpreter func() *python.Interpreter

@@ -131,6 +131,25 @@ func TestVariablesAreThoseOfTheSourceAndOfGDB(t *testing.T) {
 	}
 }
 
+// The limits fall before, in the middle of and after the first indexing of the binary.
+func TestVariablesThatAreLateCostNoStack(t *testing.T) {
+	pid := startHeld(t, buildWithVariables(t, "plain", "gcc", "-O0"))
+	want := functions(sampleOf(t, pid).Threads[0].Frames)
+	for limit := time.Duration(0); ; limit = 2*limit + time.Millisecond {
+		sample := NewSampler().SampleVariablesWithin(t.Context(), limit, []Target{{PID: pid}})[0]
+		if sample.Problem != "" || !cmp.Equal(functions(sample.Threads[0].Frames), want) || proc.Tracer(pid) != 0 {
+			t.Fatalf("within %v: %+v", limit, sample)
+		}
+		wereRead := len(sample.Threads[0].Variables) > 0
+		if wereRead != (sample.Unread == "") || wereRead && limit == 0 {
+			t.Fatalf("within %v they were read: %t, and the sample says %q", limit, wereRead, sample.Unread)
+		}
+		if wereRead {
+			return
+		}
+	}
+}
+
 // checkWanted reads lines whose form plain.want explains.
 func checkWanted(t *testing.T, pid int, all Stack, file string, optimised bool) {
 	text, err := os.ReadFile(file)

@@ -45,7 +45,7 @@ type agent struct {
 	fileUses []session.FileUse
 	sample   func(context.Context, []stat.Target) []stat.Sample
 	// readVariables is sample with the variables of these names, or else with all.
-	readVariables func(ctx context.Context, targets []stat.Target, names ...string) []stat.Sample
+	readVariables func(ctx context.Context, limit time.Duration, targets []stat.Target, names ...string) []stat.Sample
 	replay        *replay
 
 	orderEncoder order.Encoder
@@ -70,7 +70,7 @@ func newAgent(config protocol.Config, host string, began time.Time) (_ *agent, e
 	a := &agent{
 		Config: config, hostName: host, work: make(chan func()), clock: newClock(began), tree: NewTree(config),
 		woken: make(signal, 1), unlinked: make(signal, 1), pace: pace{replays: config.Replay != nil},
-		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample, readVariables: sampler.SampleVariables,
+		sites: newSiteTable(sampler), files: newFileTable(config.Started), sample: sampler.Sample, readVariables: sampler.SampleVariablesWithin,
 	}
 	a.tree.agent = a
 	if config.Replay != nil {

@@ -7,6 +7,7 @@ import (
 	"unhang/controller/protocol"
 	"unhang/internal/mpi"
 	"unhang/internal/record"
+	"unhang/internal/variables"
 	"unhang/session"
 )
 
@@ -84,16 +85,23 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 	a := j.agent
 	j.deathSample.Do(func() {
 		a.await(time.Second, func() bool { return !slices.ContainsFunc(a.ranks, j.expects) })
+		limit := limitForVariables(outcome)
+		untilRead := variables.Table{Missing: "its ranks were killed before they could be read; `unhang replay SESSION -o DIR` reads them"}
 		a.do(func() {
 			// A hang that the time limit ends is still a hang.
 			a.busy++
 			if outcome == session.Interrupted && j.stillHangs() {
 				outcome = session.Hung
+				untilRead = j.kept.Variables
 			}
 		})
-		j.inspect(protocol.Inspection{Rounds: 1, Variables: true, Outcome: outcome, Death: true})
+		j.inspect(protocol.Inspection{Rounds: 1, Outcome: outcome, Death: true})
 		a.do(func() {
 			j.flush()
+			if !j.closed {
+				j.kept.Variables = untilRead
+				j.storePart(j.kept)
+			}
 			if a.busy--; outcome == session.Interrupted && anyDied(j.kept, false) {
 				j.kept.Outcome = session.Crashed // the launcher ends the others because of that
 				j.storePart(j.kept)
@@ -101,6 +109,9 @@ func (j *job) sampleDeath(outcome session.Outcome) {
 			j.outcome, a.notesChanged = j.kept.Outcome, true
 		})
 		a.sync()
+		if untilRead.Ranks.Empty() {
+			j.addVariablesToDeath(limit)
+		}
 	})
 }
 

@@ -54,7 +54,9 @@ func (j *job) inspect(request protocol.Inspection) (part record.Part) {
 	storeGuards := j.findGuards(request)
 	lastRound := a.sample
 	if request.Variables {
-		lastRound = a.sampleWithVariables
+		lastRound = func(ctx context.Context, targets []stat.Target) []stat.Sample {
+			return a.readVariables(ctx, limitForVariables(request.Outcome), targets)
+		}
 	}
 	samples := SampleInRounds(a.sample, lastRound, targets, request.Rounds)
 	a.sites.settle()

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"unhang/controller/protocol"
 	"unhang/internal/rankset"
+	"unhang/internal/store"
 	"unhang/internal/variables"
 	"unhang/session"
 	"unhang/stat"
@@ -15,7 +17,7 @@ import (
 
 // simulateVariables gives each rank of a simulated job a value of its own, and the stuck one another step.
 func (a *agent) simulateVariables(size int) {
-	a.readVariables = func(ctx context.Context, targets []stat.Target, _ ...string) []stat.Sample {
+	a.readVariables = func(ctx context.Context, _ time.Duration, targets []stat.Target, _ ...string) []stat.Sample {
 		samples := a.sample(ctx, targets)
 		for _, sample := range samples {
 			step := map[bool]string{true: "2", false: "3"}[sample.Rank == stuckRank(size)]
@@ -58,5 +60,42 @@ func TestVariablesSplitNoClassOfALargeJob(t *testing.T) {
 		if !sound {
 			t.Errorf("%s: %q", name, lines)
 		}
+	}
+}
+
+func TestStacksOfADeathAreStoredBeforeVariablesAreRead(t *testing.T) {
+	const size = 4
+	dir, err := store.Create(t.TempDir(), session.Manifest{Outcome: session.Running})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := newAgent(protocol.Config{Session: dir, Started: time.Now(), JournalLimit: 1 << 40, DetailLimit: protocol.DefaultDetailLimit}, "host", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var j *job
+	a.do(func() { j = a.simulateJob(simulatedWorld(size), 0, size) })
+	stored := func() *session.Moment {
+		s, err := session.Open(string(dir))
+		if err != nil || len(s.Jobs) == 0 {
+			t.Fatal("the job is not stored: ", err)
+		}
+		defer s.Close()
+		moment, err := s.Jobs[0].Moment()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return moment
+	}
+	read := a.readVariables
+	a.readVariables = func(ctx context.Context, limit time.Duration, targets []stat.Target, _ ...string) []stat.Sample {
+		if moment := stored(); len(moment.Samples) == 0 || len(moment.Samples[0][0].Threads) == 0 || !strings.Contains(moment.Variables.Missing, "killed before") {
+			t.Errorf("a host that is killed now leaves %+v, and %+v", moment.Samples, moment.Variables)
+		}
+		return read(ctx, limit, targets)
+	}
+	j.sampleDeath(session.Crashed)
+	if table := stored().Variables; len(table.Variables) != 2 || table.Missing != "" {
+		t.Errorf("the variables are %+v", table)
 	}
 }

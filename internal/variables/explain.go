@@ -20,6 +20,7 @@ func (t Table) WhyNone(query Query) string {
 	if query.Function != "" {
 		subject, within = plain.Text(query.Function), " in "+plain.Text(query.Function)
 	}
+	noneWasRead := len(t.Variables) == 0 && ranksOf(t.Unread).Equal(t.Ranks)
 	unnamed := query
 	unnamed.Names = nil
 	switch others := t.Select(unnamed); {
@@ -27,7 +28,7 @@ func (t Table) WhyNone(query Query) string {
 		return plain.Text(t.Missing)
 	case t.Ranks.Empty():
 		return "no rank has answered; the job may have ended"
-	case len(t.Frames) == 0 && len(t.Unread) > 0:
+	case len(t.Unread) > 0 && (len(t.Frames) == 0 || noneWasRead):
 		return strings.Join(t.unreadNotes(), "; ")
 	case len(t.Frames) == 0:
 		return "no rank is in code of your own that has debug information; compile with -g, or say with --own which code is yours"

@@ -112,12 +112,28 @@ func (v Variable) isBulky() bool {
 // Telling returns the first few of a selection that are worth a line in a summary.
 func Telling(selected []Variable, most int) (telling []Variable) {
 	for _, v := range selected {
-		worthALine := v.HasNaN() || interestIn(v, rankset.Set{}) < followsRank && !v.isBulky()
-		if worthALine && len(telling) < most {
+		if len(telling) == most {
+			break
+		}
+		worthALine := v.HasNaN() || interestIn(v, rankset.Set{}) < followsRank && !v.isBulky() && !slices.ContainsFunc(telling, v.isUnsetLike)
+		if worthALine {
 			telling = append(telling, v)
 		}
 	}
 	return telling
+}
+
+// isUnsetLike is true for two pointers that the same ranks lack. A rank that has freed all its objects would fill a summary with them.
+func (v Variable) isUnsetLike(other Variable) bool {
+	unset := v.unsetOn()
+	return !unset.Empty() && unset.Equal(other.unsetOn())
+}
+
+// These are the words of the readers in stat.
+var unsetTexts = []string{"null", "not allocated", "not associated", "None"}
+
+func (v Variable) unsetOn() rankset.Set {
+	return ranksOf(slices.DeleteFunc(v.known(), func(value Value) bool { return !slices.Contains(unsetTexts, value.Text) }))
 }
 
 // SplitByDifference cuts a selection in two.

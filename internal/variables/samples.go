@@ -1,6 +1,7 @@
 package variables
 
 import (
+	"cmp"
 	"slices"
 
 	"unhang/internal/rankset"
@@ -19,8 +20,8 @@ func Of(samples []stat.Sample) Table {
 func (m *merger) addSample(sample stat.Sample) {
 	rank := rankset.Of(sample.Rank)
 	m.ranks = append(m.ranks, rank)
-	if sample.Problem != "" {
-		m.unread.add(Value{Text: sample.Problem, Ranks: rank, Absent: true})
+	if why := cmp.Or(sample.Problem, sample.Unread); why != "" {
+		m.unread.add(Value{Text: why, Ranks: rank, Absent: true})
 	}
 	reading := rankReading{merger: m, rank: rank, calls: map[call]bool{}, taken: map[variableKey]bool{}}
 	threads := slices.Clone(sample.Threads)

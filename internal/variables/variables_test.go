@@ -98,6 +98,26 @@ gone     optimised away [0-3]`)
 	}
 }
 
+func TestPointersThatTheSameRanksLackShareOneLineOfASummary(t *testing.T) {
+	table := Of(samplesOf(4, func(rank int) []frame {
+		freedOn := func(some int) string { return either(rank == some, "null", "not null") }
+		read := []string{set("ksp", freedOn(0)), set("x", freedOn(0)), set("b", freedOn(0)), set("halo", freedOn(2)), set("its", either(rank == 0, 7, 8))}
+		return []frame{{"main", 9, read}}
+	}))
+	checkLines(t, Lines(Telling(table.Select(Query{Suspects: rankset.Of(0)}), 3), rankset.Of(0)), `
+ksp   null [0]  not null [1-3]
+its   7 [0]  8 [1-3]
+halo  not null [0-1,3]  null [2]`)
+}
+
+func TestVariablesThatWereLateAreNotBlamedOnTheCompiler(t *testing.T) {
+	samples := samplesOf(1, func(int) []frame { return []frame{{"main", 9, nil}} })
+	samples[0].Unread = "it took too long"
+	if why := Of(samples).WhyNone(Query{}); why != "rank 0 could not be read: it took too long" {
+		t.Error(why)
+	}
+}
+
 func TestQueries(t *testing.T) {
 	table := Of(samplesOf(4, solver))
 	for _, c := range []struct {
