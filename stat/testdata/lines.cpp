@@ -11,6 +11,7 @@ template <typename T> __attribute__((noinline)) void keep(T value) {
 }
 
 template <typename T> __attribute__((noinline)) void scale(std::vector<T> &all, T factor) {
+#pragma GCC unroll 1
   for (size_t i = 0; i < all.size(); i++)
     all[i] *= factor + sink; // here: scale
 }
