@@ -77,7 +77,7 @@ func TestBreakpointsAtLinesAreCheckedAndKept(t *testing.T) {
 	term.exits(124)
 }
 
-func TestLinesOfFortranAndOfTemplates(t *testing.T) {
+func TestLinesOfFortran(t *testing.T) {
 	eachOptimisation(t, func(t *testing.T, u *mpitest.User, mpi mpitest.Library, level string) {
 		at := marks(t, "relax.F90")
 		u.Unhang("run", "-o", "fortran", "--", mpi.Launch(2, mpi.Build(t, "relax.F90", level))).Exits(0)
@@ -87,17 +87,18 @@ func TestLinesOfFortranAndOfTemplates(t *testing.T) {
 		term.press(":next all\r", "Stopped at "+at("after")+". Held there: ranks 0-1.", "22001 [0-1]")
 		term.Type("\x03")
 		term.exits(0)
+	})
+}
 
-		if mpi.Name != mpitest.OpenMPI.Name {
-			return
-		}
-		mpitest.Thorough(t)
+func TestLinesOfTemplatesWithOpenMP(t *testing.T) {
+	mpitest.Thorough(t)
+	eachOptimisation(t, func(t *testing.T, u *mpitest.User, mpi mpitest.Library, level string) {
 		guilty := marks(t, "blame/solver.cpp")("solver")
 		u.Env = append(u.Env, "OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive")
 		u.Unhang("run", "-t", "2", "-o", "templates", "--", mpi.Launch(2, mpi.Build(t, "blame/solver.cpp", level, "-fopenmp"))).Exits(124)
-		term = inTerminal(u, "replay", "templates")
+		term := inTerminal(u, "replay", "templates")
 		term.press("", "Stopped")
-		term.press(":break "+guilty+" if iter == 123\rc", "Stopped at "+guilty+". Held there: ranks 0-1.", "123 [0-1]")
+		term.press(":break "+guilty+" if iter == 23\rc", "Stopped at "+guilty+". Held there: ranks 0-1.", "23 [0-1]")
 		term.Type("\x03")
 		term.exits(0)
 	})
