@@ -24,8 +24,10 @@ func decode(code []byte, address uint64) (instruction, bool) {
 	if isBranchTargetMark := len(code) >= 4 && code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e; isBranchTargetMark {
 		return instruction{x86asm.Inst{Op: x86asm.NOP, Len: 4}, address}, true
 	}
-	decoded, err := x86asm.Decode(code, 64)
-	return instruction{decoded, address}, err == nil && decoded.Op != 0
+	var padded [32]byte // x86asm reads past the end of an AVX instruction that is cut short
+	copy(padded[:], code)
+	decoded, err := x86asm.Decode(padded[:], 64)
+	return instruction{decoded, address}, err == nil && decoded.Op != 0 && decoded.Len <= len(code)
 }
 
 // The first bytes of the instructions of AVX, AVX-512 and BMI, of which x86asm knows only some.

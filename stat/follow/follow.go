@@ -11,6 +11,7 @@ import (
 
 	"unhang/internal/branch"
 	"unhang/stat"
+	"unhang/stat/internal/symbols"
 )
 
 // Request says whom to follow.
@@ -47,8 +48,12 @@ func Start(sampler *stat.Sampler, request Request) *Follower {
 		}
 		close(ready)
 		defer w.tracee.Detach()
-		isHeld := w.run(ctx)
-		f.path = w.path
+		isHeld := false
+		f.path = pathWithout(errUnreadable)
+		symbols.Guard(func() {
+			isHeld = w.run(ctx)
+			f.path = w.path
+		})
 		if f.ended.Store(true); isHeld {
 			<-ctx.Done()
 		}
@@ -66,6 +71,9 @@ func (f *Follower) Finish() branch.Path {
 	<-f.done
 	return f.path
 }
+
+// errUnreadable stands for a panic, after which the breakpoints must still be removed.
+var errUnreadable = errors.New("its machine code or source could not be read")
 
 func pathWithout(err error) branch.Path {
 	switch {
@@ -87,7 +95,8 @@ func newWatch(sampler *stat.Sampler, request Request) (*watch, error) {
 		recorder: newRecorder(), meanings: map[string]meaning{}, arrivals: map[fork]*arrival{}, muted: map[fork]bool{}, watched: map[*routine]bool{},
 	}
 	w.program = newProgram(sampler, w.findBinary)
-	if err := w.prepare(); err != nil {
+	err = errUnreadable
+	if symbols.Guard(func() { err = w.prepare() }); err != nil {
 		tracee.Detach()
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"unhang/internal/branch"
 	"unhang/internal/flow"
 	"unhang/stat"
+	"unhang/stat/internal/symbols"
 )
 
 // GuardFinder tells from the code alone which conditions bear on a call. It is not safe for concurrent use.
@@ -21,6 +22,11 @@ func NewGuardFinder(sampler *stat.Sampler, find func(module string) (stat.Binary
 // Guards returns those of a path of calls, innermost first, without the ones that end the program: the rank has gone on.
 // It fails if some cannot be named, or if there are too many to be of help.
 func (g GuardFinder) Guards(path []stat.Frame) (guards []branch.Guard, ok bool) {
+	symbols.Guard(func() { guards, ok = g.guardsOf(path) }) // a damaged binary must not cost the report
+	return guards, ok
+}
+
+func (g GuardFinder) guardsOf(path []stat.Frame) (guards []branch.Guard, ok bool) {
 	d, err := g.program.destinationOf(path)
 	if err != nil || len(d.anchors) == 0 {
 		return nil, false
