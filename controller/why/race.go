@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,11 +31,13 @@ func (q *inquiry) orRace(soFar record.Answer, explains bool) (record.Answer, err
 			return soFar, nil
 		}
 		if goesBetter, err := q.tryOtherOrder(soFar); !goesBetter || err != nil {
-			return soFar, err
+			return q.despite(err, soFar), nil
 		}
 	}
 	result, err := q.hunt()
 	switch {
+	case err != nil && explains:
+		return q.despite(err, soFar), nil
 	case err != nil:
 		return soFar, err
 	case result.Culprit != nil && result.Culprit.Job == q.job.Number:
@@ -51,6 +54,15 @@ func (q *inquiry) orRace(soFar record.Answer, explains bool) (record.Answer, err
 		soFar.Details = append(soFar.Details, cmp.Or(result.NoRace, "Other orders of messages were tried too, and no single match was found to be the cause."))
 	}
 	return soFar, nil
+}
+
+// despite keeps an answer that stands without the search for a race. That search may have failed, as when it would overwrite a file.
+func (q *inquiry) despite(err error, soFar record.Answer) record.Answer {
+	if err != nil && q.ctx.Err() == nil {
+		q.Say(fmt.Sprintf("no race was looked for: %v", err))
+		soFar.Details = append(soFar.Details, "It is not known whether a race lies behind this, since other orders of messages could not be tried.")
+	}
+	return soFar
 }
 
 // hadChoices reports whether some match could have been another, in this job or in one whose results it may have read.
@@ -114,10 +126,10 @@ func (q *inquiry) planOtherOrder(soFar record.Answer) (*races.Plan, error) {
 func (q *inquiry) hunt() (hunt.Result, error) {
 	const runs = 4 // the replay, and a few in search of a good one
 	q.hasHunted = true
-	files, err := q.replays.filesForHunt()
-	if err != nil {
+	if err := q.replays.tidy(); err != nil {
 		return hunt.Result{}, err
 	}
+	files := q.Files
 	options := hunt.Options{Job: q.Run, Runs: runs, Seed: 1, Consent: files.Consent, Workdir: files.Workdir, OnlyExplain: true, Say: q.Say}
 	options.Job.Replay, options.Job.CallPaths = &controller.Replay{Session: q.Session, Options: files}, true
 	result, err := hunt.Run(q.ctx, options)

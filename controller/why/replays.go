@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"unhang/controller"
 	"unhang/controller/hunt"
 	"unhang/controller/protocol"
 	"unhang/controller/rerun"
+	"unhang/internal/store"
 	"unhang/session"
 )
 
@@ -22,6 +24,7 @@ type replays struct {
 	job     *session.Job
 	count   int
 	files   *rerun.Series // nil before the first
+	began   time.Time
 	scratch string
 }
 
@@ -53,6 +56,7 @@ func (r *replays) prepare() (err error) {
 	if r.scratch, err = hunt.MakeScratch(); err != nil {
 		return err
 	}
+	r.began = time.Now()
 	r.files, err = rerun.NewSeries(r.Files, true)
 	return err
 }
@@ -63,6 +67,9 @@ func (r *replays) run(purpose string, special controller.Options, use func(*repl
 		return err
 	}
 	return r.files.FromFreshStart(r.ctx, func() error {
+		if err := r.clearWorkdir(); err != nil {
+			return err
+		}
 		options := r.optionsFor(special)
 		r.count++
 		r.Say(fmt.Sprintf("replay %d, %s", r.count, purpose))
@@ -89,28 +96,41 @@ func (r *replays) optionsFor(special controller.Options) controller.Options {
 	if special.Replay != nil {
 		replay = *special.Replay
 	}
-	isFirst := r.count == 0
 	replay.Session, replay.Job, replay.Options = r.Session, r.job.Number, r.Files
-	// What an earlier replay wrote is not the user's, and the guard watches over what is.
-	replay.Consent = replay.Consent || !isFirst
-	options.Replay, options.Batch, options.Guard, options.CallPaths = &replay, special.Batch, r.files.Guard(isFirst), true
+	options.Replay, options.Batch, options.CallPaths = &replay, special.Batch, true
 	options.Output, options.Unlisted, options.Unsampled = filepath.Join(r.scratch, fmt.Sprint(r.count)), true, true
+	// Another order may take the job to files that the recorded one never got to write.
+	if options.Flips() {
+		options.Guard = r.files.Guard(false)
+		options.Guard.LinksOnly = options.Guard.LinksOnly && r.Files.Consent
+		options.Guard.Updates = !r.Files.Consent && store.SessionOf(r.Session).HasUnlistedOutputs()
+	}
 	return options
 }
 
-// filesForHunt returns the user's say, with consent to overwrite what earlier replays have left in the work directory.
-func (r *replays) filesForHunt() (rerun.Options, error) {
+// clearWorkdir removes the results that earlier replays have left there, so that the next needs no consent that the user has not given.
+// Without consent there were none at first.
+func (r *replays) clearWorkdir() error {
+	if r.Files.Workdir == "" || r.Files.Consent {
+		return nil
+	}
+	workdir, err := filepath.Abs(r.Files.Workdir)
+	risk, riskErr := rerun.RiskOf(r.Session, r.Files, r.Run.Launch)
+	for _, path := range risk.Overwritten {
+		// A link in the work directory may lead to the user's own files.
+		if info, statErr := os.Lstat(path); err == nil && statErr == nil && strings.HasPrefix(path, workdir+"/") && info.ModTime().After(r.began) {
+			err = os.Remove(path)
+		}
+	}
+	return cmp.Or(err, riskErr)
+}
+
+// tidy leaves the files as the first replay found them, for a hunt.
+func (r *replays) tidy() error {
 	if r.files == nil {
-		return r.Files, nil
+		return nil
 	}
-	if err := r.files.FromFreshStart(r.ctx, func() error { return nil }); err != nil {
-		return r.Files, err
-	}
-	risk, err := rerun.RiskOf(r.Session, r.Files, r.Run.Launch)
-	answers := rerun.Answers{Options: r.Files}
-	answers.Ran()
-	answers.MustAsk(risk)
-	return answers.Options, err
+	return r.files.FromFreshStart(r.ctx, r.clearWorkdir)
 }
 
 func recordedActivity(job *session.Job) (activity uint64) {

@@ -140,15 +140,17 @@ func (q *inquiry) answer() (record.Answer, error) {
 		return q.orRace(q.withoutBranch(unasked), namesCall(q.first))
 	}
 	// A match that stands out is tried first, since the branch may only follow from it.
+	var ofRace record.Answer
 	if q.race != nil {
-		if answer, err := q.orRace(record.Answer{}, true); answer.Cause == record.ByRace || err != nil {
-			return answer, err
+		if ofRace, _ = q.orRace(ofRace, true); ofRace.Cause == record.ByRace {
+			return ofRace, nil
 		}
 	}
 	answer, err := q.findBranch(asked)
 	if err != nil {
 		return answer, err
 	}
+	answer.Details = append(answer.Details, ofRace.Details...)
 	return q.orRace(answer, answer.Cause == record.ByBranch || q.mayChange)
 }
 

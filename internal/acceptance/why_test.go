@@ -176,6 +176,17 @@ func TestAnAnswerStaysWithItsSessionAndSparesTheResults(t *testing.T) {
 	}
 }
 
+func TestAnotherOrderSparesAFileThatTheJobNeverGotTo(t *testing.T) {
+	Thorough(t)
+	t.Parallel()
+	u, _ := recordBranches(t, "writes_last", "-t", "3")
+	u.Write("result.txt", "last week's")
+	u.Unhang("why", "s").Exits(0).Says("returned early", "result.txt", "not known whether a race")
+	if now := succeeds(os.ReadFile(u.Path("result.txt")))(t); string(now) != "last week's" {
+		t.Errorf("the result has become %q", now)
+	}
+}
+
 func TestTheActionWhyLeavesTheAnswerReady(t *testing.T) {
 	t.Parallel()
 	u, site := recordBranches(t, "writes", "--action", "save,why")

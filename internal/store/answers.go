@@ -87,7 +87,7 @@ func (s *Session) isImpossible(a record.Answer) bool {
 	ranks := s.Jobs[a.Job-1].Ranks
 	isOutside := func(some rankset.Set) bool { return !some.Minus(rankset.Range(0, ranks-1)).Empty() }
 	switch {
-	case a.Cause == record.ByRace && (a.Race == nil || !a.Race.IsWithin(ranks)):
+	case (a.Cause == record.ByRace) != (a.Race != nil), a.Race != nil && !a.Race.IsWithin(ranks):
 		return true
 	case a.NotANumber != nil && isOutside(a.NotANumber.Ranks):
 		return true

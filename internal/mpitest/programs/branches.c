@@ -129,6 +129,15 @@ static void writes(void) {
   far_ahead();
 }
 
+/* Only another order of messages gets to the file. */
+static void writes_last(void) {
+  first_come();
+  MPI_Barrier(WORLD);
+  MPI_Barrier(WORLD);
+  FILE *result = rank == 0 ? fopen("result.txt", "w") : NULL;
+  if (result) fclose(result);
+}
+
 /* It takes another way once the file is there. */
 static void unrepeatable(void) {
   if (access("changed", F_OK) == 0) MPI_Barrier(WORLD);
@@ -146,7 +155,7 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } cases[] = {CASE(pipeline), CASE(farm), CASE(first_come), CASE(far_ahead), CASE(skipped_round), CASE(skipped_send), CASE(uneven_loop),
-               CASE(gives_up), CASE(asserts), CASE(wrong_tag), CASE(nan_in_halo), CASE(writes), CASE(unrepeatable), CASE(slow)};
+               CASE(gives_up), CASE(asserts), CASE(wrong_tag), CASE(nan_in_halo), CASE(writes), CASE(writes_last), CASE(unrepeatable), CASE(slow)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
