@@ -155,7 +155,10 @@ func TestAHoldFindsTheRecordedCallWhenThreadsTakeOtherTurns(t *testing.T) {
 	defer recorded.Close()
 	// On a busy machine the late thread may be the first all the same, so the record says which call is whose.
 	var barriers []session.Event
-	for event := range recorded.Jobs[0].Events(0) {
+	for event, err := range recorded.Jobs[0].Events(0) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if event.Begins() && event.Thread != 0 && (len(barriers) == 0 || event.Thread == barriers[0].Thread) {
 			barriers = append(barriers, event)
 		}

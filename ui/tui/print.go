@@ -30,10 +30,10 @@ func splitNames(text string) (names []string) {
 	var name strings.Builder
 	depth := 0
 	for _, r := range text + " " {
-		switch {
-		case r == '(' || r == '[':
+		switch r {
+		case '(', '[':
 			depth++
-		case r == ')' || r == ']':
+		case ')', ']':
 			depth--
 		}
 		if separates := depth <= 0 && (unicode.IsSpace(r) || r == ','); !separates {

@@ -38,6 +38,7 @@ func (p *path) followException(at *place, e event, next *pysource.Statement, rai
 	x, depth := &p.exception, len(p.Conditions[at.condition].Callers)
 	onlyPasses := at.Keyword == "with" || at.Keyword == "except" || at.IsInFinally()
 	isOnItsWay := x.origin != none && (depth < x.depth || depth == x.depth && onlyPasses)
+	passesFinally := isOnItsWay && at.IsInFinally()
 	switch {
 	case x.origin != none && depth > x.depth && !raises:
 		return // a function that cleans up
@@ -46,7 +47,7 @@ func (p *path) followException(at *place, e event, next *pysource.Statement, rai
 	case !raises && isOnItsWay && depth == x.depth && at.Keyword == "with":
 		p.land(at, next, false) // its __exit__ has swallowed it
 		fallthrough
-	case !raises && !(isOnItsWay && at.IsInFinally()):
+	case !raises && !passesFinally:
 		x.origin = none
 		return
 	}

@@ -152,7 +152,8 @@ func (at *place) turns(outcome int, hasGaps bool) (turns [2]branch.Turn) {
 		turn, isAway := aim.Turn(way)
 		// Of a statement on several lines, the part that made the call may have been muted.
 		madeNoCall := !at.wasBusy && !at.ledInto[side] && (at.First == at.Last || !hasGaps)
-		if at.mayPassBy(side) && madeNoCall && !(at.IsLoop() && outcome == entered) {
+		entersLoop := at.IsLoop() && outcome == entered
+		if at.mayPassBy(side) && madeNoCall && !entersLoop {
 			turn, isAway = flow.Turn{Missed: flow.Direct, Left: aim.Along(way), LeavesLoop: turn.LeavesLoop}, true
 		}
 		if isAway {

@@ -190,10 +190,10 @@ func (p *Interpreter) ownEntries(o object, c class, most int) []entry {
 		return nil
 	}
 	dict, values, keysField := p.word(o-24), uint64(0), uint64(864)
-	switch {
-	case p.minor == 11:
+	switch p.minor {
+	case 11:
 		values, keysField = p.word(o-32), 856
-	case p.minor == 12:
+	case 12:
 		if isValues := dict&1 != 0; isValues {
 			values = dict + 1
 		}
