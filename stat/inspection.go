@@ -1,6 +1,7 @@
 package stat
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,11 +49,16 @@ func (in *Inspection) scope(frame int) variable.Scope {
 	from := in.origins[frame]
 	switch {
 	case from.python != nil:
-		return from.python.Scope()
+		return from.python.Scope(in.mayRead)
 	case from.native < 0:
 		return nil
 	}
 	return in.thread.Scope(from.native, from.inlined)
+}
+
+// mayRead is false for a mapped file or a device, as for native variables.
+func (in *Inspection) mayRead(address uint64) bool {
+	return !errors.Is(in.thread.Read(make([]byte, 1), address), values.ErrLeftAlone)
 }
 
 // Variables returns those of the user's own frames, outermost first. Given paths, it returns only those.

@@ -87,6 +87,7 @@ func checkNumPy(t *testing.T, pid int, found map[string]Variable) {
 	checkValues(t, found, "<module>", map[string]string{
 		"single": "0.1", "count": "-4", "flag": "True", "residual": "float64 (1,) [2.5]",
 		"matrix": "int32 (4, 3) [0, 4, 8, 1, 5, 9, 2, 6, ... 12 in all]", "texts": "str (1,)", "swapped": "float64 (2,)",
+		"mapped": "uint8 (4,)", "mapped_view": "uint8 (4,)", // a file system may be what hangs
 	})
 	if !found["<module> field"].NaN || found["<module> residual"].Number != "2.5" {
 		t.Errorf("got %+v and %+v", found["<module> field"], found["<module> residual"])

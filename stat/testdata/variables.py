@@ -71,6 +71,8 @@ try:
     residual, matrix = numpy.array([2.5]), numpy.arange(12, dtype="int32").reshape(3, 4).T
     field, texts, swapped = numpy.zeros(100), numpy.array(["a"]), numpy.ones(2, dtype=">f8")
     field[50] = numpy.nan
+    mapped = numpy.memmap(__file__, dtype="uint8", mode="r", shape=(4,))
+    mapped_view = numpy.asarray(mapped)
 except ImportError:
     pass
 

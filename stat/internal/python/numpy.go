@@ -71,7 +71,7 @@ func (p *Interpreter) array(o object) (a array, ok bool) {
 	dimensions, dtype := p.uint(o+p.headerSize()+rankField, 4), p.field(o, dtypeField)
 	a.data = p.field(o, dataField)
 	a.dtype = strings.TrimSuffix(strings.TrimPrefix(p.cText(p.field(p.field(dtype, scalarTypeField), typeName)), "numpy."), "_")
-	a.isReadable = elementKinds[a.dtype].size > 0 && p.uint(dtype+p.headerSize()+byteOrderField, 1) != '>'
+	a.isReadable = elementKinds[a.dtype].size > 0 && p.uint(dtype+p.headerSize()+byteOrderField, 1) != '>' && p.mayRead(a.data)
 	for i := range min(dimensions, mostDimensions) {
 		a.shape = append(a.shape, int64(p.word(p.field(o, shapeField)+8*i)))
 		a.strides = append(a.strides, int64(p.word(p.field(o, stridesField)+8*i)))

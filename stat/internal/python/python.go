@@ -52,6 +52,8 @@ type Interpreter struct {
 	runtime uint64
 	codes   map[uint64]code
 	steps   int // along pointers, for the current stack
+	// mayRead is that of the latest Scope.
+	mayRead func(address uint64) bool
 }
 
 type code struct {

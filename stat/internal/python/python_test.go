@@ -27,7 +27,7 @@ func FuzzStack(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if interpreter := Find(memory(data), func(string) (uint64, bool) { return 0, true }); interpreter != nil {
 			interpreter.Stack(func(uint64) bool { return true })
-			scope := Frame{interpreter: interpreter, address: 8, code: 8}.Scope()
+			scope := Frame{interpreter: interpreter, address: 8, code: 8}.Scope(func(uint64) bool { return true })
 			scope.All(200)
 			scope.Lookup(variable.Path{Steps: []variable.Step{{Member: "a"}, {Indexes: []int64{1}}}})
 			interpreter.describe(16, asked)

@@ -21,8 +21,10 @@ type local struct {
 }
 
 // Scope returns the frame's variables. They can be read for as long as its thread stands still.
-func (f Frame) Scope() variable.Scope {
+// The elements of an array are read only where mayRead allows it.
+func (f Frame) Scope(mayRead func(address uint64) bool) variable.Scope {
 	p := f.interpreter
+	p.mayRead = mayRead
 	s := &scope{Interpreter: p, globals: p.named(p.entries(p.word(f.address+p.globals), mostEntries))}
 	shape := p.shapeOf(f.code)
 	s.used = shape.used
