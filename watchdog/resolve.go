@@ -50,7 +50,7 @@ func (c Config) resolve(name string) (action, error) {
 	if command, defined := c.Commands[strings.ToLower(name)]; defined {
 		return action{command: command}, nil
 	}
-	if isBuiltin(name) {
+	if isBuiltin(name) && !c.hasOwnWhy(name) {
 		return action{builtin: strings.ToLower(name)}, nil
 	}
 	if kind, recipient, _ := strings.Cut(name, ":"); strings.EqualFold(kind, emailAction) {
@@ -58,6 +58,11 @@ func (c Config) resolve(name string) (action, error) {
 	}
 	script, err := c.findScript(name)
 	return action{command: plain.Command(script)}, err
+}
+
+// hasOwnWhy keeps a configuration working that has a script of this name, which version 0.1.0 left to users.
+func (c Config) hasOwnWhy(name string) bool {
+	return strings.EqualFold(name, "why") && slices.ContainsFunc(c.candidates(name), isExecutable)
 }
 
 func (c Config) findScript(name string) (string, error) {

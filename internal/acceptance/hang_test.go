@@ -154,7 +154,7 @@ func TestDemoHangsAndReplaysWithoutItsDelay(t *testing.T) {
 	u.Env = slices.DeleteFunc(u.Env, func(variable string) bool { return strings.HasPrefix(variable, "OMPI_ALLOW") })
 	u.Unhang("demo").Exits(124).Says("tag_race 5 200000", "tag_race.c:30")
 	u.Unhang("replay").Exits(124).Says("tag_race 5 0\n", "tag_race.c:30")
-	u.Unhang("demo", "nothing").Exits(125).Says("race, particles")
+	u.Unhang("demo", "nothing").Exits(125).Says("race, solver, particles")
 }
 
 func TestCappedJournalStillReplaysStepsAndDiagnoses(t *testing.T) {

@@ -12,8 +12,8 @@ const someMaps = `1000-2000 r-xp 00003000 fe:00 42                         /a b/
 func TestMaps(t *testing.T) {
 	maps := parseMaps(someMaps)
 	want := Maps{
-		{Start: 0x1000, End: 0x2000, Offset: 0x3000, Device: "fe:00", Inode: 42, Executable: true, Path: "/a b/c\nd", Deleted: true},
-		{Start: 0x4000, End: 0x5000, Device: "00:00"},
+		{Start: 0x1000, End: 0x2000, Offset: 0x3000, Device: "fe:00", Inode: 42, Readable: true, Executable: true, Path: "/a b/c\nd", Deleted: true},
+		{Start: 0x4000, End: 0x5000, Device: "00:00", Readable: true},
 	}
 	if !slices.Equal(maps, want) {
 		t.Errorf("got %+v", maps)

@@ -51,6 +51,22 @@ func TestDebugFileByBuildID(t *testing.T) {
 	}
 }
 
+func TestSourceThatSharesNoDirectoryWithItsBuild(t *testing.T) {
+	source, err := filepath.Abs("../../testdata/stuck.c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, compiler := range []string{"gcc", "clang"} {
+		program := filepath.Join(t.TempDir(), "program")
+		run(t, "env", "--chdir", "/dev", compiler, "-g", "-rdynamic", "-o", program, source)
+		file := open(t, program, "")
+		main, _ := file.Exported("main")
+		if at := file.Locate(main)[0]; at.File != source {
+			t.Errorf("%s: got %+v", compiler, at)
+		}
+	}
+}
+
 func TestPLTNamesAgreeWithObjdump(t *testing.T) {
 	for _, flags := range [][]string{{"-Wl,-z,lazy"}, {"-Wl,-z,now"}} {
 		program := build(t, flags...)

@@ -95,7 +95,18 @@ func (u *unit) lineReader(root *dwarf.Entry) *dwarf.LineReader {
 	if err != nil {
 		return nil
 	}
+	u.mendMainFile(root, reader.Files())
 	return reader
+}
+
+// mendMainFile is for clang, which may list the unit's own file by its absolute path. debug/dwarf prefixes the directory even so.
+func (u *unit) mendMainFile(root *dwarf.Entry, files []*dwarf.LineFile) {
+	name := u.index.text(root, dwarf.AttrName)
+	for _, file := range files {
+		if file != nil && filepath.IsAbs(name) && file.Name == filepath.Join(u.directory, name) {
+			file.Name = name
+		}
+	}
 }
 
 func (u *unit) readLines(root *dwarf.Entry) {
