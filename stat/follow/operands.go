@@ -71,10 +71,14 @@ func unknownSide(comparisons [][2]string, known []stat.Variable, numbers [2]floa
 		for i, side := range sides {
 			value, isKnown := valueOf(sides[1-i])
 			at := slices.Index(numbers[:], value)
-			_, isShown := valueOf(side)
+			if !isKnown || at < 0 {
+				continue
+			}
+			shown, isShown := valueOf(side)
+			// An optimiser may keep a global in a register, and store it only after the test.
+			isStale := len(comparisons) == 1 && plainPath.MatchString(side) && !isSameNumber(shown, numbers[1-at])
 			switch {
-			case !isKnown || at < 0:
-			case isShown, value == 0 && !plainPath.MatchString(side): // a compiler rewrites "-x > 0"
+			case isShown && !isStale, value == 0 && !plainPath.MatchString(side): // a compiler rewrites "-x > 0"
 				return stat.Variable{}, false
 			default:
 				text := strconv.FormatFloat(numbers[1-at], 'g', -1, bits)
@@ -88,13 +92,18 @@ func unknownSide(comparisons [][2]string, known []stat.Variable, numbers [2]floa
 	return found[0], true
 }
 
-// withCompared puts the value first, or in the place of a variable that is gone.
+// isSameNumber allows for a variable of single precision that is compared in double.
+func isSameNumber(shown, compared float64) bool {
+	return shown == compared || float64(float32(shown)) == compared || math.IsNaN(shown) && math.IsNaN(compared)
+}
+
+// withCompared puts the value first, or in the place of a variable that is gone or out of date.
 func withCompared(values []stat.Variable, compared stat.Variable) []stat.Variable {
 	i := slices.IndexFunc(values, func(v stat.Variable) bool { return v.Name == compared.Name })
 	if i < 0 {
 		return slices.Insert(values, 0, compared)
 	}
-	if values[i].Missing {
+	if values[i].Missing || values[i].Number != "" {
 		compared.Type, compared.Role = values[i].Type, values[i].Role
 		values[i] = compared
 	}
