@@ -7,6 +7,8 @@ PREFIX ?= /usr/local
 FUZZTIME ?= 20s
 # Most tests wait for a launcher or a timeout. More at once would only spin against each other.
 TEST = go test -count=1 -p 2 -parallel 3 -timeout 90m
+# The longest starts first, so that the others run beside it.
+PACKAGES = ./internal/acceptance ./...
 TAGS = applications,cluster
 # An entry point that says so when ulimit leaves Go too little to start. internal/packaging names it too.
 ENTRY_amd64 = -E=unhang/internal/memory.start
@@ -31,7 +33,7 @@ demo: unhang
 # Property tests have a fixed seed here, so that a failure belongs to the change. test-all draws fresh ones.
 test:
 	@.ci/need test
-	RAPID_SEED=1 $(TEST) ./...
+	RAPID_SEED=1 $(TEST) $(PACKAGES)
 
 # Several hosts and a real Slurm, in namespaces of their own. It needs root.
 test-cluster:
@@ -42,7 +44,7 @@ test-cluster:
 test-all:
 	@.ci/need test applications cluster
 	@.ci/need-conda $(CONDA)
-	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 UNHANG_TEST_THOROUGH=1 RAPID_CHECKS=1000 $(TEST) -tags $(TAGS) ./...
+	UNHANG_TEST_CONDA=$(CONDA) UNHANG_TEST_PROGRAMS=50 UNHANG_TEST_THOROUGH=1 RAPID_CHECKS=1000 $(TEST) -tags $(TAGS) $(PACKAGES)
 
 # The tests and the binary with Go's race detector, and the shim with AddressSanitizer and UBSan.
 test-sanitized:

@@ -125,13 +125,10 @@ var faultyCases = []struct {
 	{faults, "unreceived", byItself, expectation{diagnosis.KindUnreceived, "1,3", "tag 4"}},
 }
 
-// These do not depend on the library, so one that does not spin is enough.
-var alikeEverywhere = strings.Fields("sub_cycle sub_skipped wrong_way probe_comm taken_earlier wrong_comm own_mutex chain_to_reader thread_spins stopped")
-
 func TestFaultsAreNamed(t *testing.T) {
 	for _, library := range mpitest.Libraries() {
-		for _, c := range faultyCases {
-			if library.Spins && slices.Contains(alikeEverywhere, c.name) {
+		for i, c := range faultyCases {
+			if !library.Takes(i) {
 				continue
 			}
 			program := library.Build(t, c.program, flags[c.program]...)

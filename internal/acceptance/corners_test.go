@@ -49,8 +49,12 @@ func TestLessCommonCallsReplay(t *testing.T) {
 	t.Parallel()
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		program := mpi.Build(t, "corners.c", "-pthread")
-		cases := strings.Fields("communicators replace freed polled counter exclusive_counter swap_lock threads locked_threads early_values deadlines destructor")
-		cases = append(cases, map[string][]string{"mpich4": {"mpi4", "sessions"}, "mpich5": {"mpi4", "sessions"}, "openmpi5": {"sessions"}}[mpi.Name]...)
+		cases := map[string][]string{"mpich4": {"mpi4", "sessions"}, "mpich5": {"mpi4", "sessions"}, "openmpi5": {"sessions"}}[mpi.Name]
+		for i, name := range strings.Fields("communicators replace freed polled counter exclusive_counter swap_lock threads locked_threads early_values deadlines destructor") {
+			if mpi.Takes(i) {
+				cases = append(cases, name)
+			}
+		}
 		for _, name := range cases {
 			t.Run(name, func(t *testing.T) {
 				u, launch := NewUser(t), mpi.Launch(4, program, name)

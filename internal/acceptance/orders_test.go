@@ -18,8 +18,10 @@ func TestEveryWayOfSeeingTheOrderReplays(t *testing.T) {
 	const cases = "recv sendrecv probe iprobe mprobe improbe clocks wait test waitany testany waitsome testsome waitall testall get_status cancel persistent"
 	EachLibrary(t, func(t *testing.T, _ *User, mpi Library) {
 		program := mpi.Build(t, "orders.c")
-		for name := range strings.FieldsSeq(cases) {
-			t.Run(name, func(t *testing.T) { checkOrderDependent(t, mpi.Launch(4, program, name)) })
+		for i, name := range strings.Fields(cases) {
+			if mpi.Takes(i) {
+				t.Run(name, func(t *testing.T) { checkOrderDependent(t, mpi.Launch(4, program, name)) })
+			}
 		}
 	})
 }

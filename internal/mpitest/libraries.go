@@ -45,6 +45,10 @@ func EachLibrary(t *testing.T, test func(t *testing.T, u *User, mpi Library)) {
 	}
 }
 
+// Takes says whether the library runs a case of a long table. One that spins takes the cores from all other tests,
+// so it runs every third case, and all only in `make test-all`.
+func (l Library) Takes(index int) bool { return thorough || !l.Spins || index%3 == 0 }
+
 // Tool returns the library's version of a command such as "mpicc".
 func (l Library) Tool(name string) string { return fmt.Sprintf(l.command, name) }
 
