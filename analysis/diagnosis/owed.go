@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"unhang/internal/journal"
+	"unhang/internal/mpi"
 	"unhang/internal/trail"
 	"unhang/internal/words"
 )
@@ -81,7 +82,7 @@ func (j *job) howPassed(usual rankUse, ahead []rankUse) string {
 		return u.Count == usual.Count+1 && u.First > usual.First && (u.First < usual.Last || usual.Count == 1)
 	}
 	switch {
-	case slices.ContainsFunc(later, isNextInLoop):
+	case slices.ContainsFunc(later, isNextInLoop), j.hasCaughtUp(usual, ahead):
 		return "went past"
 	case len(ahead) > 0 && slices.ContainsFunc(later, func(u rankUse) bool { return j.isOneAhead(u, ahead) }):
 		return "stopped calling"
@@ -89,8 +90,32 @@ func (j *job) howPassed(usual rankUse, ahead []rankUse) string {
 	return ""
 }
 
+// hasCaughtUp reports whether a rank is in step with a witness again, at a collective that follows the one call that it lacks.
+func (j *job) hasCaughtUp(usual rankUse, ahead []rankUse) bool {
+	isUneven := func(w rankUse) bool { return w.Count != usual.Count+1 }
+	if len(ahead) == 0 || slices.ContainsFunc(ahead, isUneven) {
+		return false
+	}
+	witness, met := ahead[0], j.lastInStep(usual, ahead)
+	follows := func(u rankUse) bool { return u.Site == met.Site && u.Last > witness.Last }
+	return met.Last > usual.Last && slices.ContainsFunc(j.usesOf(witness.rank), follows)
+}
+
 // isOneAhead reports whether a rank has made a call once more than the witnesses have, so that it comes after where they are.
-func (j *job) isOneAhead(use rankUse, witnesses []rankUse) bool {
+func (j *job) isOneAhead(use rankUse, witnesses []rankUse) bool { return j.leadsBy(1, use, witnesses) }
+
+// lastInStep returns the rank's latest collective that it has made as often as the witnesses, from a use on.
+// Before that, a count that differs comes from a branch that ranks take in turns, and not from being ahead.
+func (j *job) lastInStep(from rankUse, witnesses []rankUse) rankUse {
+	for _, u := range j.usesOf(from.rank) {
+		if u.Call.Kind() == mpi.Collective && u.Last > from.Last && j.leadsBy(0, u, witnesses) {
+			from = u
+		}
+	}
+	return from
+}
+
+func (j *job) leadsBy(lead int64, use rankUse, witnesses []rankUse) bool {
 	const enough = 4
 	counts := map[int]int64{}
 	for _, u := range j.usesAt(use.Kind, use.Site) {
@@ -99,7 +124,7 @@ func (j *job) isOneAhead(use rankUse, witnesses []rankUse) bool {
 	// Those that have made the fewest are the ones that wait for it.
 	witnesses = slices.SortedFunc(slices.Values(witnesses), func(a, b rankUse) int { return cmp.Compare(a.Count, b.Count) })
 	witnesses = where(witnesses, func(w rankUse) bool { return w.Count == witnesses[0].Count })
-	return !slices.ContainsFunc(first(witnesses, enough), func(w rankUse) bool { return counts[w.rank] != use.Count-1 })
+	return !slices.ContainsFunc(first(witnesses, enough), func(w rankUse) bool { return counts[w.rank] != use.Count-lead })
 }
 
 // skippedCollective finds the rank that is missing from a collective because it has gone past it.
@@ -113,8 +138,9 @@ func (j *job) skippedCollective(symptom Finding) *draft {
 			continue
 		}
 		hasPassed := func(usual rankUse) bool {
+			since := j.lastInStep(usual, witnesses)
 			isLater := func(u rankUse) bool {
-				return u.Kind <= trail.Received && u.Last > usual.Last && j.isOneAhead(u, witnesses)
+				return u.Kind <= trail.Received && u.Last > since.Last && j.isOneAhead(u, witnesses)
 			}
 			return slices.ContainsFunc(j.usesOf(usual.rank), isLater)
 		}

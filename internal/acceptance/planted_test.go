@@ -85,6 +85,15 @@ func TestPlantedFaultsAreBlamedOnTheirRankAndLine(t *testing.T) {
 	}
 }
 
+// Rank 1 skips its send to rank 0. By chance, rank 0 has taken one side of an earlier branch once more than both others.
+func TestABranchTakenInTurnsPutsNoRankAhead(t *testing.T) {
+	t.Parallel()
+	p := planted.Generate(1013, 32, true)
+	if r := runPlanted(NewUser(t), p); !strings.HasPrefix(verdictOn(p, r), "right") {
+		t.Errorf("%+v\n%s", r.Findings, p.Source)
+	}
+}
+
 func TestProgramsWithoutAPlantedFaultDrawNoFinding(t *testing.T) {
 	for seed := *plantedSeed; seed < *plantedSeed+uint64(*plantedPrograms/2); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
