@@ -84,10 +84,16 @@ func (j *job) howPassed(usual rankUse, ahead []rankUse) string {
 	switch {
 	case slices.ContainsFunc(later, isNextInLoop), j.hasCaughtUp(usual, ahead):
 		return "went past"
-	case len(ahead) > 0 && slices.ContainsFunc(later, func(u rankUse) bool { return j.isOneAhead(u, ahead) }):
+	case len(ahead) > 0 && slices.ContainsFunc(later, func(u rankUse) bool { return j.isOneAhead(u, ahead) && !j.wasSharedByAll(u) }):
 		return "stopped calling"
 	}
 	return ""
+}
+
+// wasSharedByAll is true for a collective that the rank has left, and that all ranks must have entered, if from other lines.
+func (j *job) wasSharedByAll(u rankUse) bool {
+	waitsForAll := u.Call.Definition().Flow == mpi.Everyone && !u.Call.Is(mpi.Nonblocking)
+	return waitsForAll && u.Comm == journal.World && j.ranks[u.rank].lastCall().Operation > u.Last
 }
 
 // hasCaughtUp reports whether a rank is in step with a witness again, at a collective that follows the one call that it lacks.

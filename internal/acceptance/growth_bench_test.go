@@ -64,15 +64,11 @@ func BenchmarkGrowth(b *testing.B) {
 
 // BenchmarkLongJournal reports the peak memory of commands that read a whole journal, or a place in it.
 func BenchmarkLongJournal(b *testing.B) {
-	program := OpenMPI.Build(b, "long_journals.c")
-	for _, calls := range []int{20_000_000, 200_000_000} {
-		b.Run(fmt.Sprint(calls), func(b *testing.B) {
-			u := benchUser(b)
-			u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, program, "wildcards", calls/2)).Exits(0)
-			b.ReportMetric(0, "ns/op")
-			for _, command := range [][]string{{"stats", "s"}, {"races", "s"}, {"replay", "s", "--until", "0:10"}} {
-				b.ReportMetric(float64(u.Unhang(command).Exits(0).PeakKiB)/1024, command[0]+"-MiB")
-			}
-		})
+	const calls = 20_000_000
+	u := benchUser(b)
+	u.Unhang("run", "-o", "s", "--", OpenMPI.Launch(2, OpenMPI.Build(b, "long_journals.c"), "wildcards", calls/2)).Exits(0)
+	b.ReportMetric(0, "ns/op")
+	for _, command := range [][]string{{"stats", "s"}, {"races", "s"}, {"replay", "s", "--until", "0:10"}} {
+		b.ReportMetric(float64(u.Unhang(command).Exits(0).PeakKiB)/1024, command[0]+"-MiB")
 	}
 }

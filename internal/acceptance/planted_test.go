@@ -85,12 +85,14 @@ func TestPlantedFaultsAreBlamedOnTheirRankAndLine(t *testing.T) {
 	}
 }
 
-// Rank 1 skips its send to rank 0. By chance, rank 0 has taken one side of an earlier branch once more than both others.
+// A rank skips a send. By chance, the one that waits for it has taken one side of an earlier branch once more than the others.
 func TestABranchTakenInTurnsPutsNoRankAhead(t *testing.T) {
 	t.Parallel()
-	p := planted.Generate(1013, 32, true)
-	if r := runPlanted(NewUser(t), p); !strings.HasPrefix(verdictOn(p, r), "right") {
-		t.Errorf("%+v\n%s", r.Findings, p.Source)
+	for _, seed := range []uint64{1013, 2080} {
+		p := planted.Generate(seed, 32, true)
+		if r := runPlanted(NewUser(t), p); !strings.HasPrefix(verdictOn(p, r), "right") {
+			t.Errorf("%+v\n%s", r.Findings, p.Source)
+		}
 	}
 }
 

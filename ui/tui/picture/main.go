@@ -25,7 +25,7 @@ var script = []struct {
 }{
 	{"", []string{"HUNG", "▾ exchange", "if (answer == kind)", "last calls", "──▶", "? help"}, true},
 	{"r", []string{"replay · stopped", "end of record"}, false},
-	{":until 1:1\r", []string{"Stopped at 1:1.", "could also have matched", "MPI_INT", "MPI_Probe(", "~"}, true},
+	{":until 1:1\r", []string{"Stopped at 1:1.", "could also have matched", "MPI_INT", "MPI_Probe(", "*!"}, true},
 }
 
 func main() {
