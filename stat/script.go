@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"unhang/stat/internal/values"
 )
 
 // IsScript reports whether the frame runs Python.
@@ -37,7 +39,7 @@ func (s *Script) Close() { s.space.Close() }
 // Inspect returns the Python frames of the thread with a pthread_t. Their files have a RealPath.
 func (s *Script) Inspect(pthread uint64) *Inspection {
 	s.space.Forget()
-	in := &Inspection{}
+	in := &Inspection{thread: &values.Thread{Process: &dataSpace{space: s.space}}}
 	for _, activation := range slices.Backward(s.space.interpreter().Stack(func(other uint64) bool { return other == pthread })) {
 		for _, f := range slices.Backward(activation.Frames) {
 			in.frames = append(in.frames, ScriptFrame(f.Function, s.RealPath(f.File), f.Line))

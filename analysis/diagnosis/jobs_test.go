@@ -120,7 +120,7 @@ var faultyCases = []struct {
 	{faults, "aborts", byItself, expectation{diagnosis.KindAbort, "3", "code 7"}},
 	{faults, "killed", byItself, expectation{diagnosis.KindKilled, "1", "memory"}},
 	{faults, "truncated", byItself, expectation{diagnosis.KindMPIError, "2", "100 bytes"}},
-	{faults, "bad_rank", byItself, expectation{diagnosis.KindMPIError, "1", "nvalid rank"}},
+	{faults, "bad_rank", byItself, expectation{diagnosis.KindMPIError, "1", "MPI_ERR_RANK"}},
 	{faults, "buffered", byItself, expectation{diagnosis.KindBuffering, "2-3", "buffered"}},
 	{faults, "unreceived", byItself, expectation{diagnosis.KindUnreceived, "1,3", "tag 4"}},
 }
