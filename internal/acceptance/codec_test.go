@@ -145,6 +145,7 @@ func TestClockDeltaReplays(t *testing.T) {
 }
 
 func TestClockDeltaHangsAgain(t *testing.T) {
+	Thorough(t)
 	t.Parallel()
 	EachLibrary(t, func(t *testing.T, u *User, mpi Library) {
 		u.Unhang("run", "-t", "60", "-o", "s", "--", mpi.Launch(4, mpi.Build(t, "tag_race.c"), 50, 500000)).Exits(124)

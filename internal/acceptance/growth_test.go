@@ -99,6 +99,7 @@ func TestADeadlockIsProvenAfterMuchWasDropped(t *testing.T) {
 }
 
 func TestAReplayProtectsFilesThatWereTooManyToList(t *testing.T) {
+	Thorough(t)
 	t.Parallel()
 	const count = 9000
 	u := NewUser(t)

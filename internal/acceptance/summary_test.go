@@ -131,6 +131,7 @@ func TestDetailedStateHasTheFindingsOfTheStoredOne(t *testing.T) {
 }
 
 func TestSummaryEndsNoHealthyJob(t *testing.T) {
+	Thorough(t)
 	t.Parallel()
 	for _, mpi := range summaryLibraries() {
 		for name, launch := range lookalikesOfDeadlocks(t, mpi) {

@@ -123,6 +123,7 @@ func TestRerunAsksBeforeOverwriting(t *testing.T) {
 }
 
 func TestLongRerunAsksAndCanBeCancelled(t *testing.T) {
+	mpitest.Thorough(t)
 	term := inTerminal(recordGather(t, 55, "nap"), "open", "record")
 	term.press("3", "end of record")
 	term.press("\r", "Rerun the job?", "In the record that took")
