@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"debug/dwarf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -64,6 +65,15 @@ func TestSourceThatSharesNoDirectoryWithItsBuild(t *testing.T) {
 		if at := file.Locate(main)[0]; at.File != source {
 			t.Errorf("%s: got %+v", compiler, at)
 		}
+	}
+}
+
+func TestAUnitWithoutALineTableHasNoReader(t *testing.T) {
+	// The table of another unit: a length of 2, and version 4.
+	index := &dwarfIndex{sections: map[string][]byte{"line": {2, 0, 0, 0, 4, 0}}}
+	u := &unit{index: index, data: &dwarf.Data{}}
+	if reader := u.lineReader(&dwarf.Entry{}); reader != nil {
+		t.Errorf("got %+v", reader)
 	}
 }
 

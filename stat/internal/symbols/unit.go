@@ -92,7 +92,7 @@ func (u *unit) lineReader(root *dwarf.Entry) *dwarf.LineReader {
 	bare := *root
 	bare.Field = slices.DeleteFunc(slices.Clone(root.Field), func(f dwarf.Field) bool { return f.Attr == dwarf.AttrCompDir })
 	reader, err := u.data.LineReader(&bare)
-	if err != nil {
+	if reader == nil || err != nil {
 		return nil
 	}
 	u.mendMainFile(root, reader.Files())
