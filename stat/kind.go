@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"unhang/internal/mpi"
+	"unhang/internal/statement"
 )
 
 // Libraries by the start of their file names. A name that ends in a dot is whole:
@@ -24,7 +25,6 @@ var (
 	mpiFunction    = regexp.MustCompile(`^(P?MPI(X?_[A-Z][a-z]|::)|MPI(R|DI?)_|ompi_)`)
 	mpiBinding     = regexp.MustCompile(`(?i)^[po]?mpi\w?(_|::)`)
 	systemFunction = regexp.MustCompile(`^(_start$|__libc_|_gfortran_|GOMP_|start_thread$|_*clone3?$)|@plt$`)
-	fortranSource  = regexp.MustCompile(`(?i)\.f(or|tn|pp|\d\d)?$`)
 )
 
 func isInterpreter(module string) bool {
@@ -55,7 +55,7 @@ func moduleKind(module string) Kind {
 // frameKind tells apart the code within one of the program's own modules.
 func frameKind(f Frame) Kind {
 	// The main of a Fortran program is the compiler's, and only calls the main program.
-	generatedMain := f.Function == "main" && fortranSource.MatchString(f.File)
+	generatedMain := f.Function == "main" && statement.IsFortran(f.File)
 	switch {
 	case generatedMain, systemFunction.MatchString(f.Function), systemHeader.MatchString(f.File):
 		return System

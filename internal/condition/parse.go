@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"unhang/internal/statement"
 )
 
 // How tightly operators bind, the loosest first.
@@ -35,7 +37,7 @@ func Parse(file, text string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := parser{tokens: tokens, fortran: fortranFile.MatchString(file)}
+	p := parser{tokens: tokens, fortran: statement.IsFortran(file)}
 	root := p.expression(either)
 	if p.peek() != "" {
 		p.fail("an operator")

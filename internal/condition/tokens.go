@@ -8,8 +8,6 @@ import (
 )
 
 var (
-	fortranFile = regexp.MustCompile(`(?i)\.f(or|tn|pp|\d\d)?$`)
-
 	// In `1.eq.n` the point belongs to the operator.
 	wholeBeforeOperator = regexp.MustCompile(`^(\d+)\.[A-Za-z]{2,3}\.`)
 	token               = regexp.MustCompile(`^(?:` +

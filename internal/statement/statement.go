@@ -90,7 +90,7 @@ var (
 
 // Parse tells the language by the file's name.
 func Parse(name, text string) *File {
-	f := &File{lines: strings.Split(text, "\n"), isFortran: fortranName.MatchString(name)}
+	f := &File{lines: strings.Split(text, "\n"), isFortran: IsFortran(name)}
 	if f.isFortran {
 		f.statements = parseFortran(f.lines, fixedFormName.MatchString(name))
 	} else {
@@ -222,3 +222,6 @@ func (f *File) Between(from, to int) (found []*Statement) {
 	}
 	return found
 }
+
+// IsFortran goes by a source file's name.
+func IsFortran(name string) bool { return fortranName.MatchString(name) }

@@ -2,12 +2,12 @@ package variables
 
 import (
 	"cmp"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"unhang/internal/rankset"
+	"unhang/internal/statement"
 )
 
 // Query says which variables are wanted. Its zero value asks for all.
@@ -67,16 +67,13 @@ func (t Table) framesOf(query Query) map[functionKey][]Frame {
 }
 
 var (
-	fortranFile = regexp.MustCompile(`(?i)^\.(f|for|ftn|fpp|f\d\d)$`)
 	// What a function's name has beside the name itself: template arguments, parameters, and the suffixes of compilers.
 	decoration = regexp.MustCompile(`[<(\[].*|\._omp_fn.*|\.omp_outlined.*`)
 )
 
-func isFortran(file string) bool { return fortranFile.MatchString(filepath.Ext(file)) }
-
 func (f Frame) isCalled(name string) bool {
 	bare := decoration.ReplaceAllString(f.Function, "")
-	if isFortran(f.File) {
+	if statement.IsFortran(f.File) {
 		bare, name = strings.ToLower(bare), strings.ToLower(name)
 	}
 	endsSo := func(function string) bool {
@@ -87,7 +84,7 @@ func (f Frame) isCalled(name string) bool {
 
 func (v Variable) isCalled(name string) bool {
 	own := v.Name
-	if isFortran(v.File) {
+	if statement.IsFortran(v.File) {
 		own, name = strings.ToLower(own), strings.ToLower(name)
 	}
 	spellings := []string{own, strings.TrimPrefix(own, "this->"), strings.TrimPrefix(own, "self.")}
