@@ -2,8 +2,6 @@ package protocol
 
 import (
 	"fmt"
-
-	"unhang/internal/rankset"
 )
 
 // CallStop is a place at which a replay can hold a rank: in one of its calls, which has completed and not yet returned.
@@ -65,11 +63,7 @@ type (
 	// RunToCall is RunTo for places among the calls. Going back takes a new run with UntilCall.
 	RunToCall struct{ Calls CallPosition }
 	// Hold moves the stops of the named ranks forward, and no others. The zero CallStop lets a rank run free.
-	// Suspend is as in a Steering.
-	Hold struct {
-		Calls   CallPosition
-		Suspend rankset.Set
-	}
+	Hold struct{ Calls CallPosition }
 )
 
 func (RunToCall) isCommand() {}

@@ -175,7 +175,7 @@ func (s *Stops) Hold(hold protocol.Hold, now time.Time) Order {
 	}
 	s.stopAt = nil
 	s.waiting = nil
-	return s.steer(protocol.Steering{Holds: hold.Calls, Suspend: hold.Suspend, Hurry: true}, now)
+	return s.steer(protocol.Steering{Holds: hold.Calls, Hurry: true}, now)
 }
 
 // Continue removes all stops.

@@ -16,7 +16,6 @@ type Graph struct {
 	Next       [][]int
 	statements []*Statement
 	nodes      map[*Statement]int
-	handlers   []int // where an exception in each node leads
 }
 
 // exits are the nodes to which a block's statements jump.
@@ -25,7 +24,7 @@ type exits struct{ onBreak, onContinue, onRaise int }
 // GraphOf takes a function, a class or the module.
 func GraphOf(function *Statement) *Graph {
 	const fixed = Escapes + 1
-	g := &Graph{Next: make([][]int, fixed), statements: make([]*Statement, fixed), nodes: map[*Statement]int{}, handlers: []int{Escapes, Escapes, Escapes}}
+	g := &Graph{Next: make([][]int, fixed), statements: make([]*Statement, fixed), nodes: map[*Statement]int{}}
 	first := g.block(function.Body, Returns, exits{Returns, Returns, Escapes})
 	g.Next[Entry] = []int{first}
 	return g
@@ -37,14 +36,10 @@ func (g *Graph) Node(s *Statement) (node int, found bool) {
 	return node, found
 }
 
-// Handler returns where an exception in a node leads first.
-func (g *Graph) Handler(node int) int { return g.handlers[node] }
-
-func (g *Graph) add(s *Statement, to exits, next ...int) int {
+func (g *Graph) add(s *Statement, next ...int) int {
 	g.nodes[s] = len(g.Next)
 	g.Next = append(g.Next, next)
 	g.statements = append(g.statements, s)
-	g.handlers = append(g.handlers, to.onRaise)
 	return len(g.Next) - 1
 }
 
@@ -67,27 +62,27 @@ func (g *Graph) compound(clauses []*Statement, after int, to exits) int {
 	case "if":
 		return g.choice(clauses, after, to)
 	case "match":
-		return g.add(s, to, g.choice(s.Body, after, to))
+		return g.add(s, g.choice(s.Body, after, to))
 	case "for", "while":
 		return g.loop(s, g.choice(clauses[1:], after, to), after, to)
 	case "try":
 		return g.try(clauses, after, to)
 	case "with":
-		return g.add(s, to, g.block(s.Body, after, to))
+		return g.add(s, g.block(s.Body, after, to))
 	case "break":
-		return g.add(s, to, to.onBreak)
+		return g.add(s, to.onBreak)
 	case "continue":
-		return g.add(s, to, to.onContinue)
+		return g.add(s, to.onContinue)
 	case "return":
-		return g.add(s, to, Returns)
+		return g.add(s, Returns)
 	case "raise":
-		return g.add(s, to, to.onRaise)
+		return g.add(s, to.onRaise)
 	case "assert":
-		return g.add(s, to, after, to.onRaise)
+		return g.add(s, after, to.onRaise)
 	case "exit":
-		return g.add(s, to, Escapes)
+		return g.add(s, Escapes)
 	}
-	return g.add(clauses[0], to, after)
+	return g.add(clauses[0], after)
 }
 
 func (g *Graph) choice(clauses []*Statement, after int, to exits) int {
@@ -97,14 +92,14 @@ func (g *Graph) choice(clauses []*Statement, after int, to exits) int {
 		if clause.is("else") {
 			otherwise = body
 		} else {
-			otherwise = g.add(clause, to, body, otherwise)
+			otherwise = g.add(clause, body, otherwise)
 		}
 	}
 	return otherwise
 }
 
 func (g *Graph) loop(s *Statement, whenDone, after int, to exits) int {
-	head := g.add(s, to)
+	head := g.add(s)
 	next := []int{g.block(s.Body, head, exits{after, head, to.onRaise})}
 	if s.Tests() {
 		next = append(next, whenDone)
@@ -123,14 +118,14 @@ func (g *Graph) try(clauses []*Statement, after int, to exits) int {
 		case "else":
 			afterBody = g.block(clause.Body, after, to)
 		case "except":
-			inBody.onRaise = g.add(clause, to, g.block(clause.Body, after, to), inBody.onRaise)
+			inBody.onRaise = g.add(clause, g.block(clause.Body, after, to), inBody.onRaise)
 		}
 	}
 	next := []int{g.block(clauses[0].Body, afterBody, inBody)}
 	if inBody != to {
 		next = append(next, inBody.onRaise) // any statement may raise
 	}
-	return g.add(clauses[0], to, next...)
+	return g.add(clauses[0], next...)
 }
 
 // Leads reports whether a line event for a statement can be the first after a node has been reached. Nil stands for the return.
